@@ -1,0 +1,80 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+bool file_read(const struct file *file, uint64_t offset, void *to, size_t size, struct error *error)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = pread(file->descriptor, (char *)to + done, size - done, (off_t)(offset + done));
+		if (got > 0)
+			done += (size_t)got;
+		else if (got == 0)
+			return fail(error,
+				    "%s: nothing at offset %" PRIu64
+				    ": the file shrank while it was read; convert it once it is complete",
+				    file->name, offset + done);
+		else if (errno != EINTR)
+			return fail(error, "%s: cannot read at offset %" PRIu64 ": %s", file->name,
+				    offset + done, strerror(errno));
+	}
+	return true;
+}
+
+void file_close(struct file *file)
+{
+	close_indirect(&file->descriptor);
+	free(file->name);
+	*file = (struct file){.descriptor = -1};
+}
+
+int open_regular(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return -1;
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+int open_unnamed(const char *folder)
+{
+	if (!folder)
+		folder = getenv("TMPDIR");
+	if (!folder || !*folder)
+		folder = "/tmp";
+	int descriptor = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+	if (descriptor >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
+		return descriptor;
+
+	AUTO_FREE char *path = format_text("%s/.perfreel-XXXXXX", folder);
+	descriptor = mkostemp(path, O_CLOEXEC);
+	if (descriptor >= 0)
+		unlink(path);
+	return descriptor;
+}
+
+bool write_fully(int descriptor, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(descriptor, (const char *)bytes + done, size - done);
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
+bool copy_fully(int from, int to)
+{
+	char block[1 << 16];
+	for (;;) {
+		ssize_t got = read(from, block, sizeof block);
+		if (got == 0)
+			return true;
+		if (got < 0 ? errno != EINTR : !write_fully(to, block, (size_t)got))
+			return false;
+	}
+}

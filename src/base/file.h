@@ -1,0 +1,37 @@
+/* Reading and writing descriptors without short counts. Inputs are read, never mapped: a mapping
+ * fills the resident set, and turns a file that shrinks into SIGBUS. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+#include <unistd.h>
+
+/* A seekable input. */
+struct file {
+	int descriptor;
+	uint64_t size;
+	char *name; /* for messages */
+};
+
+/* Safe for threads. Anything less than `size` bytes is an error. */
+bool file_read(const struct file *, uint64_t offset, void *to, size_t size, struct error *);
+void file_close(struct file *);
+
+/* -1 unless `path` is a regular file. It never blocks on a FIFO or opens a device. */
+int open_regular(const char *path);
+
+/* A file without a name in `folder`, or in $TMPDIR if that is NULL. -1 and errno on failure. */
+int open_unnamed(const char *folder);
+
+/* False and errno on failure. */
+bool write_fully(int descriptor, const void *bytes, size_t size);
+bool copy_fully(int from, int to);
+
+static inline void close_indirect(const int *descriptor)
+{
+	if (*descriptor >= 0)
+		close(*descriptor);
+}
+
+#define AUTO_CLOSE __attribute__((cleanup(close_indirect)))

@@ -1,0 +1,18 @@
+/* Interned strings: equal texts get one pointer, which can then serve as a key. All zeros is empty. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+
+struct names {
+	struct map by_hash; /* (hash, how many other texts had it first) */
+	struct arena arena;
+};
+
+__attribute__((returns_nonnull)) const char *names_intern(struct names *, const char *text, size_t length);
+void names_free(struct names *);
+
+static inline const char *names_intern_text(struct names *names, const char *text)
+{
+	return names_intern(names, text, strlen(text));
+}

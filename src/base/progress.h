@@ -1,0 +1,16 @@
+/* How long work tells how far it has come. */
+#pragma once
+
+#include <stdint.h>
+
+struct progress {
+	void (*report)(void *context, uint64_t done, uint64_t total); /* or NULL */
+	void *context;
+};
+
+/* Called only on the thread that started the work. */
+static inline void progress_report(const struct progress *progress, uint64_t done, uint64_t total)
+{
+	if (progress->report)
+		progress->report(progress->context, done, total);
+}

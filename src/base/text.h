@@ -1,0 +1,40 @@
+/* Strings, and above all the ones that come from a recording and must stay harmless text. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool ends_with(const char *text, const char *suffix);
+const char *base_name(const char *path);
+
+/* Appends `text` as valid UTF-8: a control character or a stray byte is spelled \xNN. */
+void add_printable(struct buffer *, const char *text);
+
+/* The same, with each of `special` replaced by the string at its index in `replacements`. */
+void add_escaped(struct buffer *, const char *text, const char *special, const char *const *replacements);
+
+/* The same as a JSON string, quotes included. */
+void add_json_string(struct buffer *, const char *text);
+
+/* Writes up to 20 digits and returns their end. */
+char *put_decimal(char *out, uint64_t value);
+
+/* For people: 1,234,567; 12.3 MB; 4.56 ms. Pass `.text` straight to printf. */
+struct short_text {
+	char text[32];
+};
+
+struct short_text show_count(uint64_t count);
+struct short_text show_size(uint64_t bytes);
+struct short_text show_duration(uint64_t nanoseconds);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}

@@ -1,0 +1,35 @@
+/* Finds on this machine the file of a program that a recording names. A path from a recording is not
+ * trusted: only regular files are opened, and with a symfs none outside it. */
+#pragma once
+
+#include "base/vector.h"
+#include "image/elf_file.h"
+
+struct search_paths {
+	const char *symfs;	 /* or NULL; likewise the next three */
+	const char *buildid_dir; /* perf's cache; by default ~/.debug, or .debug in the symfs */
+	const char *vmlinux, *kallsyms;
+	VECTOR(const char *) debug_dirs; /* besides /usr/lib/debug */
+	VECTOR(const char *) binaries;
+};
+
+struct wanted_file {
+	const char *path; /* as recorded */
+	const struct build_id *build_id;
+	char *mismatch; /* out: the first file that had the name but another build id */
+};
+
+/* Opens a path of the recorded machine, or returns -1. `*opened` is its path here, to be freed. */
+int locate_recorded_path(const struct search_paths *, const char *path, char **opened);
+
+/* Opens `member` ("elf", "debug", "vdso", "kallsyms") of an entry in perf's cache, likewise. */
+int locate_in_cache(const struct search_paths *, const struct build_id *, const char *member, char **opened);
+
+bool locate_program(const struct search_paths *, struct wanted_file *, struct elf_file *found);
+
+/* Only by build id: the vDSO belongs to the kernel that was running. */
+bool locate_vdso(const struct search_paths *, const struct build_id *, struct elf_file *found);
+
+/* The separate debug file of `program`, which was recorded at `path`. */
+bool locate_debug_file(const struct search_paths *, const char *path, const struct elf_file *program,
+		       struct elf_file *found);

@@ -1,0 +1,67 @@
+/* A program that a recording names: its code and its functions, loaded when first asked for.
+ * Addresses here are the linker's, as nm shows them. Safe for threads, but for programs_add(). */
+#pragma once
+
+#include "image/eh_frame.h"
+#include "image/function.h"
+#include "image/locate.h"
+#include "image/symbol_table.h"
+
+enum program_kind {
+	PROGRAM_FILE,
+	PROGRAM_VDSO,
+	PROGRAM_GENERATED, /* memory without a file: a JIT's */
+	PROGRAM_KERNEL,
+	PROGRAM_MODULE,
+};
+
+enum program_status { PROGRAM_MISSING, PROGRAM_MISMATCH, PROGRAM_NO_SYMBOLS, PROGRAM_FOUND };
+
+struct segment {
+	uint64_t address, offset, size;
+	const uint8_t *bytes; /* NULL if they are not at hand */
+	bool is_code;
+};
+
+struct program {
+	struct programs *programs;
+	uint32_t index;
+	enum program_kind kind;
+	const char *path, *name;  /* as recorded; its base name */
+	struct build_id build_id; /* as recorded */
+
+	pthread_mutex_t lock;
+	_Atomic bool is_loaded; /* and with it, all below */
+	enum program_status status;
+	char *mismatch; /* the file of that name that was another build */
+	struct elf_file file, debug_file;
+	VECTOR(struct segment) segments;
+	struct symbol_table symbols;
+	struct frame_descriptions catchers; /* the functions that have a call-site table, by start */
+};
+
+struct programs {
+	const struct search_paths *search;
+	struct functions functions;
+	VECTOR(struct program *) all;
+	struct map by_path_and_id;
+	struct names names;
+};
+
+void programs_init(struct programs *, const struct search_paths *, bool demangles);
+void programs_deinit(struct programs *);
+
+/* The program of that path and build id, added if it is new. */
+struct program *programs_add(struct programs *, enum program_kind, const char *path, const struct build_id *);
+
+/* The functions below load the program themselves; its fields need this first. */
+void program_load(struct program *);
+
+/* For a program that is missing, the offset itself. */
+uint64_t program_address_of_offset(struct program *, uint64_t offset);
+
+/* From `address` to the end of its segment; empty if the bytes are not at hand. */
+struct cursor program_bytes(struct program *, uint64_t address);
+
+/* The function that covers `address`, or a shapeless one at that address. */
+function_id program_function(struct program *, uint64_t address);

@@ -1,0 +1,36 @@
+/* The events of a perf.data file. Their attributes say how every other record is laid out. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/map.h"
+#include "input/perf_format.h"
+#include "recording/builder.h"
+
+/* The fields of perf_event_attr that matter here; those that a file is too old for are zero. */
+struct perf_event {
+	uint32_t type;
+	uint64_t config, period, sample_type, read_format, flags;
+	uint64_t branch_sample_type, user_registers, interrupt_registers;
+	char *name; /* or NULL */
+};
+
+struct perf_events {
+	VECTOR(struct perf_event) list;
+	struct map index_by_id; /* the index plus one */
+};
+
+static inline bool perf_event_has(const struct perf_event *event, enum perf_attr_flag flag)
+{
+	return event->flags >> flag & 1;
+}
+
+/* `attribute` may be of any size. */
+void perf_events_add(struct perf_events *, struct cursor attribute, struct cursor ids);
+void perf_events_free(struct perf_events *);
+
+/* NULL if the id is unknown. */
+struct perf_event *perf_events_by_id(const struct perf_events *, uint64_t id);
+
+/* Cuts the trailer off the body of a kernel's record other than a sample, and returns what it says.
+ * What it lacks is 0 for the time, and -1 for the rest. */
+struct origin perf_events_take_origin(const struct perf_events *, struct cursor *body);

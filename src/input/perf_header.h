@@ -1,0 +1,22 @@
+/* What a perf.data file says about itself, around its records: its events and its features. */
+#pragma once
+
+#include "input/perf_events.h"
+
+struct listed_build_id {
+	char *path;
+	struct build_id id;
+};
+
+struct perf_header {
+	const struct file *file;
+	bool swapped;
+	uint64_t data_start, data_end;
+	struct perf_events events;
+	VECTOR(struct listed_build_id) build_ids;
+	char *cpu_id; /* "GenuineIntel,6,94,3", or NULL */
+};
+
+/* perf_header_free() follows, whatever the result. */
+bool perf_header_read(struct perf_header *, const struct file *, struct warnings *, struct error *);
+void perf_header_free(struct perf_header *);

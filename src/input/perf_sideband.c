@@ -1,0 +1,135 @@
+#include "input/perf_sideband.h"
+
+#include "base/text.h"
+
+#include <sys/mman.h>
+
+/* A record with its trailer taken off. */
+struct sideband {
+	struct builder *builder;
+	uint32_t type;
+	uint16_t misc;
+	struct cursor body;
+	struct origin origin;
+};
+
+static void take_ids(struct sideband *record)
+{
+	record->origin.pid = (int32_t)cursor_u32(&record->body);
+	record->origin.tid = (int32_t)cursor_u32(&record->body);
+}
+
+static bool is_anonymous(const char *path)
+{
+	return path[0] != '/' || starts_with(path, "//anon") || starts_with(path, "/dev/zero") ||
+	       starts_with(path, "/anon_hugepage") || starts_with(path, "/memfd:") ||
+	       starts_with(path, "/SYSV");
+}
+
+static void classify(struct mapped_file *file, bool is_kernel)
+{
+	if (is_kernel && starts_with(file->path, "[kernel.kallsyms]")) {
+		file->kind = PROGRAM_KERNEL;
+		file->path = "[kernel.kallsyms]";
+	} else if (is_kernel) {
+		file->kind = PROGRAM_MODULE;
+	} else if (starts_with(file->path, "[vdso")) {
+		file->kind = PROGRAM_VDSO;
+	} else if (is_anonymous(file->path)) {
+		file->kind = PROGRAM_GENERATED;
+		file->offset = file->start;
+	}
+}
+
+static void read_mapping(struct sideband *record)
+{
+	struct cursor *body = &record->body;
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	bool is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+	struct mapped_file file = {.kind = PROGRAM_FILE};
+	take_ids(record);
+	file.start = cursor_u64(body);
+	file.size = cursor_u64(body);
+	file.offset = cursor_u64(body);
+	if (record->type == PERF_RECORD_MMAP2) {
+		const uint8_t *identity = cursor_bytes(body, 24); /* a device and inode, or a build id */
+		if (identity && record->misc & MISC_MMAP_HAS_BUILD_ID)
+			file.build_id = build_id_from(identity + 4, identity[0]);
+		cursor_bytes(body, 8); /* protection and flags */
+	}
+	file.path = cursor_text(body);
+	if (body->overrun || !is_code || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    mode == PERF_RECORD_MISC_GUEST_USER)
+		return;
+	classify(&file, mode == PERF_RECORD_MISC_KERNEL);
+	builder_map(record->builder, record->origin, &file);
+}
+
+static void read_name(struct sideband *record)
+{
+	take_ids(record);
+	const char *name = cursor_text(&record->body);
+	if (!record->body.overrun)
+		builder_name(record->builder, record->origin, name,
+			     record->misc & PERF_RECORD_MISC_COMM_EXEC);
+}
+
+static void read_fork_or_exit(struct sideband *record)
+{
+	record->origin.pid = (int32_t)cursor_u32(&record->body);
+	int32_t parent_pid = (int32_t)cursor_u32(&record->body);
+	record->origin.tid = (int32_t)cursor_u32(&record->body);
+	int32_t parent_tid = (int32_t)cursor_u32(&record->body);
+	if (record->body.overrun)
+		return;
+	if (record->type == PERF_RECORD_EXIT)
+		builder_exit(record->builder, record->origin);
+	else if (record->misc & MISC_FORK_IS_SYNTHESIZED)
+		builder_thread_seen(record->builder, record->origin);
+	else
+		builder_fork(record->builder, record->origin, parent_pid, parent_tid);
+}
+
+static void read_switch(struct sideband *record)
+{
+	if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+		builder_switch_in(record->builder, record->origin);
+		return;
+	}
+	builder_switch_out(record->builder, record->origin);
+	/* The next thread's own record comes only after its trace has started. */
+	if (record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+		take_ids(record);
+		if (!record->body.overrun)
+			builder_switch_in(record->builder, record->origin);
+	}
+}
+
+static void read_trace_start(struct sideband *record)
+{
+	take_ids(record);
+	if (!record->body.overrun)
+		builder_trace_start(record->builder, record->origin);
+}
+
+bool perf_sideband_read(struct builder *builder, const struct perf_events *events,
+			const struct perf_record *record)
+{
+	static void (*const readers[])(struct sideband *) = {
+		[PERF_RECORD_MMAP] = read_mapping,
+		[PERF_RECORD_MMAP2] = read_mapping,
+		[PERF_RECORD_COMM] = read_name,
+		[PERF_RECORD_FORK] = read_fork_or_exit,
+		[PERF_RECORD_EXIT] = read_fork_or_exit,
+		[PERF_RECORD_SWITCH] = read_switch,
+		[PERF_RECORD_SWITCH_CPU_WIDE] = read_switch,
+		[PERF_RECORD_ITRACE_START] = read_trace_start,
+	};
+	if (record->type >= COUNT_OF(readers) || !readers[record->type])
+		return false;
+	struct sideband sideband = {
+		.builder = builder, .type = record->type, .misc = record->misc, .body = record->body};
+	sideband.origin = perf_events_take_origin(events, &sideband.body);
+	readers[record->type](&sideband);
+	return !sideband.body.overrun;
+}

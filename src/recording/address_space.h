@@ -1,0 +1,52 @@
+/* What one process had mapped, at any time between two execs. Nothing is ever unmapped, for perf
+ * does not record that: a mapping lasts until a later one covers it. */
+#pragma once
+
+#include "image/program.h"
+
+struct mapping {
+	uint64_t start, end, offset;
+	uint64_t time;
+	struct program *program;
+};
+
+struct address_space;
+
+/* An address space at one moment. Equal views give equal answers, so a view can be a cache's key. */
+struct space_view {
+	const struct address_space *space; /* NULL if nothing is known */
+	size_t mapping_count;		   /* how many had been made */
+};
+
+struct address_space {
+	uint32_t index;			 /* unique in the catalog */
+	uint64_t since;			 /* the fork or exec that made it */
+	struct space_view inherited;	 /* the parent's at the fork */
+	struct address_space *previous;	 /* the one before the exec */
+	VECTOR(struct mapping) mappings; /* in order of time */
+
+	/* A segment tree over the ranges between `bounds`. Node n holds the indexes of the mappings that
+	 * cover it, in order: members[first_member[n]] up to members[first_member[n + 1]]. */
+	VECTOR(uint64_t) bounds;
+	uint32_t *first_member, *members;
+};
+
+/* Once all mappings are there. */
+void address_space_index(struct address_space *);
+void address_space_free(struct address_space *);
+
+/* `latest` is the process's last address space. */
+struct space_view space_view_at(const struct address_space *latest, uint64_t time);
+
+/* A number that differs between views, and is never zero. */
+static inline uint64_t space_view_key(struct space_view view)
+{
+	return view.space ? (uint64_t)(view.space->index + 1) << 32 | view.mapping_count : 1;
+}
+
+/* The mapping at `address`, or NULL. Clocks are coarse, so where there is none yet it is the next
+ * one to come; without clocks, the last one before an exec. */
+const struct mapping *space_view_find(struct space_view, uint64_t address);
+
+/* The address in the mapping's program. */
+uint64_t mapping_program_address(const struct mapping *, uint64_t address);

@@ -1,0 +1,143 @@
+#include "recording/builder.h"
+
+#include "recording/history.h"
+
+enum change_kind { SEEN, NAME, EXEC, FORK, EXIT, MAP, SWITCH_IN, SWITCH_OUT, TRACE_START };
+
+struct change {
+	struct origin origin;
+	enum change_kind kind;
+	size_t order;
+	union {
+		const char *name;
+		size_t mapped_file;
+		struct {
+			int32_t pid, tid;
+		} parent;
+	};
+};
+
+void builder_init(struct builder *builder, struct catalog *catalog, const char *name)
+{
+	*builder = (struct builder){.recording = NEW(struct recording)};
+	builder->recording->catalog = catalog;
+	builder->recording->name = copy_text(name);
+	vector_push(&catalog->recordings, builder->recording);
+}
+
+static struct change *add_change(struct builder *builder, enum change_kind kind, struct origin origin)
+{
+	if (origin.cpu < 0 || origin.cpu >= CPU_LIMIT)
+		origin.cpu = NO_CPU;
+	vector_push(&builder->changes,
+		    (struct change){.origin = origin, .kind = kind, .order = builder->changes.count});
+	return &vector_last(&builder->changes);
+}
+
+static const char *intern(struct builder *builder, const char *text)
+{
+	return names_intern_text(&builder->recording->catalog->names, text);
+}
+
+void builder_thread_seen(struct builder *builder, struct origin origin)
+{
+	uint32_t qualifier = (uint32_t)(origin.tid ? origin.pid : origin.cpu);
+	struct map_entry *seen = map_put(&builder->seen_threads, (uint32_t)origin.tid, qualifier);
+	if (!seen->value++)
+		add_change(builder, SEEN, origin);
+}
+
+void builder_name(struct builder *builder, struct origin origin, const char *name, bool by_exec)
+{
+	add_change(builder, by_exec ? EXEC : NAME, origin)->name = intern(builder, name);
+}
+
+void builder_fork(struct builder *builder, struct origin child, int32_t parent_pid, int32_t parent_tid)
+{
+	struct change *change = add_change(builder, FORK, child);
+	change->parent.pid = parent_pid;
+	change->parent.tid = parent_tid;
+}
+
+void builder_exit(struct builder *builder, struct origin origin)
+{
+	add_change(builder, EXIT, origin);
+}
+
+void builder_map(struct builder *builder, struct origin origin, const struct mapped_file *file)
+{
+	add_change(builder, MAP, origin)->mapped_file = builder->mapped_files.count;
+	vector_push(&builder->mapped_files, *file);
+	vector_last(&builder->mapped_files).path = intern(builder, file->path);
+}
+
+void builder_build_id(struct builder *builder, const char *path, struct build_id id)
+{
+	struct build_id *kept = arena_allocate(&builder->arena, sizeof id);
+	*kept = id;
+	map_put(&builder->build_ids_by_path, (uintptr_t)intern(builder, path), 0)->pointer = kept;
+}
+
+void builder_switch_in(struct builder *builder, struct origin origin)
+{
+	add_change(builder, SWITCH_IN, origin);
+}
+
+void builder_switch_out(struct builder *builder, struct origin origin)
+{
+	add_change(builder, SWITCH_OUT, origin);
+}
+
+void builder_trace_start(struct builder *builder, struct origin origin)
+{
+	add_change(builder, TRACE_START, origin);
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+	return a->origin.time != b->origin.time ? COMPARE(a->origin.time, b->origin.time)
+						: COMPARE(a->order, b->order);
+}
+
+static void play_map(struct builder *builder, struct history *history, const struct change *change)
+{
+	struct mapped_file *file = &builder->mapped_files.at[change->mapped_file];
+	const struct build_id *listed =
+		map_get_pointer(&builder->build_ids_by_path, (uintptr_t)file->path, 0);
+	if (!file->build_id.size && listed)
+		file->build_id = *listed;
+	history_map(history, change->origin, file);
+}
+
+static void play(struct builder *builder, struct history *history, const struct change *change)
+{
+	struct origin origin = change->origin;
+	switch (change->kind) {
+	case SEEN: history_thread(history, origin); break;
+	case NAME: history_name(history, origin, change->name); break;
+	case EXEC: history_exec(history, origin, change->name); break;
+	case FORK: history_fork(history, origin, change->parent.pid, change->parent.tid); break;
+	case EXIT: history_thread(history, origin)->exited = origin.time; break;
+	case MAP: play_map(builder, history, change); break;
+	case SWITCH_IN: history_switch_in(history, origin); break;
+	case SWITCH_OUT: history_switch_out(history, origin); break;
+	case TRACE_START: history_trace_start(history, origin); break;
+	}
+}
+
+void builder_finish(struct builder *builder)
+{
+	struct history history;
+	history_init(&history, builder->recording);
+	vector_sort(&builder->changes, by_time);
+	vector_each (change, &builder->changes)
+		play(builder, &history, change);
+	history_finish(&history);
+
+	vector_free(&builder->changes);
+	vector_free(&builder->mapped_files);
+	map_free(&builder->build_ids_by_path);
+	map_free(&builder->seen_threads);
+	arena_free(&builder->arena);
+}

@@ -1,0 +1,47 @@
+/* Makes a recording from what a reader tells it, in any order: builder_finish() sorts the changes by time
+ * and plays them through. Changes of equal time, as when there is no clock, keep their order. */
+#pragma once
+
+#include "recording/recording.h"
+
+enum { NO_CPU = -1, NO_ID = -1, CPU_LIMIT = 1 << 16 };
+
+/* Who did something, where and when. */
+struct origin {
+	uint64_t time;
+	int32_t pid, tid, cpu;
+};
+
+struct mapped_file {
+	uint64_t start, size, offset;
+	enum program_kind kind; /* the kernel and its modules go to the address space that all share */
+	const char *path;
+	struct build_id build_id; /* if none, builder_build_id() may give one */
+};
+
+struct change;
+
+struct builder {
+	struct recording *recording;
+	VECTOR(struct change) changes;
+	VECTOR(struct mapped_file) mapped_files;
+	struct map build_ids_by_path, seen_threads;
+	struct arena arena;
+};
+
+/* Adds an empty recording to the catalog. */
+void builder_init(struct builder *, struct catalog *, const char *name);
+
+/* Completes the recording, and frees the builder. */
+void builder_finish(struct builder *);
+
+/* Makes sure that the thread exists. Cheap enough for every sample. */
+void builder_thread_seen(struct builder *, struct origin);
+void builder_name(struct builder *, struct origin, const char *name, bool by_exec);
+void builder_fork(struct builder *, struct origin child, int32_t parent_pid, int32_t parent_tid);
+void builder_exit(struct builder *, struct origin);
+void builder_map(struct builder *, struct origin, const struct mapped_file *);
+void builder_build_id(struct builder *, const char *path, struct build_id);
+void builder_switch_in(struct builder *, struct origin);
+void builder_switch_out(struct builder *, struct origin);
+void builder_trace_start(struct builder *, struct origin);

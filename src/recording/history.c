@@ -1,0 +1,231 @@
+#include "recording/history.h"
+
+static struct address_space *add_space(struct catalog *catalog, uint64_t since)
+{
+	struct address_space *space = NEW(struct address_space);
+	space->index = (uint32_t)catalog->spaces.count;
+	space->since = since;
+	vector_push(&catalog->spaces, space);
+	return space;
+}
+
+void history_init(struct history *history, struct recording *recording)
+{
+	struct catalog *catalog = recording->catalog;
+	*history = (struct history){.recording = recording,
+				    .catalog = catalog,
+				    .first_thread = catalog->threads.count,
+				    .first_process = catalog->processes.count,
+				    .first_space = catalog->spaces.count};
+	recording->kernel = add_space(catalog, 0);
+}
+
+static struct process *add_process(struct history *history, struct origin origin)
+{
+	struct process *process = NEW(struct process);
+	process->index = (uint32_t)history->catalog->processes.count;
+	process->pid = origin.pid;
+	process->space = add_space(history->catalog, origin.time);
+	vector_push(&history->catalog->processes, process);
+	map_put(&history->processes_by_pid, (uint32_t)origin.pid, 0)->pointer = process;
+	return process;
+}
+
+static struct process *find_process(struct history *history, struct origin origin)
+{
+	struct process *process = map_get_pointer(&history->processes_by_pid, (uint32_t)origin.pid, 0);
+	return process ? process : add_process(history, origin);
+}
+
+static struct thread *add_thread(struct history *history, struct origin origin, struct process *process)
+{
+	struct thread *thread = NEW(struct thread);
+	thread->index = (uint32_t)history->catalog->threads.count;
+	thread->tid = origin.tid;
+	thread->process = process;
+	thread->recording = history->recording;
+	vector_push(&history->catalog->threads, thread);
+	if (!process->first_thread ||
+	    (origin.tid == process->pid && process->first_thread->tid != origin.tid))
+		process->first_thread = thread;
+
+	struct map_entry *entry = map_put(&history->recording->threads_by_id, (uint32_t)origin.tid,
+					  origin.tid ? 0 : (uint32_t)origin.cpu);
+	thread->earlier = entry->pointer;
+	entry->pointer = thread;
+	return thread;
+}
+
+struct thread *history_thread(struct history *history, struct origin origin)
+{
+	struct thread *thread = recording_thread(history->recording, origin.tid, origin.cpu, UINT64_MAX);
+	if (thread && (origin.pid == NO_ID || origin.pid == thread->process->pid))
+		return thread;
+	if (origin.pid == NO_ID)
+		origin.pid = origin.tid;
+	thread = add_thread(history, origin, find_process(history, origin));
+	if (thread->earlier) /* its id is in another process now, so a fork went unrecorded */
+		thread->born = origin.time;
+	return thread;
+}
+
+void history_name(struct history *history, struct origin origin, const char *name)
+{
+	struct thread *thread = history_thread(history, origin);
+	vector_extend_to(&thread->names, 1);
+	vector_last(&thread->names).text = name;
+}
+
+void history_exec(struct history *history, struct origin origin, const char *name)
+{
+	struct thread *thread = history_thread(history, origin);
+	struct address_space *space = add_space(history->catalog, origin.time);
+	space->previous = thread->process->space;
+	thread->process->space = space;
+	thread->exited = 0; /* a thread that execs takes over the id of its leader, which exits */
+	vector_push(&thread->names, (struct thread_name){origin.time, name});
+}
+
+void history_fork(struct history *history, struct origin child, int32_t parent_pid, int32_t parent_tid)
+{
+	struct thread *parent =
+		history_thread(history, (struct origin){child.time, parent_pid, parent_tid, NO_CPU});
+	struct thread *known = recording_thread(history->recording, child.tid, child.cpu, UINT64_MAX);
+	/* On another CPU, the child's first record can come a moment before this one. */
+	bool is_known = known && !known->parent && !known->exited && known->process->pid == child.pid;
+	struct process *process = is_known		   ? known->process
+				  : child.pid == child.tid ? add_process(history, child)
+							   : find_process(history, child);
+	struct thread *thread = is_known ? known : add_thread(history, child, process);
+	if (thread == parent)
+		return;
+	thread->parent = parent;
+	thread->born = child.time;
+	if (!thread->names.count && parent->names.count)
+		vector_push(&thread->names,
+			    (struct thread_name){child.time, vector_last(&parent->names).text});
+	if (process == parent->process || child.pid != child.tid)
+		return;
+	vector_push(&parent->forks, thread);
+	/* Only an older space can be inherited, which also rules out a cycle. */
+	if (!process->space->previous && parent->process->space->index < process->space->index)
+		process->space->inherited = space_view_at(parent->process->space, UINT64_MAX);
+}
+
+void history_map(struct history *history, struct origin origin, const struct mapped_file *file)
+{
+	bool is_shared = file->kind == PROGRAM_KERNEL || file->kind == PROGRAM_MODULE;
+	struct address_space *space =
+		is_shared ? history->recording->kernel : history_thread(history, origin)->process->space;
+	struct program *program =
+		programs_add(history->catalog->programs, file->kind, file->path, &file->build_id);
+	uint64_t end = file->start + MIN(file->size, UINT64_MAX - file->start);
+	vector_push(&space->mappings, (struct mapping){file->start, end, file->offset, origin.time, program});
+}
+
+static struct cpu *find_cpu(struct history *history, int32_t number)
+{
+	if (number == NO_CPU)
+		return NULL;
+	vector_extend_to(&history->recording->cpus, (size_t)number + 1);
+	return &history->recording->cpus.at[number];
+}
+
+static struct turn *open_turn(struct cpu *cpu)
+{
+	return cpu && cpu->turns.count && vector_last(&cpu->turns).end == UINT64_MAX
+		       ? &vector_last(&cpu->turns)
+		       : NULL;
+}
+
+static struct interval *open_absence(struct thread *thread)
+{
+	bool is_open = thread->off_cpu.count && vector_last(&thread->off_cpu).end == UINT64_MAX;
+	return is_open ? &vector_last(&thread->off_cpu) : NULL;
+}
+
+static void begin_turn(struct history *history, struct origin origin, struct thread *thread)
+{
+	struct cpu *cpu = find_cpu(history, origin.cpu);
+	struct turn *turn = open_turn(cpu);
+	if (open_absence(thread))
+		open_absence(thread)->end = origin.time;
+	if (!cpu || (turn && turn->thread == thread))
+		return;
+	if (turn)
+		turn->end = origin.time;
+	vector_push(&cpu->turns, (struct turn){origin.time, UINT64_MAX, thread});
+}
+
+void history_switch_in(struct history *history, struct origin origin)
+{
+	history->recording->has_switches = true;
+	if (origin.tid != NO_ID)
+		begin_turn(history, origin, history_thread(history, origin));
+}
+
+void history_switch_out(struct history *history, struct origin origin)
+{
+	struct cpu *cpu = find_cpu(history, origin.cpu);
+	struct thread *thread =
+		origin.tid == NO_ID ? NULL : history_thread(history, origin); /* it has exited */
+	history->recording->has_switches = true;
+	if (cpu && !cpu->turns.count && thread)
+		vector_push(&cpu->turns, (struct turn){0, UINT64_MAX, thread});
+	if (open_turn(cpu))
+		open_turn(cpu)->end = origin.time;
+	if (thread && !thread->exited && !open_absence(thread))
+		vector_push(&thread->off_cpu, (struct interval){origin.time, UINT64_MAX});
+}
+
+void history_trace_start(struct history *history, struct origin origin)
+{
+	struct thread *thread = history_thread(history, origin);
+	thread->starts_trace = true;
+	begin_turn(history, origin, thread);
+}
+
+/* Viewers tell threads by their ids alone, and take 0 for "none". Linux's ids stay below the step. */
+static int32_t unused_id(struct catalog *catalog, int32_t id, bool is_thread)
+{
+	enum { STEP = 10 * 1000 * 1000, LAST_STEP = 200 };
+	uint64_t base = (uint64_t)MAX(id, 0) % STEP;
+	uint64_t step = map_put(&catalog->shown_ids, base, is_thread)->value++ + (base == 0);
+	if (step < LAST_STEP)
+		return (int32_t)(base + step * STEP);
+	return (int32_t)((uint64_t)LAST_STEP * STEP + map_put(&catalog->shown_ids, STEP, is_thread)->value++);
+}
+
+static void complete_thread(struct catalog *catalog, struct thread *thread)
+{
+	thread->shown_tid = unused_id(catalog, thread->tid, true);
+	if (thread->names.count)
+		return;
+	AUTO_FREE char *name = thread->tid ? format_text(":%d", thread->tid) : copy_text("swapper");
+	vector_push(&thread->names, (struct thread_name){0, names_intern_text(&catalog->names, name)});
+}
+
+/* A thread's end is not always followed by a switch record. */
+static void end_turns_at_exit(struct cpu *cpu)
+{
+	for (size_t i = 0; i + 1 < cpu->turns.count; i++) {
+		struct turn *turn = &cpu->turns.at[i];
+		if (turn->thread->exited > turn->start && turn->end == turn[1].start)
+			turn->end = MIN(turn->end, turn->thread->exited);
+	}
+}
+
+void history_finish(struct history *history)
+{
+	struct catalog *catalog = history->catalog;
+	for (size_t i = history->first_thread; i < catalog->threads.count; i++)
+		complete_thread(catalog, catalog->threads.at[i]);
+	for (size_t i = history->first_process; i < catalog->processes.count; i++)
+		catalog->processes.at[i]->shown_pid =
+			unused_id(catalog, catalog->processes.at[i]->pid, false);
+	for (size_t i = history->first_space; i < catalog->spaces.count; i++)
+		address_space_index(catalog->spaces.at[i]);
+	vector_each (cpu, &history->recording->cpus)
+		end_turns_at_exit(cpu);
+	map_free(&history->processes_by_pid);
+}

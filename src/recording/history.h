@@ -1,0 +1,27 @@
+/* Plays a recording's changes through, in order of time, into its threads, address spaces and turns.
+ * Only builder.c uses it. */
+#pragma once
+
+#include "recording/builder.h"
+
+struct history {
+	struct recording *recording;
+	struct catalog *catalog;
+	struct map processes_by_pid;
+	size_t first_thread, first_process, first_space; /* of this recording, in the catalog */
+};
+
+void history_init(struct history *, struct recording *);
+void history_finish(struct history *);
+
+/* The thread of that id now, added if it is new. */
+struct thread *history_thread(struct history *, struct origin);
+
+/* `name` is interned in the catalog. */
+void history_name(struct history *, struct origin, const char *name);
+void history_exec(struct history *, struct origin, const char *name);
+void history_fork(struct history *, struct origin child, int32_t parent_pid, int32_t parent_tid);
+void history_map(struct history *, struct origin, const struct mapped_file *);
+void history_switch_in(struct history *, struct origin);
+void history_switch_out(struct history *, struct origin);
+void history_trace_start(struct history *, struct origin);

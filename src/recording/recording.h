@@ -1,0 +1,63 @@
+/* What the readers found. A recording is one run of a profiler, and the catalog holds all the recordings
+ * of a conversion. builder.h makes them; after that they do not change, and are safe for threads. */
+#pragma once
+
+#include "recording/sample.h"
+#include "recording/thread.h"
+#include "recording/trace_stream.h"
+
+/* A thread's time on a CPU. */
+struct turn {
+	uint64_t start, end;
+	struct thread *thread;
+};
+
+struct cpu {
+	VECTOR(struct turn) turns; /* in order */
+};
+
+struct recording {
+	struct catalog *catalog;
+	char *name;		  /* of its first file, for messages */
+	struct map threads_by_id; /* the last one of each tid; each CPU has an idle thread 0 of its own */
+	VECTOR(struct cpu) cpus;
+	struct address_space *kernel; /* which all processes share */
+	bool has_switches;
+	unsigned return_slack; /* how far past a transfer's return address the real one may lie */
+
+	struct source source;
+	uint64_t first_time; /* of what the source holds; 0 if that has no times */
+
+	struct trace_settings trace;
+	VECTOR(struct trace_stream) streams;
+};
+
+struct catalog {
+	struct programs *programs;
+	struct warnings *warnings;
+	struct names names;
+	VECTOR(struct recording *) recordings;
+	VECTOR(struct thread *) threads;
+	VECTOR(struct process *) processes;
+	VECTOR(struct address_space *) spaces;
+	VECTOR(struct sampled_event) sampled_events;
+	VECTOR(struct file *) files; /* which stay open for the decoders */
+	struct map shown_ids;
+	uint64_t lost_samples, skipped_records;
+};
+
+void catalog_init(struct catalog *, struct programs *, struct warnings *);
+void catalog_deinit(struct catalog *);
+
+/* Takes over the descriptor and the name. */
+struct file *catalog_keep_file(struct catalog *, struct file);
+
+/* The thread that had `tid` at `time`, or NULL. `cpu` tells the idle threads apart, and may be -1. */
+struct thread *recording_thread(const struct recording *, int32_t tid, int32_t cpu, uint64_t time);
+
+/* The turn that `cpu` was in at `time`, or NULL if it had none. Between turns it is the next one,
+ * since the trace's clock lags. */
+const struct turn *recording_turn(const struct recording *, int32_t cpu, uint64_t time);
+
+/* The mapping that `thread` saw at `address`, the kernel's included, or NULL. */
+const struct mapping *thread_mapping(const struct thread *, uint64_t time, uint64_t address);

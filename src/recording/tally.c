@@ -1,0 +1,44 @@
+#include "recording/tally.h"
+
+void tally_transfers(struct tally *tally, const struct functions *functions, const struct transfer *transfers,
+		     size_t count)
+{
+	vector_extend_to(&tally->weights, functions->count);
+	uint64_t *weights = tally->weights.at, instructions = 0, calls = 0, returns = 0;
+	for (size_t i = 0; i < count; i++) {
+		instructions += transfers[i].instructions;
+		calls += !!(transfers[i].flags & BY_CALL_INSTRUCTION);
+		returns += !!(transfers[i].flags & BY_RETURN_INSTRUCTION);
+		if (i + 1 < count)
+			weights[transfers[i].function] += transfers[i + 1].time - transfers[i].time;
+	}
+	weights[FUNCTION_NONE] = 0; /* while tracing was paused */
+	tally->instructions += instructions;
+	tally->calls += calls;
+	tally->returns += returns;
+}
+
+void tally_add(struct tally *sum, const struct tally *tally)
+{
+	sum->instructions += tally->instructions;
+	sum->calls += tally->calls;
+	sum->returns += tally->returns;
+	sum->clamped_times += tally->clamped_times;
+	for (size_t cause = 0; cause < GAP_CAUSES; cause++)
+		sum->gaps[cause] += tally->gaps[cause];
+	for (size_t kind = 0; kind < MARK_KINDS; kind++)
+		sum->marks[kind] += tally->marks[kind];
+	sum->truncated_weight += tally->truncated_weight;
+	vector_extend_to(&sum->samples, tally->samples.count);
+	for (size_t event = 0; event < tally->samples.count; event++)
+		sum->samples.at[event] += tally->samples.at[event];
+	vector_extend_to(&sum->weights, tally->weights.count);
+	for (size_t function = 0; function < tally->weights.count; function++)
+		sum->weights.at[function] += tally->weights.at[function];
+}
+
+void tally_free(struct tally *tally)
+{
+	vector_free(&tally->samples);
+	vector_free(&tally->weights);
+}

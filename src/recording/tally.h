@@ -1,0 +1,20 @@
+/* The counts that the summary gives. Threads keep one each, and add them up at the end. */
+#pragma once
+
+#include "base/vector.h"
+#include "recording/transfer.h"
+
+/* All zeros is an empty one. */
+struct tally {
+	uint64_t instructions, calls, returns;
+	uint64_t gaps[GAP_CAUSES], marks[MARK_KINDS];
+	uint64_t clamped_times;
+	VECTOR(uint64_t) samples;  /* by event */
+	uint64_t truncated_weight; /* under a cut stack */
+	VECTOR(uint64_t) weights;  /* by function: what was spent in its own code */
+};
+
+/* Counts a stretch of one thread's transfers. The weight is time, which code that is missing takes too. */
+void tally_transfers(struct tally *, const struct functions *, const struct transfer *, size_t count);
+void tally_add(struct tally *sum, const struct tally *);
+void tally_free(struct tally *);

@@ -1,0 +1,55 @@
+/* Threads and processes. An id that is used again makes a new one; an exec does not. */
+#pragma once
+
+#include "recording/address_space.h"
+
+struct recording;
+
+struct process {
+	uint32_t index; /* unique in the catalog */
+	int32_t pid;
+	int32_t shown_pid; /* the pid, changed only if another process in the catalog has it */
+	struct thread *first_thread;
+	struct address_space *space; /* its last */
+};
+
+struct interval {
+	uint64_t start, end;
+};
+
+struct thread_name {
+	uint64_t since;
+	const char *text;
+};
+
+struct thread {
+	uint32_t index; /* in the catalog */
+	int32_t tid;
+	int32_t shown_tid; /* like shown_pid */
+	struct process *process;
+	const struct recording *recording;
+	struct thread *earlier; /* the thread that had this tid before */
+
+	struct thread *parent;		  /* who made it; NULL unless that was recorded */
+	uint64_t born;			  /* 0 if unknown */
+	uint64_t exited;		  /* likewise */
+	VECTOR(struct thread *) forks;	  /* the first threads of the processes it made, in order */
+	VECTOR(struct thread_name) names; /* the last name that it had after each exec */
+	VECTOR(struct interval) off_cpu;  /* in order; the last may end at UINT64_MAX */
+	bool starts_trace;		  /* tracing was started while it ran */
+};
+
+/* Interned in the catalog. A thread without a name is ":TID", as in perf. */
+const char *thread_name_at(const struct thread *, uint64_t time);
+
+static inline const char *thread_name(const struct thread *thread)
+{
+	return thread_name_at(thread, UINT64_MAX);
+}
+
+static inline const char *process_name(const struct process *process)
+{
+	return thread_name(process->first_thread);
+}
+
+void thread_free(struct thread *);

@@ -1,0 +1,62 @@
+/* Where a recording's Intel PT lies, and how it was made. */
+#pragma once
+
+#include "base/file.h"
+
+/* Turns the time stamp counter into the recording's nanoseconds. */
+struct tsc_conversion {
+	uint64_t zero;
+	uint32_t multiplier; /* 0 if unknown */
+	uint32_t shift;
+};
+
+static inline uint64_t tsc_to_nanoseconds(const struct tsc_conversion *conversion, uint64_t tsc)
+{
+	/* `zero` can be near 2^64: the sum is meant to wrap. */
+	return conversion->zero +
+	       (uint64_t)((unsigned __int128)tsc * conversion->multiplier >> conversion->shift);
+}
+
+struct trace_settings {
+	bool has_time;	   /* TSC packets, and a conversion for them */
+	bool has_branches; /* else only timing and events */
+	bool has_tnt;
+	bool has_cycles;
+	bool compresses_returns;
+	bool traces_kernel, traces_user;
+	bool is_snapshot, is_filtered;
+	struct tsc_conversion conversion;
+	uint8_t mtc_shift;
+	uint32_t tsc_per_crystal_numerator, tsc_per_crystal_denominator;
+	uint32_t nominal_ratio; /* of the TSC to the bus clock */
+	uint16_t cpu_family;
+	uint8_t cpu_model, cpu_stepping;
+};
+
+struct trace_piece {
+	const struct file *file;
+	uint64_t file_offset, size;
+	uint64_t position; /* of its first byte in the stream */
+};
+
+enum stream_ending {
+	STREAM_ENDS,	     /* nothing is known to be missing */
+	STREAM_ENDS_IN_LOSS, /* the buffer was full, and trace was dropped */
+	STREAM_ENDS_IN_HOLE, /* a snapshot: what came next was never kept */
+};
+
+/* Trace without a break, from the buffer of one CPU or one thread. */
+struct trace_stream {
+	int32_t cpu;		/* -1 if the buffer is a thread's */
+	int32_t tid;		/* -1 if unknown */
+	uint64_t tsc_reference; /* some TSC value near it; packets lack the top byte */
+	bool follows_hole;	/* what ran just before it is unknown */
+	enum stream_ending ending;
+	uint64_t size;
+	VECTOR(struct trace_piece) pieces;
+};
+
+void trace_stream_append(struct trace_stream *, const struct file *, uint64_t file_offset, uint64_t size);
+
+/* Safe for threads. The range must lie within the stream. */
+bool trace_stream_read(const struct trace_stream *, uint64_t position, void *to, size_t size, struct error *);

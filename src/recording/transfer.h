@@ -1,0 +1,66 @@
+/* A control transfer that matters to a call stack. The PT decoder makes these and so does a reader of
+ * decoded text; stack/ takes them without knowing which. */
+#pragma once
+
+#include "image/function.h"
+
+struct thread;
+
+/* `address` is where control went and `function` is the one there, unless said otherwise. */
+enum transfer_kind {
+	TRANSFER_CALL, /* `address` is where the callee will return to */
+	TRANSFER_RETURN,
+	TRANSFER_JUMP,	     /* to another function, or after a change of stack */
+	TRANSFER_STACK_LOAD, /* the stack pointer is loaded, as when fibers switch; no address */
+	TRANSFER_NONE,	     /* only instructions and time went by; no address */
+	TRANSFER_ENTER,	     /* the kernel is entered, traced; `address` is where control should come back */
+	TRANSFER_EXIT,	     /* and left again */
+	TRANSFER_PAUSE,	     /* tracing stops; `address` is where it should resume, `detail` a pause_cause; no
+				function */
+	TRANSFER_RESUME,     /* tracing goes on, after a pause or a gap */
+	TRANSFER_SYNC,	     /* the position is stated again; news only at the start or after a gap */
+	TRANSFER_GAP,	     /* the trace is lost until the next RESUME or SYNC; `detail` is a gap_cause */
+	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
+	TRANSFER_MARK,	     /* `detail` is a mark_kind, and `address` its value */
+};
+
+enum transfer_flag {
+	TO_FUNCTION_START = 1 << 0,
+	TO_STUB = 1 << 1,	      /* to a function that is not to be shown */
+	TO_SHAPELESS = 1 << 2,	      /* see FUNCTION_IS_SHAPELESS */
+	TO_PROGRAM_ENTRY = 1 << 3,    /* the first instruction after an exec */
+	TO_SET_JUMP = 1 << 4,	      /* see FUNCTION_SETS_JUMP */
+	BY_DIRECT_JUMP = 1 << 5,      /* so the stack is the same */
+	BY_CALL_INSTRUCTION = 1 << 6, /* whatever the kind, for the counts */
+	BY_RETURN_INSTRUCTION = 1 << 7,
+};
+
+enum pause_cause { PAUSE_SYSCALL, PAUSE_INTERRUPT, PAUSE_UNTRACED_CODE, PAUSE_GUEST };
+enum gap_cause { GAP_OVERFLOW, GAP_LOST, GAP_MISSING_CODE, GAP_MISMATCH, GAP_CAUSES };
+
+enum mark_kind {
+	MARK_PTWRITE,
+	MARK_TRANSACTION_BEGIN,
+	MARK_TRANSACTION_COMMIT,
+	MARK_TRANSACTION_ABORT,
+	MARK_KINDS,
+};
+
+struct transfer {
+	uint64_t time;
+	uint64_t address;
+	function_id function;
+	uint32_t instructions; /* since the transfer before, this one's own included */
+	uint32_t cycles;       /* likewise; 0 if the trace does not count them */
+	uint8_t kind, flags, detail;
+};
+
+/* Takes the next transfers of a thread. False asks for no more. */
+struct transfer_sink {
+	bool (*take)(void *context, const struct thread *, const struct transfer *, size_t count);
+	void *context;
+};
+
+/* As the summary and the timelines spell them. */
+const char *gap_cause_name(enum gap_cause);
+const char *mark_kind_name(enum mark_kind);

@@ -1,0 +1,144 @@
+#include "pt/block.h"
+
+#include "recording/transfer.h"
+
+enum { MOST_INSTRUCTIONS = 4000 }; /* which keeps the size within 16 bits */
+
+/* A number that is equal for the parts of one function, and for all code outside any. */
+static uint64_t region_of(const struct program *program, uint64_t address, uint64_t *end)
+{
+	const struct symbol *symbol = symbol_table_find(&program->symbols, address, end);
+	return symbol ? (uint64_t)symbol->whole + 1 : 0;
+}
+
+static bool is_in_region(const struct block *block, size_t way, uint64_t region)
+{
+	uint64_t address = block_successor(block, way), end;
+	struct cursor code = program_bytes(block->program, address);
+	return cursor_left(&code) && region_of(block->program, address, &end) == region;
+}
+
+static bool code_starts_with(struct cursor code, const char *bytes, size_t size)
+{
+	return cursor_left(&code) >= size && memcmp(code.at, bytes, size) == 0;
+}
+
+/* mov %reg,(%rsp); ret */
+static bool is_retpoline_tail(struct cursor code, enum code_mode mode)
+{
+	if (mode == MODE_64_BIT && (cursor_u8(&code) & 0xfb) != 0x48)
+		return false;
+	const uint8_t *at = cursor_bytes(&code, 4);
+	return at && at[0] == 0x89 && (at[1] & 0xc7) == 0x04 && at[2] == 0x24 && at[3] == 0xc3;
+}
+
+/* The trap that follows the call in a retpoline or a return thunk: pause; lfence. */
+static bool is_speculation_trap(struct cursor code)
+{
+	return code_starts_with(code, "\xf3\x90\x0f\xae\xe8", 5);
+}
+
+static enum block_kind kind_of_call(const struct block *block)
+{
+	if (block->displacement == 0)
+		return BLOCK_CALL_NEXT;
+	struct cursor after = program_bytes(block->program, block_successor(block, FALL_THROUGH));
+	struct cursor callee = program_bytes(block->program, block_successor(block, TAKEN));
+	return is_speculation_trap(after) || is_retpoline_tail(callee, block->mode) ? BLOCK_THUNK_CALL
+										    : BLOCK_CALL;
+}
+
+static enum block_kind kind_of(const struct block *block, enum instruction_kind last, uint64_t region)
+{
+	switch (last) {
+	case INSTRUCTION_PLAIN:
+	case INSTRUCTION_JUMP: return is_in_region(block, TAKEN, region) ? BLOCK_JUMP : BLOCK_JUMP_OUT;
+	case INSTRUCTION_CONDITIONAL:
+		return is_in_region(block, TAKEN, region) && is_in_region(block, FALL_THROUGH, region)
+			       ? BLOCK_CONDITIONAL
+			       : BLOCK_CONDITIONAL_OUT;
+	case INSTRUCTION_CALL: return kind_of_call(block);
+	case INSTRUCTION_RETURN:
+		return is_retpoline_tail(program_bytes(block->program, block->address), block->mode)
+			       ? BLOCK_RETPOLINE
+			       : BLOCK_RETURN;
+	case INSTRUCTION_INDIRECT_JUMP: return BLOCK_INDIRECT_JUMP;
+	case INSTRUCTION_INDIRECT_CALL: return BLOCK_INDIRECT_CALL;
+	case INSTRUCTION_FAR_CALL: return BLOCK_FAR_CALL;
+	case INSTRUCTION_FAR_RETURN: return BLOCK_FAR_RETURN;
+	case INSTRUCTION_FAR_JUMP: return BLOCK_FAR_JUMP;
+	case INSTRUCTION_PTWRITE: return BLOCK_PTWRITE;
+	case INSTRUCTION_STACK_LOAD: return BLOCK_STACK_LOAD;
+	}
+	return BLOCK_UNDECODABLE;
+}
+
+/* A function that saved its stack pointer in a callee-saved register only gives back what it took. */
+static bool restores_own_stack(const struct block *block, int source)
+{
+	enum { BX = 3, R12 = 12, COPY_OF_SP = 0xe0 };
+	const struct function *function = function_get(&block->program->programs->functions, block->function);
+	uint64_t end = block->address + block->size;
+	if ((source != BX && source < R12) || function->start > end)
+		return false;
+	const uint8_t copy[] = {source == BX ? 0x48 : 0x49, 0x89, (uint8_t)(COPY_OF_SP | (source & 7))};
+	struct cursor code = program_bytes(block->program, function->start);
+	return memmem(code.at, MIN(cursor_left(&code), end - function->start), copy, sizeof copy);
+}
+
+static uint8_t arrival_flags(const struct block *block, const struct block_options *options)
+{
+	const struct program *program = block->program;
+	const struct function *function = function_get(&program->programs->functions, block->function);
+	unsigned flags = 0;
+	if (function->traits & FUNCTION_IS_SHAPELESS)
+		flags |= TO_SHAPELESS;
+	else if (function->start == block->address)
+		flags |= TO_FUNCTION_START;
+	if (function->traits & FUNCTION_IS_STUB && !options->shows_stubs)
+		flags |= TO_STUB;
+	if (function->traits & FUNCTION_SETS_JUMP && function->start == block->address)
+		flags |= TO_SET_JUMP;
+	if (program->kind == PROGRAM_FILE && program->file.elf &&
+	    block->address == program->file.header.e_entry)
+		flags |= TO_PROGRAM_ENTRY;
+	return (uint8_t)flags;
+}
+
+void block_decode(struct block *block, struct instruction_decoder *decoder,
+		  const struct block_options *options, struct program *program, uint64_t address,
+		  enum code_mode mode)
+{
+	struct cursor code = program_bytes(program, address);
+	uint64_t region_end, region = region_of(program, address, &region_end);
+	*block = (struct block){.address = address,
+				.function = program_function(program, address),
+				.program = program,
+				.mode = (uint8_t)mode};
+	block->arrival = arrival_flags(block, options);
+
+	struct instruction last = {.kind = INSTRUCTION_PLAIN};
+	while (last.kind == INSTRUCTION_PLAIN && block->instructions < MOST_INSTRUCTIONS &&
+	       address + block->size < region_end && instruction_decode(decoder, &code, mode, &last)) {
+		block->instructions++;
+		block->size = (uint16_t)(block->size + last.size);
+		if (last.kind == INSTRUCTION_STACK_LOAD && restores_own_stack(block, last.source_register))
+			last.kind = INSTRUCTION_PLAIN;
+	}
+	bool is_branch = last.kind != INSTRUCTION_PLAIN && last.kind < INSTRUCTION_PTWRITE;
+	block->branch_size = is_branch ? (uint8_t)last.size : 0;
+	block->displacement = last.displacement;
+	block->kind = (uint8_t)(block->instructions ? kind_of(block, last.kind, region) : BLOCK_UNDECODABLE);
+}
+
+bool block_count_before(const struct block *block, struct instruction_decoder *decoder, uint64_t address,
+			unsigned *count)
+{
+	struct cursor code = program_bytes(block->program, block->address);
+	struct instruction instruction;
+	uint64_t at = block->address;
+	for (*count = 0; at < address && instruction_decode(decoder, &code, block->mode, &instruction);
+	     ++*count)
+		at += instruction.size;
+	return at == address;
+}

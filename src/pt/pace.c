@@ -1,0 +1,59 @@
+#include "pt/pace.h"
+
+void pace_init(struct pace *pace, uint64_t time, double usual)
+{
+	*pace = (struct pace){.anchor.time = time, .usual = usual};
+}
+
+/* How many of `span` instructions from `start` on had run at a transfer. */
+static int64_t progress_of(const struct transfer *transfer, uint64_t start, int64_t span)
+{
+	int64_t done = (int64_t)(transfer->time - start);
+	return MIN(MAX(done, 0), span);
+}
+
+static void share_out_cycles(struct pace *pace, struct transfer *transfers, size_t count, struct anchor next)
+{
+	int64_t span = (int64_t)(next.instructions - pace->anchor.instructions);
+	double each = span ? (double)(uint32_t)(next.cycles - pace->anchor.cycles) / (double)span : 0;
+	for (struct transfer *transfer = transfers + pace->timed; transfer < transfers + count; transfer++) {
+		double since = each * (double)progress_of(transfer, pace->anchor.instructions, span);
+		uint64_t cycles = pace->anchor.cycles + (uint64_t)(int64_t)since;
+		transfer->cycles = (uint32_t)(cycles - pace->given.cycles);
+		pace->given.cycles = cycles;
+	}
+}
+
+void pace_share_out(struct pace *pace, struct transfer *transfers, size_t count, struct anchor next,
+		    bool is_waiting)
+{
+	enum { ENOUGH_TO_LEARN_FROM = 100, LONGEST = 52 /* bits that a double holds exactly */ };
+	if (next.cycles)
+		share_out_cycles(pace, transfers, count, next);
+
+	uint64_t start = pace->anchor.instructions, base = pace->anchor.time,
+		 given = pace->given.instructions;
+	int64_t span = (int64_t)(next.instructions - start), wait = 0;
+	double elapsed = (double)(int64_t)MIN(next.time - base, (uint64_t)1 << LONGEST);
+	double each = span ? elapsed / (double)span : 0;
+	unsigned waits = pace->resumes + is_waiting;
+	if (waits) { /* the code ran as fast as usual, and the waits took the rest */
+		each = MIN(each, pace->usual);
+		wait = pace->resumes ? (int64_t)((elapsed - each * (double)span) / waits) : 0;
+	} else if (span >= ENOUGH_TO_LEARN_FROM) {
+		pace->usual = each;
+	}
+
+	for (struct transfer *transfer = transfers + pace->timed; transfer < transfers + count; transfer++) {
+		if (unlikely(wait > 0) && transfer->kind == TRANSFER_RESUME)
+			base += (uint64_t)wait;
+		uint64_t instructions = transfer->time;
+		transfer->time =
+			base + (uint64_t)(int64_t)(each * (double)progress_of(transfer, start, span));
+		transfer->instructions = (uint32_t)(instructions - given);
+		given = instructions;
+	}
+	pace->given.instructions = given;
+	pace->timed = count;
+	pace->resumes = 0;
+}

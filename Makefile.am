@@ -1,0 +1,25 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src
+AM_CFLAGS = -std=gnu11 $(WARNING_FLAGS) $(SANITIZER_FLAGS)
+ARFLAGS = cr
+
+bin_PROGRAMS = perfreel
+perfreel_SOURCES =
+perfreel_LDADD = libperfreel.a
+
+# All but cli/, for the tests to link too.
+noinst_LIBRARIES = libperfreel.a
+libperfreel_a_SOURCES =
+
+dist_man_MANS =
+EXTRA_DIST = HACKING bootstrap testdata
+
+include src/base/sources.am
+include src/image/sources.am
+include src/recording/sources.am
+include src/input/sources.am
+include src/pt/sources.am
+include src/sample/sources.am
+include src/stack/sources.am
+include src/output/sources.am
+include src/cli/sources.am
+include tests/sources.am

@@ -1,0 +1,32 @@
+#include "base/file.h"
+#include "cli/convert.h"
+#include "cli/terminal.h"
+
+#include <signal.h>
+
+static enum exit_status print_about(const struct options *options)
+{
+	AUTO_BUFFER struct buffer text = {0};
+	if (options->wants_help)
+		options_add_help(&text);
+	else
+		buffer_add_text(&text, PACKAGE_STRING "\n");
+	return write_fully(STDOUT_FILENO, text.at, text.count) ? EXIT_CONVERTED : EXIT_FAILED;
+}
+
+int main(int argc, char **argv)
+{
+	signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is a failed write like any other */
+
+	struct options options;
+	struct error error = {0};
+	enum exit_status status = EXIT_USAGE;
+	if (!options_parse(&options, argc, argv, &error))
+		say("perfreel: %s (see perfreel --help)", error.message);
+	else if (options.wants_help || options.wants_version)
+		status = print_about(&options);
+	else
+		status = convert(&options);
+	options_free(&options);
+	return (int)status;
+}

@@ -1,0 +1,50 @@
+#include "cli/report.h"
+
+#include "base/text.h"
+#include "cli/terminal.h"
+
+void report_warnings(const struct warnings *warnings)
+{
+	vector_each (warning, &warnings->list)
+		say("perfreel: warning: %s", warning->message);
+}
+
+static void report_counts(const struct results *results)
+{
+	const struct tally *tally = &results->tally;
+	say("Decoded %s instructions and %s calls in %s thread%s.", show_count(tally->instructions).text,
+	    show_count(tally->calls).text, show_count(results->thread_count).text,
+	    plural(results->thread_count));
+}
+
+static void report_output(const struct output *output, const struct slice_counts *slices)
+{
+	const struct output_file *file = &output->destination.file;
+	AUTO_BUFFER struct buffer line = {0};
+	buffer_printf(&line, "Wrote %s (%s, %s",
+		      strcmp(file->name, "-") != 0 ? file->name : "standard output", output->format->name,
+		      show_size(file->size).text);
+	if (output->format->timeline)
+		buffer_printf(&line, ", %s slice%s", show_count(slices->written).text,
+			      plural(slices->written));
+	if (output->format->timeline && slices->inferred)
+		buffer_printf(&line, ", %s inferred", show_count(slices->inferred).text);
+	const char *how = output->format->how_to_open;
+	say("%s)%s%s", buffer_text(&line), how ? ": " : ".", how ? how : "");
+}
+
+void report_results(const struct outputs *outputs, bool is_verbose)
+{
+	report_counts(&outputs->results);
+	vector_each (share, &outputs->results.coverage.programs) {
+		const struct program *program = share->program;
+		if (is_verbose)
+			say("%6.1f%%  %s: %s%s%s%s%s", share->percent, program->path,
+			    program_status_name(program->status), program->file.path ? " at " : "",
+			    program->file.path ? program->file.path : "",
+			    program->debug_file.path ? ", with " : "",
+			    program->debug_file.path ? program->debug_file.path : "");
+	}
+	vector_each (output, &outputs->list)
+		report_output(output, &outputs->results.slices);
+}

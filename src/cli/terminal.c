@@ -1,0 +1,66 @@
+#include "cli/terminal.h"
+
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+void say(const char *format, ...)
+{
+	AUTO_FREE char *text = NULL;
+	va_list arguments;
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		out_of_memory();
+	va_end(arguments);
+
+	AUTO_BUFFER struct buffer line = {0};
+	add_printable(&line, text);
+	fprintf(stderr, "%s\n", buffer_text(&line));
+}
+
+static double seconds_now(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void progress_bar_init(struct progress_bar *bar, bool is_quiet)
+{
+	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+	bool is_plain = (terminal && strcmp(terminal, "dumb") == 0) || (no_colour && *no_colour);
+	*bar = (struct progress_bar){.is_wanted = !is_quiet && !is_plain && isatty(STDERR_FILENO)};
+}
+
+static void draw(void *context, uint64_t done, uint64_t total)
+{
+	static const char filled[] = "##############################";
+	static const double pause_between_draws = 0.1;
+	struct progress_bar *bar = context;
+	double now = seconds_now();
+	if (now - bar->drawn < pause_between_draws || !done || done > total)
+		return;
+	double share = (double)done / (double)total, left = (now - bar->started) * (1 - share) / share;
+	int width = (int)strlen(filled);
+	fprintf(stderr, "\r%s [%-*.*s] %3.0f%%  %.*f s left\033[K", bar->task, width, (int)(share * width),
+		filled, 100 * share, left < 10, left);
+	bar->drawn = now;
+	bar->is_drawn = true;
+}
+
+struct progress progress_bar_start(struct progress_bar *bar, const char *task)
+{
+	bar->task = task;
+	bar->started = bar->drawn = seconds_now();
+	return (struct progress){bar->is_wanted ? draw : NULL, bar};
+}
+
+void progress_bar_clear(struct progress_bar *bar)
+{
+	if (bar->is_drawn)
+		fputs("\r\033[K", stderr);
+	bar->is_drawn = false;
+}

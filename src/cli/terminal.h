@@ -1,0 +1,22 @@
+/* Standard error: messages, and a progress bar where that is a terminal. */
+#pragma once
+
+#include "base/compiler.h"
+#include "base/progress.h"
+
+#include <stdbool.h>
+
+/* Prints a line, in which text from a recording can do no harm. */
+PRINTF_LIKE(1) void say(const char *format, ...);
+
+struct progress_bar {
+	bool is_wanted, is_drawn;
+	const char *task;
+	double started, drawn; /* in seconds */
+};
+
+void progress_bar_init(struct progress_bar *, bool is_quiet);
+
+/* The bar appears only once the task has taken a moment. */
+struct progress progress_bar_start(struct progress_bar *, const char *task);
+void progress_bar_clear(struct progress_bar *);

@@ -1,0 +1,78 @@
+#include "cli/trace_passes.h"
+
+#include "stack/stacks.h"
+
+bool catalog_has_trace(const struct catalog *catalog)
+{
+	vector_each (recording, &catalog->recordings)
+		if ((*recording)->streams.count || (*recording)->source.read_transfers)
+			return true;
+	return false;
+}
+
+void trace_passes_init(struct trace_passes *passes, const struct catalog *catalog,
+		       const struct options *options, struct crew *crew)
+{
+	*passes = (struct trace_passes){.catalog = catalog};
+	decoder_init(&passes->decoder, catalog, crew,
+		     (struct block_options){.shows_stubs = options->shows_stubs});
+}
+
+void trace_passes_deinit(struct trace_passes *passes)
+{
+	survey_free(&passes->survey);
+	decoder_deinit(&passes->decoder);
+}
+
+struct relay {
+	struct transfer_sink stacks;
+	const _Atomic bool *is_done; /* or NULL */
+	const struct functions *functions;
+	struct tally *tally; /* for what does not come from the decoder, which counts in parallel */
+};
+
+static bool relay_transfers(void *context, const struct thread *thread, const struct transfer *transfers,
+			    size_t count)
+{
+	struct relay *relay = context;
+	if (relay->tally)
+		tally_transfers(relay->tally, relay->functions, transfers, count);
+	return relay->stacks.take(relay->stacks.context, thread, transfers, count) &&
+	       !(relay->is_done && *relay->is_done);
+}
+
+static bool feed_stacks(struct trace_passes *passes, struct stacks *stacks, struct tally *tally,
+			const _Atomic bool *is_done, struct progress progress, struct error *error)
+{
+	struct relay relay = {stacks_sink(stacks), is_done, &passes->catalog->programs->functions, NULL};
+	struct transfer_sink sink = {relay_transfers, &relay};
+	bool is_fine = decoder_run(&passes->decoder, sink, tally, &progress, error);
+	relay.tally = tally;
+	vector_each (recording, &passes->catalog->recordings) {
+		const struct source *source = &(*recording)->source;
+		if (is_fine && source->read_transfers)
+			is_fine = source->read_transfers(source->reader, sink, &progress, error);
+	}
+	stacks_finish(stacks);
+	return is_fine;
+}
+
+bool trace_survey(struct trace_passes *passes, struct progress progress, struct error *error)
+{
+	struct timeline nowhere;
+	struct tally ignored = {0};
+	struct stacks stacks;
+	timeline_init(&nowhere, (struct batch_sink){0});
+	stacks_init(&stacks, passes->catalog, &nowhere, &passes->survey, true, &ignored);
+	bool is_fine = feed_stacks(passes, &stacks, NULL, NULL, progress, error);
+	timeline_deinit(&nowhere);
+	return is_fine;
+}
+
+bool trace_pass(struct trace_passes *passes, struct timeline *timeline, struct tally *tally,
+		const _Atomic bool *is_done, struct progress progress, struct error *error)
+{
+	struct stacks stacks;
+	stacks_init(&stacks, passes->catalog, timeline, &passes->survey, false, tally);
+	return feed_stacks(passes, &stacks, tally, is_done, progress, error);
+}

@@ -1,0 +1,24 @@
+/* Runs a catalog's branch traces, Intel PT or decoded text, through the call stacks. */
+#pragma once
+
+#include "cli/options.h"
+#include "pt/decoder.h"
+#include "stack/survey.h"
+
+struct trace_passes {
+	const struct catalog *catalog;
+	struct decoder decoder;
+	struct survey survey;
+};
+
+bool catalog_has_trace(const struct catalog *);
+
+void trace_passes_init(struct trace_passes *, const struct catalog *, const struct options *, struct crew *);
+void trace_passes_deinit(struct trace_passes *);
+
+/* Finds the outer frames of threads that begin in mid-stack. It ends early if there are none. */
+bool trace_survey(struct trace_passes *, struct progress, struct error *);
+
+/* A pass that makes events; there may be several. It ends early once `*is_done` is set. */
+bool trace_pass(struct trace_passes *, struct timeline *, struct tally *, const _Atomic bool *is_done,
+		struct progress, struct error *);

@@ -1,0 +1,226 @@
+/* Writes Chrome's trace events. Slices are only ever "B" and "E", with the name on both: DevTools and
+ * speedscope need it there, and one "X" makes Perfetto reorder events of equal time. */
+#include "base/text.h"
+#include "output/format.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Pieces of text are copied in whole words of this size, into room that allows for it. */
+enum { WORD = 32, LONGEST_TIME = 32 };
+
+struct snippet {
+	const char *text;
+	size_t size;
+};
+
+struct bench {
+	VECTOR(struct snippet) labels; /* by function: its name and program as members of an event */
+	struct arena texts;
+	struct buffer scratch;
+};
+
+struct chrome {
+	const struct results *results;
+	struct bench *benches;
+	size_t bench_count;
+	_Atomic bool *is_thread_shown;
+};
+
+static void *open_writer(const struct results *results, size_t bench_count, struct buffer *out)
+{
+	struct chrome *writer = NEW(struct chrome);
+	writer->results = results;
+	writer->benches = allocate_zeroed(bench_count, sizeof *writer->benches);
+	writer->bench_count = bench_count;
+	writer->is_thread_shown = allocate_zeroed(results->catalog->threads.count, sizeof(_Atomic bool));
+	buffer_add_text(out, "{\"traceEvents\":[\n");
+	return writer;
+}
+
+static void add_name(struct buffer *out, const char *kind, const struct thread *thread, const char *name)
+{
+	buffer_printf(
+		out,
+		"{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"ts\":0,\"cat\":\"__metadata\",\"name\":\"%s\",\"args\":{\"name\":",
+		thread->process->shown_pid, thread->shown_tid, kind);
+	add_json_string(out, name);
+	buffer_add_text(out, "}}");
+}
+
+static void add_names(const struct chrome *writer, struct buffer *out)
+{
+	const struct catalog *catalog = writer->results->catalog;
+	AUTO_FREE bool *is_process_named = allocate_zeroed(catalog->processes.count, sizeof(bool));
+	const char *separator = "";
+	for (size_t i = 0; i < catalog->threads.count; i++) {
+		const struct thread *thread = catalog->threads.at[i];
+		if (!writer->is_thread_shown[i])
+			continue;
+		buffer_add_text(out, separator);
+		separator = ",\n";
+		if (!is_process_named[thread->process->index]) {
+			add_name(out, "process_name", thread, process_name(thread->process));
+			buffer_add_text(out, separator);
+		}
+		is_process_named[thread->process->index] = true;
+		add_name(out, "thread_name", thread, thread_name(thread));
+	}
+}
+
+static void close_writer(void *context, struct buffer *out)
+{
+	struct chrome *writer = context;
+	add_names(writer, out);
+	buffer_printf(out,
+		      "\n],\"displayTimeUnit\":\"ns\",\"metadata\":{\"time_offset_ns\":\"%" PRIu64 "\"}}\n",
+		      writer->results->settings->start_time);
+	for (struct bench *bench = writer->benches; bench < writer->benches + writer->bench_count; bench++) {
+		vector_free(&bench->labels);
+		arena_free(&bench->texts);
+		buffer_free(&bench->scratch);
+	}
+	free(writer->benches);
+	free((void *)writer->is_thread_shown);
+	free(writer);
+}
+
+static COLD struct snippet make_label(struct bench *bench, struct functions *functions, function_id function)
+{
+	struct buffer *text = &bench->scratch;
+	text->count = 0;
+	buffer_add_text(text, ",\"name\":");
+	add_json_string(text, function_name(functions, function));
+	buffer_add_text(text, ",\"cat\":");
+	add_json_string(text, *function_program_name(functions, function)
+				      ? function_program_name(functions, function)
+				      : "perfreel");
+	return (struct snippet){
+		memcpy(arena_allocate(&bench->texts, text->count + WORD), text->at, text->count),
+		text->count};
+}
+
+static char *put_snippet(char *out, struct snippet snippet)
+{
+	for (size_t done = 0; done < snippet.size; done += WORD)
+		memcpy(out + done, snippet.text + done, WORD);
+	return out + snippet.size;
+}
+
+/* The digits of the whole microseconds, which most events share with the one before. */
+struct stopwatch {
+	uint64_t microseconds;
+	char digits[WORD];
+	size_t size;
+};
+
+static char *put_time(char *out, struct stopwatch *watch, uint64_t nanoseconds)
+{
+	unsigned fraction = (unsigned)(nanoseconds % 1000);
+	if (nanoseconds / 1000 != watch->microseconds) {
+		watch->microseconds = nanoseconds / 1000;
+		watch->size = (size_t)(put_decimal(watch->digits, watch->microseconds) - watch->digits);
+	}
+	out = put_snippet(out, (struct snippet){watch->digits, watch->size});
+	*out++ = '.';
+	*out++ = (char)('0' + fraction / 100);
+	*out++ = (char)('0' + fraction / 10 % 10);
+	*out++ = (char)('0' + fraction % 10);
+	return out;
+}
+
+static void add_note(struct buffer *out, const struct note *note)
+{
+	add_json_string(out, note->key);
+	buffer_add_byte(out, ':');
+	switch (note->type) {
+	case NOTE_COUNT: buffer_printf(out, "%" PRIu64, note->number); break;
+	case NOTE_ADDRESS: buffer_printf(out, "\"0x%" PRIx64 "\"", note->number); break;
+	case NOTE_RATIO: buffer_printf(out, "%.3f", note->ratio); break;
+	case NOTE_TEXT: add_json_string(out, note->text); break;
+	}
+	buffer_add_byte(out, ',');
+}
+
+static void add_arguments(struct buffer *out, const struct batch *batch, const struct event *event,
+			  const struct function *function, const struct thread *thread)
+{
+	if (event->kind == EVENT_MARK)
+		buffer_add_text(out, ",\"s\":\"t\"");
+	if (event->kind == EVENT_COUNTER) /* counters belong to processes here */
+		buffer_printf(out, ",\"id\":\"%d\"", thread->tid);
+	buffer_add_text(out, ",\"args\":{");
+	if (event->kind == EVENT_COUNTER)
+		buffer_printf(out, "\"value\":%" PRIu64 ",", event->value);
+	if (event->flags & EVENT_IS_TAIL_CALL)
+		buffer_add_text(out, "\"tail_call\":true,");
+	if (event->flags & EVENT_IS_INFERRED)
+		buffer_add_text(out, "\"inferred\":true,");
+	if (event->kind == EVENT_ENTER && event->function == FUNCTION_GAP)
+		add_note(out, &(struct note){"cause", NOTE_TEXT,
+					     .text = gap_cause_name(event->flags >> EVENT_CAUSE_SHIFT)});
+	if (event->kind == EVENT_ENTER && function->file) {
+		add_note(out, &(struct note){"file", NOTE_TEXT, .text = function->file});
+		add_note(out, &(struct note){"line", NOTE_COUNT, .number = function->line});
+	}
+	if (event->flags & EVENT_HAS_NOTES)
+		for (const struct note *note = &batch->notes.at[event->value]; note->key; note++)
+			add_note(out, note);
+	out->count -= vector_last(out) == ',';
+	buffer_add_byte(out, '}');
+}
+
+static void encode_span(const struct results *results, struct bench *bench, struct encoding job,
+			const struct span *span)
+{
+	static const char phases[] = {
+		[EVENT_ENTER] = 'B', [EVENT_LEAVE] = 'E', [EVENT_MARK] = 'i', [EVENT_COUNTER] = 'C'};
+	enum { PHASE_AT = sizeof "{\"ph\":\"" - 1 };
+	char head[2 * WORD] = {0};
+	size_t head_size = (size_t)snprintf(head, sizeof head, "{\"ph\":\"?\",\"pid\":%d,\"tid\":%d,\"ts\":",
+					    span->thread->process->shown_pid, span->thread->shown_tid);
+	struct stopwatch watch = {.microseconds = UINT64_MAX};
+	const uint64_t start_time = results->settings->start_time;
+
+	const struct event *event = job.batch->events.at + span->first;
+	for (const struct event *end = event + span->count; event < end; event++) {
+		if (!event_is_shown(event, results->settings->max_depth))
+			continue;
+		struct snippet *label = &bench->labels.at[event->function];
+		if (unlikely(!label->text))
+			*label = make_label(bench, results->functions, event->function);
+		char *out = memcpy(buffer_room(job.out, sizeof head + LONGEST_TIME + label->size + WORD),
+				   head, sizeof head);
+		out[PHASE_AT] = phases[event->kind];
+		out = put_time(out + head_size, &watch, event->time - MIN(event->time, start_time));
+		buffer_commit(job.out, put_snippet(out, *label));
+
+		const struct function *function = function_get(results->functions, event->function);
+		if (event->flags & ~EVENT_IS_NO_CALL || event->kind > EVENT_LEAVE ||
+		    ((event->function == FUNCTION_GAP || function->file) && event->kind == EVENT_ENTER))
+			add_arguments(job.out, job.batch, event, function, span->thread);
+		buffer_add(job.out, "},\n", 3);
+	}
+}
+
+static void encode(void *context, struct encoding job)
+{
+	struct chrome *writer = context;
+	struct bench *bench = &writer->benches[job.bench];
+	vector_extend_to(&bench->labels, writer->results->functions->count);
+	vector_each (span, &job.batch->spans) {
+		size_t before = job.out->count;
+		encode_span(writer->results, bench, job, span);
+		if (job.out->count > before)
+			writer->is_thread_shown[span->thread->index] = true;
+	}
+}
+
+static const struct timeline_writer writer = {open_writer, encode, close_writer};
+
+const struct format chrome_format = {
+	.name = "chrome",
+	.suffixes = {".json"},
+	.how_to_open = "open it at https://ui.perfetto.dev, in speedscope or in Chrome's DevTools",
+	.timeline = &writer,
+};

@@ -1,0 +1,43 @@
+/* All the outputs of one conversion. Batches of events are encoded and compressed in parallel, then written
+ * and added up in order. */
+#pragma once
+
+#include "base/conveyor.h"
+#include "output/format.h"
+#include "stack/timeline.h"
+
+struct output_request {
+	const struct format *format;
+	const char *path;
+};
+
+struct output {
+	const struct format *format;
+	struct destination destination;
+	void *writer; /* of a timeline */
+};
+
+struct output_slot;
+
+struct outputs {
+	VECTOR(struct output) list;
+	struct results results;
+	unsigned needs;
+	bool has_timeline;
+	struct conveyor conveyor;
+	struct output_slot *slots;
+	VECTOR(bool) is_thread_seen;
+	_Atomic bool has_failed; /* a write did, so there is no point in going on */
+};
+
+/* outputs_close() follows, whatever the result. */
+bool outputs_open(struct outputs *, const struct output_request *, size_t count, const struct catalog *,
+		  const struct output_settings *, struct crew *, struct error *);
+struct batch_sink outputs_sink(struct outputs *);
+
+/* Waits for the last batch, and completes the results but for what the caller adds to their tally first. */
+void outputs_drain(struct outputs *);
+
+/* Writes the rest. Only if all are whole do they replace the files of their names. */
+bool outputs_commit(struct outputs *, struct error *);
+void outputs_close(struct outputs *);

@@ -1,0 +1,218 @@
+/* Writes Perfetto's protobuf. A packet depends on those before it in its sequence, for its time and for
+ * the ids of names, yet batches are encoded in parallel. So each is first scanned for the names it uses;
+ * then, one batch at a time, these get their ids; and then it is encoded. */
+#include "base/conveyor.h"
+#include "output/format.h"
+#include "output/perfetto_packets.h"
+
+struct sequence {
+	uint32_t id; /* 0 until it has begun */
+	uint32_t name_count, category_count;
+	uint64_t time;
+};
+
+/* What the encoding of a span needs to know. */
+struct span_plan {
+	size_t first_name, name_count;
+	uint64_t last_time;
+	bool shows_anything;
+
+	uint32_t sequence;
+	uint64_t time_before;
+	bool begins_sequence, begins_process;
+};
+
+struct bench {
+	VECTOR(struct span_plan) plans;
+	VECTOR(struct interned) names;
+	VECTOR(uint32_t) name_by_function; /* where in `names` it last was; stale entries are recognised */
+	VECTOR(struct packet_tail) tails;  /* of one span: the end of a slice, then the begin of each name */
+};
+
+struct perfetto {
+	const struct results *results;
+	struct bench *benches;
+	size_t bench_count;
+
+	struct turnstile turnstile;	   /* for all below */
+	VECTOR(struct sequence) sequences; /* by thread */
+	VECTOR(bool) is_process_described;
+	uint32_t sequence_count;
+	struct map names, categories; /* by thread, and function or program */
+};
+
+static void *open_writer(const struct results *results, size_t bench_count, struct buffer *out UNUSED)
+{
+	struct perfetto *writer = NEW(struct perfetto);
+	writer->results = results;
+	writer->benches = allocate_zeroed(bench_count, sizeof *writer->benches);
+	writer->bench_count = bench_count;
+	writer->sequence_count = 1; /* the first is the tracing service's own */
+	turnstile_init(&writer->turnstile);
+	vector_extend_to(&writer->sequences, results->catalog->threads.count);
+	vector_extend_to(&writer->is_process_described, results->catalog->processes.count);
+	return writer;
+}
+
+static void close_writer(void *context, struct buffer *out UNUSED)
+{
+	struct perfetto *writer = context;
+	for (struct bench *bench = writer->benches; bench < writer->benches + writer->bench_count; bench++) {
+		vector_free(&bench->plans);
+		vector_free(&bench->names);
+		vector_free(&bench->name_by_function);
+		vector_free(&bench->tails);
+	}
+	free(writer->benches);
+	turnstile_deinit(&writer->turnstile);
+	vector_free(&writer->sequences);
+	vector_free(&writer->is_process_described);
+	map_free(&writer->names);
+	map_free(&writer->categories);
+	free(writer);
+}
+
+static struct span_plan scan_span(struct bench *bench, const struct event *events, size_t count,
+				  unsigned max_depth)
+{
+	struct span_plan plan = {.first_name = bench->names.count};
+	uint32_t *name_by_function = bench->name_by_function.at;
+	for (const struct event *event = events; event < events + count; event++) {
+		size_t known = name_by_function[event->function];
+		if (likely(known - plan.first_name < plan.name_count &&
+			   bench->names.at[known].function == event->function))
+			continue;
+		if (event->kind == EVENT_LEAVE || !event_is_shown(event, max_depth))
+			continue;
+		name_by_function[event->function] = (uint32_t)bench->names.count;
+		vector_push(&bench->names, (struct interned){.function = event->function,
+							     .is_counter = event->kind == EVENT_COUNTER});
+		plan.name_count++;
+	}
+	while (count && !event_is_shown(&events[count - 1], max_depth))
+		count--;
+	plan.shows_anything = count;
+	plan.last_time = count ? events[count - 1].time : 0;
+	return plan;
+}
+
+static void give_ids(struct perfetto *writer, const struct thread *thread, struct interned *ids)
+{
+	struct sequence *sequence = &writer->sequences.at[thread->index];
+	struct map_entry *both =
+		map_put(&writer->names, (uint64_t)thread->index * 2 + ids->is_counter, ids->function);
+	if (!both->value) {
+		const struct program *program =
+			function_get(writer->results->functions, ids->function)->program;
+		struct map_entry *category =
+			program ? map_put(&writer->categories, thread->index, program->index) : NULL;
+		ids->is_new_name = true;
+		ids->is_new_category = category && !category->value;
+		if (ids->is_new_category)
+			category->value = ++sequence->category_count;
+		both->value = (category ? category->value << 32 : 0) | ++sequence->name_count;
+	}
+	ids->name = (uint32_t)both->value;
+	ids->category = (uint32_t)(both->value >> 32);
+}
+
+static void place_span(struct perfetto *writer, struct bench *bench, const struct thread *thread,
+		       struct span_plan *plan, uint64_t first_time)
+{
+	struct sequence *sequence = &writer->sequences.at[thread->index];
+	bool *is_process_described = &writer->is_process_described.at[thread->process->index];
+	plan->begins_process = !*is_process_described;
+	plan->begins_sequence = !sequence->id;
+	*is_process_described = true;
+	if (plan->begins_sequence)
+		*sequence = (struct sequence){.id = ++writer->sequence_count, .time = first_time};
+	plan->sequence = sequence->id;
+	plan->time_before = sequence->time;
+	sequence->time = plan->last_time;
+	for (size_t i = 0; i < plan->name_count; i++)
+		give_ids(writer, thread, &bench->names.at[plan->first_name + i]);
+}
+
+static void introduce_span(const struct perfetto *writer, struct bench *bench, const struct thread *thread,
+			   const struct span_plan *plan, struct buffer *out)
+{
+	struct functions *functions = writer->results->functions;
+	const struct interned *names = bench->names.at + plan->first_name;
+	if (plan->begins_process)
+		perfetto_describe_process(out, thread->process);
+	if (plan->begins_sequence)
+		perfetto_begin_sequence(out, plan->sequence, thread, plan->time_before);
+	perfetto_intern(out, plan->sequence, thread, functions, names, plan->name_count);
+
+	bench->tails.count = 0;
+	vector_push(&bench->tails, perfetto_end_tail(plan->sequence));
+	for (size_t i = 0; i < plan->name_count; i++) {
+		bench->name_by_function.at[names[i].function] = (uint32_t)bench->tails.count;
+		vector_push(&bench->tails, perfetto_begin_tail(plan->sequence, functions, &names[i]));
+	}
+}
+
+static void encode_span(const struct perfetto *writer, const struct bench *bench, struct encoding job,
+			const struct span *span, const struct span_plan *plan)
+{
+	const unsigned max_depth = writer->results->settings->max_depth;
+	const uint32_t *tail_by_function = bench->name_by_function.at;
+	const struct packet_tail *tails = bench->tails.at;
+	const struct event *event = job.batch->events.at + span->first, *end = event + span->count;
+	uint64_t time = plan->time_before;
+	char *out = buffer_room(job.out, span->count * LONGEST_PLAIN_PACKET);
+	for (; event < end; event++) {
+		uint32_t tail = tail_by_function[event->function] & -(uint32_t)(event->kind != EVENT_LEAVE);
+		if (likely(event->kind <= EVENT_LEAVE && !event->flags && event->depth < max_depth &&
+			   event->function != FUNCTION_GAP)) {
+			out = perfetto_put_plain(out, event->time - time, &tails[tail]);
+		} else if (event_is_shown(event, max_depth)) {
+			buffer_commit(job.out, out);
+			perfetto_add_event(job.out, plan->sequence, event->time - time, job.batch, event,
+					   writer->results->functions,
+					   tail ? &bench->names.at[plan->first_name + tail - 1] : NULL);
+			out = buffer_room(job.out, (size_t)(end - event) * LONGEST_PLAIN_PACKET);
+		} else {
+			continue;
+		}
+		time = event->time;
+	}
+	buffer_commit(job.out, out);
+}
+
+static void encode(void *context, struct encoding job)
+{
+	struct perfetto *writer = context;
+	struct bench *bench = &writer->benches[job.bench];
+	const struct span *spans = job.batch->spans.at;
+	const struct event *events = job.batch->events.at;
+	vector_extend_to(&bench->name_by_function, writer->results->functions->count);
+	vector_reserve(&bench->names, 1);
+	bench->plans.count = bench->names.count = 0;
+	vector_each (span, &job.batch->spans)
+		vector_push(&bench->plans, scan_span(bench, events + span->first, span->count,
+						     writer->results->settings->max_depth));
+
+	turnstile_enter(&writer->turnstile, job.number);
+	for (size_t i = 0; i < bench->plans.count; i++)
+		if (bench->plans.at[i].shows_anything)
+			place_span(writer, bench, spans[i].thread, &bench->plans.at[i],
+				   events[spans[i].first].time);
+	turnstile_leave(&writer->turnstile);
+
+	for (size_t i = 0; i < bench->plans.count; i++) {
+		if (bench->plans.at[i].shows_anything) {
+			introduce_span(writer, bench, spans[i].thread, &bench->plans.at[i], job.out);
+			encode_span(writer, bench, job, &spans[i], &bench->plans.at[i]);
+		}
+	}
+}
+
+static const struct timeline_writer writer = {open_writer, encode, close_writer};
+
+const struct format perfetto_format = {
+	.name = "perfetto",
+	.suffixes = {".pftrace", ".perfetto-trace"},
+	.how_to_open = "open it at https://ui.perfetto.dev",
+	.timeline = &writer,
+};

@@ -1,0 +1,258 @@
+#include "output/perfetto_packets.h"
+
+#include "recording/transfer.h"
+
+enum { TRACE_PACKET = 1 };
+enum {
+	PACKET_CLOCK_SNAPSHOT = 6,
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE = 10,
+	PACKET_TRACK_EVENT = 11,
+	PACKET_INTERNED_DATA = 12,
+	PACKET_SEQUENCE_FLAGS = 13,
+	PACKET_DEFAULTS = 59,
+	PACKET_TRACK_DESCRIPTOR = 60,
+};
+enum { DEFAULT_TRACK_EVENT = 11, DEFAULT_TRACK = 11, DEFAULT_CLOCK = 58 };
+enum { SNAPSHOT_CLOCK = 1, CLOCK_ID = 1, CLOCK_TIMESTAMP, CLOCK_IS_INCREMENTAL };
+enum { TRACK_UUID = 1, TRACK_NAME, TRACK_PROCESS, TRACK_THREAD, TRACK_PARENT, TRACK_COUNTER = 8 };
+enum { TASK_PID = 1, TASK_TID, TASK_THREAD_NAME = 5, TASK_PROCESS_NAME };
+enum { INTERNED_CATEGORY = 1, INTERNED_NAME, INTERNED_ARGUMENT_NAME, INTERNED_SOURCE };
+enum { ENTRY_ID = 1, ENTRY_TEXT, SOURCE_LINE = 4 };
+enum {
+	EVENT_CATEGORY = 3,
+	EVENT_ARGUMENT,
+	EVENT_TYPE = 9,
+	EVENT_NAME,
+	EVENT_TRACK,
+	EVENT_VALUE = 30,
+	EVENT_SOURCE = 34
+};
+enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
+enum { ARGUMENT_NAME_ID = 1, AS_BOOL, AS_UNSIGNED, AS_DOUBLE = 5, AS_TEXT, AS_POINTER, ARGUMENT_NAME = 10 };
+
+enum { BOOT_CLOCK = 6, SEQUENCE_CLOCK = 64, STATE_IS_CLEARED = 1 };
+enum { TAIL_CALL_ARGUMENT = 1, INFERRED_ARGUMENT };
+
+static uint64_t process_track(const struct process *process)
+{
+	return (uint64_t)1 << 62 | process->index;
+}
+
+/* With the id of a counter's name, that counter's track. */
+static uint64_t thread_track(uint32_t sequence, uint32_t counter)
+{
+	return (uint64_t)counter << 32 | sequence;
+}
+
+void perfetto_describe_process(struct buffer *out, const struct process *process)
+{
+	size_t packet = proto_begin(out, TRACE_PACKET), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
+	proto_number(out, TRACK_UUID, process_track(process));
+	size_t task = proto_begin(out, TRACK_PROCESS);
+	proto_number(out, TASK_PID, (uint64_t)process->shown_pid);
+	proto_text(out, TASK_PROCESS_NAME, process_name(process));
+	proto_end(out, task);
+	proto_end(out, track);
+	proto_end(out, packet);
+}
+
+static void describe_thread(struct buffer *out, uint32_t sequence, const struct thread *thread)
+{
+	size_t packet = proto_begin(out, TRACE_PACKET), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
+	proto_number(out, TRACK_UUID, thread_track(sequence, 0));
+	proto_number(out, TRACK_PARENT, process_track(thread->process));
+	size_t task = proto_begin(out, TRACK_THREAD);
+	proto_number(out, TASK_PID, (uint64_t)thread->process->shown_pid);
+	proto_number(out, TASK_TID, (uint64_t)thread->shown_tid);
+	proto_text(out, TASK_THREAD_NAME, thread_name(thread));
+	proto_end(out, task);
+	proto_end(out, track);
+	proto_end(out, packet);
+}
+
+static void describe_counter(struct buffer *out, uint32_t sequence, uint32_t counter, const char *name)
+{
+	size_t packet = proto_begin(out, TRACE_PACKET), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
+	proto_number(out, TRACK_UUID, thread_track(sequence, counter));
+	proto_number(out, TRACK_PARENT, thread_track(sequence, 0));
+	proto_text(out, TRACK_NAME, name);
+	proto_end(out, proto_begin(out, TRACK_COUNTER));
+	proto_end(out, track);
+	proto_end(out, packet);
+}
+
+static void add_clock(struct buffer *out, unsigned id, uint64_t time)
+{
+	size_t clock = proto_begin(out, SNAPSHOT_CLOCK);
+	proto_number(out, CLOCK_ID, id);
+	proto_number(out, CLOCK_TIMESTAMP, time);
+	proto_number(out, CLOCK_IS_INCREMENTAL, id == SEQUENCE_CLOCK);
+	proto_end(out, clock);
+}
+
+static void add_entry(struct buffer *out, unsigned table, uint32_t id, const char *text, unsigned line)
+{
+	size_t entry = proto_begin(out, table);
+	proto_number(out, ENTRY_ID, id);
+	proto_text(out, ENTRY_TEXT, text);
+	if (line)
+		proto_number(out, SOURCE_LINE, line);
+	proto_end(out, entry);
+}
+
+void perfetto_begin_sequence(struct buffer *out, uint32_t sequence, const struct thread *thread,
+			     uint64_t time)
+{
+	describe_thread(out, sequence, thread);
+	size_t packet = proto_begin(out, TRACE_PACKET);
+	proto_number(out, PACKET_SEQUENCE, sequence);
+	proto_number(out, PACKET_SEQUENCE_FLAGS, STATE_IS_CLEARED);
+
+	size_t defaults = proto_begin(out, PACKET_DEFAULTS);
+	proto_number(out, DEFAULT_CLOCK, SEQUENCE_CLOCK);
+	size_t event_defaults = proto_begin(out, DEFAULT_TRACK_EVENT);
+	proto_number(out, DEFAULT_TRACK, thread_track(sequence, 0));
+	proto_end(out, event_defaults);
+	proto_end(out, defaults);
+
+	size_t snapshot = proto_begin(out, PACKET_CLOCK_SNAPSHOT);
+	add_clock(out, BOOT_CLOCK, time);
+	add_clock(out, SEQUENCE_CLOCK, time);
+	proto_end(out, snapshot);
+
+	size_t data = proto_begin(out, PACKET_INTERNED_DATA);
+	add_entry(out, INTERNED_ARGUMENT_NAME, TAIL_CALL_ARGUMENT, "tail_call", 0);
+	add_entry(out, INTERNED_ARGUMENT_NAME, INFERRED_ARGUMENT, "inferred", 0);
+	proto_end(out, data);
+	proto_end(out, packet);
+}
+
+static void intern_one(struct buffer *out, uint32_t sequence, struct functions *functions,
+		       const struct interned *ids)
+{
+	const struct function *function = function_get(functions, ids->function);
+	size_t packet = proto_begin(out, TRACE_PACKET);
+	proto_number(out, PACKET_SEQUENCE, sequence);
+	size_t data = proto_begin(out, PACKET_INTERNED_DATA);
+	add_entry(out, INTERNED_NAME, ids->name, function_name(functions, ids->function), 0);
+	if (ids->is_new_category)
+		add_entry(out, INTERNED_CATEGORY, ids->category, function->program->name, 0);
+	if (function->file)
+		add_entry(out, INTERNED_SOURCE, ids->name, function->file, function->line);
+	proto_end(out, data);
+	proto_end(out, packet);
+}
+
+void perfetto_intern(struct buffer *out, uint32_t sequence, const struct thread *thread,
+		     struct functions *functions, const struct interned *all, size_t count)
+{
+	for (const struct interned *ids = all; ids < all + count; ids++) {
+		if (ids->is_new_name && ids->is_counter) {
+			AUTO_FREE char *name =
+				format_text("%s (%s %d)", function_name(functions, ids->function),
+					    thread_name(thread), thread->tid);
+			describe_counter(out, sequence, ids->name, name);
+		} else if (ids->is_new_name) {
+			intern_one(out, sequence, functions, ids);
+		}
+	}
+}
+
+static char *put_number(char *out, unsigned field, uint64_t value)
+{
+	return put_varint(put_varint(out, PROTO_TAG(field, WIRE_VARINT)), value);
+}
+
+static char *put_names(char *out, const struct functions *functions, const struct interned *ids)
+{
+	out = put_number(out, EVENT_NAME, ids->name);
+	if (ids->category)
+		out = put_number(out, EVENT_CATEGORY, ids->category);
+	return function_get(functions, ids->function)->file ? put_number(out, EVENT_SOURCE, ids->name) : out;
+}
+
+static struct packet_tail make_tail(uint32_t sequence, const struct functions *functions,
+				    const struct interned *ids)
+{
+	struct packet_tail tail = {0};
+	char *out = put_number(tail.bytes, PACKET_SEQUENCE, sequence);
+	*out++ = PROTO_TAG(PACKET_TRACK_EVENT, WIRE_BYTES);
+	char *length = out++;
+	out = put_number(out, EVENT_TYPE, ids ? TYPE_BEGIN : TYPE_END);
+	if (ids)
+		out = put_names(out, functions, ids);
+	*length = (char)(out - length - 1);
+	tail.size = (uint8_t)(out - tail.bytes);
+	return tail;
+}
+
+struct packet_tail perfetto_end_tail(uint32_t sequence)
+{
+	return make_tail(sequence, NULL, NULL);
+}
+
+struct packet_tail perfetto_begin_tail(uint32_t sequence, const struct functions *functions,
+				       const struct interned *ids)
+{
+	return make_tail(sequence, functions, ids);
+}
+
+static void add_flag(struct buffer *out, char name)
+{
+	const char argument[] = {PROTO_TAG(EVENT_ARGUMENT, WIRE_BYTES),	   4,
+				 PROTO_TAG(ARGUMENT_NAME_ID, WIRE_VARINT), name,
+				 PROTO_TAG(AS_BOOL, WIRE_VARINT),	   1};
+	buffer_add(out, argument, sizeof argument);
+}
+
+static void add_note(struct buffer *out, const struct note *note)
+{
+	size_t argument = proto_begin(out, EVENT_ARGUMENT);
+	proto_text(out, ARGUMENT_NAME, note->key);
+	switch (note->type) {
+	case NOTE_COUNT: proto_number(out, AS_UNSIGNED, note->number); break;
+	case NOTE_ADDRESS: proto_number(out, AS_POINTER, note->number); break;
+	case NOTE_RATIO: proto_double(out, AS_DOUBLE, note->ratio); break;
+	case NOTE_TEXT: proto_text(out, AS_TEXT, note->text); break;
+	}
+	proto_end(out, argument);
+}
+
+static void add_arguments(struct buffer *out, const struct batch *batch, const struct event *event)
+{
+	if (event->flags & EVENT_IS_TAIL_CALL)
+		add_flag(out, TAIL_CALL_ARGUMENT);
+	if (event->flags & EVENT_IS_INFERRED)
+		add_flag(out, INFERRED_ARGUMENT);
+	if (event->kind == EVENT_ENTER && event->function == FUNCTION_GAP)
+		add_note(out, &(struct note){"cause", NOTE_TEXT,
+					     .text = gap_cause_name(event->flags >> EVENT_CAUSE_SHIFT)});
+	if (event->flags & EVENT_HAS_NOTES)
+		for (const struct note *note = &batch->notes.at[event->value]; note->key; note++)
+			add_note(out, note);
+}
+
+void perfetto_add_event(struct buffer *out, uint32_t sequence, uint64_t elapsed, const struct batch *batch,
+			const struct event *event, const struct functions *functions,
+			const struct interned *ids)
+{
+	static const uint8_t types[] = {[EVENT_ENTER] = TYPE_BEGIN,
+					[EVENT_LEAVE] = TYPE_END,
+					[EVENT_MARK] = TYPE_INSTANT,
+					[EVENT_COUNTER] = TYPE_COUNTER};
+	size_t packet = proto_begin(out, TRACE_PACKET);
+	proto_number(out, PACKET_TIMESTAMP, elapsed);
+	proto_number(out, PACKET_SEQUENCE, sequence);
+	size_t track_event = proto_begin(out, PACKET_TRACK_EVENT);
+	proto_number(out, EVENT_TYPE, types[event->kind]);
+	if (event->kind == EVENT_COUNTER) {
+		proto_number(out, EVENT_TRACK, thread_track(sequence, ids->name));
+		proto_number(out, EVENT_VALUE, event->value);
+	} else if (event->kind != EVENT_LEAVE) {
+		buffer_commit(out, put_names(buffer_room(out, sizeof(struct packet_tail)), functions, ids));
+	}
+	add_arguments(out, batch, event);
+	proto_end(out, track_event);
+	proto_end(out, packet);
+}

@@ -1,0 +1,46 @@
+/* The packets of a Perfetto trace (protos/perfetto/trace in its source). Each thread has a sequence of its
+ * own, with an incremental clock and interned names, which brings a slice down to about 25 bytes. */
+#pragma once
+
+#include "output/protobuf.h"
+#include "stack/event.h"
+
+/* What a sequence calls a function and its program; 0 for no program. */
+struct interned {
+	function_id function;
+	uint32_t name, category;
+	bool is_new_name, is_new_category, is_counter;
+};
+
+void perfetto_describe_process(struct buffer *, const struct process *);
+void perfetto_begin_sequence(struct buffer *, uint32_t sequence, const struct thread *, uint64_t time);
+
+/* Announces those that are new. */
+void perfetto_intern(struct buffer *, uint32_t sequence, const struct thread *, struct functions *,
+		     const struct interned *, size_t count);
+
+/* All of a slice's packet that follows its time. It is the same for each call, so it is made once. */
+struct packet_tail {
+	char bytes[31];
+	uint8_t size;
+};
+
+struct packet_tail perfetto_end_tail(uint32_t sequence);
+struct packet_tail perfetto_begin_tail(uint32_t sequence, const struct functions *, const struct interned *);
+
+enum { LONGEST_PLAIN_PACKET = 3 + LONGEST_VARINT + sizeof(struct packet_tail) };
+
+static inline char *perfetto_put_plain(char *out, uint64_t elapsed, const struct packet_tail *tail)
+{
+	enum { PACKET = 1, TIMESTAMP = 8 };
+	char *after_time = put_varint(out + 3, elapsed);
+	out[0] = PROTO_TAG(PACKET, WIRE_BYTES);
+	out[1] = (char)(after_time - (out + 2) + tail->size);
+	out[2] = PROTO_TAG(TIMESTAMP, WIRE_VARINT);
+	memcpy(after_time, tail, sizeof *tail);
+	return after_time + tail->size;
+}
+
+/* Any event, with its arguments. */
+void perfetto_add_event(struct buffer *, uint32_t sequence, uint64_t elapsed, const struct batch *,
+			const struct event *, const struct functions *, const struct interned *);

@@ -1,0 +1,86 @@
+#include "stack/call_stack.h"
+
+/* Past this, calls that never return take each other's place. No real stack is as deep. */
+enum { MOST_FRAMES = 1 << 22 };
+
+void frames_copy(struct frames *to, const struct frames *from)
+{
+	to->count = 0;
+	vector_append(to, from->at, from->count);
+	to->is_first = from->is_first;
+	to->is_loose = from->is_loose;
+}
+
+static void emit(struct call_stack *stack, enum event_kind kind, function_id function, unsigned flags)
+{
+	timeline_add(stack->timeline, (struct event){.time = stack->now,
+						     .instructions = (uint32_t)stack->instructions,
+						     .cycles = (uint32_t)stack->cycles,
+						     .function = function,
+						     .depth = (uint16_t)MIN(stack->depth, DEEPEST_EVENT),
+						     .kind = (uint8_t)kind,
+						     .flags = (uint8_t)flags});
+	stack->instructions = stack->cycles = 0;
+}
+
+void call_stack_enter(struct call_stack *stack, function_id function, unsigned event_flags)
+{
+	emit(stack, EVENT_ENTER, function, event_flags);
+	stack->depth++;
+}
+
+void call_stack_leave(struct call_stack *stack, function_id function, unsigned event_flags)
+{
+	stack->depth--;
+	emit(stack, EVENT_LEAVE, function, event_flags);
+}
+
+void call_stack_flush_work(struct call_stack *stack)
+{
+	if (stack->instructions || stack->cycles)
+		emit(stack, EVENT_WORK, FUNCTION_NONE, 0);
+}
+
+void call_stack_push(struct call_stack *stack, struct frame frame, unsigned event_flags)
+{
+	if (stack->frames.count == MOST_FRAMES)
+		call_stack_unwind(stack, MOST_FRAMES - 1, true);
+	vector_push(&stack->frames, frame);
+	if (!(frame.flags & FRAME_IS_HIDDEN))
+		call_stack_enter(stack, frame.function,
+				 event_flags | (frame.flags & FRAME_IS_INFERRED ? EVENT_IS_INFERRED : 0));
+}
+
+void call_stack_unwind(struct call_stack *stack, size_t count, bool is_guess)
+{
+	while (stack->frames.count > count) {
+		const struct frame *frame = &stack->frames.at[--stack->frames.count];
+		bool is_news =
+			is_guess && stack->frames.count == count && !(frame->flags & FRAME_IS_INFERRED);
+		if (!(frame->flags & FRAME_IS_HIDDEN))
+			call_stack_leave(stack, frame->function, is_news ? EVENT_IS_INFERRED : 0);
+	}
+}
+
+void call_stack_replace(struct call_stack *stack, function_id function, unsigned event_flags)
+{
+	struct frame frame = *call_stack_top(stack);
+	if (frame.flags & FRAME_IS_HIDDEN)
+		event_flags = 0;
+	call_stack_unwind(stack, stack->frames.count - 1, false);
+	frame.function = function;
+	frame.flags &= (uint16_t) ~(FRAME_IS_HIDDEN | FRAME_IS_INFERRED);
+	call_stack_push(stack, frame, event_flags);
+}
+
+void call_stack_switch(struct call_stack *stack, const struct frames *other, size_t count, bool is_guess)
+{
+	call_stack_unwind(stack, 0, false);
+	for (size_t i = 0; i < count; i++) {
+		struct frame frame = other->at[i];
+		frame.flags |= is_guess ? FRAME_IS_INFERRED : 0;
+		call_stack_push(stack, frame, EVENT_IS_NO_CALL);
+	}
+	stack->frames.is_first = other->is_first;
+	stack->frames.is_loose = other->is_loose;
+}

@@ -1,0 +1,72 @@
+/* The call stack of one traced thread. Every change to it becomes timeline events. */
+#pragma once
+
+#include "stack/timeline.h"
+
+enum frame_flag {
+	FRAME_IS_HIDDEN = 1 << 0, /* a stub, until it jumps to the real callee */
+	FRAME_IS_INFERRED = 1 << 1,
+	FRAME_LOADED_STACK = 1 << 2, /* so its return or its next jump may be to another stack */
+	FRAME_IS_HANDLER = 1 << 3,   /* of a signal; `return_address` is where that struck */
+	FRAME_IS_RESTORER = 1 << 4,  /* the same once the handler has returned, on its way to sigreturn */
+	FRAME_ENTERED_KERNEL = 1 << 5,
+};
+
+struct frame {
+	uint64_t return_address; /* 0 if unknown */
+	function_id function;
+	uint16_t flags;
+	uint16_t set_jumps; /* a bit, by set_jump_bit(), for each place where setjmp() returned into it */
+};
+
+struct frames {
+	struct frame *at; /* outermost first */
+	size_t count, capacity;
+	bool is_first; /* the stack that the thread was found on, whose outer frames may be unknown */
+	bool is_loose; /* begun after a gap, and not yet tied to any stack known before */
+};
+
+static inline uint16_t set_jump_bit(uint64_t address)
+{
+	return (uint16_t)(1U << (address * 0x9e3779b97f4a7c15 >> 60));
+}
+
+/* Decoded text says only where a call instruction starts. Its return address is then taken to be the
+ * earliest possible, and may be up to `slack` bytes further on. */
+static inline bool returns_to(const struct frame *frame, uint64_t address, unsigned slack)
+{
+	return frame->return_address && address - frame->return_address <= slack;
+}
+
+void frames_copy(struct frames *to, const struct frames *from);
+
+struct call_stack {
+	struct frames frames;
+	struct timeline *timeline;
+	size_t depth; /* of open slices */
+	uint64_t now;
+	uint64_t instructions, cycles; /* not yet in any event */
+};
+
+/* Slices that are no frames, such as [syscall]. */
+void call_stack_enter(struct call_stack *, function_id, unsigned event_flags);
+void call_stack_leave(struct call_stack *, function_id, unsigned event_flags);
+
+/* Gives the instructions so far an event, if they have none. */
+void call_stack_flush_work(struct call_stack *);
+
+void call_stack_push(struct call_stack *, struct frame, unsigned event_flags);
+
+/* Leaves frames until `count` remain. `is_guess` marks the outermost of them as inferred. */
+void call_stack_unwind(struct call_stack *, size_t count, bool is_guess);
+
+/* Another function takes over the innermost frame. */
+void call_stack_replace(struct call_stack *, function_id, unsigned event_flags);
+
+/* Leaves all frames, and enters the first `count` of `other`. */
+void call_stack_switch(struct call_stack *, const struct frames *other, size_t count, bool is_guess);
+
+static inline struct frame *call_stack_top(const struct call_stack *stack)
+{
+	return &vector_last(&stack->frames);
+}

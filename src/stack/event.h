@@ -1,0 +1,74 @@
+/* Timeline events, and the batches in which they travel to the outputs. Within a thread they are in
+ * order of time and properly nested, and every slice that is entered is left. */
+#pragma once
+
+#include "base/arena.h"
+#include "recording/thread.h"
+
+enum event_kind {
+	EVENT_ENTER,
+	EVENT_LEAVE,
+	EVENT_WORK,    /* only instructions and cycles */
+	EVENT_SAMPLE,  /* `value` is a weight of the open slices: a period, or bytes */
+	EVENT_MARK,    /* an instant, named by `function` */
+	EVENT_COUNTER, /* the thread's counter that `function` names has `value` from now on */
+};
+
+enum event_flag {
+	EVENT_IS_TAIL_CALL = 1 << 0,
+	EVENT_IS_INFERRED = 1 << 1, /* it rests on a guess, or on later returns */
+	EVENT_IS_NO_CALL = 1 << 2,  /* the function was running already: a fiber woke, or the trace began */
+	EVENT_HAS_NOTES = 1 << 3,   /* `value` is the index of the first; a note without a key ends them */
+	EVENT_CAUSE_SHIFT = 4,	    /* on entering [gap], a gap_cause */
+};
+
+enum { DEEPEST_EVENT = UINT16_MAX };
+
+struct event {
+	uint64_t time;
+	union {
+		struct {
+			uint32_t instructions, cycles; /* since the thread's last event, up to EVENT_WORK */
+		};
+		uint64_t value;
+	};
+	function_id function;
+	uint16_t depth; /* how many slices are open around it, up to DEEPEST_EVENT */
+	uint8_t kind, flags;
+};
+
+/* An argument of a slice or a mark. Its strings last as long as the batch. */
+struct note {
+	const char *key;
+	enum { NOTE_COUNT, NOTE_ADDRESS, NOTE_RATIO, NOTE_TEXT } type;
+	union {
+		uint64_t number;
+		double ratio;
+		const char *text;
+	};
+};
+
+/* Events of one thread in a row. */
+struct span {
+	const struct thread *thread;
+	size_t first, count;
+};
+
+struct batch {
+	VECTOR(struct event) events;
+	VECTOR(struct span) spans;
+	VECTOR(struct note) notes;
+	struct arena texts;
+};
+
+void batch_clear(struct batch *);
+void batch_free(struct batch *);
+
+/* Copies the notes and their strings into the batch, and points the event at them. */
+void batch_attach_notes(struct batch *, struct event *, const struct note *, size_t count);
+
+/* Whether a timeline of that depth has it. Marks and counters are never too deep. */
+static inline bool event_is_shown(const struct event *event, unsigned max_depth)
+{
+	return event->kind <= EVENT_LEAVE ? event->depth < max_depth : event->kind >= EVENT_MARK;
+}

@@ -1,0 +1,165 @@
+#include "stack/follow.h"
+
+#include "stack/landing.h"
+#include "stack/pauses.h"
+
+/* Takes plain calls and matching returns for as long as they come. This loop is the serial part of a
+ * conversion, and which of the two comes next cannot be predicted, so it does both without a branch. */
+static const struct transfer *follow_plain(struct call_stack *stack, const struct transfer *transfer,
+					   const struct transfer *end)
+{
+	enum { ROUND = 1024 };
+	struct timeline *timeline = stack->timeline;
+	if (stack->depth + ROUND > DEEPEST_EVENT || stack->instructions || stack->cycles ||
+	    transfer->time < stack->now)
+		return transfer;
+	size_t most = MIN(MIN(ROUND, stack->frames.capacity - stack->frames.count),
+			  (size_t)MIN(timeline->limit - timeline->next, end - transfer));
+	struct frame *top = call_stack_top(stack);
+	struct event *event = timeline->next;
+	size_t depth = stack->depth;
+
+	for (end = transfer + most; transfer < end; transfer++, event++) {
+		size_t is_return = transfer->kind;
+		uint64_t mask = -(uint64_t)is_return;
+		uint64_t call_is_rare = transfer->flags & (TO_STUB | TO_SET_JUMP);
+		uint64_t return_is_rare = (top->return_address ^ transfer->address) | top->flags;
+		if (unlikely((is_return >> 1) | (call_is_rare & ~mask) | (return_is_rare & mask)))
+			break;
+		function_id left = top->function;
+		top[1] = (struct frame){.return_address = transfer->address, .function = transfer->function};
+		*event = (struct event){.time = transfer->time,
+					.instructions = transfer->instructions,
+					.cycles = transfer->cycles,
+					.function =
+						(function_id)((left & mask) | (transfer->function & ~mask)),
+					.depth = (uint16_t)(depth - is_return),
+					.kind = (uint8_t)is_return};
+		top += (ptrdiff_t)(mask | 1);
+		depth += mask | 1;
+	}
+
+	if (event > timeline->next)
+		stack->now = event[-1].time;
+	timeline->next = event;
+	stack->frames.count = (size_t)(top + 1 - stack->frames.at);
+	stack->depth = depth;
+	return transfer;
+}
+
+_Static_assert(TRANSFER_CALL == 0 && TRANSFER_RETURN == 1 && EVENT_ENTER == 0 && EVENT_LEAVE == 1,
+	       "follow_plain() computes with these");
+
+static void note_set_jump(struct call_stack *stack, const struct transfer *transfer)
+{
+	struct frame *top = call_stack_top(stack);
+	if (transfer->flags & TO_SET_JUMP && stack->frames.count > 1)
+		top[-1].set_jumps |= set_jump_bit(top->return_address);
+}
+
+static void take_call(struct tracker *tracker, const struct transfer *transfer, unsigned frame_flags)
+{
+	tracker_advance(tracker, transfer);
+	call_stack_push(&tracker->stack, frame_for(transfer, transfer->address, frame_flags), 0);
+	note_set_jump(&tracker->stack, transfer);
+}
+
+static bool take_return(struct tracker *tracker, const struct transfer *transfer, struct future future)
+{
+	struct call_stack *stack = &tracker->stack;
+	struct frame *top = call_stack_top(stack);
+	bool is_on_same_stack = !(top->flags & FRAME_LOADED_STACK);
+	if (top->flags & FRAME_IS_HANDLER && is_on_same_stack) {
+		tracker_advance(tracker, transfer);
+		top->flags |= FRAME_IS_RESTORER;
+		call_stack_replace(stack, transfer->function, EVENT_IS_NO_CALL);
+		return true;
+	}
+	bool is_to_untraced_caller =
+		!top->return_address && future.next < future.end &&
+		(future.next->kind == TRANSFER_GAP || future.next->kind == TRANSFER_PAUSE);
+	if (is_on_same_stack && stack->frames.count > 1 &&
+	    (returns_to(top, transfer->address, tracker->slack) || is_to_untraced_caller)) {
+		tracker_advance(tracker, transfer);
+		call_stack_unwind(stack, stack->frames.count - 1, false);
+		return true;
+	}
+	return land(tracker, transfer, future, tracker_advance);
+}
+
+static bool take_jump(struct tracker *tracker, const struct transfer *transfer, struct future future)
+{
+	struct call_stack *stack = &tracker->stack;
+	const struct frame *top = call_stack_top(stack);
+	bool is_to_start = transfer->flags & TO_FUNCTION_START,
+	     is_elsewhere = top->function != transfer->function;
+	bool is_plain =
+		transfer->flags & BY_DIRECT_JUMP ||
+		(!(top->flags & FRAME_LOADED_STACK) &&
+		 (is_to_start || !is_elsewhere || transfer->flags & TO_STUB || top->flags & FRAME_IS_HIDDEN));
+	if (!is_plain)
+		return land(tracker, transfer, future, tracker_advance);
+
+	tracker_advance(tracker, transfer);
+	if (is_elsewhere && !(transfer->flags & TO_STUB)) {
+		bool is_call = transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS);
+		call_stack_replace(stack, transfer->function,
+				   is_call ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL);
+		note_set_jump(stack, transfer);
+	}
+	return true;
+}
+
+static void take_mark(struct tracker *tracker, const struct transfer *transfer)
+{
+	struct call_stack *stack = &tracker->stack;
+	const char *name = mark_kind_name(transfer->detail);
+	tracker_advance(tracker, transfer);
+	tracker->tracking->tally->marks[transfer->detail]++;
+	timeline_add(stack->timeline, (struct event){.time = stack->now,
+						     .function = function_named(tracker->tracking->functions,
+										NULL, name, strlen(name)),
+						     .depth = (uint16_t)MIN(stack->depth, DEEPEST_EVENT),
+						     .kind = EVENT_MARK});
+}
+
+static bool follow_running(struct tracker *tracker, const struct transfer *transfer, struct future future)
+{
+	switch (transfer->kind) {
+	case TRANSFER_CALL: take_call(tracker, transfer, 0); return true;
+	case TRANSFER_RETURN: return take_return(tracker, transfer, future);
+	case TRANSFER_JUMP: return take_jump(tracker, transfer, future);
+	case TRANSFER_ENTER: take_call(tracker, transfer, FRAME_ENTERED_KERNEL); return true;
+	case TRANSFER_EXIT: return take_kernel_exit(tracker, transfer, future);
+	case TRANSFER_PAUSE: take_pause(tracker, transfer); return true;
+	case TRANSFER_STACK_LOAD: call_stack_top(&tracker->stack)->flags |= FRAME_LOADED_STACK; FALLTHROUGH;
+	default: tracker_advance(tracker, transfer); return true;
+	}
+}
+
+static bool follow_any(struct tracker *tracker, const struct transfer *transfer, struct future future)
+{
+	switch (transfer->kind) {
+	case TRANSFER_RESUME:
+	case TRANSFER_SYNC: return take_resume(tracker, transfer, future);
+	case TRANSFER_GAP: take_gap(tracker, transfer); return true;
+	case TRANSFER_HOLE: end_tracking(tracker); return true;
+	case TRANSFER_MARK: take_mark(tracker, transfer); return true;
+	default: return tracker->state != TRACKER_RUNNING || follow_running(tracker, transfer, future);
+	}
+}
+
+size_t follow_transfers(struct tracker *tracker, const struct transfer *transfers, size_t count, bool are_all)
+{
+	const struct transfer *transfer = transfers, *end = transfers + count;
+	timeline_switch(tracker->stack.timeline, tracker->thread);
+	while (transfer < end) {
+		if (tracker->state == TRACKER_RUNNING &&
+		    (transfer = follow_plain(&tracker->stack, transfer, end)) == end)
+			break;
+		if (!follow_any(tracker, transfer, (struct future){transfer + 1, end, are_all}))
+			break;
+		transfer++;
+	}
+	return (size_t)(transfer - transfers);
+}

@@ -1,0 +1,327 @@
+/* PT shows no stack pointer, so the frame that control lands in has to be worked out. An exception's is given
+ * by the program's call-site tables. For all else, each frame that the target could belong to, on this stack
+ * or a parked one, is a candidate, and the returns that follow rule them out one by one. If several are left,
+ * the likeliest wins and the result is marked as inferred. */
+#include "stack/landing.h"
+
+#include "recording/recording.h"
+#include "stack/recovery.h"
+
+enum { MOST_CANDIDATES = 4096 };
+
+/* Why a frame is a candidate, the likeliest last. */
+enum reason {
+	BY_TAIL_CALL,	    /* the innermost frame goes on, in another function */
+	BY_FUNCTION,	    /* it is in the target's function */
+	BY_PARKED_FUNCTION, /* likewise, and a fiber stopped in it or called setjmp() from it */
+	BY_RETURN_ADDRESS,  /* its callee would return to the target */
+	BY_PARKED_RETURN,   /* likewise, and that callee switched stacks */
+	BY_SET_JUMP,	    /* setjmp() returned to the target in it */
+};
+
+struct candidate {
+	const struct frames *frames;
+	size_t index;
+	size_t parked; /* the stack's place in the parking, if it is there */
+	enum reason reason;
+};
+
+struct decision {
+	enum { TO_CANDIDATE, TO_OUTER_FRAME, TO_NEW_STACK, TO_RECOVER } kind;
+	struct candidate candidate;
+	bool is_guess;
+	struct recovery recovery;
+};
+
+static const struct mapping *mapping_at(const struct tracker *tracker, const struct transfer *transfer,
+					uint64_t address)
+{
+	/* In decoded text, addresses cannot be trusted to the byte. */
+	return tracker->slack ? NULL : thread_mapping(tracker->thread, transfer->time, address);
+}
+
+static bool lands_exception(struct tracker *tracker, const struct transfer *transfer,
+			    const struct mapping *mapping, const struct frame *callee)
+{
+	uint64_t call = callee->return_address - !(callee->flags & FRAME_IS_HANDLER);
+	if (call - mapping->start >= mapping->end - mapping->start)
+		return false;
+	uint64_t pad = landing_pad_for(&tracker->tracking->pads, mapping->program,
+				       mapping_program_address(mapping, call));
+	return pad && pad == mapping_program_address(mapping, transfer->address);
+}
+
+static bool find_catcher(struct tracker *tracker, const struct transfer *transfer,
+			 const struct frames *frames, struct candidate *catcher)
+{
+	const struct mapping *mapping = mapping_at(tracker, transfer, transfer->address);
+	if (!mapping || !mapping->program->catchers.count)
+		return false;
+	for (size_t index = frames->count; index-- > 1;) {
+		if (lands_exception(tracker, transfer, mapping, &frames->at[index])) {
+			*catcher = (struct candidate){.frames = frames, .index = index - 1};
+			return true;
+		}
+	}
+	return false;
+}
+
+static void propose(struct tracker *tracker, struct candidate candidate)
+{
+	if (tracker->tracking->candidates.count < MOST_CANDIDATES)
+		vector_push(&tracker->tracking->candidates, candidate);
+}
+
+static void propose_own_frames(struct tracker *tracker, const struct transfer *transfer,
+			       const struct frames *frames)
+{
+	/* A return leaves the innermost frame, unless it takes its address from another stack. */
+	bool skips_top = frames == &tracker->stack.frames && transfer->kind == TRANSFER_RETURN &&
+			 !(vector_last(frames).flags & FRAME_LOADED_STACK);
+	for (size_t index = frames->count - skips_top; index--;) {
+		const struct frame *frame = &frames->at[index];
+		struct candidate candidate = {.frames = frames, .index = index, .reason = BY_FUNCTION};
+		if (frame->function == transfer->function &&
+		    frame->set_jumps & set_jump_bit(transfer->address))
+			candidate.reason = BY_SET_JUMP;
+		else if (index + 1 < frames->count &&
+			 returns_to(frame + 1, transfer->address, tracker->slack))
+			candidate.reason = BY_RETURN_ADDRESS;
+		else if (frame->function != transfer->function)
+			continue;
+		propose(tracker, candidate);
+	}
+}
+
+static void propose_parked_frame(struct tracker *tracker, const struct transfer *transfer, size_t parked)
+{
+	const struct frames *frames = &tracker_parking(tracker)->stacks.at[parked].frames;
+	for (size_t index = frames->count; index--;) {
+		const struct frame *frame = &frames->at[index];
+		bool is_top = index + 1 == frames->count;
+		if (!is_top && returns_to(frame + 1, transfer->address, tracker->slack) &&
+		    (frame[1].flags & FRAME_LOADED_STACK || index + 2 == frames->count || tracker->slack)) {
+			propose(tracker, (struct candidate){frames, index, parked, BY_PARKED_RETURN});
+			return;
+		}
+		if (frame->function == transfer->function &&
+		    (is_top || frame->set_jumps & set_jump_bit(transfer->address))) {
+			propose(tracker, (struct candidate){frames, index, parked, BY_PARKED_FUNCTION});
+			return;
+		}
+	}
+}
+
+/* A frame that is merely in the right function is no rival to one that waits for this very address. */
+static void drop_weak_candidates(struct tracking *tracking)
+{
+	size_t strong = 0, kept = 0;
+	vector_each (candidate, &tracking->candidates)
+		strong += candidate->reason >= BY_RETURN_ADDRESS;
+	vector_each (candidate, &tracking->candidates)
+		if (!strong || candidate->reason > BY_FUNCTION)
+			tracking->candidates.at[kept++] = *candidate;
+	tracking->candidates.count = kept;
+}
+
+static void propose_all(struct tracker *tracker, const struct transfer *transfer, bool may_switch)
+{
+	const struct frames *frames = &tracker->stack.frames;
+	const struct parking *parking = tracker_parking(tracker);
+	bool is_to_start = transfer->flags & TO_FUNCTION_START;
+	tracker->tracking->candidates.count = 0;
+	if (!is_to_start) {
+		propose_own_frames(tracker, transfer, frames);
+		if (frames->is_loose)
+			propose_own_frames(tracker, transfer, &tracker->hypothesis);
+	}
+	for (size_t parked = 0; parked < parking->stacks.count && !is_to_start; parked++)
+		if (transfer->flags & TO_SHAPELESS ||
+		    parking->stacks.at[parked].functions & function_bit(transfer->function))
+			propose_parked_frame(tracker, transfer, parked);
+	if (is_to_start || (transfer->kind == TRANSFER_JUMP && !may_switch))
+		propose(tracker, (struct candidate){.frames = frames,
+						    .index = frames->count - 1,
+						    .reason = BY_TAIL_CALL});
+	drop_weak_candidates(tracker->tracking);
+}
+
+/* Removes the candidates that would not make the last clue's return, unless that is all of them. */
+static bool rule_out(struct tracker *tracker)
+{
+	struct tracking *tracking = tracker->tracking;
+	size_t level = tracking->evidence.clues.count - 1, kept = 0;
+	uint64_t address = tracking->evidence.clues.at[level].address;
+	for (int accepts_unknown = 0; accepts_unknown <= 1 && !kept; accepts_unknown++) {
+		vector_each (candidate, &tracking->candidates) {
+			const struct frame *frame = level <= candidate->index
+							    ? &candidate->frames->at[candidate->index - level]
+							    : NULL;
+			bool is_unknown = !frame || !frame->return_address || frame->flags & FRAME_IS_HANDLER;
+			if (is_unknown ? accepts_unknown : returns_to(frame, address, tracker->slack))
+				tracking->candidates.at[kept++] = *candidate;
+		}
+	}
+	if (kept)
+		tracking->candidates.count = kept;
+	return kept;
+}
+
+static bool show_the_same(const struct candidate *a, const struct candidate *b)
+{
+	if (a->index != b->index)
+		return false;
+	for (size_t i = 0; i <= a->index; i++)
+		if (a->frames->at[i].function != b->frames->at[i].function)
+			return false;
+	return true;
+}
+
+static void choose_likeliest(const struct tracking *tracking, struct decision *decision)
+{
+	const struct candidate *best = tracking->candidates.at;
+	vector_each (candidate, &tracking->candidates)
+		if (candidate->reason > best->reason)
+			best = candidate;
+	*decision = (struct decision){.kind = TO_CANDIDATE, .candidate = *best};
+	vector_each (candidate, &tracking->candidates)
+		decision->is_guess |= candidate->reason != BY_TAIL_CALL && !show_the_same(candidate, best);
+}
+
+/* Whether the target is in a caller from before the trace began. */
+static bool is_outer_frame(struct tracker *tracker, const struct transfer *transfer, bool may_switch)
+{
+	const struct frames *frames = &tracker->stack.frames;
+	if (!may_switch)
+		return frames->count == 1 && transfer->kind == TRANSFER_RETURN;
+	const struct mapping *mapping = mapping_at(tracker, transfer, transfer->address);
+	return frames->is_first && mapping &&
+	       is_landing_place(&tracker->tracking->pads, mapping->program,
+				mapping_program_address(mapping, transfer->address));
+}
+
+static bool decide_without_candidate(struct tracker *tracker, const struct transfer *transfer,
+				     struct future future, bool may_switch, struct decision *decision)
+{
+	if (is_outer_frame(tracker, transfer, may_switch)) {
+		decision->kind = TO_OUTER_FRAME;
+		return true;
+	}
+	if (!recovery_plan(tracker, transfer, future, &decision->recovery))
+		return false;
+	decision->kind = may_switch ? TO_NEW_STACK : TO_RECOVER;
+	return true;
+}
+
+static bool decide(struct tracker *tracker, const struct transfer *transfer, struct future future,
+		   struct decision *decision)
+{
+	struct tracking *tracking = tracker->tracking;
+	const struct frames *frames = &tracker->stack.frames;
+	*decision = (struct decision){.kind = TO_CANDIDATE};
+	if (find_catcher(tracker, transfer, frames, &decision->candidate) ||
+	    (frames->is_loose && find_catcher(tracker, transfer, &tracker->hypothesis, &decision->candidate)))
+		return true;
+
+	bool may_switch = vector_last(frames).flags & FRAME_LOADED_STACK;
+	propose_all(tracker, transfer, may_switch);
+	if (!tracking->candidates.count)
+		return decide_without_candidate(tracker, transfer, future, may_switch, decision);
+
+	/* A new fiber starts like a tail call, but does not return like one. */
+	bool may_be_new = may_switch && transfer->flags & TO_FUNCTION_START, agrees = true;
+	evidence_start(&tracking->evidence, future, tracker->slack);
+	if (may_be_new)
+		agrees = evidence_find_clue(&tracking->evidence) &&
+			 returns_to(&vector_last(frames), tracking->evidence.clues.at[0].address,
+				    tracker->slack);
+	while (agrees && tracking->candidates.count > 1 && evidence_find_clue(&tracking->evidence))
+		agrees = rule_out(tracker);
+	if (tracking->evidence.wants_more)
+		return false;
+	if (may_be_new && !agrees)
+		*decision = (struct decision){.kind = TO_NEW_STACK};
+	else
+		choose_likeliest(tracking, decision);
+	return true;
+}
+
+/* Frames that were called on a stack which their caller had just loaded are a fiber's, and may wake again. */
+static void park_frames_on_other_stack(struct tracker *tracker, size_t kept)
+{
+	const struct frames *frames = &tracker->stack.frames;
+	for (size_t first = kept + 1; first < frames->count; first++) {
+		if (frames->at[first - 1].flags & FRAME_LOADED_STACK) {
+			parking_add(tracker_parking(tracker), frames, first);
+			return;
+		}
+	}
+}
+
+static void go_to_candidate(struct tracker *tracker, const struct transfer *transfer,
+			    const struct decision *decision)
+{
+	const struct candidate *chosen = &decision->candidate;
+	struct call_stack *stack = &tracker->stack;
+	if (chosen->frames == &stack->frames) {
+		park_frames_on_other_stack(tracker, chosen->index + 1);
+		call_stack_unwind(stack, chosen->index + 1, decision->is_guess);
+	} else if (chosen->frames == &tracker->hypothesis) {
+		call_stack_switch(stack, chosen->frames, chosen->index + 1, decision->is_guess);
+	} else {
+		struct frames *woken = &tracker->tracking->spare_frames;
+		parking_take(tracker_parking(tracker), chosen->parked, woken);
+		parking_add(tracker_parking(tracker), &stack->frames, 0);
+		call_stack_switch(stack, woken, chosen->index + 1, decision->is_guess);
+	}
+	struct frame *top = call_stack_top(stack);
+	top->flags &= (uint16_t)~FRAME_LOADED_STACK;
+	bool is_to_start = transfer->flags & TO_FUNCTION_START;
+	if (top->function != transfer->function &&
+	    (!(transfer->flags & TO_SHAPELESS) || top->flags & FRAME_IS_HIDDEN))
+		call_stack_replace(stack, transfer->function,
+				   is_to_start ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL);
+}
+
+static void go_to_outer_frame(struct tracker *tracker, const struct transfer *transfer)
+{
+	struct tracking *tracking = tracker->tracking;
+	struct call_stack *stack = &tracker->stack;
+	if (tracking->is_surveying && stack->frames.is_first) {
+		struct outer_frames *outer =
+			survey_outer_frames(tracking->survey, tracker->thread, tracker->beginnings);
+		bool is_return = transfer->kind == TRANSFER_RETURN && stack->frames.count == 1;
+		vector_push(outer, (struct clue){is_return ? transfer->address : 0, transfer->function});
+	}
+	call_stack_unwind(stack, 0, false);
+	call_stack_push(stack, frame_for(transfer, 0, 0), EVENT_IS_NO_CALL);
+}
+
+static void go_to_new_stack(struct tracker *tracker, const struct transfer *transfer)
+{
+	struct call_stack *stack = &tracker->stack;
+	bool is_fresh = transfer->flags & TO_FUNCTION_START;
+	parking_add(tracker_parking(tracker), &stack->frames, 0);
+	call_stack_switch(stack, &(struct frames){0}, 0, false);
+	/* What a fiber's first function returns to never called it. */
+	if (is_fresh)
+		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
+	else
+		push_frames_from_evidence(tracker, transfer, tracker->tracking->evidence.clues.count + 1);
+}
+
+bool land(struct tracker *tracker, const struct transfer *transfer, struct future future,
+	  void (*settle)(struct tracker *, const struct transfer *))
+{
+	struct decision decision;
+	if (!decide(tracker, transfer, future, &decision))
+		return false;
+	settle(tracker, transfer);
+	switch (decision.kind) {
+	case TO_CANDIDATE: go_to_candidate(tracker, transfer, &decision); break;
+	case TO_OUTER_FRAME: go_to_outer_frame(tracker, transfer); break;
+	case TO_NEW_STACK: go_to_new_stack(tracker, transfer); break;
+	case TO_RECOVER: recovery_apply(tracker, transfer, decision.recovery, false); break;
+	}
+	return true;
+}

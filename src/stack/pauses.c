@@ -1,0 +1,246 @@
+#include "stack/pauses.h"
+
+#include "stack/landing.h"
+#include "stack/recovery.h"
+
+/* A system call that is restarted resumes on its own instruction. */
+static bool is_resumption(const struct tracker *tracker, uint64_t expected, uint64_t address)
+{
+	enum { SYSCALL_SIZE = 2 };
+	return expected && address + SYSCALL_SIZE - expected <= SYSCALL_SIZE + tracker->slack;
+}
+
+static void show_absences(struct tracker *tracker, uint64_t until)
+{
+	struct call_stack *stack = &tracker->stack;
+	const struct thread *thread = tracker->thread;
+	for (; tracker->absences_shown < thread->off_cpu.count; tracker->absences_shown++) {
+		const struct interval *absence = &thread->off_cpu.at[tracker->absences_shown];
+		if (absence->start >= until)
+			return;
+		if (absence->end <= stack->now || tracker->state == TRACKER_UNBEGUN)
+			continue;
+		stack->now = MAX(stack->now, absence->start);
+		call_stack_enter(stack, FUNCTION_OFF_CPU, 0);
+		stack->now = MIN(absence->end, until);
+		call_stack_leave(stack, FUNCTION_OFF_CPU, 0);
+	}
+}
+
+static void begin_wait(struct tracker *tracker, enum tracker_state state, function_id slice, unsigned cause)
+{
+	tracker->state = state;
+	tracker->wait = slice;
+	tracker->wait_cause = cause;
+	if (slice)
+		call_stack_enter(&tracker->stack, slice,
+				 slice == FUNCTION_GAP ? cause << EVENT_CAUSE_SHIFT : 0);
+}
+
+static void close_wait(struct tracker *tracker)
+{
+	if (tracker->wait)
+		call_stack_leave(&tracker->stack, tracker->wait, 0);
+	tracker->wait = FUNCTION_NONE;
+}
+
+/* A child starts on the stack that its parent had in the fork, which may be long gone by then. */
+static void serve_forks(struct tracker *tracker, uint64_t until)
+{
+	const struct thread *thread = tracker->thread;
+	for (; tracker->forks_served < thread->forks.count; tracker->forks_served++) {
+		const struct thread *child = thread->forks.at[tracker->forks_served];
+		if (child->born > until)
+			return;
+		struct tracker *heir = tracker_of(tracker->tracking, child);
+		if (!heir->beginnings) {
+			frames_copy(&heir->at_fork, &tracker->stack.frames);
+			heir->fork_address = tracker->resume_address;
+		}
+	}
+}
+
+static void end_wait(struct tracker *tracker, const struct transfer *transfer)
+{
+	serve_forks(tracker, transfer->time);
+	show_absences(tracker, transfer->time);
+	tracker_advance(tracker, transfer);
+	close_wait(tracker);
+	tracker->state = TRACKER_RUNNING;
+}
+
+void take_pause(struct tracker *tracker, const struct transfer *transfer)
+{
+	static const function_id slices[] = {
+		[PAUSE_SYSCALL] = FUNCTION_SYSCALL,
+		[PAUSE_INTERRUPT] = FUNCTION_INTERRUPT,
+		[PAUSE_UNTRACED_CODE] = FUNCTION_NONE,
+		[PAUSE_GUEST] = FUNCTION_GUEST,
+	};
+	tracker_advance(tracker, transfer);
+	tracker->resume_address = transfer->address;
+	begin_wait(tracker, TRACKER_PAUSED, slices[transfer->detail], transfer->detail);
+}
+
+void take_gap(struct tracker *tracker, const struct transfer *transfer)
+{
+	bool is_lost = tracker->state == TRACKER_LOST;
+	if (is_lost && (transfer->detail == GAP_MISSING_CODE || transfer->detail == GAP_MISMATCH))
+		return;
+	tracker->tracking->tally->gaps[transfer->detail]++;
+	end_wait(tracker, transfer);
+	tracker->resume_address = 0;
+	begin_wait(tracker, TRACKER_LOST, FUNCTION_GAP, transfer->detail);
+}
+
+static bool inherit_stack(struct tracker *tracker, const struct transfer *transfer)
+{
+	const struct thread *thread = tracker->thread;
+	if (thread->parent && thread->parent->process != thread->process) {
+		struct tracker *parent = tracker_of(tracker->tracking, thread->parent);
+		if (!parent->pending.count)
+			serve_forks(parent, thread->born);
+	}
+	bool inherits =
+		tracker->at_fork.count && is_resumption(tracker, tracker->fork_address, transfer->address);
+	if (inherits)
+		call_stack_switch(&tracker->stack, &tracker->at_fork, tracker->at_fork.count, false);
+	vector_free(&tracker->at_fork);
+	return inherits;
+}
+
+static void begin_in_mid_stack(struct tracker *tracker, const struct transfer *transfer)
+{
+	struct tracking *tracking = tracker->tracking;
+	const struct outer_frames *outer =
+		survey_outer_frames(tracking->survey, tracker->thread, tracker->beginnings);
+	uint64_t return_address = 0;
+	for (size_t level = outer->count; level--; return_address = outer->at[level].address)
+		call_stack_push(
+			&tracker->stack,
+			(struct frame){return_address, outer->at[level].function, FRAME_IS_INFERRED, 0},
+			EVENT_IS_NO_CALL);
+	call_stack_push(&tracker->stack, frame_for(transfer, return_address, 0), EVENT_IS_NO_CALL);
+	tracker->stack.frames.is_first = tracking->has_met_mid_stack = true;
+}
+
+static void begin(struct tracker *tracker, const struct transfer *transfer)
+{
+	struct call_stack *stack = &tracker->stack;
+	const struct thread *thread = tracker->thread;
+	bool is_newborn = !tracker->beginnings && thread->parent;
+	end_wait(tracker, transfer);
+	call_stack_switch(stack, &(struct frames){0}, 0, false);
+	bool inherits = is_newborn && inherit_stack(tracker, transfer);
+	tracker->beginnings++;
+	if (inherits)
+		return;
+	if (transfer->flags & TO_PROGRAM_ENTRY || (is_newborn && thread->parent->process == thread->process))
+		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
+	else
+		begin_in_mid_stack(tracker, transfer);
+}
+
+static void enter_handler(struct tracker *tracker, const struct transfer *transfer, uint64_t interrupted_at)
+{
+	call_stack_push(&tracker->stack, frame_for(transfer, interrupted_at, FRAME_IS_HANDLER), 0);
+}
+
+/* After sigreturn, control goes back to where the signal struck, or straight to the next handler. */
+static bool return_from_signal(struct tracker *tracker, const struct transfer *transfer, struct future future)
+{
+	struct call_stack *stack = &tracker->stack;
+	uint64_t interrupted_at = call_stack_top(stack)->return_address;
+	bool goes_back = is_resumption(tracker, interrupted_at, transfer->address);
+	if (!goes_back && !(transfer->flags & TO_FUNCTION_START))
+		return land(tracker, transfer, future, end_wait);
+	end_wait(tracker, transfer);
+	call_stack_unwind(stack, stack->frames.count - 1, false);
+	if (!goes_back)
+		enter_handler(tracker, transfer, interrupted_at);
+	return true;
+}
+
+static bool resume_after_pause(struct tracker *tracker, const struct transfer *transfer, struct future future)
+{
+	struct call_stack *stack = &tracker->stack;
+	uint64_t expected = tracker->resume_address;
+	if (call_stack_top(stack)->flags & FRAME_IS_RESTORER && stack->frames.count > 1 &&
+	    tracker->wait_cause == PAUSE_SYSCALL)
+		return return_from_signal(tracker, transfer, future);
+
+	if (is_resumption(tracker, expected, transfer->address)) {
+		end_wait(tracker, transfer);
+	} else if (transfer->flags & TO_PROGRAM_ENTRY) {
+		parking_free(tracker_parking(tracker));
+		begin(tracker, transfer);
+	} else if (transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS) && expected) {
+		end_wait(tracker, transfer);
+		enter_handler(tracker, transfer, expected);
+	} else if (transfer->flags & TO_FUNCTION_START) { /* called from code that is not traced */
+		end_wait(tracker, transfer);
+		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
+	} else {
+		return land(tracker, transfer, future, end_wait);
+	}
+	return true;
+}
+
+static bool resume_after_gap(struct tracker *tracker, const struct transfer *transfer, struct future future)
+{
+	struct recovery plan;
+	if (!recovery_plan(tracker, transfer, future, &plan))
+		return false;
+	/* Missing code that calls back has left the stack as it was. */
+	bool is_callback = tracker->wait_cause == GAP_MISSING_CODE && transfer->flags & TO_FUNCTION_START;
+	end_wait(tracker, transfer);
+	recovery_apply(tracker, transfer, plan, is_callback);
+	return true;
+}
+
+bool take_resume(struct tracker *tracker, const struct transfer *transfer, struct future future)
+{
+	if (!tracker->stack.frames.count ||
+	    (tracker->state == TRACKER_LOST && transfer->flags & TO_PROGRAM_ENTRY)) {
+		begin(tracker, transfer);
+		return true;
+	}
+	if (tracker->state == TRACKER_PAUSED)
+		return resume_after_pause(tracker, transfer, future);
+	if (tracker->state == TRACKER_LOST || transfer->kind == TRANSFER_RESUME)
+		return resume_after_gap(tracker, transfer, future);
+	tracker_advance(tracker, transfer);
+	return true;
+}
+
+bool take_kernel_exit(struct tracker *tracker, const struct transfer *transfer, struct future future)
+{
+	struct call_stack *stack = &tracker->stack;
+	size_t count = stack->frames.count;
+	while (count && !(stack->frames.at[count - 1].flags & FRAME_ENTERED_KERNEL))
+		count--;
+	if (count < 2)
+		return land(tracker, transfer, future, tracker_advance);
+
+	struct transfer arrival = *transfer;
+	tracker_advance(tracker, transfer);
+	arrival.instructions = arrival.cycles = 0;
+	tracker->resume_address = stack->frames.at[count - 1].return_address;
+	tracker->wait_cause = PAUSE_SYSCALL;
+	call_stack_unwind(stack, count - 1, false);
+	future.is_all = true; /* the kernel's frames are gone, so this cannot be taken again */
+	return resume_after_pause(tracker, &arrival, future);
+}
+
+void end_tracking(struct tracker *tracker)
+{
+	struct call_stack *stack = &tracker->stack;
+	uint64_t exited = tracker->thread->exited;
+	bool exits_in_this_wait = tracker->wait == FUNCTION_SYSCALL && exited > stack->now &&
+				  tracker->absences_shown == tracker->thread->off_cpu.count;
+	if (exits_in_this_wait)
+		stack->now = exited;
+	close_wait(tracker);
+	call_stack_unwind(stack, 0, false);
+	tracker->state = TRACKER_UNBEGUN;
+}

@@ -1,0 +1,14 @@
+/* How a thread's trace begins, stops and goes on: system calls, interrupts, signals, forks and gaps. */
+#pragma once
+
+#include "stack/tracker.h"
+
+void take_pause(struct tracker *, const struct transfer *);
+void take_gap(struct tracker *, const struct transfer *);
+
+/* Takes a RESUME or a SYNC. False, with nothing changed, if it has to wait for more of the future. */
+bool take_resume(struct tracker *, const struct transfer *, struct future);
+bool take_kernel_exit(struct tracker *, const struct transfer *, struct future);
+
+/* Closes all that is open. The thread may begin again. */
+void end_tracking(struct tracker *);

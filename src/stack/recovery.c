@@ -1,0 +1,125 @@
+/* The evidence is a chain of callers: level 0 is the function that the trace resumes in, and level n the one
+ * that the nth clue returns to. The outermost level that is on the old stack anchors the chain. From there
+ * inwards, old frames go on for as long as their return addresses are the clues', and the rest is new. */
+#include "stack/recovery.h"
+
+/* Deep recursion would make the search quadratic. */
+enum { MOST_ANCHORS_TRIED = 1024 };
+
+struct fit {
+	size_t index, level; /* the frame at `index` is this level of the evidence */
+	size_t confirmations;
+	bool is_found;
+};
+
+static function_id function_at(const struct evidence *evidence, const struct transfer *transfer, size_t level)
+{
+	return level ? evidence->clues.at[level - 1].function : transfer->function;
+}
+
+static struct fit follow_inwards(const struct tracker *tracker, const struct frames *frames,
+				 const struct transfer *transfer, size_t index, size_t level)
+{
+	const struct evidence *evidence = &tracker->tracking->evidence;
+	struct fit fit = {index, level, 0, true};
+	while (fit.level && fit.index + 1 < frames->count) {
+		const struct frame *callee = &frames->at[fit.index + 1];
+		if (!returns_to(callee, evidence->clues.at[fit.level - 1].address, tracker->slack))
+			break;
+		fit.confirmations++;
+		if (callee->function != function_at(evidence, transfer, fit.level - 1))
+			break;
+		fit.index++;
+		fit.level--;
+	}
+	return fit;
+}
+
+static size_t change_of_depth(const struct frames *frames, struct fit fit)
+{
+	size_t depth = fit.index + 1 + fit.level;
+	return MAX(depth, frames->count) - MIN(depth, frames->count);
+}
+
+/* Little is lost in most gaps, so among equals the depth that changes least wins. */
+static void keep_better(const struct frames *frames, struct fit *best, struct fit fit)
+{
+	if (!best->is_found || fit.confirmations > best->confirmations ||
+	    (fit.confirmations == best->confirmations &&
+	     change_of_depth(frames, fit) < change_of_depth(frames, *best)))
+		*best = fit;
+}
+
+static struct fit find_fit(const struct tracker *tracker, const struct frames *frames,
+			   const struct transfer *transfer)
+{
+	const struct evidence *evidence = &tracker->tracking->evidence;
+	size_t outermost = evidence->clues.count, tried = 0;
+	struct fit best = {0};
+	for (size_t index = frames->count; index-- && tried < MOST_ANCHORS_TRIED;) {
+		if (frames->at[index].function == function_at(evidence, transfer, outermost)) {
+			keep_better(frames, &best,
+				    follow_inwards(tracker, frames, transfer, index, outermost));
+			tried++;
+		}
+	}
+	/* The returns may also go further out than the old stack was known. */
+	for (size_t level = outermost; level-- && frames->count && !best.is_found;)
+		if (frames->at[0].function == function_at(evidence, transfer, level))
+			best = follow_inwards(tracker, frames, transfer, 0, level);
+	return best;
+}
+
+bool recovery_plan(struct tracker *tracker, const struct transfer *transfer, struct future future,
+		   struct recovery *plan)
+{
+	struct evidence *evidence = &tracker->tracking->evidence;
+	evidence_start(evidence, future, tracker->slack);
+	while (evidence_find_clue(evidence))
+		continue;
+	if (evidence->wants_more)
+		return false;
+
+	const struct frames *frames = &tracker->stack.frames;
+	struct fit fit = find_fit(tracker, frames, transfer);
+	if (frames->is_loose) {
+		struct fit older = find_fit(tracker, &tracker->hypothesis, transfer);
+		if (older.is_found) {
+			frames = &tracker->hypothesis;
+			fit = older;
+		}
+	}
+	*plan = fit.is_found ? (struct recovery){frames, fit.index + 1, fit.level}
+			     : (struct recovery){NULL, 0, evidence->clues.count + 1};
+	return true;
+}
+
+void push_frames_from_evidence(struct tracker *tracker, const struct transfer *transfer, size_t count)
+{
+	const struct evidence *evidence = &tracker->tracking->evidence;
+	for (size_t level = count; level--;) {
+		uint64_t return_address =
+			level < evidence->clues.count ? evidence->clues.at[level].address : 0;
+		struct frame caller = {return_address, function_at(evidence, transfer, level),
+				       FRAME_IS_INFERRED, 0};
+		bool is_called = !level && transfer->flags & TO_FUNCTION_START;
+		call_stack_push(&tracker->stack, level ? caller : frame_for(transfer, return_address, 0),
+				is_called ? 0 : EVENT_IS_NO_CALL);
+	}
+}
+
+void recovery_apply(struct tracker *tracker, const struct transfer *transfer, struct recovery plan,
+		    bool keeps_stack)
+{
+	struct call_stack *stack = &tracker->stack;
+	if (plan.frames == &stack->frames) {
+		call_stack_unwind(stack, plan.kept, false);
+	} else if (plan.frames) {
+		call_stack_switch(stack, plan.frames, plan.kept, false);
+	} else if (!keeps_stack) {
+		if (!stack->frames.is_loose)
+			frames_copy(&tracker->hypothesis, &stack->frames);
+		call_stack_switch(stack, &(struct frames){.is_loose = true}, 0, false);
+	}
+	push_frames_from_evidence(tracker, transfer, plan.clue_count);
+}

@@ -1,0 +1,97 @@
+#include "stack/stacks.h"
+
+#include "stack/follow.h"
+#include "stack/pauses.h"
+
+/* For all threads together. Past it, the one that would add to it decides with what it has. */
+enum { MOST_PENDING = 4 * FARTHEST_LOOK_AHEAD };
+
+/* A thread that the recording saw born begins at its clone(), or on its parent's stack. */
+static bool is_awaited(const struct thread *thread)
+{
+	return thread->starts_trace && !thread->parent;
+}
+
+void stacks_init(struct stacks *stacks, const struct catalog *catalog, struct timeline *timeline,
+		 struct survey *survey, bool is_surveying, struct tally *tally)
+{
+	*stacks = (struct stacks){.tracking = {.timeline = timeline,
+					       .functions = &catalog->programs->functions,
+					       .tally = tally,
+					       .survey = survey,
+					       .is_surveying = is_surveying}};
+	vector_each (thread, &catalog->threads)
+		stacks->awaited_count += is_awaited(*thread);
+	vector_each (recording, &catalog->recordings)
+		stacks->tracking.has_met_mid_stack |= (*recording)->trace.is_snapshot;
+}
+
+static void follow_pending(struct stacks *stacks, struct tracker *tracker, bool are_all)
+{
+	size_t taken = follow_transfers(tracker, tracker->pending.at, tracker->pending.count, are_all);
+	stacks->pending_count -= taken;
+	tracker->pending.count -= taken;
+	if (tracker->pending.count)
+		memmove(tracker->pending.at, tracker->pending.at + taken,
+			tracker->pending.count * sizeof(struct transfer));
+	else
+		vector_free(&tracker->pending);
+}
+
+static void feed(struct stacks *stacks, struct tracker *tracker, const struct transfer *transfers,
+		 size_t count)
+{
+	bool was_waiting = tracker->pending.count;
+	size_t taken = was_waiting ? 0 : follow_transfers(tracker, transfers, count, false);
+	if (taken == count)
+		return;
+	vector_append(&tracker->pending, transfers + taken, count - taken);
+	stacks->pending_count += count - taken;
+
+	/* Looking again only when the queue has doubled keeps the cost linear. */
+	bool is_full = stacks->pending_count > MOST_PENDING;
+	if (was_waiting && !is_full && tracker->pending.count < tracker->retry_at)
+		return;
+	if (was_waiting || is_full)
+		follow_pending(stacks, tracker, is_full);
+	tracker->retry_at = MIN(2 * tracker->pending.count, FARTHEST_LOOK_AHEAD + 1);
+}
+
+static bool take(void *context, const struct thread *thread, const struct transfer *transfers, size_t count)
+{
+	struct stacks *stacks = context;
+	struct tracking *tracking = &stacks->tracking;
+	struct tracker *tracker = tracker_of(tracking, thread);
+	bool was_unbegun = tracker->state == TRACKER_UNBEGUN;
+	feed(stacks, tracker, transfers, count);
+	if (!tracking->is_surveying || tracking->has_met_mid_stack)
+		return true;
+	/* One that begins in missing code has yet to show where it is. */
+	tracking->has_met_mid_stack =
+		was_unbegun && !tracker->stack.frames.count && tracker->state == TRACKER_LOST;
+	return !(was_unbegun && is_awaited(thread) && --stacks->awaited_count == 0) ||
+	       tracking->has_met_mid_stack;
+}
+
+struct transfer_sink stacks_sink(struct stacks *stacks)
+{
+	return (struct transfer_sink){take, stacks};
+}
+
+void stacks_finish(struct stacks *stacks)
+{
+	struct tracking *tracking = &stacks->tracking;
+	/* By index, since a fork adds a tracker. */
+	for (size_t i = 0; i < tracking->trackers.count; i++) {
+		struct tracker *tracker = tracking->trackers.at[i];
+		if (tracker && tracker->pending.count)
+			follow_pending(stacks, tracker, true);
+	}
+	vector_each (tracker, &tracking->trackers) {
+		if (*tracker) {
+			timeline_switch(tracking->timeline, (*tracker)->thread);
+			end_tracking(*tracker);
+		}
+	}
+	tracking_free(tracking);
+}

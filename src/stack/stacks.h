@@ -1,0 +1,22 @@
+/* The call stacks of all traced threads: transfers in, timeline events out. Where a transfer cannot be
+ * decided yet, it waits with those after it in the thread's queue. */
+#pragma once
+
+#include "recording/recording.h"
+#include "stack/tracker.h"
+
+struct stacks {
+	struct tracking tracking;
+	size_t pending_count;
+	size_t awaited_count; /* in a survey: the threads that may yet turn out to begin in mid-stack */
+};
+
+/* With `is_surveying` it fills in the survey, and stops as soon as it is clear that none is needed. */
+void stacks_init(struct stacks *, const struct catalog *, struct timeline *, struct survey *,
+		 bool is_surveying, struct tally *);
+
+/* Within one call, times do not go backwards. */
+struct transfer_sink stacks_sink(struct stacks *);
+
+/* Decides what is pending, closes every slice, and frees the stacks. */
+void stacks_finish(struct stacks *);

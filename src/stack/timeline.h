@@ -1,0 +1,37 @@
+/* Packs the events of all threads into batches, and hands each over when it is full. */
+#pragma once
+
+#include "stack/event.h"
+
+enum { BATCH_CAPACITY = 1 << 15 };
+
+/* It may swap the batch's contents for those of one that it is done with. */
+struct batch_sink {
+	void (*take)(void *context, struct batch *); /* or NULL, to drop the events */
+	void *context;
+};
+
+struct timeline {
+	struct event *next, *limit; /* the room in the batch, which hot loops fill themselves */
+	const struct thread *thread;
+	struct batch batch;
+	struct batch_sink sink;
+};
+
+void timeline_init(struct timeline *, struct batch_sink);
+void timeline_deinit(struct timeline *);
+
+/* The events that follow are this thread's. */
+void timeline_switch(struct timeline *, const struct thread *);
+
+/* Hands over what there is. */
+void timeline_flush(struct timeline *);
+
+/* The result is good until the next event is added; notes go to `batch`. */
+static inline struct event *timeline_add(struct timeline *timeline, struct event event)
+{
+	if (unlikely(timeline->next == timeline->limit))
+		timeline_flush(timeline);
+	*timeline->next = event;
+	return timeline->next++;
+}

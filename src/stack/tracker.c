@@ -1,0 +1,60 @@
+#include "stack/tracker.h"
+
+#include "recording/recording.h"
+
+struct tracker *tracker_of(struct tracking *tracking, const struct thread *thread)
+{
+	vector_extend_to(&tracking->trackers, thread->index + 1);
+	vector_extend_to(&tracking->parkings, thread->process->index + 1);
+	struct tracker **tracker = &tracking->trackers.at[thread->index];
+	if (!*tracker) {
+		*tracker = NEW(struct tracker);
+		**tracker = (struct tracker){.tracking = tracking,
+					     .thread = thread,
+					     .stack.timeline = tracking->timeline,
+					     .slack = thread->recording->return_slack};
+	}
+	return *tracker;
+}
+
+void tracking_free(struct tracking *tracking)
+{
+	vector_each (tracker, &tracking->trackers) {
+		if (!*tracker)
+			continue;
+		vector_free(&(*tracker)->stack.frames);
+		vector_free(&(*tracker)->hypothesis);
+		vector_free(&(*tracker)->at_fork);
+		vector_free(&(*tracker)->pending);
+		free(*tracker);
+	}
+	vector_each (parking, &tracking->parkings)
+		parking_free(parking);
+	vector_free(&tracking->trackers);
+	vector_free(&tracking->parkings);
+	vector_free(&tracking->spare_frames);
+	vector_free(&tracking->candidates);
+	evidence_free(&tracking->evidence);
+	landing_pads_free(&tracking->pads);
+}
+
+void tracker_advance(struct tracker *tracker, const struct transfer *transfer)
+{
+	struct call_stack *stack = &tracker->stack;
+	if (stack->instructions + transfer->instructions > UINT32_MAX ||
+	    stack->cycles + transfer->cycles > UINT32_MAX)
+		call_stack_flush_work(stack);
+	stack->instructions += transfer->instructions;
+	stack->cycles += transfer->cycles;
+	if (transfer->time < stack->now)
+		tracker->tracking->tally->clamped_times++;
+	else
+		stack->now = transfer->time;
+}
+
+struct frame frame_for(const struct transfer *transfer, uint64_t return_address, unsigned flags)
+{
+	flags |= transfer->flags & TO_STUB ? FRAME_IS_HIDDEN : 0;
+	return (struct frame){
+		.return_address = return_address, .function = transfer->function, .flags = (uint16_t)flags};
+}

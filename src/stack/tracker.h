@@ -1,0 +1,67 @@
+/* What stack/ keeps for each traced thread, and what they all share. */
+#pragma once
+
+#include "image/landing_pads.h"
+#include "recording/tally.h"
+#include "stack/parking.h"
+#include "stack/survey.h"
+
+struct candidate;
+
+/* Shared by the trackers of one pass. */
+struct tracking {
+	struct timeline *timeline;
+	struct functions *functions;
+	struct tally *tally;
+	struct survey *survey;
+	bool is_surveying; /* outer frames are being collected, not used */
+	bool has_met_mid_stack;
+	VECTOR(struct tracker *) trackers; /* by thread */
+	VECTOR(struct parking) parkings;   /* by process */
+	struct landing_pads pads;
+
+	/* Scratch space. */
+	struct evidence evidence;
+	struct frames spare_frames;
+	VECTOR(struct candidate) candidates;
+};
+
+enum tracker_state { TRACKER_UNBEGUN, TRACKER_RUNNING, TRACKER_PAUSED, TRACKER_LOST };
+
+struct tracker {
+	struct tracking *tracking;
+	const struct thread *thread;
+	struct call_stack stack;
+	unsigned slack; /* see returns_to() */
+	enum tracker_state state;
+	uint64_t beginnings;
+
+	function_id wait;	 /* the slice that is open while paused or lost, if any */
+	unsigned wait_cause;	 /* a pause_cause or a gap_cause */
+	uint64_t resume_address; /* while paused */
+	size_t absences_shown;	 /* of thread->off_cpu */
+
+	struct frames hypothesis; /* the stack from before a gap, while the present one is loose */
+	struct frames at_fork;	  /* the parent's, until the thread begins */
+	uint64_t fork_address;
+	size_t forks_served;	  /* of thread->forks */
+	size_t transaction_depth; /* the frames at its start; 0 outside one */
+
+	VECTOR(struct transfer) pending; /* the first of which waits for evidence */
+	size_t retry_at;
+};
+
+struct tracker *tracker_of(struct tracking *, const struct thread *);
+void tracking_free(struct tracking *);
+
+static inline struct parking *tracker_parking(const struct tracker *tracker)
+{
+	return &tracker->tracking->parkings.at[tracker->thread->process->index];
+}
+
+/* Moves the tracker's clock and counts on to the transfer. Nothing may change before this while a
+ * decision can still have to wait, since the transfer is then taken again. */
+void tracker_advance(struct tracker *, const struct transfer *);
+
+/* The frame that a transfer arrives in. */
+struct frame frame_for(const struct transfer *, uint64_t return_address, unsigned flags);

@@ -1,0 +1,125 @@
+"""What all tests share: running perfreel, reading its outputs, and fixtures that are made once a run."""
+import collections
+import fcntl
+import functools
+import json
+import os
+import pathlib
+import shutil
+import subprocess
+import tempfile
+import unittest
+
+TESTS = pathlib.Path(__file__).resolve().parent.parent
+TOP = TESTS.parent
+TESTDATA = TOP / "testdata"
+BUILD = pathlib.Path(os.environ.get("BUILD", TOP / ".build")).resolve()
+PERFREEL = BUILD / "perfreel"
+PERFETTO = pathlib.Path(os.environ.get("PERFETTO_DIR", f"{tempfile.gettempdir()}/perfetto-viewers"))
+
+Slice = collections.namedtuple("Slice", "pid tid depth name start end program args")
+
+
+def run(*command, **options):
+    """Runs a tool that must succeed, and returns what it printed."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, errors="replace", **options)
+    if done.returncode:
+        raise AssertionError(f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def require(*tools):
+    for tool in tools:
+        if not shutil.which(tool):
+            raise unittest.SkipTest(f"needs {tool}")
+
+
+def fixture(make):
+    """Turns make(folder, *arguments) into a function of the arguments that returns the filled folder."""
+    @functools.wraps(make)
+    def made(*arguments):
+        name = "-".join([make.__module__, make.__name__, *map(str, arguments)]).replace("/", "_")
+        folder = pathlib.Path(os.environ["FIXTURES"]) / name
+        folder.mkdir(parents=True, exist_ok=True)
+        with open(folder / ".made", "a+") as mark:
+            fcntl.flock(mark, fcntl.LOCK_EX)
+            if not os.path.getsize(mark.name):
+                make(folder, *arguments)
+                mark.write("yes")
+        return folder
+    return made
+
+
+def parse_folded(text):
+    return {stack: int(weight) for stack, weight in (line.rsplit(" ", 1) for line in text.splitlines())}
+
+
+def slices_of(chrome):
+    """The slices of a parsed Chrome timeline, in order of entry. It must be properly nested."""
+    slices, stacks, times = [], collections.defaultdict(list), {}
+    for event in chrome["traceEvents"]:
+        if event["ph"] not in "BE":
+            continue
+        thread, time = (event["pid"], event["tid"]), round(event["ts"] * 1000)
+        assert time >= times.get(thread, 0), f"time runs backwards at {event}"
+        times[thread], stack = time, stacks[thread]
+        if event["ph"] == "B":
+            slices.append(Slice(*thread, len(stack), event["name"], time, None, event["cat"], event.get("args", {})))
+            stack.append(len(slices) - 1)
+        else:
+            index = stack.pop()
+            assert slices[index].name == event["name"], f"{event} ends {slices[index]}"
+            slices[index] = slices[index]._replace(end=time, args=slices[index].args | event.get("args", {}))
+    assert not any(stacks.values()), "a slice never ends"
+    return slices
+
+
+def perfetto_sql(trace, query):
+    """The rows that Perfetto's own trace processor gives, as lists of strings."""
+    require("node")
+    if not (PERFETTO / "trace_processor.wasm").exists():
+        raise unittest.SkipTest("needs Perfetto: run tests/viewers/setup")
+    return [row.split("|") for row in run("node", TESTS / "viewers/trace-sql.mjs", trace, query).splitlines()]
+
+
+class Case(unittest.TestCase):
+    """A test with an empty folder of its own, which is also perfreel's working folder and home."""
+
+    maxDiff = 4000
+
+    def setUp(self):
+        self.folder = pathlib.Path(tempfile.mkdtemp(prefix="perfreel-test-"))
+        self.addCleanup(shutil.rmtree, self.folder)
+
+    def perfreel(self, *arguments, status=0, **options):
+        """Returns the finished process, with its output as text."""
+        environment = os.environ | {"HOME": str(self.folder), "ASAN_OPTIONS": "exitcode=99",
+                                    "UBSAN_OPTIONS": "exitcode=99"} | options.pop("env", {})
+        done = subprocess.run([PERFREEL, *map(str, arguments)], capture_output=True, env=environment, timeout=300,
+                              **({"cwd": self.folder} | options))
+        done.stdout, done.stderr = done.stdout.decode(errors="surrogateescape"), done.stderr.decode()
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def summary(self, *arguments):
+        return json.loads(self.perfreel(*arguments, "-o", "summary:-").stdout)
+
+    def folded(self, *arguments):
+        return parse_folded(self.perfreel(*arguments, "-o", "folded:-").stdout)
+
+    def chrome(self, *arguments):
+        return json.loads(self.perfreel(*arguments, "-o", "chrome:-").stdout)
+
+    def slices(self, *arguments):
+        return slices_of(self.chrome(*arguments))
+
+    def warning_codes(self, *arguments):
+        return [warning["code"] for warning in self.summary(*arguments)["warnings"]]
+
+    def assert_loads_in_perfetto(self, trace):
+        faults = perfetto_sql(trace, """
+            select name, value from stats where severity in ('error', 'data_loss') and value
+            union all select name, value from stats where name = 'misplaced_end_event' and value
+            union all select 'unclosed ' || name, ts from slice where dur < 0
+            union all select 'empty', 0 where not exists (select 1 from slice)""")
+        self.assertEqual(faults, [])

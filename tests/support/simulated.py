@@ -1,0 +1,28 @@
+"""Recordings of real programs, made by tests/ptsim."""
+from . import TESTS, fixture, require, run
+
+PTSIM = TESTS / "ptsim"
+
+
+@fixture
+def standard_workloads(folder):
+    require("qemu-x86_64", "c++")
+    run(PTSIM / "make-workloads", folder, "small")
+
+
+def workload(name):
+    """The path of a small standard recording, such as "ls" or "detours"."""
+    return standard_workloads() / f"{name}.data"
+
+
+def simulate(folder, name, command, *replay_options):
+    """Runs a command under the simulator, and returns the path of its recording."""
+    require("qemu-x86_64")
+    run(PTSIM / "ptsim", "run", folder / f"{name}.run", *command, cwd=folder)
+    run(PTSIM / "ptsim", "replay", "-o", folder / f"{name}.data", *replay_options, folder / f"{name}.run")
+    return folder / f"{name}.data"
+
+
+def score(recording, folded_text, *options):
+    """The percentage of the recording's instructions that the text has under their true stack."""
+    return float(run(PTSIM / "score-stacks", recording, "-", *options, input=folded_text))

@@ -20,6 +20,8 @@ include src/input/sources.am
 include src/pt/sources.am
 include src/sample/sources.am
 include src/stack/sources.am
+include src/select/sources.am
+include src/profile/sources.am
 include src/output/sources.am
 include src/cli/sources.am
 include tests/sources.am

@@ -13,9 +13,10 @@ bool catalog_has_trace(const struct catalog *catalog)
 void trace_passes_init(struct trace_passes *passes, const struct catalog *catalog,
 		       const struct options *options, struct crew *crew)
 {
-	*passes = (struct trace_passes){.catalog = catalog};
+	*passes = (struct trace_passes){.catalog = catalog, .selection = &options->selection};
 	decoder_init(&passes->decoder, catalog, crew,
-		     (struct block_options){.shows_stubs = options->shows_stubs});
+		     (struct block_options){.shows_stubs = options->shows_stubs,
+					    .shows_inlined = options->shows_inlined});
 }
 
 void trace_passes_deinit(struct trace_passes *passes)
@@ -28,6 +29,7 @@ struct relay {
 	struct transfer_sink stacks;
 	const _Atomic bool *is_done; /* or NULL */
 	const struct functions *functions;
+	const struct selection *selection;
 	struct tally *tally; /* for what does not come from the decoder, which counts in parallel */
 };
 
@@ -35,19 +37,24 @@ static bool relay_transfers(void *context, const struct thread *thread, const st
 			    size_t count)
 {
 	struct relay *relay = context;
-	if (relay->tally)
-		tally_transfers(relay->tally, relay->functions, transfers, count);
+	if (relay->tally) {
+		struct transfer_range selected =
+			select_transfers(relay->selection, thread, -1, transfers, count);
+		tally_transfers(relay->tally, relay->functions, transfers + selected.first,
+				selected.end - selected.first);
+	}
 	return relay->stacks.take(relay->stacks.context, thread, transfers, count) &&
 	       !(relay->is_done && *relay->is_done);
 }
 
-static bool feed_stacks(struct trace_passes *passes, struct stacks *stacks, struct tally *tally,
+static bool feed_stacks(struct trace_passes *passes, struct stacks *stacks, struct decode_request request,
 			const _Atomic bool *is_done, struct progress progress, struct error *error)
 {
-	struct relay relay = {stacks_sink(stacks), is_done, &passes->catalog->programs->functions, NULL};
+	struct relay relay = {stacks_sink(stacks), is_done, &passes->catalog->programs->functions,
+			      request.selection, NULL};
 	struct transfer_sink sink = {relay_transfers, &relay};
-	bool is_fine = decoder_run(&passes->decoder, sink, tally, &progress, error);
-	relay.tally = tally;
+	bool is_fine = decoder_run(&passes->decoder, sink, request, &progress, error);
+	relay.tally = request.tally;
 	vector_each (recording, &passes->catalog->recordings) {
 		const struct source *source = &(*recording)->source;
 		if (is_fine && source->read_transfers)
@@ -64,7 +71,7 @@ bool trace_survey(struct trace_passes *passes, struct progress progress, struct 
 	struct stacks stacks;
 	timeline_init(&nowhere, (struct batch_sink){0});
 	stacks_init(&stacks, passes->catalog, &nowhere, &passes->survey, true, &ignored);
-	bool is_fine = feed_stacks(passes, &stacks, NULL, NULL, progress, error);
+	bool is_fine = feed_stacks(passes, &stacks, (struct decode_request){0}, NULL, progress, error);
 	timeline_deinit(&nowhere);
 	return is_fine;
 }
@@ -74,5 +81,8 @@ bool trace_pass(struct trace_passes *passes, struct timeline *timeline, struct t
 {
 	struct stacks stacks;
 	stacks_init(&stacks, passes->catalog, timeline, &passes->survey, false, tally);
-	return feed_stacks(passes, &stacks, tally, is_done, progress, error);
+	stacks.tracking.selection = passes->selection;
+	stacks.tracking.probes = passes->probes;
+	return feed_stacks(passes, &stacks, (struct decode_request){passes->selection, tally, passes->legs},
+			   is_done, progress, error);
 }

@@ -3,10 +3,13 @@
 
 #include "cli/options.h"
 #include "pt/decoder.h"
-#include "stack/survey.h"
+#include "stack/tracker.h"
 
 struct trace_passes {
 	const struct catalog *catalog;
+	const struct selection *selection;
+	const struct leg_sink *legs; /* who else is to see the next pass; NULL and zeros if nobody */
+	struct probe_sink probes;
 	struct decoder decoder;
 	struct survey survey;
 };

@@ -129,6 +129,9 @@ void block_decode(struct block *block, struct instruction_decoder *decoder,
 	block->branch_size = is_branch ? (uint8_t)last.size : 0;
 	block->displacement = last.displacement;
 	block->kind = (uint8_t)(block->instructions ? kind_of(block, last.kind, region) : BLOCK_UNDECODABLE);
+	if (block->kind == BLOCK_CONDITIONAL &&
+	    options->lists_code) /* which keeps it out of the fastest loop */
+		block->kind = BLOCK_CONDITIONAL_OUT;
 }
 
 bool block_count_before(const struct block *block, struct instruction_decoder *decoder, uint64_t address,

@@ -54,7 +54,8 @@ struct block {
 };
 
 struct block_options {
-	bool shows_stubs;
+	bool shows_stubs, shows_inlined;
+	bool lists_code; /* each block is to be a TRANSFER_CODE */
 };
 
 /* Fills in all but `next`. */

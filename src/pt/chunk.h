@@ -1,6 +1,7 @@
 /* A chunk: a part of one stream from a PSB to a later one, which can be decoded on its own. */
 #pragma once
 
+#include "pt/leg.h"
 #include "recording/recording.h"
 #include "recording/transfer.h"
 
@@ -17,11 +18,14 @@ struct stretch {
 	const struct thread *thread;
 	uint64_t time; /* orders it among other CPUs' stretches */
 	size_t first, count;
+	size_t first_leg, leg_count;
 };
 
 struct chunk {
 	struct chunk_place place;
 	VECTOR(struct transfer) transfers;
 	VECTOR(struct stretch) stretches;
+	VECTOR(struct leg) legs;
+	const struct leg_sink *leg_sink; /* NULL if none are wanted */
 	struct error error;
 };

@@ -19,7 +19,7 @@ struct entry {
 struct pass {
 	struct decoder *decoder;
 	struct transfer_sink sink;
-	bool tallies;
+	struct decode_request request;
 	struct conveyor conveyor;
 	struct entry **slots;
 	_Atomic bool is_stopped;
@@ -37,7 +37,8 @@ void decoder_init(struct decoder *decoder, const struct catalog *catalog, struct
 {
 	*decoder = (struct decoder){.catalog = catalog, .crew = crew, .chunk_size = USUAL_CHUNK_SIZE};
 	graph_init(&decoder->graph, options);
-	decoder->benches = allocate_zeroed(crew->size, sizeof *decoder->benches);
+	decoder->benches =
+		allocate_zeroed(crew->size + 1, sizeof *decoder->benches); /* the last is the merge's */
 }
 
 void decoder_deinit(struct decoder *decoder)
@@ -59,6 +60,38 @@ bool decoder_find_start(const struct decoder *decoder, uint64_t *time, struct er
 	return !error_is_set(error);
 }
 
+/* Counts what is selected of the stretch, and leaves it only the legs that are. */
+static void count_stretch(struct pass *pass, size_t bench, struct chunk *chunk, struct stretch *stretch)
+{
+	const struct decode_request *request = &pass->request;
+	const struct transfer *transfers = chunk->transfers.at + stretch->first;
+	struct transfer_range selected = select_transfers(
+		request->selection, stretch->thread, chunk->place.stream->cpu, transfers, stretch->count);
+	if (request->tally)
+		tally_transfers(&pass->decoder->benches[bench].tally,
+				&pass->decoder->catalog->programs->functions, transfers + selected.first,
+				selected.end - selected.first);
+	if (!request->legs)
+		return;
+
+	const struct leg *legs = chunk->legs.at + stretch->first_leg;
+	size_t before = selected.first ? count_while(i, stretch->leg_count,
+						     legs[i].transfer_count < stretch->first + selected.first)
+				       : 0;
+	size_t end = selected.end == stretch->count
+			     ? stretch->leg_count
+			     : count_while(i, stretch->leg_count,
+					   legs[i].transfer_count < stretch->first + selected.end);
+	stretch->first_leg += before;
+	stretch->leg_count = end - MIN(before, end);
+	for (size_t i = 0; i < stretch->count; i++)
+		if (transfers[i].kind == TRANSFER_PROBE && (i < selected.first || i >= selected.end))
+			chunk->transfers.at[stretch->first + i].kind = TRANSFER_NONE;
+	if (stretch->leg_count)
+		request->legs->count(request->legs->context, bench, stretch->thread, legs + before,
+				     stretch->leg_count);
+}
+
 static void walk(void *context, size_t slot, size_t bench_index)
 {
 	struct pass *pass = context;
@@ -69,11 +102,11 @@ static void walk(void *context, size_t slot, size_t bench_index)
 		return;
 	if (!bench->finder)
 		bench->finder = finder_new(&decoder->graph);
+	chunk->leg_sink = pass->request.legs;
 	walk_chunk(chunk, bench->finder, &bench->bytes);
-	vector_each (stretch, &chunk->stretches)
-		if (pass->tallies)
-			tally_transfers(&bench->tally, &decoder->catalog->programs->functions,
-					chunk->transfers.at + stretch->first, stretch->count);
+	if (chunk->place.recording->trace.has_time)
+		vector_each (stretch, &chunk->stretches)
+			count_stretch(pass, bench_index, chunk, stretch);
 }
 
 /* Without timing packets each chunk counts from zero, so a thread's stretches are laid end to end. */
@@ -101,10 +134,16 @@ static void merge_until(struct pass *pass, uint64_t horizon)
 	while (pass->waiting.count && pass->waiting.at[0].key <= horizon && !pass->is_stopped) {
 		struct heap_item next = heap_pop(&pass->waiting);
 		struct entry *entry = next.pointer;
-		const struct stretch *stretch = &entry->chunk.stretches.at[entry->merged_stretches++];
+		struct stretch *stretch = &entry->chunk.stretches.at[entry->merged_stretches++];
 		struct transfer *transfers = entry->chunk.transfers.at + stretch->first;
-		if (!entry->chunk.place.recording->trace.has_time)
+		const struct leg_sink *legs = pass->request.legs;
+		if (!entry->chunk.place.recording->trace.has_time) {
 			continue_thread_time(pass, stretch, transfers);
+			count_stretch(pass, pass->decoder->crew->size, &entry->chunk, stretch);
+		}
+		if (legs && stretch->leg_count)
+			legs->join(legs->context, stretch->thread, entry->chunk.legs.at + stretch->first_leg,
+				   stretch->leg_count);
 		if (!pass->sink.take(pass->sink.context, stretch->thread, transfers, stretch->count))
 			pass->is_stopped = true;
 		queue_next_stretch(pass, entry, next.tie_break);
@@ -133,6 +172,7 @@ static void free_entry(struct entry *entry)
 		return;
 	vector_free(&entry->chunk.transfers);
 	vector_free(&entry->chunk.stretches);
+	vector_free(&entry->chunk.legs);
 	free(entry);
 }
 
@@ -153,7 +193,12 @@ static void free_pass(struct pass *pass)
 static void load_chunks(struct pass *pass, struct planner *planner, const struct progress *progress,
 			struct error *error)
 {
+	/* Some chunks past the selection are decoded too, for the stacks to look ahead in. */
+	enum { CHUNKS_PAST_SELECTION = 32 };
+	uint64_t until = pass->request.selection ? pass->request.selection->to : UINT64_MAX, chunks_past = 0;
 	for (struct chunk_place place; !pass->is_stopped && planner_next(planner, &place, error);) {
+		if (place.time > until && ++chunks_past > CHUNKS_PAST_SELECTION)
+			return;
 		struct entry **entry = &pass->slots[conveyor_next_slot(&pass->conveyor)];
 		if (!*entry)
 			*entry = NEW(struct entry);
@@ -163,11 +208,11 @@ static void load_chunks(struct pass *pass, struct planner *planner, const struct
 	}
 }
 
-bool decoder_run(struct decoder *decoder, struct transfer_sink sink, struct tally *tally,
+bool decoder_run(struct decoder *decoder, struct transfer_sink sink, struct decode_request request,
 		 const struct progress *progress, struct error *error)
 {
 	size_t slot_count = 3 * decoder->crew->size - 2;
-	struct pass pass = {.decoder = decoder, .sink = sink, .tallies = tally};
+	struct pass pass = {.decoder = decoder, .sink = sink, .request = request};
 	pass.slots = allocate_zeroed(slot_count, sizeof(struct entry *));
 	conveyor_init(&pass.conveyor, decoder->crew, slot_count, (struct conveyor_steps){walk, merge, &pass});
 
@@ -180,8 +225,8 @@ bool decoder_run(struct decoder *decoder, struct transfer_sink sink, struct tall
 		error_set(error, "%s", pass.error.message);
 	free_pass(&pass);
 
-	for (size_t i = 0; tally && i < decoder->crew->size; i++) {
-		tally_add(tally, &decoder->benches[i].tally);
+	for (size_t i = 0; request.tally && i <= decoder->crew->size; i++) {
+		tally_add(request.tally, &decoder->benches[i].tally);
 		tally_free(&decoder->benches[i].tally);
 		decoder->benches[i].tally = (struct tally){0};
 	}

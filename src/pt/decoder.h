@@ -5,7 +5,7 @@
 #include "base/conveyor.h"
 #include "base/progress.h"
 #include "pt/graph.h"
-#include "recording/tally.h"
+#include "pt/request.h"
 
 enum { USUAL_CHUNK_SIZE = 60 << 10 };
 
@@ -27,6 +27,6 @@ void decoder_deinit(struct decoder *);
 bool decoder_find_start(const struct decoder *, uint64_t *time, struct error *);
 
 /* One pass over all trace in the catalog, or until the sink has had enough. The sink is called by one
- * thread at a time, but not always the same. `tally` may be NULL. */
-bool decoder_run(struct decoder *, struct transfer_sink, struct tally *tally, const struct progress *,
+ * thread at a time, but not always the same.  */
+bool decoder_run(struct decoder *, struct transfer_sink, struct decode_request, const struct progress *,
 		 struct error *);

@@ -19,8 +19,12 @@ void flow_init(struct flow *flow, struct finder *finder, struct chunk *chunk)
 			      .finder = finder,
 			      .chunk = chunk,
 			      .state = FLOW_PAUSED,
+			      .is_watched = chunk->leg_sink || finder->graph->options.lists_code,
 			      .ring_damage = GAP_MISMATCH};
 	make_room(flow, 0);
+	chunk->legs.count = 0;
+	vector_reserve(&chunk->legs, 1);
+	chunk->legs.at[0].first = NULL;
 }
 
 static ALWAYS_INLINE struct transfer *emit(struct flow *flow, enum transfer_kind kind, unsigned flags,
@@ -55,8 +59,55 @@ void flow_note(struct flow *flow, enum transfer_kind kind, unsigned detail, uint
 	emit(flow, kind, 0, value, current_function(flow))->detail = (uint8_t)detail;
 }
 
+/* The leg that is being followed lies just past the chunk's others. */
+static ALWAYS_INLINE void add_to_leg(struct flow *flow, const struct block *block, bool ends,
+				     enum leg_ending ending)
+{
+	struct chunk *chunk = flow->chunk;
+	vector_reserve(&chunk->legs, 2);
+	struct leg *leg = chunk->legs.at + chunk->legs.count;
+	leg[0] = (struct leg){leg->first ? leg->first : block, block, (uint32_t)flow_transfer_count(flow),
+			      (uint8_t)ending, false};
+	leg[1].first = NULL;
+	chunk->legs.count += ends;
+}
+
+void flow_end_leg(struct flow *flow, enum leg_ending ending)
+{
+	if (flow->chunk->leg_sink && flow->state == FLOW_FOLLOWING)
+		add_to_leg(flow, flow->block, true, ending);
+}
+
+static void probe_if_due(struct flow *flow)
+{
+	struct chunk *chunk = flow->chunk;
+	size_t count = chunk->legs.count, period = chunk->leg_sink->probe_period;
+	if (!period || count < flow->next_probe + period || vector_last(&chunk->legs).ending != LEG_BRANCHES)
+		return;
+	vector_last(&chunk->legs).is_probed = true;
+	flow->next_probe = count - count % period;
+	flow_note(flow, TRANSFER_PROBE, 0, 0);
+}
+
+static void watch(struct flow *flow, const struct block *block, bool branches)
+{
+	if (flow->chunk->leg_sink)
+		add_to_leg(flow, block, branches, LEG_BRANCHES);
+	if (flow->finder->graph->options.lists_code)
+		emit(flow, TRANSFER_CODE, 0, block->address + flow->bias, block->function)->detail =
+			block->mode;
+}
+
+static ALWAYS_INLINE void run(struct flow *flow, const struct block *block, bool branches)
+{
+	flow->instructions += block->instructions;
+	if (unlikely(flow->is_watched))
+		watch(flow, block, branches);
+}
+
 static void stop(struct flow *flow, enum flow_state state)
 {
+	flow_end_leg(flow, state == FLOW_LOST ? LEG_IS_LOST : LEG_STOPS);
 	flow->state = state;
 	flow->block = &flow->finder->graph->nowhere;
 }
@@ -152,7 +203,7 @@ static struct block *pass_rare_direct(struct flow *flow, struct block *block)
 /* Runs a block that needs no packet, and returns the next. */
 static ALWAYS_INLINE struct block *pass_direct(struct flow *flow, struct block *block)
 {
-	flow->instructions += block->instructions;
+	run(flow, block, block->branch_size);
 	if (block->kind == BLOCK_JUMP)
 		return successor(flow, block, TAKEN);
 	if (block->kind != BLOCK_CALL)
@@ -172,7 +223,7 @@ static ALWAYS_INLINE struct block *pass_all_direct(struct flow *flow, struct blo
 
 static ALWAYS_INLINE struct block *pass_conditional_out(struct flow *flow, struct block *block, size_t way)
 {
-	flow->instructions += block->instructions;
+	run(flow, block, way);
 	struct block *next = successor(flow, block, way);
 	emit_jump(flow, block, next, BY_DIRECT_JUMP);
 	return next;
@@ -193,24 +244,43 @@ static ALWAYS_INLINE struct block *pass_compressed_return(struct flow *flow, str
 		flow_lose(flow, pending ? GAP_MISMATCH : flow->ring_damage);
 		return NULL;
 	}
-	flow->instructions += block->instructions;
+	run(flow, block, true);
 	flow->bias = pending->bias;
 	struct block *next = successor(flow, pending->call, FALL_THROUGH);
 	emit_arrival(flow, TRANSFER_RETURN, BY_RETURN_INSTRUCTION, next);
 	return next;
 }
 
+/* Most of a trace goes by here, where no branch of ours depends on the bits. */
+static ALWAYS_INLINE struct block *pass_conditionals(struct flow *flow, struct block *block,
+						     branch_bits *bits)
+{
+	uint64_t instructions = flow->instructions;
+	for (; block->kind == BLOCK_CONDITIONAL && *bits != NO_BRANCH_BITS; *bits <<= 1) {
+		instructions += block->instructions;
+		block = successor(flow, block, *bits >> 63);
+	}
+	flow->instructions = instructions;
+	return block;
+}
+
+static ALWAYS_INLINE struct block *pass_conditionals_in_legs(struct flow *flow, struct block *block,
+							     branch_bits *bits)
+{
+	for (; block->kind == BLOCK_CONDITIONAL && *bits != NO_BRANCH_BITS; *bits <<= 1) {
+		flow->instructions += block->instructions;
+		add_to_leg(flow, block, *bits >> 63, LEG_BRANCHES);
+		block = successor(flow, block, *bits >> 63);
+	}
+	return block;
+}
+
 branch_bits flow_take_branches(struct flow *flow, branch_bits bits)
 {
 	struct block *block = flow->block;
 	while (bits != NO_BRANCH_BITS) {
-		/* Most of a trace goes by here: no branch depends on the bits. */
-		uint64_t instructions = flow->instructions;
-		for (; block->kind == BLOCK_CONDITIONAL && bits != NO_BRANCH_BITS; bits <<= 1) {
-			instructions += block->instructions;
-			block = successor(flow, block, bits >> 63);
-		}
-		flow->instructions = instructions;
+		block = unlikely(flow->is_watched) ? pass_conditionals_in_legs(flow, block, &bits)
+						   : pass_conditionals(flow, block, &bits);
 		if (bits == NO_BRANCH_BITS)
 			break;
 
@@ -231,6 +301,8 @@ branch_bits flow_take_branches(struct flow *flow, branch_bits bits)
 		bits <<= 1;
 	}
 	flow->block = block;
+	if (unlikely(flow->chunk->leg_sink))
+		probe_if_due(flow);
 	return bits;
 }
 
@@ -263,7 +335,7 @@ static COLD void take_rare_target(struct flow *flow, struct block *block, uint64
 		flow_start(flow, TRANSFER_RESUME, address);
 		return;
 	}
-	flow->instructions += block->instructions;
+	run(flow, block, true);
 	if (block->kind == BLOCK_FAR_CALL) {
 		enter_kernel(flow, PAUSE_SYSCALL, end_of(flow, block), address);
 		return;
@@ -283,16 +355,16 @@ void flow_take_target(struct flow *flow, uint64_t address)
 {
 	struct block *block = pass_all_direct(flow, flow->block);
 	if (block->kind == BLOCK_INDIRECT_JUMP) {
-		flow->instructions += block->instructions;
+		run(flow, block, true);
 		flow->block = go_to(flow, address);
 		emit_jump(flow, block, flow->block, 0);
 	} else if (block->kind == BLOCK_INDIRECT_CALL) {
 		uint64_t return_address = end_of(flow, block);
-		flow->instructions += block->instructions;
+		run(flow, block, true);
 		return_ring_push(&flow->ring, block, flow->bias);
 		flow->block = emit_call(flow, return_address, go_to(flow, address));
 	} else if (block->kind == BLOCK_RETURN) {
-		flow->instructions += block->instructions;
+		run(flow, block, true);
 		return_ring_pop(&flow->ring);
 		flow->block = go_to(flow, address);
 		emit_arrival(flow, TRANSFER_RETURN, BY_RETURN_INSTRUCTION, flow->block);
@@ -310,6 +382,8 @@ bool flow_walk_to(struct flow *flow, uint64_t address)
 		    (offset < block->size &&
 		     block_count_before(block, &flow->finder->decoder, block->address + offset, &before))) {
 			flow->instructions += before;
+			if (flow->is_watched && before)
+				watch(flow, block, false);
 			flow->block = offset ? go_to(flow, address) : block;
 			return true;
 		}
@@ -369,9 +443,12 @@ void flow_pause(struct flow *flow, const uint64_t *address)
 	else if (address && block->kind <= BLOCK_RETPOLINE)
 		flow_take_target(flow, *address);
 	else
-		flow->instructions += block->instructions;
-	if (block->kind == BLOCK_FAR_CALL)
-		pause_at(flow, PAUSE_SYSCALL, end_of(flow, block));
-	else
+		run(flow, block, false);
+	if (block->kind != BLOCK_FAR_CALL) {
 		pause_at(flow, PAUSE_UNTRACED_CODE, 0);
+		return;
+	}
+	uint64_t resume_address = end_of(flow, block);
+	flow->block = successor(flow, block, FALL_THROUGH);
+	pause_at(flow, PAUSE_SYSCALL, resume_address);
 }

@@ -24,6 +24,8 @@ struct flow {
 	struct chunk *chunk;
 	enum flow_state state;
 	uint64_t interrupted_at;
+	bool is_watched;	    /* legs or code are wanted */
+	size_t next_probe;	    /* in legs */
 	bool loaded_stack;	    /* since the last indirect jump */
 	enum gap_cause ring_damage; /* why the ring may lack a return */
 	struct return_ring ring;
@@ -57,6 +59,9 @@ void flow_interrupt(struct flow *, uint64_t address);
 
 /* Starts following at `address`, with a transfer of `kind`. */
 void flow_start(struct flow *, enum transfer_kind kind, uint64_t address);
+
+/* Ends the leg that is being followed, as at the end of a chunk. */
+void flow_end_leg(struct flow *, enum leg_ending);
 
 /* Gives up until the trace names an address again. */
 void flow_lose(struct flow *, enum gap_cause);

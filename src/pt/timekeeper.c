@@ -53,6 +53,7 @@ static void end_stretch(struct flow *flow)
 		return;
 	struct stretch *last = &vector_last(&chunk->stretches);
 	last->count = flow->settled - last->first;
+	last->leg_count = chunk->legs.count - last->first_leg;
 	chunk->stretches.count -= !last->count;
 }
 
@@ -70,8 +71,8 @@ void timekeeper_find_thread(struct timekeeper *keeper, struct flow *flow)
 	bool may_have_migrated = stream->cpu >= 0 && !recording->has_switches;
 	if (!chunk->stretches.count || turn != keeper->turn || may_have_migrated) {
 		end_stretch(flow);
-		vector_push(&chunk->stretches,
-			    (struct stretch){thread, has_time ? now : 0, flow->settled, 0});
+		vector_push(&chunk->stretches, (struct stretch){thread, has_time ? now : 0, flow->settled, 0,
+								chunk->legs.count, 0});
 	}
 	keeper->turn = turn;
 	keeper->turn_end = turn ? turn->end : UINT64_MAX;
@@ -84,6 +85,7 @@ void timekeeper_find_thread(struct timekeeper *keeper, struct flow *flow)
 void timekeeper_finish(struct timekeeper *keeper, struct flow *flow)
 {
 	anchor(keeper, flow, pace_estimate(&keeper->pace, flow->instructions), 0);
+	flow_end_leg(flow, LEG_STOPS);
 	end_stretch(flow);
 	flow->chunk->transfers.count = flow_transfer_count(flow);
 }

@@ -1,5 +1,16 @@
 #include "recording/tally.h"
 
+struct transfer_range select_transfers(const struct selection *selection, const struct thread *thread,
+				       int32_t cpu, const struct transfer *transfers, size_t count)
+{
+	if (!selection)
+		return (struct transfer_range){0, count};
+	if (!selection_has_thread(selection, thread) || (cpu >= 0 && !selection_has_cpu(selection, cpu)))
+		return (struct transfer_range){0, 0};
+	size_t end = count_while(i, count, transfers[i].time <= selection->to);
+	return (struct transfer_range){count_while(i, end, transfers[i].time < selection->from), end};
+}
+
 void tally_transfers(struct tally *tally, const struct functions *functions, const struct transfer *transfers,
 		     size_t count)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "recording/selection.h"
 #include "recording/transfer.h"
 
 /* All zeros is an empty one. */
@@ -13,6 +14,14 @@ struct tally {
 	uint64_t truncated_weight; /* under a cut stack */
 	VECTOR(uint64_t) weights;  /* by function: what was spent in its own code */
 };
+
+struct transfer_range {
+	size_t first, end;
+};
+
+/* Those of a stretch that are selected. `selection` may be NULL, and `cpu` -1 if it is unknown. */
+struct transfer_range select_transfers(const struct selection *selection, const struct thread *, int32_t cpu,
+				       const struct transfer *, size_t count);
 
 /* Counts a stretch of one thread's transfers. The weight is time, which code that is missing takes too. */
 void tally_transfers(struct tally *, const struct functions *, const struct transfer *, size_t count);

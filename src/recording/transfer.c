@@ -18,6 +18,17 @@ const char *mark_kind_name(enum mark_kind kind)
 		[MARK_TRANSACTION_BEGIN] = "transaction_begin",
 		[MARK_TRANSACTION_COMMIT] = "transaction_commit",
 		[MARK_TRANSACTION_ABORT] = "transaction_abort",
+		[MARK_FREQUENCY] = "frequency",
+		[MARK_MWAIT] = "mwait",
+		[MARK_SLEEP] = "power_entry",
+		[MARK_STOP] = "execution_stop",
+		[MARK_WAKE] = "power_exit",
+		[MARK_EVENT] = "event",
+		[MARK_EVENT_DATA] = "event_data",
+		[MARK_INTERRUPT_FLAG] = "interrupt_flag",
+		[MARK_GUEST_ENTRY] = "guest_entry",
+		[MARK_GUEST_EXIT] = "guest_exit",
+		[MARK_PEBS] = "pebs",
 	};
 	return names[kind];
 }

@@ -21,7 +21,10 @@ enum transfer_kind {
 	TRANSFER_SYNC,	     /* the position is stated again; news only at the start or after a gap */
 	TRANSFER_GAP,	     /* the trace is lost until the next RESUME or SYNC; `detail` is a gap_cause */
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
-	TRANSFER_MARK,	     /* `detail` is a mark_kind, and `address` its value */
+	TRANSFER_PROBE,	     /* someone wants to see the stack here; no address */
+	TRANSFER_CODE, /* for a listing: its instructions ran straight from `address`, in code_mode `detail`
+			*/
+	TRANSFER_MARK, /* `detail` is a mark_kind, and `address` its value */
 };
 
 enum transfer_flag {
@@ -43,6 +46,17 @@ enum mark_kind {
 	MARK_TRANSACTION_BEGIN,
 	MARK_TRANSACTION_COMMIT,
 	MARK_TRANSACTION_ABORT,
+	MARK_FREQUENCY, /* in MHz */
+	MARK_MWAIT,
+	MARK_SLEEP,
+	MARK_STOP,
+	MARK_WAKE,
+	MARK_EVENT, /* of Event Trace: its type, and above that its vector */
+	MARK_EVENT_DATA,
+	MARK_INTERRUPT_FLAG,
+	MARK_GUEST_ENTRY,
+	MARK_GUEST_EXIT,
+	MARK_PEBS,
 	MARK_KINDS,
 };
 

@@ -8,9 +8,10 @@
 enum event_kind {
 	EVENT_ENTER,
 	EVENT_LEAVE,
-	EVENT_WORK,    /* only instructions and cycles */
-	EVENT_SAMPLE,  /* `value` is a weight of the open slices: a period, or bytes */
-	EVENT_MARK,    /* an instant, named by `function` */
+	EVENT_WORK,   /* only instructions and cycles */
+	EVENT_SAMPLE, /* `value` is a weight of the open slices: a period, or bytes */
+	EVENT_CODE, /* for a listing: instructions that ran straight; its notes are those of enum code_note */
+	EVENT_MARK, /* an instant, named by `function` */
 	EVENT_COUNTER, /* the thread's counter that `function` names has `value` from now on */
 };
 
@@ -21,6 +22,8 @@ enum event_flag {
 	EVENT_HAS_NOTES = 1 << 3,   /* `value` is the index of the first; a note without a key ends them */
 	EVENT_CAUSE_SHIFT = 4,	    /* on entering [gap], a gap_cause */
 };
+
+enum code_note { CODE_ADDRESS, CODE_INSTRUCTIONS, CODE_END_TIME, CODE_MODE, CODE_NOTES };
 
 enum { DEEPEST_EVENT = UINT16_MAX };
 

@@ -115,12 +115,20 @@ static void take_mark(struct tracker *tracker, const struct transfer *transfer)
 	struct call_stack *stack = &tracker->stack;
 	const char *name = mark_kind_name(transfer->detail);
 	tracker_advance(tracker, transfer);
-	tracker->tracking->tally->marks[transfer->detail]++;
+	tracker->tracking->tally->marks[transfer->detail] += tracker_counts(tracker, transfer);
 	timeline_add(stack->timeline, (struct event){.time = stack->now,
 						     .function = function_named(tracker->tracking->functions,
 										NULL, name, strlen(name)),
 						     .depth = (uint16_t)MIN(stack->depth, DEEPEST_EVENT),
 						     .kind = EVENT_MARK});
+}
+
+static void take_probe(struct tracker *tracker, const struct transfer *transfer)
+{
+	const struct probe_sink *probes = &tracker->tracking->probes;
+	tracker_advance(tracker, transfer);
+	if (probes->see)
+		probes->see(probes->context, tracker->thread, transfer->time, &tracker->stack.frames);
 }
 
 static bool follow_running(struct tracker *tracker, const struct transfer *transfer, struct future future)
@@ -143,6 +151,7 @@ static bool follow_any(struct tracker *tracker, const struct transfer *transfer,
 	case TRANSFER_RESUME:
 	case TRANSFER_SYNC: return take_resume(tracker, transfer, future);
 	case TRANSFER_GAP: take_gap(tracker, transfer); return true;
+	case TRANSFER_PROBE: take_probe(tracker, transfer); return true;
 	case TRANSFER_HOLE: end_tracking(tracker); return true;
 	case TRANSFER_MARK: take_mark(tracker, transfer); return true;
 	default: return tracker->state != TRACKER_RUNNING || follow_running(tracker, transfer, future);

@@ -87,7 +87,7 @@ void take_gap(struct tracker *tracker, const struct transfer *transfer)
 	bool is_lost = tracker->state == TRACKER_LOST;
 	if (is_lost && (transfer->detail == GAP_MISSING_CODE || transfer->detail == GAP_MISMATCH))
 		return;
-	tracker->tracking->tally->gaps[transfer->detail]++;
+	tracker->tracking->tally->gaps[transfer->detail] += tracker_counts(tracker, transfer);
 	end_wait(tracker, transfer);
 	tracker->resume_address = 0;
 	begin_wait(tracker, TRACKER_LOST, FUNCTION_GAP, transfer->detail);

@@ -52,6 +52,20 @@ void tracker_advance(struct tracker *tracker, const struct transfer *transfer)
 		stack->now = transfer->time;
 }
 
+bool tracker_counts(const struct tracker *tracker, const struct transfer *transfer)
+{
+	const struct selection *selection = tracker->tracking->selection;
+	if (!selection)
+		return true;
+	bool is_on_cpu = !selection->cpus.count;
+	vector_each (cpu, &selection->cpus) {
+		const struct turn *turn = recording_turn(tracker->thread->recording, *cpu, transfer->time);
+		is_on_cpu |= turn && turn->thread == tracker->thread && turn->start <= transfer->time;
+	}
+	return is_on_cpu && selection_has_time(selection, transfer->time) &&
+	       selection_has_thread(selection, tracker->thread);
+}
+
 struct frame frame_for(const struct transfer *transfer, uint64_t return_address, unsigned flags)
 {
 	flags |= transfer->flags & TO_STUB ? FRAME_IS_HIDDEN : 0;

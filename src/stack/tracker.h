@@ -8,11 +8,19 @@
 
 struct candidate;
 
+/* Sees a thread's stack at each TRANSFER_PROBE, in order.  */
+struct probe_sink {
+	void (*see)(void *context, const struct thread *, uint64_t time, const struct frames *); /* or NULL */
+	void *context;
+};
+
 /* Shared by the trackers of one pass. */
 struct tracking {
 	struct timeline *timeline;
 	struct functions *functions;
 	struct tally *tally;
+	const struct selection *selection; /* of the gaps and marks that the tally counts; NULL for all */
+	struct probe_sink probes;
 	struct survey *survey;
 	bool is_surveying; /* outer frames are being collected, not used */
 	bool has_met_mid_stack;
@@ -62,6 +70,9 @@ static inline struct parking *tracker_parking(const struct tracker *tracker)
 /* Moves the tracker's clock and counts on to the transfer. Nothing may change before this while a
  * decision can still have to wait, since the transfer is then taken again. */
 void tracker_advance(struct tracker *, const struct transfer *);
+
+/* Whether the summary counts the transfer. */
+bool tracker_counts(const struct tracker *, const struct transfer *);
 
 /* The frame that a transfer arrives in. */
 struct frame frame_for(const struct transfer *, uint64_t return_address, unsigned flags);

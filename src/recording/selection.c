@@ -8,20 +8,38 @@ static bool is_listed(const int32_t *list, size_t count, int32_t wanted)
 	return !count;
 }
 
-static bool has_comm(const struct selection *selection, const struct thread *thread)
+static bool has_ids(const struct selection *selection, const struct thread *thread)
+{
+	return is_listed(selection->pids.at, selection->pids.count, thread->process->pid) &&
+	       is_listed(selection->tids.at, selection->tids.count, thread->tid);
+}
+
+static bool has_comm(const struct selection *selection, const char *name)
 {
 	vector_each (comm, &selection->comms)
-		vector_each (name, &thread->names)
-			if (strcmp(*comm, name->text) == 0)
-				return true;
-	return !selection->comms.count;
+		if (strcmp(*comm, name) == 0)
+			return true;
+	return false;
+}
+
+bool selection_is_all(const struct selection *selection)
+{
+	return !selection->from && selection->to == UINT64_MAX && !selection->pids.count &&
+	       !selection->tids.count && !selection->cpus.count && !selection->comms.count;
 }
 
 bool selection_has_thread(const struct selection *selection, const struct thread *thread)
 {
-	return is_listed(selection->pids.at, selection->pids.count, thread->process->pid) &&
-	       is_listed(selection->tids.at, selection->tids.count, thread->tid) &&
-	       has_comm(selection, thread);
+	bool has_name = !selection->comms.count;
+	vector_each (name, &thread->names)
+		has_name = has_name || has_comm(selection, name->text);
+	return has_name && has_ids(selection, thread);
+}
+
+bool selection_has_moment(const struct selection *selection, const struct thread *thread, uint64_t time)
+{
+	return selection_has_time(selection, time) && has_ids(selection, thread) &&
+	       (!selection->comms.count || has_comm(selection, thread_name_at(thread, time)));
 }
 
 bool selection_has_cpu(const struct selection *selection, int32_t cpu)

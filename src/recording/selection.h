@@ -15,6 +15,11 @@ static inline bool selection_has_time(const struct selection *selection, uint64_
 	return time >= selection->from && time <= selection->to;
 }
 
+bool selection_is_all(const struct selection *);
+
+/* Whether it has the thread at any time, and whether at this time, with the name that it had then. */
 bool selection_has_thread(const struct selection *, const struct thread *);
+bool selection_has_moment(const struct selection *, const struct thread *, uint64_t time);
+
 bool selection_has_cpu(const struct selection *, int32_t cpu);
 void selection_free(struct selection *);

@@ -11,7 +11,10 @@ noinst_LIBRARIES = libperfreel.a
 libperfreel_a_SOURCES =
 
 dist_man_MANS =
-EXTRA_DIST = HACKING bootstrap testdata
+EXTRA_DIST = HACKING bootstrap testdata tests
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 
 include src/base/sources.am
 include src/image/sources.am

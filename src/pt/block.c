@@ -86,6 +86,21 @@ static bool restores_own_stack(const struct block *block, int source)
 	return memmem(code.at, MIN(cursor_left(&code), end - function->start), copy, sizeof copy);
 }
 
+/* setjmp() keeps its return address and its caller's stack pointer: mov (%rsp),%reg and lea 8(%rsp),%reg. */
+static bool looks_like_set_jump(const struct block *block)
+{
+	const uint8_t *code = program_bytes(block->program, block->address).at;
+	bool reads_return_address = false, takes_stack_pointer = false;
+	for (size_t i = 0; i + 5 <= block->size; i++) {
+		if (code[i + 3] != 0x24 || (code[i] & 0xfb) != 0x48)
+			continue;
+		reads_return_address |= code[i + 1] == 0x8b && (code[i + 2] & 0xc7) == 0x04;
+		takes_stack_pointer |=
+			code[i + 1] == 0x8d && (code[i + 2] & 0xc7) == 0x44 && code[i + 4] == 8;
+	}
+	return reads_return_address && takes_stack_pointer;
+}
+
 static uint8_t arrival_flags(const struct block *block, const struct block_options *options)
 {
 	const struct program *program = block->program;
@@ -97,7 +112,8 @@ static uint8_t arrival_flags(const struct block *block, const struct block_optio
 		flags |= TO_FUNCTION_START;
 	if (function->traits & FUNCTION_IS_STUB && !options->shows_stubs)
 		flags |= TO_STUB;
-	if (function->traits & FUNCTION_SETS_JUMP && function->start == block->address)
+	if (function->start == block->address &&
+	    (function->traits & FUNCTION_SETS_JUMP || looks_like_set_jump(block)))
 		flags |= TO_SET_JUMP;
 	if (program->kind == PROGRAM_FILE && program->file.elf &&
 	    block->address == program->file.header.e_entry)
@@ -115,7 +131,6 @@ void block_decode(struct block *block, struct instruction_decoder *decoder,
 				.function = program_function(program, address),
 				.program = program,
 				.mode = (uint8_t)mode};
-	block->arrival = arrival_flags(block, options);
 
 	struct instruction last = {.kind = INSTRUCTION_PLAIN};
 	while (last.kind == INSTRUCTION_PLAIN && block->instructions < MOST_INSTRUCTIONS &&
@@ -128,6 +143,7 @@ void block_decode(struct block *block, struct instruction_decoder *decoder,
 	bool is_branch = last.kind != INSTRUCTION_PLAIN && last.kind < INSTRUCTION_PTWRITE;
 	block->branch_size = is_branch ? (uint8_t)last.size : 0;
 	block->displacement = last.displacement;
+	block->arrival = arrival_flags(block, options);
 	block->kind = (uint8_t)(block->instructions ? kind_of(block, last.kind, region) : BLOCK_UNDECODABLE);
 	if (block->kind == BLOCK_CONDITIONAL &&
 	    options->lists_code) /* which keeps it out of the fastest loop */

@@ -81,12 +81,11 @@ static void propose_own_frames(struct tracker *tracker, const struct transfer *t
 	for (size_t index = frames->count - skips_top; index--;) {
 		const struct frame *frame = &frames->at[index];
 		struct candidate candidate = {.frames = frames, .index = index, .reason = BY_FUNCTION};
-		if (frame->function == transfer->function &&
-		    frame->set_jumps & set_jump_bit(transfer->address))
-			candidate.reason = BY_SET_JUMP;
-		else if (index + 1 < frames->count &&
-			 returns_to(frame + 1, transfer->address, tracker->slack))
+		if (index + 1 < frames->count && returns_to(frame + 1, transfer->address, tracker->slack))
 			candidate.reason = BY_RETURN_ADDRESS;
+		else if (frame->function == transfer->function &&
+			 frame->set_jumps & set_jump_bit(transfer->address))
+			candidate.reason = BY_SET_JUMP;
 		else if (frame->function != transfer->function)
 			continue;
 		propose(tracker, candidate);

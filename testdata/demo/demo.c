@@ -8,7 +8,10 @@ enum { MOST_NUMBERS = 64 };
 
 static KEEP long system_call(long number, long first, const void *second, long third)
 {
-	__asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third) : "rcx", "r11", "memory");
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(first), "S"(second), "d"(third)
+			 : "rcx", "r11", "memory");
 	return number;
 }
 
@@ -91,7 +94,8 @@ static KEEP void handle_request(const char *request)
 
 static KEEP void serve(void)
 {
-	static const char *const requests[] = {"9 3 12 7 11 5 10 8", "4 11 6 12 2 9 13", "8 19 3 10 6", "12 10 7 13 9 1"};
+	static const char *const requests[] = {"9 3 12 7 11 5 10 8", "4 11 6 12 2 9 13", "8 19 3 10 6",
+					       "12 10 7 13 9 1"};
 	for (size_t i = 0; i < sizeof requests / sizeof *requests; i++) {
 		wait_for_request();
 		handle_request(requests[i]);

@@ -27,10 +27,15 @@ void perf_events_add(struct perf_events *events, struct cursor attribute, struct
 	event.user_registers = cursor_u64(&attribute);
 	cursor_bytes(&attribute, 8); /* stack size and clock */
 	event.interrupt_registers = cursor_u64(&attribute);
+	cursor_u32(&attribute); /* the watermark */
+	event.chain_limit = cursor_u16(&attribute);
 	vector_push(&events->list, event);
 
-	while (cursor_left(&ids) >= sizeof(uint64_t))
-		map_put(&events->index_by_id, cursor_u64(&ids), 0)->value = events->list.count;
+	while (cursor_left(&ids) >= sizeof(uint64_t)) {
+		uint64_t id = cursor_u64(&ids);
+		map_put(&events->index_by_id, id, 0)->value = events->list.count;
+		events->id_hash = hash_pair(events->id_hash, id);
+	}
 }
 
 void perf_events_free(struct perf_events *events)
@@ -45,6 +50,21 @@ struct perf_event *perf_events_by_id(const struct perf_events *events, uint64_t 
 {
 	uint64_t number = map_get(&events->index_by_id, id, 0);
 	return number ? &events->list.at[number - 1] : NULL;
+}
+
+struct perf_event *perf_events_of_sample(const struct perf_events *events, struct cursor body)
+{
+	static const uint64_t before_id =
+		PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+	if (events->list.count <= 1)
+		return events->list.at;
+	uint64_t fields = events->list.at->sample_type;
+	if (!(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) || !events->index_by_id.count)
+		return events->list.at;
+	if (!(fields & PERF_SAMPLE_IDENTIFIER))
+		cursor_bytes(&body, sizeof(uint64_t) * (size_t)__builtin_popcountll(fields & before_id));
+	uint64_t id = cursor_u64(&body);
+	return id ? perf_events_by_id(events, id) : events->list.at;
 }
 
 /* Events that differ in layout all end their records in an identifier. perf's own records have id 0. */

@@ -11,12 +11,17 @@ struct perf_event {
 	uint32_t type;
 	uint64_t config, period, sample_type, read_format, flags;
 	uint64_t branch_sample_type, user_registers, interrupt_registers;
+	uint16_t chain_limit;
 	char *name; /* or NULL */
+
+	uint64_t sample_count;
+	uint32_t index_in_catalog; /* once it has samples */
 };
 
 struct perf_events {
 	VECTOR(struct perf_event) list;
 	struct map index_by_id; /* the index plus one */
+	uint64_t id_hash;	/* of all ids; the kernel gives none twice, so this tells runs apart */
 };
 
 static inline bool perf_event_has(const struct perf_event *event, enum perf_attr_flag flag)
@@ -30,6 +35,9 @@ void perf_events_free(struct perf_events *);
 
 /* NULL if the id is unknown. */
 struct perf_event *perf_events_by_id(const struct perf_events *, uint64_t id);
+
+/* The event of a sample record, or NULL. */
+struct perf_event *perf_events_of_sample(const struct perf_events *, struct cursor body);
 
 /* Cuts the trailer off the body of a kernel's record other than a sample, and returns what it says.
  * What it lacks is 0 for the time, and -1 for the rest. */

@@ -35,6 +35,58 @@ static void read_cpu_id(struct perf_header *header, struct cursor *contents)
 	take_string(contents, &header->cpu_id);
 }
 
+static void read_host(struct perf_header *header, struct cursor *contents)
+{
+	take_string(contents, &header->host);
+}
+
+static void read_release(struct perf_header *header, struct cursor *contents)
+{
+	take_string(contents, &header->release);
+}
+
+static void read_architecture(struct perf_header *header, struct cursor *contents)
+{
+	take_string(contents, &header->architecture);
+}
+
+static void read_command(struct perf_header *header, struct cursor *contents)
+{
+	while (cursor_left(contents))
+		header->command_hash = hash_pair(header->command_hash + 1, cursor_u8(contents));
+}
+
+static void read_folder_format(struct perf_header *header, struct cursor *contents UNUSED)
+{
+	header->heads_folder = true;
+}
+
+static void read_tracing_data(struct perf_header *header, struct cursor *contents)
+{
+	header->tracing_data.count = 0;
+	buffer_add(&header->tracing_data, contents->at, cursor_left(contents));
+}
+
+static void read_capabilities(struct perf_header *header, struct cursor *contents)
+{
+	AUTO_FREE char *name = NULL, *value = NULL;
+	for (uint32_t count = cursor_u32(contents); count && !contents->overrun; count--) {
+		take_string(contents, &name);
+		take_string(contents, &value);
+		if (strcmp(name, "branches") == 0 && !header->branch_capacity)
+			header->branch_capacity = (uint16_t)strtoul(value, NULL, 10);
+	}
+}
+
+static void read_capabilities_by_unit(struct perf_header *header, struct cursor *contents)
+{
+	AUTO_FREE char *unit = NULL;
+	for (uint32_t count = cursor_u32(contents); count && !contents->overrun; count--) {
+		read_capabilities(header, contents);
+		take_string(contents, &unit);
+	}
+}
+
 static void read_event_names(struct perf_header *header, struct cursor *contents)
 {
 	uint32_t count = cursor_u32(contents), attribute_size = cursor_u32(contents);
@@ -55,9 +107,17 @@ static void read_event_names(struct perf_header *header, struct cursor *contents
 }
 
 static void (*const readers[])(struct perf_header *, struct cursor *) = {
+	[FEATURE_TRACING_DATA] = read_tracing_data,
 	[FEATURE_BUILD_ID] = read_build_ids,
+	[FEATURE_HOSTNAME] = read_host,
+	[FEATURE_OSRELEASE] = read_release,
+	[FEATURE_ARCH] = read_architecture,
 	[FEATURE_CPUID] = read_cpu_id,
+	[FEATURE_CMDLINE] = read_command,
 	[FEATURE_EVENT_DESC] = read_event_names,
+	[FEATURE_DIR_FORMAT] = read_folder_format,
+	[FEATURE_CPU_PMU_CAPS] = read_capabilities,
+	[FEATURE_PMU_CAPS] = read_capabilities_by_unit,
 };
 
 bool perf_feature_is_wanted(uint64_t feature)

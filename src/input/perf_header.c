@@ -1,11 +1,11 @@
 #include "input/perf_header.h"
 
-#include "base/buffer.h"
 #include "input/perf_features.h"
+#include "input/perf_pipe.h"
 
 #include <inttypes.h>
 
-enum { HEADER_SIZE = 104, SECTION_SIZE = 16, SMALLEST_ATTRIBUTE = 64, LARGEST_SECTION = 256 << 20 };
+enum { HEADER_SIZE = 104, PIPE_HEADER_SIZE = 16, SECTION_SIZE = 16 };
 
 struct section {
 	uint64_t offset, size;
@@ -56,16 +56,26 @@ static bool read_events(struct perf_header *header, struct section section, uint
 		header->file->name, section.offset);
 }
 
+static uint64_t take_halves(struct cursor *cursor)
+{
+	uint64_t low = cursor_u32(cursor);
+	return low | (uint64_t)cursor_u32(cursor) << 32;
+}
+
 /* The sections lie in a table after the data, one for each bit that is set. */
 static void read_features(struct perf_header *header, struct cursor bits, struct warnings *warnings)
 {
 	AUTO_BUFFER struct buffer entry_storage = {0}, storage = {0};
 	struct section place = {header->data_end, SECTION_SIZE};
 	uint64_t word = 0;
+	/* A big-endian machine of 32 bits has the halves of each word the other way round. */
+	struct cursor first_word = bits;
+	bool are_halves_swapped =
+		(cursor_u64(&first_word) >> FEATURE_HOSTNAME & 0x100000001) == 0x100000000 && header->swapped;
 	bool are_whole = true;
 	for (unsigned feature = 0; feature < FEATURE_LIMIT; feature++, word >>= 1) {
 		if (feature % 64 == 0)
-			word = cursor_u64(&bits);
+			word = are_halves_swapped ? take_halves(&bits) : cursor_u64(&bits);
 		if (!(word & 1))
 			continue;
 		struct cursor entry = load(header, place, &entry_storage);
@@ -82,6 +92,13 @@ static void read_features(struct perf_header *header, struct cursor bits, struct
 		     "%s: the descriptions after offset %" PRIu64
 		     " are damaged or cut off, so build ids and event names may be missing; copy the file again",
 		     header->file->name, header->data_end);
+}
+
+bool is_perf_data(struct cursor start)
+{
+	const uint8_t *magic = cursor_bytes(&start, 8);
+	return magic && (memcmp(magic, "PERFILE2", 8) == 0 || memcmp(magic, "2ELIFREP", 8) == 0 ||
+			 memcmp(magic, "PERFFILE", 8) == 0);
 }
 
 static bool read_magic(struct perf_header *header, struct cursor *fields, struct error *error)
@@ -109,7 +126,12 @@ bool perf_header_read(struct perf_header *header, const struct file *file, struc
 	if (!read_magic(header, &fields, error))
 		return false;
 
-	cursor_u64(&fields); /* the header's size */
+	if (cursor_u64(&fields) == PIPE_HEADER_SIZE) {
+		header->is_pipe = true;
+		header->data_start = PIPE_HEADER_SIZE;
+		header->data_end = file->size;
+		return perf_pipe_read_header(header, error);
+	}
 	uint64_t entry_size = cursor_u64(&fields);
 	struct section events = take_section(&fields), data = take_section(&fields);
 	take_section(&fields); /* event types, long unused */
@@ -140,4 +162,8 @@ void perf_header_free(struct perf_header *header)
 		free(listed->path);
 	vector_free(&header->build_ids);
 	free(header->cpu_id);
+	free(header->host);
+	free(header->release);
+	free(header->architecture);
+	buffer_free(&header->tracing_data);
 }

@@ -26,11 +26,30 @@ static bool is_anonymous(const char *path)
 	       starts_with(path, "/SYSV");
 }
 
-static void classify(struct mapped_file *file, bool is_kernel)
+static const char kernel_name[] = "[kernel.kallsyms]";
+
+/* The name goes on with a symbol, and the offset is that symbol's address. Old perf starts the mapping
+ * at 0, and one that may not see the kernel's addresses leaves it empty. */
+static void place_kernel(struct recording *recording, struct mapped_file *file)
 {
-	if (is_kernel && starts_with(file->path, "[kernel.kallsyms]")) {
-		file->kind = PROGRAM_KERNEL;
-		file->path = "[kernel.kallsyms]";
+	const char *anchor = file->path + strlen(kernel_name);
+	if (*anchor && file->offset) {
+		recording->machine.anchor = names_intern_text(&recording->catalog->names, anchor);
+		recording->machine.anchor_address = file->offset;
+	}
+	uint64_t end = file->size ? file->start + MIN(file->size, UINT64_MAX - file->start) : UINT64_MAX;
+	if (file->start < 0x1000)
+		file->start = file->offset ? file->offset : 1ULL << 63;
+	file->size = (end > file->start ? end : UINT64_MAX) - file->start;
+	file->offset = file->start;
+	file->kind = PROGRAM_KERNEL;
+	file->path = kernel_name;
+}
+
+static void classify(struct recording *recording, struct mapped_file *file, bool is_kernel)
+{
+	if (is_kernel && starts_with(file->path, kernel_name)) {
+		place_kernel(recording, file);
 	} else if (is_kernel) {
 		file->kind = PROGRAM_MODULE;
 	} else if (starts_with(file->path, "[vdso")) {
@@ -58,10 +77,11 @@ static void read_mapping(struct sideband *record)
 		cursor_bytes(body, 8); /* protection and flags */
 	}
 	file.path = cursor_text(body);
+	is_code |= starts_with(base_name(file.path), "jit-") && ends_with(file.path, ".dump");
 	if (body->overrun || !is_code || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
 	    mode == PERF_RECORD_MISC_GUEST_USER)
 		return;
-	classify(&file, mode == PERF_RECORD_MISC_KERNEL);
+	classify(record->builder->recording, &file, mode == PERF_RECORD_MISC_KERNEL);
 	builder_map(record->builder, record->origin, &file);
 }
 
@@ -112,8 +132,19 @@ static void read_trace_start(struct sideband *record)
 		builder_trace_start(record->builder, record->origin);
 }
 
-bool perf_sideband_read(struct builder *builder, const struct perf_events *events,
-			const struct perf_record *record)
+static void read_kernel_symbol(struct sideband *record)
+{
+	struct recording *recording = record->builder->recording;
+	struct kernel_symbol symbol = {.start = cursor_u64(&record->body), .time = record->origin.time};
+	symbol.size = cursor_u32(&record->body);
+	cursor_u16(&record->body); /* its kind */
+	bool is_removed = cursor_u16(&record->body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	symbol.name = names_intern_text(&recording->catalog->names, cursor_text(&record->body));
+	if (!record->body.overrun && !is_removed)
+		vector_push(&recording->machine.kernel_symbols, symbol);
+}
+
+bool perf_sideband_read(struct builder *builder, const struct perf_record *record, uint64_t file_start)
 {
 	static void (*const readers[])(struct sideband *) = {
 		[PERF_RECORD_MMAP] = read_mapping,
@@ -124,12 +155,15 @@ bool perf_sideband_read(struct builder *builder, const struct perf_events *event
 		[PERF_RECORD_SWITCH] = read_switch,
 		[PERF_RECORD_SWITCH_CPU_WIDE] = read_switch,
 		[PERF_RECORD_ITRACE_START] = read_trace_start,
+		[PERF_RECORD_KSYMBOL] = read_kernel_symbol,
 	};
 	if (record->type >= COUNT_OF(readers) || !readers[record->type])
 		return false;
 	struct sideband sideband = {
 		.builder = builder, .type = record->type, .misc = record->misc, .body = record->body};
-	sideband.origin = perf_events_take_origin(events, &sideband.body);
+	sideband.origin = perf_events_take_origin(&record->header->events, &sideband.body);
+	if (!sideband.origin.time)
+		sideband.origin.time = file_start;
 	readers[record->type](&sideband);
 	return !sideband.body.overrun;
 }

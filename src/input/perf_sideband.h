@@ -3,5 +3,6 @@
 
 #include "input/perf_records.h"
 
-/* Passes the record on to the builder. False if it is of another kind, or damaged. */
-bool perf_sideband_read(struct builder *, const struct perf_events *, const struct perf_record *);
+/* Passes the record on to the builder. False if it is of another kind, or damaged.
+ * What perf made up has no time, and gets `file_start`: it says how things stood when the file was begun. */
+bool perf_sideband_read(struct builder *, const struct perf_record *, uint64_t file_start);

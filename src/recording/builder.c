@@ -29,6 +29,7 @@ static struct change *add_change(struct builder *builder, enum change_kind kind,
 {
 	if (origin.cpu < 0 || origin.cpu >= CPU_LIMIT)
 		origin.cpu = NO_CPU;
+	builder->last_time = MAX(builder->last_time, origin.time);
 	vector_push(&builder->changes,
 		    (struct change){.origin = origin, .kind = kind, .order = builder->changes.count});
 	return &vector_last(&builder->changes);

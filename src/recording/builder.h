@@ -27,6 +27,7 @@ struct builder {
 	VECTOR(struct mapped_file) mapped_files;
 	struct map build_ids_by_path, seen_threads;
 	struct arena arena;
+	uint64_t last_time; /* of the changes so far */
 };
 
 /* Adds an empty recording to the catalog. */

@@ -15,6 +15,7 @@ static void free_recording(struct recording *recording)
 	vector_each (cpu, &recording->cpus)
 		vector_free(&cpu->turns);
 	vector_free(&recording->cpus);
+	vector_free(&recording->machine.kernel_symbols);
 	map_free(&recording->threads_by_id);
 	free(recording->name);
 	free(recording);
@@ -41,6 +42,7 @@ void catalog_deinit(struct catalog *catalog)
 	vector_free(&catalog->files);
 	vector_free(&catalog->sampled_events);
 	map_free(&catalog->shown_ids);
+	map_free(&catalog->events_by_name);
 	names_free(&catalog->names);
 }
 
@@ -50,6 +52,19 @@ struct file *catalog_keep_file(struct catalog *catalog, struct file file)
 	*kept = file;
 	vector_push(&catalog->files, kept);
 	return kept;
+}
+
+uint32_t catalog_add_event(struct catalog *catalog, struct sampled_event event)
+{
+	event.name = names_intern_text(&catalog->names, event.name);
+	struct map_entry *entry = map_put(&catalog->events_by_name, (uintptr_t)event.name, 0);
+	if (entry->value) {
+		catalog->sampled_events.at[entry->value - 1].sample_count += event.sample_count;
+	} else {
+		vector_push(&catalog->sampled_events, event);
+		entry->value = catalog->sampled_events.count;
+	}
+	return (uint32_t)entry->value - 1;
 }
 
 struct thread *recording_thread(const struct recording *recording, int32_t tid, int32_t cpu, uint64_t time)

@@ -16,12 +16,29 @@ struct cpu {
 	VECTOR(struct turn) turns; /* in order */
 };
 
+/* Code that the kernel made while it ran: a BPF program or a trampoline. */
+struct kernel_symbol {
+	uint64_t start, size, time;
+	const char *name;
+};
+
+/* Where a recording was made. What is unknown is zero; strings are interned in the catalog. */
+struct machine {
+	enum architecture architecture;
+	const char *release;	  /* of the kernel */
+	const char *kcore_folder; /* the copies of kcore, kallsyms and modules that --kcore made */
+	const char *anchor;	  /* "_text", say, whose address shows how far the kernel was moved */
+	uint64_t anchor_address;
+	VECTOR(struct kernel_symbol) kernel_symbols; /* as recorded */
+};
+
 struct recording {
 	struct catalog *catalog;
 	char *name;		  /* of its first file, for messages */
 	struct map threads_by_id; /* the last one of each tid; each CPU has an idle thread 0 of its own */
 	VECTOR(struct cpu) cpus;
 	struct address_space *kernel; /* which all processes share */
+	struct machine machine;
 	bool has_switches;
 	unsigned return_slack; /* how far past a transfer's return address the real one may lie */
 
@@ -42,7 +59,7 @@ struct catalog {
 	VECTOR(struct address_space *) spaces;
 	VECTOR(struct sampled_event) sampled_events;
 	VECTOR(struct file *) files; /* which stay open for the decoders */
-	struct map shown_ids;
+	struct map shown_ids, events_by_name;
 	uint64_t lost_samples, skipped_records;
 };
 
@@ -51,6 +68,9 @@ void catalog_deinit(struct catalog *);
 
 /* Takes over the descriptor and the name. */
 struct file *catalog_keep_file(struct catalog *, struct file);
+
+/* The index of the event of that name, which is added if it is new. Its count adds to the known one's. */
+uint32_t catalog_add_event(struct catalog *, struct sampled_event);
 
 /* The thread that had `tid` at `time`, or NULL. `cpu` tells the idle threads apart, and may be -1. */
 struct thread *recording_thread(const struct recording *, int32_t tid, int32_t cpu, uint64_t time);

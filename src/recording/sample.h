@@ -8,9 +8,10 @@
 /* What was counted or hit. Events of one name are one, across recordings. */
 struct sampled_event {
 	const char *name;
-	uint64_t sample_count;
-	bool counts_time;   /* its periods are nanoseconds */
-	bool is_tracepoint; /* or a probe: each sample is a thing that happened */
+	uint64_t sample_count; /* members of group reads included, so never 0 */
+	uint64_t frequency;    /* samples a second; 0 if the period is fixed, or it is unknown */
+	bool counts_time;      /* its periods are nanoseconds */
+	bool is_tracepoint;    /* or a probe: each sample is a thing that happened */
 };
 
 /* A frame of text, where perf has done the naming. Its strings are interned in the catalog. */
@@ -31,6 +32,7 @@ struct sample_field {
 	const char *name;
 	const char *text; /* or NULL, for a number */
 	uint64_t number;
+	bool is_signed;
 };
 
 enum architecture { ARCH_UNKNOWN, ARCH_X86_64, ARCH_I386, ARCH_AARCH64, ARCH_ARM };

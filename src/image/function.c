@@ -64,6 +64,7 @@ void functions_deinit(struct functions *functions)
 	free(functions->pages);
 	map_free(&functions->by_start);
 	map_free(&functions->by_symbol);
+	map_free(&functions->by_place);
 	names_free(&functions->names);
 	pthread_mutex_destroy(&functions->lock);
 }
@@ -88,6 +89,34 @@ function_id function_named(struct functions *functions, struct program *program,
 	struct map_entry *entry = map_put(&functions->by_symbol, (uintptr_t)program, (uintptr_t)symbol);
 	if (!entry->value)
 		entry->value = add_function(functions, program, 0, symbol, 0);
+	function_id id = (function_id)entry->value;
+	pthread_mutex_unlock(&functions->lock);
+	return id;
+}
+
+const char *functions_keep_text(struct functions *functions, const char *text)
+{
+	pthread_mutex_lock(&functions->lock);
+	text = names_intern_text(&functions->names, text);
+	pthread_mutex_unlock(&functions->lock);
+	return text;
+}
+
+function_id function_inlined(struct functions *functions, struct program *program, const char *symbol,
+			     struct source_place place)
+{
+	function_id namesake = function_named(functions, program, symbol, strlen(symbol));
+	pthread_mutex_lock(&functions->lock);
+	struct map_entry *entry =
+		map_put(&functions->by_place, (uint64_t)namesake << 32 | place.line, (uintptr_t)place.file);
+	if (!entry->value) {
+		entry->value =
+			add_function(functions, program, 0, function_get(functions, namesake)->symbol, 0);
+		struct function *function = function_get(functions, (function_id)entry->value);
+		function->traits = FUNCTION_IS_INLINED;
+		function->file = place.file;
+		function->line = place.line;
+	}
 	function_id id = (function_id)entry->value;
 	pthread_mutex_unlock(&functions->lock);
 	return id;
@@ -135,9 +164,7 @@ const char *function_name(struct functions *functions, function_id id)
 	struct function *function = function_get(functions, id);
 	if (!function->name) {
 		AUTO_FREE char *name = spell_name(functions, function);
-		pthread_mutex_lock(&functions->lock);
-		function->name = names_intern_text(&functions->names, name);
-		pthread_mutex_unlock(&functions->lock);
+		function->name = functions_keep_text(functions, name);
 	}
 	return function->name;
 }

@@ -28,6 +28,7 @@ enum function_trait {
 	FUNCTION_IS_STUB = 1 << 0,	/* a PLT entry or a thunk, which only passes control on */
 	FUNCTION_IS_SHAPELESS = 1 << 1, /* just an address: nothing says where its function starts */
 	FUNCTION_SETS_JUMP = 1 << 2,	/* setjmp() or its kin, which can return again */
+	FUNCTION_IS_INLINED = 1 << 3,
 };
 
 struct function {
@@ -37,6 +38,7 @@ struct function {
 	unsigned traits;
 	unsigned line;
 	const char *file; /* where it is defined, or NULL; set before any event names the function */
+	bool is_placed;	  /* the two above have been looked for */
 	_Atomic(const char *) name; /* see function_name() */
 };
 
@@ -47,7 +49,7 @@ struct functions {
 	pthread_mutex_t lock;
 	struct function **pages; /* which never move, so reading needs no lock */
 	_Atomic function_id count;
-	struct map by_start, by_symbol;
+	struct map by_start, by_symbol, by_place;
 	struct names names;
 };
 
@@ -60,6 +62,17 @@ function_id function_starting_at(struct functions *, struct program *, uint64_t 
 
 /* The function of that name, for one whose place is unknown or is many. `symbol` is copied. */
 function_id function_named(struct functions *, struct program *, const char *symbol, size_t length);
+
+struct source_place {
+	const char *file; /* from functions_keep_text(), or NULL */
+	unsigned line;
+};
+
+/* All inlined copies of the function of that name that is defined there. `symbol` is copied. */
+function_id function_inlined(struct functions *, struct program *, const char *symbol, struct source_place);
+
+/* An interned copy, which lasts as long as the table. */
+const char *functions_keep_text(struct functions *, const char *text);
 
 static inline struct function *function_get(const struct functions *functions, function_id id)
 {

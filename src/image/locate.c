@@ -230,3 +230,50 @@ bool locate_debug_file(const struct search_paths *search, const char *path, cons
 	return (program->build_id.size && find_debug_file_by_id(search, program, file)) ||
 	       find_debug_file_by_link(search, path, program, file);
 }
+
+static bool keep_part(struct elf_file *file, const struct build_id *id)
+{
+	return keep_if(file, build_id_matches(id, &file->build_id));
+}
+
+bool locate_shared_debug_file(const struct search_paths *search, const struct elf_file *debug_file,
+			      const char *path, const struct build_id *id, struct elf_file *file)
+{
+	if (!id->size)
+		return false;
+	vector_each (folder, &search->debug_dirs) {
+		AUTO_FREE char *by_id = path_by_build_id(*folder, id, ".debug");
+		const char *below =
+			starts_with(path, system_debug_dir) ? path + strlen(system_debug_dir) : path;
+		AUTO_FREE char *by_name = format_text("%s/%s", *folder, below);
+		if ((open_given(file, by_id) && keep_part(file, id)) ||
+		    (elf_file_open(file, open_below(*folder, below), by_name) && keep_part(file, id)))
+			return true;
+	}
+	bool is_in_symfs = search->symfs && starts_with(debug_file->path, search->symfs);
+	AUTO_FREE char *by_id = path_by_build_id(system_debug_dir, id, ".debug");
+	AUTO_FREE char *beside =
+		path_beside("", debug_file->path + (is_in_symfs ? strlen(search->symfs) : 0), "", path);
+	return (open_recorded(file, search, path[0] == '/' ? path : beside) && keep_part(file, id)) ||
+	       (open_recorded(file, search, by_id) && keep_part(file, id));
+}
+
+bool locate_vmlinux(const struct search_paths *search, const struct build_id *id, const char *release,
+		    struct elf_file *file)
+{
+	static const char *const places[][2] = {
+		{"/boot/vmlinux-", ""},
+		{"/usr/lib/debug/boot/vmlinux-", ""},
+		{"/usr/lib/debug/lib/modules/", "/vmlinux"},
+		{"/lib/modules/", "/build/vmlinux"},
+	};
+	vector_each (binary, &search->binaries)
+		if (open_given(file, *binary) && keep_part(file, id))
+			return true;
+	for (size_t i = 0; release && i < COUNT_OF(places); i++) {
+		AUTO_FREE char *path = format_text("%s%s%s", places[i][0], release, places[i][1]);
+		if (open_recorded(file, search, path) && keep_part(file, id))
+			return true;
+	}
+	return open_cached(file, search, id, "elf") && keep_part(file, id);
+}

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "image/elf_symbols.h"
+#include "image/inlines.h"
 
 void programs_init(struct programs *programs, const struct search_paths *search, bool demangles)
 {
@@ -12,6 +13,8 @@ void programs_init(struct programs *programs, const struct search_paths *search,
 
 static void free_program(struct program *program)
 {
+	scopes_free(program->scopes);
+	debug_info_close(&program->debug_info);
 	vector_free(&program->catchers);
 	symbol_table_free(&program->symbols);
 	vector_free(&program->segments);
@@ -32,12 +35,13 @@ void programs_deinit(struct programs *programs)
 	functions_deinit(&programs->functions);
 }
 
-struct program *programs_add(struct programs *programs, enum program_kind kind, const char *path,
-			     const struct build_id *build_id)
+/* `boot` tells apart what path and build id do not. */
+static struct program *add_program(struct programs *programs, enum program_kind kind, const char *path,
+				   const struct build_id *build_id, uint64_t boot)
 {
 	path = names_intern_text(&programs->names, path);
 	const char *id = names_intern_text(&programs->names, show_build_id(build_id).text);
-	struct map_entry *entry = map_put(&programs->by_path_and_id, (uintptr_t)path, (uintptr_t)id);
+	struct map_entry *entry = map_put(&programs->by_path_and_id, (uintptr_t)path, (uintptr_t)id ^ boot);
 	if (entry->pointer)
 		return entry->pointer;
 
@@ -50,6 +54,45 @@ struct program *programs_add(struct programs *programs, enum program_kind kind, 
 	program->build_id = *build_id;
 	pthread_mutex_init(&program->lock, NULL);
 	vector_push(&programs->all, program);
+	return program;
+}
+
+struct program *programs_add(struct programs *programs, enum program_kind kind, const char *path,
+			     const struct build_id *build_id)
+{
+	return add_program(programs, kind, path, build_id, 0);
+}
+
+static struct program *add_generated(struct programs *programs, int32_t pid)
+{
+	AUTO_FREE char *path = format_text("/tmp/perf-%d.map", pid);
+	return programs_add(programs, PROGRAM_GENERATED, path, &(struct build_id){0});
+}
+
+static bool is_kernel_page(const char *path)
+{
+	static const char *const pages[] = {"[vsyscall]", "[vectors]", "[sigpage]", "[uprobes]"};
+	for (size_t i = 0; i < COUNT_OF(pages); i++)
+		if (strcmp(path, pages[i]) == 0)
+			return true;
+	return false;
+}
+
+struct program *programs_add_mapped(struct programs *programs, struct recorded_system *system, int32_t pid,
+				    enum program_kind kind, const char *path, const struct build_id *build_id)
+{
+	if (kind == PROGRAM_GENERATED && !is_kernel_page(path))
+		return add_generated(programs, pid);
+	bool is_of_boot = kind == PROGRAM_KERNEL || kind == PROGRAM_MODULE;
+	struct program *program =
+		add_program(programs, kind, path, build_id, is_of_boot ? system->anchor_address : 0);
+	if (!program->system)
+		program->system = system;
+	if (kind == PROGRAM_KERNEL)
+		system->kernel = program;
+	/* A JIT maps its dump only to get the path into the recording. */
+	if (starts_with(program->name, "jit-") && ends_with(program->name, ".dump"))
+		add_generated(programs, pid)->jitdump = program->path;
 	return program;
 }
 

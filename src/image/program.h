@@ -2,6 +2,7 @@
  * Addresses here are the linker's, as nm shows them. Safe for threads, but for programs_add(). */
 #pragma once
 
+#include "image/debug_info.h"
 #include "image/eh_frame.h"
 #include "image/function.h"
 #include "image/locate.h"
@@ -23,12 +24,23 @@ struct segment {
 	bool is_code;
 };
 
+/* What a recording says of the system that it was made on. Any of it may be absent. */
+struct recorded_system {
+	const char *release;	 /* as uname -r gives it */
+	const char *kcore_dir;	 /* the folder that perf record --kcore filled */
+	const char *anchor;	 /* the kernel symbol whose address was recorded: _text or _stext */
+	uint64_t anchor_address; /* which tells how far that boot had moved the kernel */
+	struct program *kernel;	 /* set by programs_add_mapped() */
+};
+
 struct program {
 	struct programs *programs;
 	uint32_t index;
 	enum program_kind kind;
-	const char *path, *name;  /* as recorded; its base name */
-	struct build_id build_id; /* as recorded */
+	const char *path, *name;	      /* as recorded; its base name */
+	struct build_id build_id;	      /* as recorded */
+	const struct recorded_system *system; /* or NULL */
+	const char *jitdump;		      /* of generated code: the file that describes it, or NULL */
 
 	pthread_mutex_t lock;
 	_Atomic bool is_loaded; /* and with it, all below */
@@ -38,6 +50,10 @@ struct program {
 	VECTOR(struct segment) segments;
 	struct symbol_table symbols;
 	struct frame_descriptions catchers; /* the functions that have a call-site table, by start */
+
+	/* These fill up with use, under the lock. */
+	struct debug_info debug_info;
+	struct scopes *scopes;
 };
 
 struct programs {
@@ -53,6 +69,11 @@ void programs_deinit(struct programs *);
 
 /* The program of that path and build id, added if it is new. */
 struct program *programs_add(struct programs *, enum program_kind, const char *path, const struct build_id *);
+
+/* The same for what process `pid` mapped. Generated code is a program for each process, and a kernel is one
+ * for each boot; the offsets of both are their addresses at run time. `system` outlives all loading. */
+struct program *programs_add_mapped(struct programs *, struct recorded_system *system, int32_t pid,
+				    enum program_kind, const char *path, const struct build_id *);
 
 /* The functions below load the program themselves; its fields need this first. */
 void program_load(struct program *);

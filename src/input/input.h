@@ -1,6 +1,38 @@
-/* Reads the user's inputs into the catalog, each by the reader that its content calls for. */
+/* The user's inputs: found, opened, unpacked, and read by the reader that their content calls for. */
 #pragma once
 
 #include "recording/recording.h"
 
+#include <sys/stat.h>
+
+struct reader;
+
+struct input {
+	char *path;	    /* as given or found; "-" for standard input */
+	struct stat status; /* of the file as it lies there */
+	struct file *file;  /* seekable and unpacked */
+	const struct reader *reader;
+
+	/* Of a folder that perf record made. */
+	VECTOR(struct input) companions;
+	char *kcore_folder;
+};
+
+/* All zeros is an empty list. */
+struct inputs {
+	VECTOR(struct input) list;
+};
+
+/* A path may be a file, a folder or "-". On success the list is not empty. inputs_close() follows, whatever
+ * the result, and only once no catalog needs the files. */
+bool inputs_open(struct inputs *, const char *const *paths, size_t count, struct warnings *, struct error *);
+void inputs_close(struct inputs *);
+
+/* Whether writing to `path` would destroy an input. */
+bool inputs_include(const struct inputs *, const char *path);
+
+/* Adds them all to the catalog, or `only` one, with the names and mappings of earlier files of its set. */
+bool inputs_load(struct catalog *, const struct inputs *, const struct input *only, struct error *);
+
+/* Opens and loads in one step; the catalog keeps the files. */
 bool inputs_read(struct catalog *, const char *const *paths, size_t count, struct error *);

@@ -64,6 +64,10 @@ static enum architecture register_architecture(enum architecture machine, const 
 static struct sample make_sample(struct replay *replay, const struct perf_record *record,
 				 const struct perf_sample *parsed)
 {
+	static const uint64_t some_kinds = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
+					   PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_COND |
+					   PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL |
+					   PERF_SAMPLE_BRANCH_ABORT_TX;
 	const struct recording *recording = replay->run->recording;
 	const struct perf_event *event = parsed->event;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -86,6 +90,8 @@ static struct sample make_sample(struct replay *replay, const struct perf_record
 		.branches = replay->branches.at,
 		.branch_count = replay->branches.count,
 		.branches_are_calls = event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK,
+		.branches_are_filtered = event->branch_sample_type & some_kinds &&
+					 !(event->branch_sample_type & PERF_SAMPLE_BRANCH_ANY),
 		.branch_index = parsed->branch_index,
 		.branch_capacity = record->header->branch_capacity,
 		.architecture = register_architecture(recording->machine.architecture, parsed),

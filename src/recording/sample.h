@@ -60,9 +60,11 @@ struct sample {
 
 	const struct branch *branches; /* newest first */
 	size_t branch_count;
-	bool branches_are_calls;  /* an LBR call stack */
-	uint64_t branch_index;	  /* the hardware's, of the newest; UINT64_MAX if unknown */
-	unsigned branch_capacity; /* of the hardware; 0 if unknown */
+	bool branches_are_calls;    /* an LBR call stack */
+	bool branches_are_filtered; /* only some kinds were recorded: the code between two did not run
+				       straight */
+	uint64_t branch_index;	    /* the hardware's, of the newest; UINT64_MAX if unknown */
+	unsigned branch_capacity;   /* of the hardware; 0 if unknown */
 
 	enum architecture architecture; /* of the user registers, and ARCH_UNKNOWN if there are none */
 	uint64_t register_mask;		/* in perf's numbering */

@@ -1,0 +1,40 @@
+#include "input/reader.h"
+
+#include "input/perf_data.h"
+#include "input/perf_header.h"
+
+static const struct reader readers[] = {
+	{is_perf_data, .read_together = perf_data_read},
+};
+
+const struct reader *reader_for(struct cursor start)
+{
+	for (size_t i = 0; i < COUNT_OF(readers); i++)
+		if (readers[i].recognizes(start))
+			return &readers[i];
+	return NULL;
+}
+
+static bool load_kind(struct catalog *catalog, const struct inputs *inputs, const struct reader *reader,
+		      const struct input *only, struct error *error)
+{
+	VECTOR(const struct input *) chosen = {0};
+	vector_each (input, &inputs->list)
+		if (input->reader == reader && (!only || input == only || reader->read_together))
+			vector_push(&chosen, input);
+	if (chosen.count && reader->read_together)
+		reader->read_together(catalog, chosen.at, chosen.count, only, error);
+	for (size_t i = 0; reader->read && i < chosen.count && !error_is_set(error); i++)
+		reader->read(catalog, chosen.at[i]->file, error);
+	vector_free(&chosen);
+	return !error_is_set(error);
+}
+
+bool inputs_load(struct catalog *catalog, const struct inputs *inputs, const struct input *only,
+		 struct error *error)
+{
+	for (const struct reader *reader = readers; reader < readers + COUNT_OF(readers); reader++)
+		if ((!only || only->reader == reader) && !load_kind(catalog, inputs, reader, only, error))
+			return false;
+	return true;
+}

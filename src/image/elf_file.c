@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-static struct build_id find_build_id_note(struct cursor notes)
+struct build_id elf_build_id_in_notes(struct cursor notes)
 {
 	while (cursor_left(&notes)) {
 		uint64_t name_size = cursor_u32(&notes), size = cursor_u32(&notes), type = cursor_u32(&notes);
@@ -22,11 +22,11 @@ static struct build_id read_build_id(const struct elf_file *file)
 	struct build_id id = {0};
 	for (struct elf_section section = {0}; !id.size && elf_file_next_section(file, &section);)
 		if (section.header.sh_type == SHT_NOTE)
-			id = find_build_id_note(elf_section_bytes(file, &section));
+			id = elf_build_id_in_notes(elf_section_bytes(file, &section));
 	GElf_Phdr segment;
 	for (int i = 0; !id.size && gelf_getphdr(file->elf, i, &segment); i++)
 		if (segment.p_type == PT_NOTE)
-			id = find_build_id_note(elf_file_bytes(file, segment.p_offset, segment.p_filesz));
+			id = elf_build_id_in_notes(elf_file_bytes(file, segment.p_offset, segment.p_filesz));
 	return id;
 }
 

@@ -39,3 +39,5 @@ struct cursor elf_section_bytes(const struct elf_file *, const struct elf_sectio
 
 /* False for a separate debug file, whose code sections are hollow. */
 bool elf_file_has_code(const struct elf_file *);
+
+struct build_id elf_build_id_in_notes(struct cursor notes);

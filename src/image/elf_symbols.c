@@ -29,8 +29,9 @@ static enum symbol_binding binding_of(const GElf_Sym *entry)
 	}
 }
 
-static void add_section(const struct elf_file *file, const struct elf_section *section,
-			struct symbol_table *table)
+/* `only` is the index of a section whose symbols are `bias` further on, or 0 for all. */
+static void add_section(const struct elf_file *file, const struct elf_section *section, size_t only,
+			uint64_t bias, struct symbol_table *table)
 {
 	Elf_Data *data = elf_getdata(section->handle, NULL);
 	uint64_t thumb_bit = file->header.e_machine == EM_ARM;
@@ -40,9 +41,9 @@ static void add_section(const struct elf_file *file, const struct elf_section *s
 		const char *name = elf_strptr(file->elf, section->header.sh_link, entry.st_name);
 		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
 			unit++;
-		if (!names_code(file, &entry, name))
+		if ((only && entry.st_shndx != only) || !names_code(file, &entry, name))
 			continue;
-		uint64_t start = entry.st_value & ~thumb_bit;
+		uint64_t start = bias + (entry.st_value & ~thumb_bit);
 		symbol_table_add(table, (struct symbol){.start = start,
 							.end = start + entry.st_size,
 							.name = name,
@@ -55,11 +56,34 @@ bool elf_add_symbols(const struct elf_file *file, unsigned type, struct symbol_t
 {
 	for (struct elf_section section = {0}; elf_file_next_section(file, &section);) {
 		if (section.header.sh_type == type) {
-			add_section(file, &section, table);
+			add_section(file, &section, 0, 0, table);
 			return true;
 		}
 	}
 	return false;
+}
+
+void elf_add_section_symbols(const struct elf_file *file, const struct elf_section *code, uint64_t address,
+			     struct symbol_table *table)
+{
+	struct elf_section symbols;
+	if (elf_file_find_section(file, ".symtab", &symbols))
+		add_section(file, &symbols, elf_ndxscn(code->handle), address, table);
+}
+
+uint64_t elf_symbol_address(const struct elf_file *file, const char *wanted)
+{
+	struct elf_section section;
+	if (!elf_file_find_section(file, ".symtab", &section))
+		return 0;
+	Elf_Data *data = elf_getdata(section.handle, NULL);
+	GElf_Sym entry;
+	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+		const char *name = elf_strptr(file->elf, section.header.sh_link, entry.st_name);
+		if (name && strcmp(name, wanted) == 0)
+			return entry.st_value;
+	}
+	return 0;
 }
 
 static void name_slots_in(const struct elf_file *file, const struct elf_section *relocations,

@@ -49,6 +49,34 @@ int locate_recorded_path(const struct search_paths *search, const char *path, ch
 	return open_below(search->symfs, path);
 }
 
+int locate_recorded_file(const struct search_paths *search, const char *path, char **opened)
+{
+	vector_each (binary, &search->binaries) {
+		if (strcmp(base_name(*binary), base_name(path)) == 0) {
+			*opened = copy_text(*binary);
+			return open_regular(*binary);
+		}
+	}
+	int descriptor = locate_recorded_path(search, path, opened);
+	if (descriptor >= 0 || !search->symfs)
+		return descriptor;
+	free(*opened);
+	return locate_recorded_path(search, base_name(path), opened);
+}
+
+bool read_whole(int descriptor, struct buffer *contents)
+{
+	enum { STEP = 1 << 16, LARGEST = 1 << 30 };
+	contents->count = 0;
+	if (descriptor < 0)
+		return false;
+	for (ssize_t size;
+	     contents->count < LARGEST && (size = read(descriptor, buffer_room(contents, STEP), STEP)) > 0;)
+		contents->count += (size_t)size;
+	close(descriptor);
+	return true;
+}
+
 static char *path_by_build_id(const char *folder, const struct build_id *id, const char *suffix)
 {
 	struct build_id_text hex = show_build_id(id);
@@ -146,13 +174,14 @@ static bool open_own_vdso(struct elf_file *file)
 	return elf_file_open_memory(file, memcpy(allocate_zeroed(size, 1), header, size), size, "[vdso]");
 }
 
-bool locate_vdso(const struct search_paths *search, const struct build_id *id, struct elf_file *file)
+bool locate_vdso(const struct search_paths *search, const struct build_id *id, bool is_this_kernel,
+		 struct elf_file *file)
 {
 	struct wanted_file wanted = {.path = "[vdso]", .build_id = id};
 	bool given = find_among_binaries(search, &wanted, file);
 	free(wanted.mismatch);
 	return given || (open_cached(file, search, id, "vdso") && keep_by_id(file, id)) ||
-	       (open_own_vdso(file) && keep_by_id(file, id));
+	       (open_own_vdso(file) && ((!id->size && is_this_kernel) || keep_by_id(file, id)));
 }
 
 static bool keep_debug_file(struct elf_file *file, const struct elf_file *program)

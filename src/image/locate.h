@@ -2,7 +2,7 @@
  * trusted: only regular files are opened, and with a symfs none outside it. */
 #pragma once
 
-#include "base/vector.h"
+#include "base/buffer.h"
 #include "image/elf_file.h"
 
 struct search_paths {
@@ -22,13 +22,21 @@ struct wanted_file {
 /* Opens a path of the recorded machine, or returns -1. `*opened` is its path here, to be freed. */
 int locate_recorded_path(const struct search_paths *, const char *path, char **opened);
 
+/* The same for a file that is no program, which may also be given as a binary or lie in the symfs's top. */
+int locate_recorded_file(const struct search_paths *, const char *path, char **opened);
+
+/* Reads all that is in `descriptor`, whatever size it claims, and closes it. False if it is -1. */
+bool read_whole(int descriptor, struct buffer *);
+
 /* Opens `member` ("elf", "debug", "vdso", "kallsyms") of an entry in perf's cache, likewise. */
 int locate_in_cache(const struct search_paths *, const struct build_id *, const char *member, char **opened);
 
 bool locate_program(const struct search_paths *, struct wanted_file *, struct elf_file *found);
 
-/* Only by build id: the vDSO belongs to the kernel that was running. */
-bool locate_vdso(const struct search_paths *, const struct build_id *, struct elf_file *found);
+/* The vDSO belongs to the kernel that was running: without a build id, the caller must know it to be this
+ * one. */
+bool locate_vdso(const struct search_paths *, const struct build_id *, bool is_this_kernel,
+		 struct elf_file *found);
 
 /* The separate debug file of `program`, which was recorded at `path`. */
 bool locate_debug_file(const struct search_paths *, const char *path, const struct elf_file *program,

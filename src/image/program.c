@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "image/elf_symbols.h"
 #include "image/inlines.h"
+#include "image/kernel.h"
+#include "image/mini_debug.h"
 
 void programs_init(struct programs *programs, const struct search_paths *search, bool demangles)
 {
@@ -13,6 +15,12 @@ void programs_init(struct programs *programs, const struct search_paths *search,
 
 static void free_program(struct program *program)
 {
+	unwind_rules_free(&program->unwind_rules);
+	vector_free(&program->code_loads);
+	elf_file_close(&program->kcore);
+	vector_free(&program->kallsyms);
+	buffer_free(&program->description);
+	free(program->described_by);
 	scopes_free(program->scopes);
 	debug_info_close(&program->debug_info);
 	vector_free(&program->catchers);
@@ -159,11 +167,25 @@ static void read_functions(struct program *program)
 	program->status = has_names ? PROGRAM_FOUND : PROGRAM_NO_SYMBOLS;
 }
 
+void program_read_file(struct program *program)
+{
+	struct elf_section symbols;
+	if (!locate_debug_file(program->programs->search, program->path, &program->file,
+			       &program->debug_file) &&
+	    !elf_file_find_section(&program->file, ".symtab", &symbols))
+		mini_debug_open(&program->file, &program->debug_file);
+	read_segments(program);
+	read_functions(program);
+}
+
 static bool find_file(struct program *program)
 {
 	const struct search_paths *search = program->programs->search;
 	if (program->kind == PROGRAM_VDSO)
-		return locate_vdso(search, &program->build_id, &program->file);
+		return locate_vdso(search, &program->build_id,
+				   is_running_release(program->system) &&
+					   strcmp(program->path, "[vdso]") == 0,
+				   &program->file);
 	struct wanted_file wanted = {.path = program->path, .build_id = &program->build_id};
 	bool found = program->kind == PROGRAM_FILE && locate_program(search, &wanted, &program->file);
 	program->mismatch = wanted.mismatch;
@@ -172,13 +194,16 @@ static bool find_file(struct program *program)
 
 static void load(struct program *program)
 {
-	if (!find_file(program)) {
-		program->status = program->mismatch ? PROGRAM_MISMATCH : PROGRAM_MISSING;
-		return;
-	}
-	locate_debug_file(program->programs->search, program->path, &program->file, &program->debug_file);
-	read_segments(program);
-	read_functions(program);
+	if (program->kind == PROGRAM_KERNEL && program->system)
+		kernel_load(program);
+	else if (program->kind == PROGRAM_MODULE && program->system)
+		kernel_module_load(program);
+	else if (program->kind == PROGRAM_GENERATED && jit_load(program))
+		program->status = PROGRAM_FOUND;
+	else if (find_file(program))
+		program_read_file(program);
+	if (program->status == PROGRAM_MISSING && program->mismatch)
+		program->status = PROGRAM_MISMATCH;
 }
 
 void program_load(struct program *program)
@@ -195,6 +220,8 @@ void program_load(struct program *program)
 uint64_t program_address_of_offset(struct program *program, uint64_t offset)
 {
 	program_load(program);
+	if (program->kind == PROGRAM_KERNEL || program->kind == PROGRAM_MODULE)
+		return offset + program->offset_bias;
 	vector_each (segment, &program->segments)
 		if (offset - segment->offset < segment->size)
 			return segment->address + (offset - segment->offset);
@@ -209,6 +236,9 @@ struct cursor program_bytes(struct program *program, uint64_t address)
 		if (skipped < segment->size && segment->bytes)
 			return cursor_over(segment->bytes + skipped, segment->size - skipped, false);
 	}
+	const struct code_load *code = code_load_at(&program->code_loads, address, UINT64_MAX);
+	if (code && code->bytes)
+		return cursor_over(code->bytes + (address - code->start), code->end - address, false);
 	return cursor_over(NULL, 0, false);
 }
 
@@ -232,4 +262,13 @@ function_id program_function(struct program *program, uint64_t address)
 	bool is_stub = symbol->is_stub || looks_like_thunk(program_bytes(program, symbol->start));
 	return function_starting_at(functions, program, symbol->start, symbol->name,
 				    is_stub ? FUNCTION_IS_STUB : 0);
+}
+
+function_id program_function_at_time(struct program *program, uint64_t address, uint64_t time)
+{
+	program_load(program);
+	const struct code_load *code = code_load_at(&program->code_loads, address, time);
+	if (!code || !code->name[0])
+		return program_function(program, address);
+	return function_named(&program->programs->functions, program, code->name, strlen(code->name));
 }

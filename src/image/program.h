@@ -5,8 +5,11 @@
 #include "image/debug_info.h"
 #include "image/eh_frame.h"
 #include "image/function.h"
+#include "image/jit.h"
+#include "image/kallsyms.h"
 #include "image/locate.h"
 #include "image/symbol_table.h"
+#include "image/unwind_rules.h"
 
 enum program_kind {
 	PROGRAM_FILE,
@@ -51,9 +54,18 @@ struct program {
 	struct symbol_table symbols;
 	struct frame_descriptions catchers; /* the functions that have a call-site table, by start */
 
+	/* Of the kernel, its modules and generated code. */
+	uint64_t offset_bias;	   /* an offset plus this is its address */
+	char *described_by;	   /* the path of a kallsyms, a jitdump or a perf map; or NULL */
+	struct buffer description; /* its contents */
+	struct kallsyms kallsyms;
+	struct elf_file kcore;
+	struct code_loads code_loads;
+
 	/* These fill up with use, under the lock. */
 	struct debug_info debug_info;
 	struct scopes *scopes;
+	struct unwind_rules unwind_rules;
 };
 
 struct programs {
@@ -86,3 +98,9 @@ struct cursor program_bytes(struct program *, uint64_t address);
 
 /* The function that covers `address`, or a shapeless one at that address. */
 function_id program_function(struct program *, uint64_t address);
+
+/* The same at some time, for a JIT may put other code at an address. */
+function_id program_function_at_time(struct program *, uint64_t address, uint64_t time);
+
+/* For loaders: reads the segments and the functions of `file`, and sets the status. */
+void program_read_file(struct program *);

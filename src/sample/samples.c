@@ -1,27 +1,195 @@
+/* A sample's stack is resolved as it comes, since its bytes do not last. It then waits in a queue until
+ * the reader says that no earlier one is to come, and goes to its thread's slicer. */
 #include "sample/samples.h"
 
-static bool count_sample(void *context, const struct sample *sample)
+#include "sample/flaws.h"
+#include "sample/notes.h"
+#include "sample/resolver.h"
+#include "sample/slicer.h"
+
+/* Sizes of the queue. Past the second its older half goes out, whatever may still come. */
+enum { WORTH_SORTING = 1 << 20, LARGEST_QUEUE = 32 << 20 };
+
+struct pass {
+	const struct catalog *catalog;
+	const struct event_role *roles;
+	bool selects_event; /* then a group read counts as a sample of that event */
+	struct tally *tally;
+	const _Atomic bool *is_done;
+	struct resolver resolver;
+	struct flaws flaws;
+	struct slicing slicing;
+	VECTOR(struct slicer) slicers; /* by thread */
+
+	/* Of the recording that is being read. */
+	struct sample_queue queue;
+	size_t sort_at;
+	bool has_main, has_others, has_untimed;
+};
+
+const struct sampled_event *samples_main_event(const struct catalog *catalog, const char *wanted)
 {
-	struct tally *tally = context;
-	vector_extend_to(&tally->samples, sample->event + 1);
-	tally->samples.at[sample->event] += !sample->is_group_member;
+	return events_choose(catalog, wanted);
+}
+
+static void release_up_to(struct pass *pass, uint64_t time)
+{
+	struct sample_queue *queue = &pass->queue;
+	size_t count = sample_queue_sort(queue, time);
+	tempo_learn(&pass->slicing.tempo, queue->samples.at, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct queued_sample *sample = &queue->samples.at[i];
+		slicer_take(&pass->slicers.at[sample->thread->index], &pass->slicing, *sample,
+			    queue->functions.at + sample->first_function);
+	}
+	sample_queue_drop(queue, count);
+	pass->sort_at = WORTH_SORTING + 2 * sample_queue_size(queue);
+}
+
+static void settle(void *context, uint64_t time)
+{
+	struct pass *pass = context;
+	if (sample_queue_size(&pass->queue) >= pass->sort_at)
+		release_up_to(pass, time);
+}
+
+static void make_room(struct pass *pass)
+{
+	uint64_t earliest = UINT64_MAX, latest = 0;
+	vector_each (sample, &pass->queue.samples) {
+		earliest = MIN(earliest, sample->time);
+		latest = MAX(latest, sample->time);
+	}
+	release_up_to(pass, earliest + (latest - earliest) / 2);
+	if (sample_queue_size(&pass->queue) > LARGEST_QUEUE / 4 * 3)
+		release_up_to(pass, latest);
+}
+
+static void count_weight(struct pass *pass, const struct backtrace *backtrace, uint64_t weight)
+{
+	struct tally *tally = pass->tally;
+	function_id innermost = backtrace->functions.at[0];
+	vector_extend_to(&tally->weights, innermost + 1);
+	tally->weights.at[innermost] += weight;
+	tally->truncated_weight += backtrace->cut ? weight : 0;
+	flaws_count(&pass->flaws, backtrace, weight);
+}
+
+static void enqueue(struct pass *pass, const struct sample *sample, const struct event_role *role)
+{
+	bool is_mark = role->is_tracepoint ||
+		       (!pass->slicing.makes_slices && (role->is_main || !sample->is_group_member));
+	struct queued_sample queued = {
+		.time = sample->time, .period = sample->period, .thread = sample->thread, .role = role};
+	if (!role->is_main && !is_mark) {
+		sample_queue_add(&pass->queue, queued, NULL, 0);
+		return;
+	}
+	const struct backtrace *backtrace = resolver_resolve(&pass->resolver, sample);
+	queued.period = MAX(queued.period, 1);
+	if (is_mark)
+		queued.notes = notes_of_sample(sample, backtrace, pass->resolver.functions);
+	if (role->is_main && pass->slicing.makes_slices)
+		count_weight(pass, backtrace, queued.period);
+	sample_queue_add(&pass->queue, queued, backtrace->functions.at,
+			 role->is_main ? backtrace->functions.count : 0);
+}
+
+static bool take(void *context, const struct sample *sample)
+{
+	struct pass *pass = context;
+	const struct selection *selection = pass->slicing.selection;
+	const struct event_role *role = &pass->roles[sample->event];
+	if (!selection_has_moment(selection, sample->thread, sample->time) ||
+	    !selection_has_cpu(selection, sample->cpu))
+		return true;
+	if (role->is_counted) {
+		vector_extend_to(&pass->tally->samples, sample->event + 1);
+		pass->tally->samples.at[sample->event] += !sample->is_group_member || pass->selects_event;
+	}
+	pass->has_main |= role->is_main;
+	pass->has_others |= !role->is_main;
+	pass->has_untimed |= !sample->time;
+	enqueue(pass, sample, role);
+	if (unlikely(sample_queue_size(&pass->queue) > LARGEST_QUEUE))
+		make_room(pass);
+	return !pass->is_done || !*pass->is_done;
+}
+
+static bool read_recording(struct pass *pass, const struct recording *recording, struct progress progress,
+			   struct error *error)
+{
+	const struct source *source = &recording->source;
+	struct warnings *warnings = pass->catalog->warnings;
+	pass->slicing.tempo = (struct tempo){0};
+	pass->sort_at = WORTH_SORTING;
+	pass->has_main = pass->has_others = pass->has_untimed = false;
+	if (!source->read_samples(source->reader, (struct sample_sink){take, settle, pass}, &progress, error))
+		return false;
+	release_up_to(pass, UINT64_MAX);
+	if (pass->has_untimed)
+		warn(warnings, "no_timestamps",
+		     "%s: samples have no times, so they are laid end to end, one period each; record with "
+		     "perf record -T, and keep the field time in text",
+		     recording->name);
+	if (pass->has_others && !pass->has_main && pass->slicing.makes_slices)
+		warn(warnings, "other_event",
+		     "%s: none of its samples are of the event that makes the slices and weights; choose another "
+		     "with --event NAME",
+		     recording->name);
 	return true;
 }
 
-static void settle(void *context UNUSED, uint64_t time UNUSED)
+static bool has_trace(const struct recording *recording)
 {
+	return recording->streams.count || recording->source.read_transfers;
 }
 
-bool samples_pass(const struct catalog *catalog, const struct sample_options *options UNUSED,
-		  struct timeline *timeline UNUSED, struct tally *tally, const _Atomic bool *is_done UNUSED,
+static bool run(struct pass *pass, const struct sample_options *options, struct progress progress,
+		struct error *error)
+{
+	const struct catalog *catalog = pass->catalog;
+	AUTO_FREE struct event_role *roles = events_cast(catalog, options->event, error);
+	bool is_fine = roles;
+	pass->roles = roles;
+	pass->selects_event = options->event;
+	pass->slicing.selection = options->selection;
+	pass->resolver = (struct resolver){.functions = &catalog->programs->functions,
+					   .places = {.hides_inlined = options->hides_inlined},
+					   .stitches_lbr = options->stitches_lbr};
+	vector_extend_to(&pass->slicers, catalog->threads.count);
+	vector_each (recording, &catalog->recordings)
+		if (is_fine && (*recording)->source.read_samples &&
+		    has_trace(*recording) != pass->slicing.makes_slices)
+			is_fine = read_recording(pass, *recording, progress, error);
+
+	vector_each (slicer, &pass->slicers)
+		slicer_finish(slicer, &pass->slicing);
+	pass->tally->clamped_times += pass->slicing.clamped_times;
+	if (pass->flaws.whole)
+		flaws_warn(&pass->flaws, catalog);
+	vector_free(&pass->slicers);
+	map_free(&pass->slicing.totals);
+	sample_queue_free(&pass->queue);
+	flaws_free(&pass->flaws);
+	resolver_free(&pass->resolver);
+	return is_fine;
+}
+
+bool samples_pass(const struct catalog *catalog, const struct sample_options *options,
+		  struct timeline *timeline, struct tally *tally, const _Atomic bool *is_done,
 		  struct progress progress, struct error *error)
 {
-	vector_each (recording, &catalog->recordings) {
-		const struct source *source = &(*recording)->source;
-		if (source->read_samples &&
-		    !source->read_samples(source->reader, (struct sample_sink){count_sample, settle, tally},
-					  &progress, error))
-			return false;
-	}
-	return true;
+	struct pass pass = {.catalog = catalog,
+			    .tally = tally,
+			    .is_done = is_done,
+			    .slicing = {.timeline = timeline, .makes_slices = true}};
+	return run(&pass, options, progress, error);
+}
+
+bool samples_pass_traced(const struct catalog *catalog, const struct sample_options *options,
+			 struct timeline *timeline, struct tally *tally, struct error *error)
+{
+	struct pass pass = {.catalog = catalog, .tally = tally, .slicing = {.timeline = timeline}};
+	return run(&pass, options, (struct progress){0}, error);
 }

@@ -13,6 +13,15 @@ struct sample_options {
 	bool hides_inlined, stitches_lbr, shows_stubs;
 };
 
-/* One pass over the catalog's samples; there may be several. It ends early once `*is_done` is set. */
+/* The event that makes the slices, or NULL. `wanted` is as in the options. */
+const struct sampled_event *samples_main_event(const struct catalog *, const char *wanted);
+
+/* One pass over the samples of the recordings that have no trace; there may be several passes. It ends
+ * early once `*is_done` is set. */
 bool samples_pass(const struct catalog *, const struct sample_options *, struct timeline *, struct tally *,
 		  const _Atomic bool *is_done, struct progress, struct error *);
+
+/* The same for the recordings that have a trace. That makes their slices, so their samples become marks,
+ * for overlay.h to lay over them. */
+bool samples_pass_traced(const struct catalog *, const struct sample_options *, struct timeline *,
+			 struct tally *, struct error *);

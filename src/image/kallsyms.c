@@ -1,0 +1,54 @@
+#include "image/kallsyms.h"
+
+#include "base/text.h"
+
+enum { PAGE = 4096 };
+
+void kallsyms_parse(char *text, struct kallsyms *symbols)
+{
+	for (char *line; (line = strsep(&text, "\n"));) {
+		struct kallsyms_entry symbol = {.address = strtoull(line, &line, 16), .module = ""};
+		if (!symbol.address || line[0] != ' ' || !line[1] || line[2] != ' ' ||
+		    !strchr("tTwW", line[1]))
+			continue;
+		symbol.type = line[1];
+		line += 3;
+		symbol.name = strsep(&line, "\t\r ");
+		if (line && (line = strchr(line, '['))) {
+			line++;
+			symbol.module = strsep(&line, "]");
+		}
+		if (symbol.name[0] && symbol.name[0] != '$')
+			vector_push(symbols, symbol);
+	}
+}
+
+uint64_t kallsyms_address(const struct kallsyms *symbols, const char *name)
+{
+	vector_each (symbol, symbols)
+		if (!symbol->module[0] && strcmp(symbol->name, name) == 0)
+			return symbol->address;
+	return 0;
+}
+
+uint64_t kallsyms_fill(const struct kallsyms *symbols, const char *module, struct symbol_table *table)
+{
+	uint64_t lowest = UINT64_MAX, highest = 0;
+	vector_each (symbol, symbols) {
+		if (strcmp(symbol->module, module) != 0)
+			continue;
+		lowest = MIN(lowest, symbol->address);
+		highest = MAX(highest, symbol->address);
+		if (starts_with(symbol->name, "__pfx_")) /* the padding before a function */
+			continue;
+		enum symbol_binding binding = symbol->type == 'T'   ? BINDING_GLOBAL
+					      : symbol->type == 't' ? BINDING_LOCAL
+								    : BINDING_WEAK;
+		symbol_table_add(table, (struct symbol){symbol->address, symbol->address, symbol->name,
+							.binding = (uint8_t)binding});
+	}
+	if (!highest)
+		return 0;
+	symbol_table_finish(table, highest + MIN(2 * PAGE - highest % PAGE, UINT64_MAX - highest));
+	return lowest;
+}

@@ -1,0 +1,26 @@
+/* The list of kernel symbols that /proc/kallsyms gives. */
+#pragma once
+
+#include "image/symbol_table.h"
+
+struct kallsyms_entry {
+	uint64_t address;
+	const char *name;
+	const char *module; /* "" for the kernel's own */
+	char type;	    /* as in nm */
+};
+
+struct kallsyms {
+	struct kallsyms_entry *at;
+	size_t count, capacity;
+};
+
+/* Appends the functions, whose strings are cut out of `text`. Those whose addresses are hidden are left out.
+ */
+void kallsyms_parse(char *text, struct kallsyms *);
+
+/* The address of one of the kernel's own, or 0. */
+uint64_t kallsyms_address(const struct kallsyms *, const char *name);
+
+/* Fills a table with the functions of `module`, and returns the lowest address, or 0 if there are none. */
+uint64_t kallsyms_fill(const struct kallsyms *, const char *module, struct symbol_table *);

@@ -1,0 +1,74 @@
+#include "sample/events.h"
+
+#include "base/text.h"
+
+/* A hybrid CPU has the same event once for each kind of core: cpu_core/cycles/ and cpu_atom/cycles/. */
+static const char *without_core_kind(const char *name)
+{
+	const char *slash = strchr(name, '/');
+	bool has_kind =
+		starts_with(name, "cpu_") || starts_with(name, "armv8_") || starts_with(name, "armv9_");
+	return slash && has_kind ? slash + 1 : name;
+}
+
+static bool is_called(const char *name, const char *wanted)
+{
+	size_t length = strlen(wanted);
+	return starts_with(name, wanted) && strchr(":/,", name[length]);
+}
+
+const struct sampled_event *events_choose(const struct catalog *catalog, const char *wanted)
+{
+	const struct sampled_event *best = NULL;
+	unsigned best_merit = 0;
+	vector_each (event, &catalog->sampled_events) {
+		unsigned merit;
+		if (!wanted)
+			merit = !event->sample_count ? 0 : event->is_tracepoint ? 1 : 2;
+		else if (strcmp(event->name, wanted) == 0)
+			merit = 3;
+		else if (is_called(event->name, wanted) || is_called(without_core_kind(event->name), wanted))
+			merit = event->sample_count ? 2 : 1;
+		else
+			merit = 0;
+		if (merit > best_merit) {
+			best = event;
+			best_merit = merit;
+		}
+	}
+	return best;
+}
+
+static void refuse(const struct catalog *catalog, const char *wanted, struct error *error)
+{
+	AUTO_BUFFER struct buffer names = {0};
+	vector_each (event, &catalog->sampled_events)
+		buffer_printf(&names, "%s%s", names.count ? ", " : "", event->name);
+	error_set(error, "%s: there is no event %s; %s%s", catalog->recordings.at[0]->name, wanted,
+		  names.count ? "give --event one of: " : "it holds no samples, so leave --event out",
+		  buffer_text(&names));
+}
+
+struct event_role *events_cast(const struct catalog *catalog, const char *wanted, struct error *error)
+{
+	const struct sampled_event *chosen = events_choose(catalog, wanted);
+	if (wanted && !chosen) {
+		refuse(catalog, wanted, error);
+		return NULL;
+	}
+	bool has_twins = chosen && !(wanted && strcmp(wanted, chosen->name) == 0);
+	struct event_role *roles = allocate_zeroed(catalog->sampled_events.count + 1, sizeof *roles);
+	vector_each (event, &catalog->sampled_events) {
+		bool is_main = event == chosen || (has_twins && strcmp(without_core_kind(event->name),
+								       without_core_kind(chosen->name)) == 0);
+		roles[event - catalog->sampled_events.at] = (struct event_role){
+			.name = function_named(&catalog->programs->functions, NULL, event->name,
+					       strlen(event->name)),
+			.is_main = is_main,
+			.is_counted = is_main || !wanted,
+			.is_tracepoint = event->is_tracepoint,
+			.counts_time = event->counts_time,
+		};
+	}
+	return roles;
+}

@@ -1,0 +1,17 @@
+/* What becomes of the samples of each event. */
+#pragma once
+
+#include "recording/recording.h"
+
+struct event_role {
+	function_id name;
+	bool is_main; /* it makes the slices and the weights */
+	bool is_counted, is_tracepoint, counts_time;
+};
+
+/* The event that `wanted` names, with or without its modifiers; for NULL the first that has samples,
+ * tracepoints last. NULL if there is none. */
+const struct sampled_event *events_choose(const struct catalog *, const char *wanted);
+
+/* One for each of the catalog's events, to be freed. NULL if there is no event `wanted`. */
+struct event_role *events_cast(const struct catalog *, const char *wanted, struct error *);

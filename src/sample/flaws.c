@@ -1,0 +1,77 @@
+#include "sample/flaws.h"
+
+#include "base/text.h"
+
+static const double least_percent = 1;
+
+void flaws_count(struct flaws *flaws, const struct backtrace *backtrace, uint64_t weight)
+{
+	flaws->whole += weight;
+	flaws->cut[backtrace->cut] += weight;
+	if (backtrace->frameless) {
+		vector_extend_to(&flaws->frameless, backtrace->frameless->index + 1);
+		flaws->frameless.at[backtrace->frameless->index] += weight;
+	}
+}
+
+static double percent_of(const struct flaws *flaws, uint64_t weight)
+{
+	return flaws->whole ? 100 * (double)weight / (double)flaws->whole : 0;
+}
+
+static void warn_of_cuts(const struct flaws *flaws, struct warnings *warnings)
+{
+	static const char *const advice[CUT_CAUSES] = {
+		[CUT_BY_CHAIN_LIMIT] =
+			"at the kernel's limit on frames; raise kernel.perf_event_max_stack with sysctl "
+			"(and for text, perf script --max-stack)",
+		[CUT_BY_STACK_SIZE] =
+			"where perf's copy of the stack ends; record with --call-graph dwarf,65528",
+		[CUT_BY_LBR_SIZE] =
+			"where the LBR is full; try --stitch-lbr, or record with --call-graph fp or dwarf",
+		[CUT_BY_MISSING_RULE] =
+			"in code that cannot be unwound; give missing programs with --binary FILE or "
+			"--symfs DIR, and build with -fasynchronous-unwind-tables",
+	};
+	for (size_t cause = CUT_NONE + 1; cause < CUT_CAUSES; cause++) {
+		double percent = percent_of(flaws, flaws->cut[cause]);
+		bool is_notable = cause == CUT_BY_MISSING_RULE ? percent >= least_percent : percent > 0;
+		if (is_notable)
+			warn(warnings, "truncated_stacks",
+			     "%.1f%% of the stacks lie under [truncated], being cut %s", MAX(percent, 0.1),
+			     advice[cause]);
+	}
+}
+
+static void warn_of_frame_pointers(const struct flaws *flaws, const struct catalog *catalog)
+{
+	AUTO_BUFFER struct buffer list = {0};
+	for (size_t i = 0; i < flaws->frameless.count; i++) {
+		double percent = percent_of(flaws, flaws->frameless.at[i]);
+		if (percent >= least_percent)
+			buffer_printf(&list, "%s%s (%.1f%%)", list.count ? ", " : "",
+				      catalog->programs->all.at[i]->name, percent);
+	}
+	if (list.count)
+		warn(catalog->warnings, "no_frame_pointers",
+		     "samples have no callers, for lack of frame pointers, in %s; build with -fno-omit-frame-pointer, "
+		     "or record with --call-graph dwarf",
+		     buffer_text(&list));
+}
+
+void flaws_warn(const struct flaws *flaws, const struct catalog *catalog)
+{
+	warn_of_cuts(flaws, catalog->warnings);
+	warn_of_frame_pointers(flaws, catalog);
+	vector_each (program, &catalog->programs->all)
+		if ((*program)->debug_info.missing_part)
+			warn(catalog->warnings, "missing_debug_info",
+			     "%s lacks inlined frames, since part of its debug info is in %s, which was not found; "
+			     "put that file beside it",
+			     (*program)->path, (*program)->debug_info.missing_part);
+}
+
+void flaws_free(struct flaws *flaws)
+{
+	vector_free(&flaws->frameless);
+}

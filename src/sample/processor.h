@@ -1,0 +1,33 @@
+/* A sampled thread's user registers and stack, on which DWARF expressions are run. */
+#pragma once
+
+#include "image/unwind_rules.h"
+#include "recording/sample.h"
+
+/* What unwinding needs to know of an architecture. Registers go by DWARF's numbers. */
+struct conventions {
+	uint8_t word_size;
+	uint8_t stack_pointer, frame_pointer, program_counter;
+	uint8_t link_register; /* 0 if calls push the return address */
+	uint64_t code_mask;    /* without pointer authentication codes or the Thumb bit */
+	uint8_t perf_numbers[UNWIND_REGISTERS];
+};
+
+struct processor {
+	const struct conventions *conventions;
+	uint64_t registers[UNWIND_REGISTERS];
+	struct cursor stack;
+	uint64_t stack_address;
+	bool has_read_past_stack;
+};
+
+/* False unless the sample has at least a program counter. */
+bool processor_can_load(const struct sample *);
+void processor_load(struct processor *, const struct sample *);
+
+/* Reads a word of the stack. */
+bool processor_read(struct processor *, uint64_t address, uint64_t *value);
+
+/* `frame_address` is what DW_OP_call_frame_cfa pushes. */
+bool processor_evaluate(struct processor *, const struct unwind_step *, uint64_t frame_address,
+			uint64_t *value);

@@ -1,0 +1,58 @@
+#include "sample/queue.h"
+
+void sample_queue_add(struct sample_queue *queue, struct queued_sample sample, const function_id *stack,
+		      size_t depth)
+{
+	sample.order = queue->added++;
+	sample.first_function = queue->functions.count;
+	sample.depth = depth;
+	vector_push(&queue->samples, sample);
+	vector_reserve(&queue->functions, depth);
+	while (depth)
+		queue->functions.at[queue->functions.count++] = stack[--depth];
+}
+
+static int by_thread_then_time(const void *left, const void *right)
+{
+	const struct queued_sample *a = left, *b = right;
+	if (a->thread != b->thread)
+		return COMPARE(a->thread->index, b->thread->index);
+	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
+}
+
+size_t sample_queue_sort(struct sample_queue *queue, uint64_t time)
+{
+	size_t due = 0;
+	vector_each (sample, &queue->samples) {
+		if (sample->time <= time) {
+			struct queued_sample other = queue->samples.at[due];
+			queue->samples.at[due++] = *sample;
+			*sample = other;
+		}
+	}
+	sort_items(queue->samples.at, due, sizeof(struct queued_sample), by_thread_then_time);
+	return due;
+}
+
+void sample_queue_drop(struct sample_queue *queue, size_t count)
+{
+	queue->samples.count -= count;
+	queue->spare.count = 0;
+	for (size_t i = 0; i < queue->samples.count; i++) {
+		struct queued_sample sample = queue->samples.at[count + i];
+		vector_append(&queue->spare, queue->functions.at + sample.first_function, sample.depth);
+		sample.first_function = queue->spare.count - sample.depth;
+		queue->samples.at[i] = sample;
+	}
+	queue->functions.count = 0;
+	vector_append(&queue->functions, queue->spare.at, queue->spare.count);
+}
+
+void sample_queue_free(struct sample_queue *queue)
+{
+	vector_each (sample, &queue->samples)
+		free(sample->notes);
+	vector_free(&queue->samples);
+	vector_free(&queue->functions);
+	vector_free(&queue->spare);
+}

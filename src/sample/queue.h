@@ -1,0 +1,38 @@
+/* Samples that wait, with their stacks resolved, until no earlier one can come. */
+#pragma once
+
+#include "sample/events.h"
+#include "stack/event.h"
+
+struct queued_sample {
+	uint64_t time, period;
+	const struct thread *thread;
+	const struct event_role *role;
+	uint64_t order;
+	size_t first_function, depth; /* in the queue's functions, outermost first; only of the main event */
+	struct note *notes; /* of a mark, and NULL for others; one block from malloc(), ended by a note
+			       without key */
+};
+
+/* All zeros is an empty one. */
+struct sample_queue {
+	VECTOR(struct queued_sample) samples;
+	VECTOR(function_id) functions, spare;
+	uint64_t added;
+};
+
+/* `stack` is innermost first. */
+void sample_queue_add(struct sample_queue *, struct queued_sample, const function_id *stack, size_t depth);
+
+/* Moves the samples up to `time` to the front, by thread and then time, and returns how many they are. */
+size_t sample_queue_sort(struct sample_queue *, uint64_t time);
+
+/* Drops the first `count`, whose notes someone has taken over. */
+void sample_queue_drop(struct sample_queue *, size_t count);
+void sample_queue_free(struct sample_queue *);
+
+static inline size_t sample_queue_size(const struct sample_queue *queue)
+{
+	return queue->samples.count * sizeof(struct queued_sample) +
+	       queue->functions.count * sizeof(function_id);
+}

@@ -1,0 +1,168 @@
+#include "sample/resolver.h"
+
+#include "sample/unwinder.h"
+
+#include <linux/perf_event.h>
+
+static function_id function_of_frame(struct resolver *resolver, const struct named_frame *frame)
+{
+	if (!frame->symbol)
+		return FUNCTION_UNKNOWN;
+	struct map_entry *entry =
+		map_put(&resolver->named_functions, (uintptr_t)frame->program, (uintptr_t)frame->symbol);
+	if (!entry->value)
+		entry->value = function_named(resolver->functions, frame->program, frame->symbol,
+					      strlen(frame->symbol));
+	return (function_id)entry->value;
+}
+
+/* perf marks even a function that is not inlined as such, if DWARF and the symbol table differ on its name.
+ */
+static bool lies_in_next_frame(const struct sample *sample, size_t index)
+{
+	const struct named_frame *frame = &sample->frames[index];
+	return frame->is_inlined && index + 1 < sample->frame_count && frame[1].address == frame->address;
+}
+
+static void add_named_frames(struct resolver *resolver, const struct sample *sample)
+{
+	struct backtrace *backtrace = &resolver->backtrace;
+	size_t real_count = 0;
+	for (size_t i = 0; i < sample->frame_count; i++) {
+		const struct named_frame *frame = &sample->frames[i];
+		bool is_inlined = lies_in_next_frame(sample, i);
+		if (i && !frame->symbol && frame->address == UINT64_MAX) /* how libunwind gives up */
+			break;
+		real_count += !is_inlined;
+		if (!is_inlined || !resolver->places.hides_inlined)
+			vector_push(&backtrace->functions, function_of_frame(resolver, frame));
+	}
+	if (real_count == sample->chain_limit)
+		backtrace->cut = CUT_BY_CHAIN_LIMIT;
+}
+
+static void add_guest(struct backtrace *backtrace)
+{
+	if (!backtrace->functions.count || vector_last(&backtrace->functions) != FUNCTION_GUEST)
+		vector_push(&backtrace->functions, FUNCTION_GUEST);
+}
+
+static uint64_t context_of(const struct sample *sample)
+{
+	return sample->is_in_guest    ? PERF_CONTEXT_GUEST
+	       : sample->is_in_kernel ? PERF_CONTEXT_KERNEL
+				      : PERF_CONTEXT_USER;
+}
+
+/* Adds the chain up to its user part, and returns where that begins. But for the first of each part the
+ * addresses are those of returns, which can lie past the end of the caller. */
+static size_t add_kernel_chain(struct resolver *resolver, const struct sample *sample, size_t *depth)
+{
+	uint64_t context = context_of(sample), back = 0;
+	for (size_t i = 0; i < sample->chain_count; i++) {
+		uint64_t address = sample->chain[i];
+		if (address >= FIRST_CONTEXT_MARKER) {
+			context = address;
+			back = 0;
+			continue;
+		}
+		if (context == PERF_CONTEXT_USER)
+			return i;
+		if (context == PERF_CONTEXT_KERNEL)
+			backtrace_add(&resolver->backtrace,
+				      places_find(&resolver->places, address - back, true));
+		else
+			add_guest(&resolver->backtrace);
+		back = 1;
+		++*depth;
+	}
+	return sample->chain_count;
+}
+
+static void add_user_chain(struct resolver *resolver, const struct sample *sample, size_t first, size_t depth)
+{
+	struct backtrace *backtrace = &resolver->backtrace;
+	struct place *innermost = places_find(&resolver->places, sample->chain[first], false);
+	uint64_t link = unwind_link_register(sample, innermost);
+	backtrace_add(backtrace, innermost);
+	if (link && (first + 1 == sample->chain_count || link != sample->chain[first + 1]))
+		backtrace_add(backtrace, places_find(&resolver->places, link - 1, false));
+
+	bool has_caller = false;
+	for (size_t i = first + 1; i < sample->chain_count; i++) {
+		if (sample->chain[i] >= FIRST_CONTEXT_MARKER)
+			continue;
+		const struct place *place = places_find(&resolver->places, sample->chain[i] - 1, false);
+		backtrace_add(backtrace, place);
+		has_caller |= place->program != NULL;
+		depth++;
+	}
+	if (sample->chain_limit && depth + 1 >= sample->chain_limit)
+		backtrace->cut = CUT_BY_CHAIN_LIMIT;
+	else if (!has_caller)
+		backtrace->frameless = innermost->program;
+}
+
+static void add_lbr_calls(struct resolver *resolver, const struct sample *sample, size_t first)
+{
+	struct backtrace *backtrace = &resolver->backtrace;
+	uint64_t innermost = first < sample->chain_count ? sample->chain[first]
+			     : sample->is_in_kernel	 ? sample->branches[0].to
+							 : sample->address;
+	struct lbr_calls calls =
+		resolver->stitches_lbr ? lbr_stitch(&resolver->stitcher, sample) : lbr_as_recorded(sample);
+	backtrace_add(backtrace, places_find(&resolver->places, innermost, false));
+	for (size_t i = 0; i < calls.count; i++)
+		backtrace_add(backtrace, places_find(&resolver->places, calls.at[i].from, false));
+	if (calls.is_cut)
+		backtrace->cut = CUT_BY_LBR_SIZE;
+}
+
+static void add_recorded_frames(struct resolver *resolver, const struct sample *sample)
+{
+	struct backtrace *backtrace = &resolver->backtrace;
+	size_t depth = 0;
+	places_visit(&resolver->places, sample->thread, sample->time);
+	size_t user_part = add_kernel_chain(resolver, sample, &depth);
+	bool has_user_part = user_part < sample->chain_count;
+	if (!depth && sample->is_in_guest)
+		add_guest(backtrace);
+	else if (!depth && sample->is_in_kernel)
+		backtrace_add(backtrace, places_find(&resolver->places, sample->address, true));
+
+	if (sample->branches_are_calls && sample->branch_count)
+		add_lbr_calls(resolver, sample, user_part);
+	else if (unwind_is_possible(sample) &&
+		 (cursor_left(&sample->user_stack) || (!has_user_part && depth)))
+		unwind(&resolver->places, sample, backtrace);
+	else if (has_user_part)
+		add_user_chain(resolver, sample, user_part, depth);
+	else if (sample->chain_limit && depth >= sample->chain_limit)
+		backtrace->cut = CUT_BY_CHAIN_LIMIT;
+
+	if (!backtrace->functions.count)
+		backtrace_add(backtrace, places_find(&resolver->places, sample->address, false));
+}
+
+const struct backtrace *resolver_resolve(struct resolver *resolver, const struct sample *sample)
+{
+	struct backtrace *backtrace = &resolver->backtrace;
+	backtrace->functions.count = 0;
+	backtrace->cut = CUT_NONE;
+	backtrace->frameless = NULL;
+	if (sample->frame_count)
+		add_named_frames(resolver, sample);
+	else
+		add_recorded_frames(resolver, sample);
+	if (backtrace->cut)
+		vector_push(&backtrace->functions, FUNCTION_TRUNCATED);
+	return backtrace;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	places_free(&resolver->places);
+	lbr_stitcher_free(&resolver->stitcher);
+	map_free(&resolver->named_functions);
+	vector_free(&resolver->backtrace.functions);
+}

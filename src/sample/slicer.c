@@ -1,0 +1,198 @@
+/* A sample's stack holds until the next sample, if that comes soon enough to show that the thread kept
+ * running, and otherwise for one period. Frames that the two have in common stay one slice.
+ *
+ * Where context switches were recorded, "soon enough" is in time on a CPU, and slices cover only that.
+ * A turn on a CPU belongs to its first sample from its start; one too short to have a sample gets the
+ * stack before it, marked as inferred. So a thread shows as busy as it was at any sampling rate. */
+#include "sample/slicer.h"
+
+enum { MOST_HELD = 1 << 16 };
+
+static uint16_t event_depth(size_t depth)
+{
+	return (uint16_t)MIN(depth, DEEPEST_EVENT);
+}
+
+static uint64_t later_by(uint64_t time, uint64_t duration)
+{
+	return time + MIN(duration, UINT64_MAX - time);
+}
+
+static void show_aside(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample)
+{
+	struct timeline *timeline = slicing->timeline;
+	struct event event = {.time = sample->time,
+			      .function = sample->role->name,
+			      .depth = event_depth(slicer->open_count)};
+	if (sample->notes) {
+		size_t count = 0;
+		while (sample->notes[count].key)
+			count++;
+		event.kind = EVENT_MARK;
+		batch_attach_notes(&timeline->batch, timeline_add(timeline, event), sample->notes, count);
+		free(sample->notes);
+		return;
+	}
+	struct map_entry *total = map_put(&slicing->totals, slicer->thread->index, sample->role->name);
+	total->value = later_by(MAX(total->value, 1), sample->period);
+	event.kind = EVENT_COUNTER;
+	event.value = MIN(total->value - 1, INT64_MAX);
+	timeline_add(timeline, event);
+}
+
+static void release_held(struct slicer *slicer, struct slicing *slicing, uint64_t time)
+{
+	while (slicer->released < slicer->held.count && slicer->held.at[slicer->released].time <= time)
+		show_aside(slicer, slicing, &slicer->held.at[slicer->released++]);
+	if (slicer->released == slicer->held.count)
+		slicer->released = slicer->held.count = 0;
+}
+
+static void leave_down_to(struct slicer *slicer, struct slicing *slicing, size_t depth, uint64_t time)
+{
+	release_held(slicer, slicing, time);
+	while (slicer->open_count > depth) {
+		slicer->open_count--;
+		timeline_add(slicing->timeline,
+			     (struct event){.time = time,
+					    .function = slicer->stack.at[slicer->open_count],
+					    .depth = event_depth(slicer->open_count),
+					    .kind = EVENT_LEAVE});
+	}
+}
+
+static void enter_rest(struct slicer *slicer, struct slicing *slicing, uint64_t time, unsigned flags)
+{
+	release_held(slicer, slicing, time);
+	for (; slicer->open_count < slicer->stack.count; slicer->open_count++)
+		timeline_add(slicing->timeline,
+			     (struct event){.time = time,
+					    .function = slicer->stack.at[slicer->open_count],
+					    .depth = event_depth(slicer->open_count),
+					    .kind = EVENT_ENTER,
+					    .flags = (uint8_t)(flags | EVENT_IS_NO_CALL)});
+}
+
+/* The thread's waits that begin from `start` on and before `end`. */
+struct waits {
+	const struct interval *at;
+	size_t count;
+};
+
+static struct waits waits_between(const struct thread *thread, uint64_t start, uint64_t end)
+{
+	const struct interval *all = thread->off_cpu.at;
+	size_t last = count_while(i, thread->off_cpu.count, all[i].start < end);
+	size_t first = count_while(i, last, all[i].start < start);
+	return (struct waits){last > first ? all + first : NULL, last - first};
+}
+
+/* Whether the thread was on a CPU for no longer than the last sample's reach, from that sample to `time`. */
+static bool is_within_reach(const struct slicer *slicer, struct waits waits, uint64_t time)
+{
+	uint64_t running = 0, resumed = slicer->since;
+	for (size_t i = 0; i < waits.count && running <= slicer->reach; i++) {
+		running += waits.at[i].start - resumed;
+		resumed = MIN(waits.at[i].end, time);
+	}
+	return running + (time - resumed) <= slicer->reach;
+}
+
+/* For when no sample follows soon, and none at all before `limit`. */
+static void let_run_out(struct slicer *slicer, struct slicing *slicing, uint64_t limit)
+{
+	const struct thread *thread = slicer->thread;
+	uint64_t end = MIN(later_by(slicer->since, slicer->duration), limit);
+	if (thread->recording->first_time)
+		end = MIN(end, slicing->selection->to);
+	if (thread->exited > slicer->since)
+		end = MIN(end, thread->exited);
+	struct waits waits = waits_between(thread, slicer->since, end);
+	leave_down_to(slicer, slicing, 0, MAX(waits.count ? waits.at[0].start : end, slicer->since));
+}
+
+/* Carries the last sample's slices on towards one at `time`, and returns when that one's begin. */
+static uint64_t carry_on(struct slicer *slicer, struct slicing *slicing, uint64_t time)
+{
+	struct waits waits = waits_between(slicer->thread, slicer->since, time);
+	if (!is_within_reach(slicer, waits, time)) {
+		let_run_out(slicer, slicing, time);
+		return time;
+	}
+	for (size_t i = 0; i < waits.count; i++) {
+		if (i)
+			enter_rest(slicer, slicing, waits.at[i - 1].end, EVENT_IS_INFERRED);
+		leave_down_to(slicer, slicing, 0, waits.at[i].start);
+	}
+	return waits.count ? MIN(waits.at[waits.count - 1].end, time) : time;
+}
+
+static void slice(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample,
+		  const function_id *stack)
+{
+	uint64_t start = slicer->open_count ? carry_on(slicer, slicing, sample->time) : sample->time;
+	size_t common = 0;
+	while (common < MIN(slicer->open_count, sample->depth) && slicer->stack.at[common] == stack[common])
+		common++;
+	leave_down_to(slicer, slicing, common, start);
+	slicer->stack.count = common;
+	vector_append(&slicer->stack, stack + common, sample->depth - common);
+	enter_rest(slicer, slicing, start, 0);
+	release_held(slicer, slicing, sample->time);
+}
+
+static void hold(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample)
+{
+	uint64_t time = sample->time;
+	if (slicer->open_count &&
+	    (slicer->held.count >= MOST_HELD ||
+	     !is_within_reach(slicer, waits_between(slicer->thread, slicer->since, time), time)))
+		let_run_out(slicer, slicing, time);
+	vector_push(&slicer->held, *sample);
+	if (!slicer->open_count)
+		release_held(slicer, slicing, time);
+}
+
+void slicer_take(struct slicer *slicer, struct slicing *slicing, struct queued_sample sample,
+		 const function_id *stack)
+{
+	bool is_main = sample.role->is_main;
+	uint64_t duration = is_main ? tempo_duration(&slicing->tempo, &sample) : 0;
+	uint64_t reach = is_main ? tempo_reach(&slicing->tempo, &sample) : 0;
+	slicer->thread = sample.thread;
+	timeline_switch(slicing->timeline, sample.thread);
+	if (!sample.time) /* end to end */
+		sample.time = MAX(later_by(slicer->since, is_main ? slicer->duration : 0),
+				  sample.thread->recording->first_time);
+	else if (sample.time < slicer->latest)
+		slicing->clamped_times++;
+	slicer->latest = sample.time = MAX(sample.time, slicer->latest);
+	if (!is_main) {
+		hold(slicer, slicing, &sample);
+		return;
+	}
+
+	if (slicing->makes_slices)
+		slice(slicer, slicing, &sample, stack);
+	slicer->since = sample.time;
+	slicer->duration = duration;
+	slicer->reach = reach;
+	timeline_add(slicing->timeline, (struct event){.time = sample.time,
+						       .value = sample.period,
+						       .function = stack[sample.depth - 1],
+						       .depth = event_depth(slicer->open_count),
+						       .kind = EVENT_SAMPLE});
+	if (sample.notes)
+		show_aside(slicer, slicing, &sample);
+}
+
+void slicer_finish(struct slicer *slicer, struct slicing *slicing)
+{
+	if (slicer->thread) {
+		timeline_switch(slicing->timeline, slicer->thread);
+		let_run_out(slicer, slicing, UINT64_MAX);
+		release_held(slicer, slicing, UINT64_MAX);
+	}
+	vector_free(&slicer->stack);
+	vector_free(&slicer->held);
+}

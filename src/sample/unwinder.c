@@ -1,0 +1,135 @@
+#include "sample/unwinder.h"
+
+#include "sample/processor.h"
+
+enum { MOST_FRAMES = 1 << 14 }; /* more than perf's largest copy of a stack can hold */
+
+enum outcome { FOUND_CALLER, FOUND_END, FOUND_NOTHING };
+
+bool unwind_is_possible(const struct sample *sample)
+{
+	return processor_can_load(sample);
+}
+
+/* A register that cannot be restored stays as it is: epilogues pop registers without saying so. */
+static enum outcome step_by_rule(struct processor *processor, const struct unwind_rule *rule)
+{
+	const struct conventions *conventions = processor->conventions;
+	uint64_t frame_address, values[UNWIND_REGISTERS];
+	if (rule->is_outermost)
+		return FOUND_END;
+	if (!processor_evaluate(processor, &rule->frame_address, 0, &frame_address))
+		return FOUND_NOTHING;
+	bool has_return_address = conventions->link_register;
+	for (size_t i = 0; i < rule->count; i++) {
+		const struct unwind_step *step = &rule->steps[i];
+		values[i] = processor->registers[step->target];
+		bool is_restored = processor_evaluate(processor, step, frame_address, &values[i]);
+		if (step->target == rule->return_register)
+			has_return_address = is_restored;
+	}
+	processor->registers[conventions->stack_pointer] = frame_address;
+	for (size_t i = 0; i < rule->count; i++)
+		processor->registers[rule->steps[i].target] = values[i];
+	processor->registers[conventions->program_counter] = processor->registers[rule->return_register];
+	return has_return_address ? FOUND_CALLER : FOUND_NOTHING;
+}
+
+/* For code without rules, such as a JIT's. Wrong guesses end at an address that nothing maps. */
+static enum outcome step_by_frame_pointer(struct processor *processor)
+{
+	const struct conventions *conventions = processor->conventions;
+	uint64_t *registers = processor->registers, frame = registers[conventions->frame_pointer];
+	if (frame < registers[conventions->stack_pointer] || frame % conventions->word_size ||
+	    !processor_read(processor, frame, &registers[conventions->frame_pointer]) ||
+	    !processor_read(processor, frame + conventions->word_size,
+			    &registers[conventions->program_counter]))
+		return FOUND_NOTHING;
+	registers[conventions->stack_pointer] = frame + 2 * conventions->word_size;
+	return FOUND_CALLER;
+}
+
+/* The kernel's trampoline has no rule on AArch64, and its frame record is that of the interrupted code. */
+static bool is_aarch64_trampoline(const struct processor *processor, const struct place *place, uint64_t back)
+{
+	static const char code[] = "\x68\x11\x80\xd2\x01\x00\x00\xd4"; /* mov x8, #rt_sigreturn; svc #0 */
+	if (processor->conventions->program_counter != UNWIND_REGISTERS - 1 || !place->program)
+		return false;
+	struct cursor bytes = program_bytes(place->program, place->address + back);
+	return cursor_left(&bytes) >= sizeof code - 1 && memcmp(bytes.at, code, sizeof code - 1) == 0;
+}
+
+static enum outcome step_by_aarch64_context(struct processor *processor)
+{
+	enum { REGISTERS_IN_SIGNAL_FRAME = 312 }; /* x0 to x30, sp and pc, in struct rt_sigframe */
+	uint64_t saved =
+		processor->registers[processor->conventions->stack_pointer] + REGISTERS_IN_SIGNAL_FRAME;
+	for (size_t i = 0; i < UNWIND_REGISTERS; i++)
+		if (!processor_read(processor, saved + 8 * i, &processor->registers[i]))
+			return FOUND_NOTHING;
+	return FOUND_CALLER;
+}
+
+/* The dynamic linker's entry has no rule to say that it is the end. */
+static bool is_program_entry(const struct place *place)
+{
+	enum { LONGEST_ENTRY = 128 };
+	return place->program && place->program->file.elf && place->program->file.header.e_entry &&
+	       place->address - place->program->file.header.e_entry < LONGEST_ENTRY;
+}
+
+/* Moves the processor to the caller. `*back` is 1 where its program counter is a return address. */
+static enum outcome step(struct processor *processor, struct place *place, uint64_t *back)
+{
+	if (is_aarch64_trampoline(processor, place, *back)) {
+		*back = 0;
+		return step_by_aarch64_context(processor);
+	}
+	const struct unwind_rule *rule = place_rule(place);
+	*back = !(rule && rule->is_signal_frame);
+	if (rule)
+		return step_by_rule(processor, rule);
+	return is_program_entry(place) ? FOUND_END : step_by_frame_pointer(processor);
+}
+
+void unwind(struct places *places, const struct sample *sample, struct backtrace *backtrace)
+{
+	struct processor processor;
+	processor_load(&processor, sample);
+	const struct conventions *conventions = processor.conventions;
+	const uint64_t *counter = &processor.registers[conventions->program_counter];
+	const uint64_t *stack_pointer = &processor.registers[conventions->stack_pointer];
+	struct place *place = places_find(places, *counter & conventions->code_mask, false);
+	uint64_t back = 0;
+	for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
+		uint64_t callee = *counter, callee_stack = *stack_pointer;
+		backtrace_add(backtrace, place);
+		processor.has_read_past_stack = false;
+		enum outcome outcome = step(&processor, place, &back);
+		if (outcome == FOUND_END || (outcome == FOUND_CALLER && !*counter && place->rule))
+			return;
+		if (outcome == FOUND_NOTHING || (*counter == callee && *stack_pointer == callee_stack))
+			break;
+		struct place *caller = places_find(places, (*counter & conventions->code_mask) - back, false);
+		if (!caller->program)
+			break;
+		place = caller;
+	}
+	bool lacks_stack = processor.has_read_past_stack && sample->user_stack_is_full && place->rule;
+	backtrace->cut = lacks_stack ? CUT_BY_STACK_SIZE : CUT_BY_MISSING_RULE;
+}
+
+uint64_t unwind_link_register(const struct sample *sample, struct place *innermost)
+{
+	enum { PERF_LINK_REGISTER = 30 };
+	uint64_t bit = (uint64_t)1 << PERF_LINK_REGISTER;
+	if (sample->architecture != ARCH_AARCH64 || !(sample->register_mask & bit))
+		return 0;
+	const struct unwind_rule *rule = place_rule(innermost);
+	if (!rule || rule->is_outermost)
+		return 0;
+	for (size_t i = 0; i < rule->count; i++)
+		if (rule->steps[i].target == rule->return_register)
+			return 0;
+	return sample->registers[__builtin_popcountll(sample->register_mask & (bit - 1))] & UINT64_MAX >> 16;
+}

@@ -12,3 +12,8 @@ void sort_items(void *items, size_t count, size_t size, int (*compare)(const voi
 	if (count > 1)
 		qsort(items, count, size, compare);
 }
+
+int compare_u64(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}

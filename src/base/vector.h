@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #define VECTOR(type)                    \
@@ -14,6 +15,8 @@
 /* Returns `items`, moved if need be to hold `needed` of them. */
 __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity, size_t needed, size_t size);
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+int compare_u64(const void *, const void *);
 
 #define vector_item_size(vector) sizeof(__typeof__(*(vector)->at))
 

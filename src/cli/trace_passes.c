@@ -15,8 +15,8 @@ void trace_passes_init(struct trace_passes *passes, const struct catalog *catalo
 {
 	*passes = (struct trace_passes){.catalog = catalog, .selection = &options->selection};
 	decoder_init(&passes->decoder, catalog, crew,
-		     (struct block_options){.shows_stubs = options->shows_stubs,
-					    .shows_inlined = options->shows_inlined});
+		     (struct decode_options){.shows_stubs = options->shows_stubs,
+					     .shows_inlined = options->shows_inlined});
 }
 
 void trace_passes_deinit(struct trace_passes *passes)

@@ -29,6 +29,7 @@ enum {
 	CONFIG_IS_EXPLICIT = 1 << 0,
 	CONFIG_BRANCH = 1 << 13,
 	CONFIG_MTC_SHIFT_AT = 14,
+	CONFIG_EVENTS_AT = 31,
 	CONFIG_NO_TNT_AT = 55
 };
 
@@ -67,6 +68,7 @@ struct trace_settings perf_pt_settings(const uint64_t *fields, size_t count, str
 		.has_time = event.config & info[TSC_BIT] && conversion.multiplier,
 		.has_branches = event.config & CONFIG_BRANCH || !(event.config & CONFIG_IS_EXPLICIT),
 		.has_tnt = !(event.config >> CONFIG_NO_TNT_AT & 1),
+		.has_events = event.config >> CONFIG_EVENTS_AT & 1,
 		.has_cycles = event.config & info[CYC_BIT],
 		.compresses_returns = !(event.config & info[NO_RETURN_COMPRESSION_BIT]),
 		.traces_kernel = !perf_event_has(&event, ATTR_EXCLUDE_KERNEL),

@@ -32,10 +32,28 @@ static bool is_retpoline_tail(struct cursor code, enum code_mode mode)
 	return at && at[0] == 0x89 && (at[1] & 0xc7) == 0x04 && at[2] == 0x24 && at[3] == 0xc3;
 }
 
-/* The trap that follows the call in a retpoline or a return thunk: pause; lfence. */
-static bool is_speculation_trap(struct cursor code)
+/* The trap that a call leaps in a retpoline, a return thunk or the kernel's filling of the return predictor:
+ * pause and lfence, or a lone int3. */
+static bool is_speculation_trap(struct cursor code, int32_t leap)
 {
-	return code_starts_with(code, "\xf3\x90\x0f\xae\xe8", 5);
+	return code_starts_with(code, "\xf3\x90\x0f\xae\xe8", 5) ||
+	       (leap == 1 && code_starts_with(code, "\xcc", 1));
+}
+
+/* Its branches go to the next instruction either way, and come after a signature (perf-intel-pt(1)). */
+static enum block_kind kind_of_idle_conditional(const struct block *block)
+{
+	static const char signature[] = "\x0f\x0bperf,ptwrite  ";
+	enum { LONGEST_EMULATION = 400 };
+	uint64_t start = function_get(&block->program->programs->functions, block->function)->start;
+	struct cursor code = program_bytes(block->program, start);
+	uint64_t before = block->address - start;
+	const uint8_t *found = before <= MIN(cursor_left(&code), LONGEST_EMULATION)
+				       ? memmem(code.at, before, signature, strlen(signature))
+				       : NULL;
+	if (!found)
+		return BLOCK_CONDITIONAL;
+	return found + strlen(signature) == code.at + before ? BLOCK_FIRST_PAYLOAD_BIT : BLOCK_PAYLOAD_BIT;
 }
 
 static enum block_kind kind_of_call(const struct block *block)
@@ -44,8 +62,9 @@ static enum block_kind kind_of_call(const struct block *block)
 		return BLOCK_CALL_NEXT;
 	struct cursor after = program_bytes(block->program, block_successor(block, FALL_THROUGH));
 	struct cursor callee = program_bytes(block->program, block_successor(block, TAKEN));
-	return is_speculation_trap(after) || is_retpoline_tail(callee, block->mode) ? BLOCK_THUNK_CALL
-										    : BLOCK_CALL;
+	return is_speculation_trap(after, block->displacement) || is_retpoline_tail(callee, block->mode)
+		       ? BLOCK_THUNK_CALL
+		       : BLOCK_CALL;
 }
 
 static enum block_kind kind_of(const struct block *block, enum instruction_kind last, uint64_t region)
@@ -54,6 +73,8 @@ static enum block_kind kind_of(const struct block *block, enum instruction_kind 
 	case INSTRUCTION_PLAIN:
 	case INSTRUCTION_JUMP: return is_in_region(block, TAKEN, region) ? BLOCK_JUMP : BLOCK_JUMP_OUT;
 	case INSTRUCTION_CONDITIONAL:
+		if (!block->displacement && is_in_region(block, TAKEN, region))
+			return kind_of_idle_conditional(block);
 		return is_in_region(block, TAKEN, region) && is_in_region(block, FALL_THROUGH, region)
 			       ? BLOCK_CONDITIONAL
 			       : BLOCK_CONDITIONAL_OUT;
@@ -89,9 +110,10 @@ static bool restores_own_stack(const struct block *block, int source)
 /* setjmp() keeps its return address and its caller's stack pointer: mov (%rsp),%reg and lea 8(%rsp),%reg. */
 static bool looks_like_set_jump(const struct block *block)
 {
-	const uint8_t *code = program_bytes(block->program, block->address).at;
+	struct cursor bytes = program_bytes(block->program, block->address);
+	const uint8_t *code = bytes.at;
 	bool reads_return_address = false, takes_stack_pointer = false;
-	for (size_t i = 0; i + 5 <= block->size; i++) {
+	for (size_t i = 0; i + 5 <= MIN(block->size, cursor_left(&bytes)); i++) {
 		if (code[i + 3] != 0x24 || (code[i] & 0xfb) != 0x48)
 			continue;
 		reads_return_address |= code[i + 1] == 0x8b && (code[i + 2] & 0xc7) == 0x04;
@@ -101,7 +123,7 @@ static bool looks_like_set_jump(const struct block *block)
 	return reads_return_address && takes_stack_pointer;
 }
 
-static uint8_t arrival_flags(const struct block *block, const struct block_options *options)
+static uint8_t arrival_flags(const struct block *block, const struct decode_options *options)
 {
 	const struct program *program = block->program;
 	const struct function *function = function_get(&program->programs->functions, block->function);
@@ -121,30 +143,49 @@ static uint8_t arrival_flags(const struct block *block, const struct block_optio
 	return (uint8_t)flags;
 }
 
-void block_decode(struct block *block, struct instruction_decoder *decoder,
-		  const struct block_options *options, struct program *program, uint64_t address,
-		  enum code_mode mode)
+static bool is_thread_switch(const struct block *block)
 {
-	struct cursor code = program_bytes(program, address);
-	uint64_t region_end, region = region_of(program, address, &region_end);
-	*block = (struct block){.address = address,
-				.function = program_function(program, address),
-				.program = program,
-				.mode = (uint8_t)mode};
+	const struct function *function = function_get(&block->program->programs->functions, block->function);
+	return block->program->kind == PROGRAM_KERNEL && function->start == block->address &&
+	       function->symbol && strcmp(function->symbol, "__switch_to") == 0;
+}
+
+/* The kernel changes stacks at each entry, but stays within the frames that it was called from. */
+static bool may_switch_fibers(const struct block *block, const struct instruction *load)
+{
+	return block->program->kind != PROGRAM_KERNEL && block->program->kind != PROGRAM_MODULE &&
+	       !restores_own_stack(block, load->source_register);
+}
+
+void block_decode(struct block *block, struct instruction_decoder *decoder,
+		  const struct decode_options *options, struct block_place place)
+{
+	uint64_t end, region = region_of(place.program, place.address, &end);
+	*block = (struct block){.address = place.address,
+				.function = program_function(place.program, place.address),
+				.program = place.program,
+				.mode = (uint8_t)place.mode};
+	bool is_switch = is_thread_switch(block);
+	end = is_switch ? place.address : MIN(end, place.end);
 
 	struct instruction last = {.kind = INSTRUCTION_PLAIN};
-	while (last.kind == INSTRUCTION_PLAIN && block->instructions < MOST_INSTRUCTIONS &&
-	       address + block->size < region_end && instruction_decode(decoder, &code, mode, &last)) {
+	decoder->expected = NULL;
+	while (instruction_decode(decoder, &place.code, place.mode, &last)) {
 		block->instructions++;
 		block->size = (uint16_t)(block->size + last.size);
-		if (last.kind == INSTRUCTION_STACK_LOAD && restores_own_stack(block, last.source_register))
+		if (last.kind == INSTRUCTION_STACK_LOAD && !may_switch_fibers(block, &last))
 			last.kind = INSTRUCTION_PLAIN;
+		if (last.kind != INSTRUCTION_PLAIN || block->instructions == MOST_INSTRUCTIONS ||
+		    place.address + block->size >= end)
+			break;
 	}
 	bool is_branch = last.kind != INSTRUCTION_PLAIN && last.kind < INSTRUCTION_PTWRITE;
 	block->branch_size = is_branch ? (uint8_t)last.size : 0;
 	block->displacement = last.displacement;
 	block->arrival = arrival_flags(block, options);
 	block->kind = (uint8_t)(block->instructions ? kind_of(block, last.kind, region) : BLOCK_UNDECODABLE);
+	if (block->kind == BLOCK_JUMP && is_switch)
+		block->kind = BLOCK_THREAD_SWITCH;
 	if (block->kind == BLOCK_CONDITIONAL &&
 	    options->lists_code) /* which keeps it out of the fastest loop */
 		block->kind = BLOCK_CONDITIONAL_OUT;
@@ -156,6 +197,7 @@ bool block_count_before(const struct block *block, struct instruction_decoder *d
 	struct cursor code = program_bytes(block->program, block->address);
 	struct instruction instruction;
 	uint64_t at = block->address;
+	decoder->expected = NULL;
 	for (*count = 0; at < address && instruction_decode(decoder, &code, block->mode, &instruction);
 	     ++*count)
 		at += instruction.size;

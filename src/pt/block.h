@@ -3,6 +3,7 @@
 
 #include "image/program.h"
 #include "pt/instruction.h"
+#include "pt/options.h"
 
 #include <stdatomic.h>
 
@@ -10,8 +11,10 @@
 enum block_kind {
 	/* It takes a TNT bit. */
 	BLOCK_CONDITIONAL,
-	BLOCK_CONDITIONAL_OUT, /* one of whose ways leaves the function */
-	BLOCK_RETURN,	       /* or a TIP */
+	BLOCK_CONDITIONAL_OUT,	 /* one of whose ways leaves the function */
+	BLOCK_FIRST_PAYLOAD_BIT, /* of perf's emulated PTWRITE, which spells a value in TNT bits */
+	BLOCK_PAYLOAD_BIT,
+	BLOCK_RETURN, /* or a TIP */
 
 	/* It takes a TIP. */
 	BLOCK_INDIRECT_JUMP,
@@ -29,10 +32,11 @@ enum block_kind {
 	FIRST_DIRECT_BLOCK,
 	BLOCK_JUMP = FIRST_DIRECT_BLOCK,
 	BLOCK_CALL,
-	BLOCK_JUMP_OUT,	  /* to another function */
-	BLOCK_THUNK_CALL, /* a call that makes no frame, because the callee discards the return address */
-	BLOCK_CALL_NEXT,  /* a call to the next instruction, to learn its address */
-	BLOCK_STACK_LOAD, /* see INSTRUCTION_STACK_LOAD */
+	BLOCK_JUMP_OUT,	     /* to another function */
+	BLOCK_THUNK_CALL,    /* a call that makes no frame, because the callee discards the return address */
+	BLOCK_CALL_NEXT,     /* a call to the next instruction, to learn its address */
+	BLOCK_STACK_LOAD,    /* see INSTRUCTION_STACK_LOAD */
+	BLOCK_THREAD_SWITCH, /* the kernel goes on with another thread */
 	BLOCK_PTWRITE,
 };
 
@@ -53,14 +57,18 @@ struct block {
 	uint8_t mode;
 };
 
-struct block_options {
-	bool shows_stubs, shows_inlined;
-	bool lists_code; /* each block is to be a TRANSFER_CODE */
+/* Where a block is to be decoded. */
+struct block_place {
+	struct program *program;
+	uint64_t address;
+	enum code_mode mode;
+	struct cursor code; /* from there on */
+	uint64_t end;	    /* no instruction but the first starts at or after this */
 };
 
 /* Fills in all but `next`. */
-void block_decode(struct block *, struct instruction_decoder *, const struct block_options *,
-		  struct program *, uint64_t address, enum code_mode);
+void block_decode(struct block *, struct instruction_decoder *, const struct decode_options *,
+		  struct block_place);
 
 /* Counts the block's instructions before `address`. False if none of them starts there. */
 bool block_count_before(const struct block *, struct instruction_decoder *, uint64_t address,

@@ -1,5 +1,6 @@
 #include "pt/decoder.h"
 
+#include "pt/holes.h"
 #include "pt/planner.h"
 #include "pt/walker.h"
 
@@ -27,16 +28,17 @@ struct pass {
 	/* The merge's own, which only finish() touches. */
 	struct heap waiting; /* entries, by the time of their next stretch */
 	VECTOR(struct entry *) spare;
-	uint64_t entry_count;
+	uint64_t entry_count, fault_count;
+	struct holes holes;
 	struct map elapsed_by_thread; /* where the trace has no time */
 	struct error error;
 };
 
 void decoder_init(struct decoder *decoder, const struct catalog *catalog, struct crew *crew,
-		  struct block_options options)
+		  struct decode_options options)
 {
 	*decoder = (struct decoder){.catalog = catalog, .crew = crew, .chunk_size = USUAL_CHUNK_SIZE};
-	graph_init(&decoder->graph, options);
+	graph_init(&decoder->graph, catalog, options);
 	decoder->benches =
 		allocate_zeroed(crew->size + 1, sizeof *decoder->benches); /* the last is the merge's */
 }
@@ -84,8 +86,9 @@ static void count_stretch(struct pass *pass, size_t bench, struct chunk *chunk, 
 					   legs[i].transfer_count < stretch->first + selected.end);
 	stretch->first_leg += before;
 	stretch->leg_count = end - MIN(before, end);
-	for (size_t i = 0; i < stretch->count; i++)
-		if (transfers[i].kind == TRANSFER_PROBE && (i < selected.first || i >= selected.end))
+	for (size_t i = 0; request->legs->probe_period && i < stretch->count; i++)
+		if (transfers[i].kind == TRANSFER_PROBE &&
+		    transfers[i].address - stretch->first_leg >= stretch->leg_count)
 			chunk->transfers.at[stretch->first + i].kind = TRANSFER_NONE;
 	if (stretch->leg_count)
 		request->legs->count(request->legs->context, bench, stretch->thread, legs + before,
@@ -129,8 +132,25 @@ static void queue_next_stretch(struct pass *pass, struct entry *entry, uint64_t 
 		vector_push(&pass->spare, entry);
 }
 
+static void deliver(struct pass *pass, const struct stretch *stretch, const struct transfer *transfers,
+		    size_t count)
+{
+	if (!pass->sink.take(pass->sink.context, stretch->thread, transfers, count))
+		pass->is_stopped = true;
+}
+
+static void warn_of_fault(struct pass *pass, struct fault *fault)
+{
+	enum { MOST_EXPLAINED = 10 };
+	uint64_t most = pass->decoder->graph.options.explains_faults ? MOST_EXPLAINED : 1;
+	if (fault->block && pass->request.tally && pass->fault_count++ < most)
+		warn(pass->decoder->catalog->warnings, "decode_error", "%s",
+		     buffer_text(&fault->description));
+}
+
 static void merge_until(struct pass *pass, uint64_t horizon)
 {
+	static const struct transfer hole = {.kind = TRANSFER_HOLE};
 	while (pass->waiting.count && pass->waiting.at[0].key <= horizon && !pass->is_stopped) {
 		struct heap_item next = heap_pop(&pass->waiting);
 		struct entry *entry = next.pointer;
@@ -144,8 +164,11 @@ static void merge_until(struct pass *pass, uint64_t horizon)
 		if (legs && stretch->leg_count)
 			legs->join(legs->context, stretch->thread, entry->chunk.legs.at + stretch->first_leg,
 				   stretch->leg_count);
-		if (!pass->sink.take(pass->sink.context, stretch->thread, transfers, stretch->count))
-			pass->is_stopped = true;
+		if (hole_precedes(&pass->holes, &entry->chunk, stretch))
+			deliver(pass, stretch, &hole, 1);
+		deliver(pass, stretch, transfers, stretch->count);
+		if (hole_follows(&entry->chunk, stretch))
+			deliver(pass, stretch, &hole, 1);
 		queue_next_stretch(pass, entry, next.tie_break);
 	}
 }
@@ -160,6 +183,7 @@ static void merge(void *context, size_t slot)
 	}
 	if (pass->is_stopped)
 		return;
+	warn_of_fault(pass, &entry->chunk.fault);
 	entry->merged_stretches = 0;
 	queue_next_stretch(pass, entry, pass->entry_count++);
 	merge_until(pass, entry->chunk.place.horizon);
@@ -173,6 +197,7 @@ static void free_entry(struct entry *entry)
 	vector_free(&entry->chunk.transfers);
 	vector_free(&entry->chunk.stretches);
 	vector_free(&entry->chunk.legs);
+	buffer_free(&entry->chunk.fault.description);
 	free(entry);
 }
 
@@ -188,6 +213,7 @@ static void free_pass(struct pass *pass)
 	vector_free(&pass->waiting);
 	vector_free(&pass->spare);
 	map_free(&pass->elapsed_by_thread);
+	vector_free(&pass->holes.turns_by_thread);
 }
 
 static void load_chunks(struct pass *pass, struct planner *planner, const struct progress *progress,

@@ -20,7 +20,7 @@ struct decoder {
 	struct decoder_bench *benches;
 };
 
-void decoder_init(struct decoder *, const struct catalog *, struct crew *, struct block_options);
+void decoder_init(struct decoder *, const struct catalog *, struct crew *, struct decode_options);
 void decoder_deinit(struct decoder *);
 
 /* Lowers `*time` to when the trace starts, if that is earlier. */

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "pt/block.h"
-#include "recording/recording.h"
+#include "pt/patched_sites.h"
 
 enum { GRAPH_SHARDS = 64, FINDER_CACHE_BITS = 13 };
 
 struct graph {
-	struct block_options options;
+	struct decode_options options;
+	struct patched_sites sites;
 	struct graph_shard {
 		_Alignas(64) pthread_mutex_t lock;
 		struct map blocks;
@@ -16,12 +17,14 @@ struct graph {
 	struct block nowhere, unmapped;
 };
 
-void graph_init(struct graph *, struct block_options);
+void graph_init(struct graph *, const struct catalog *, struct decode_options);
 void graph_deinit(struct graph *);
 
 /* Which code is where: one process and its kernel, at one moment. */
 struct code_view {
 	struct space_view user, kernel;
+	const struct patches *patches; /* or NULL */
+	uint64_t patch_time;	       /* of the last one made */
 	enum code_mode mode;
 };
 
@@ -31,7 +34,7 @@ struct finder {
 	struct instruction_decoder decoder;
 	struct arena blocks;
 	struct code_view view;
-	uint64_t view_number;
+	uint64_t view_number, view_count;
 	struct map view_numbers;
 	struct found_block {
 		uint64_t address, view_number;
@@ -54,5 +57,5 @@ static inline struct block *finder_find(struct finder *finder, uint64_t address)
 	return found->block;
 }
 
-/* Fills in and returns block->next[way]. NULL if that lies outside the block's program. */
+/* Fills in and returns block->next[way]. NULL if that lies outside the block's program, or is patched. */
 struct block *finder_link(struct finder *, struct block *block, size_t way);

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 
-enum code_mode { MODE_64_BIT, MODE_32_BIT, MODE_16_BIT };
+enum code_mode { MODE_64_BIT, MODE_32_BIT, MODE_16_BIT, CODE_MODES };
 
 enum instruction_kind {
 	INSTRUCTION_PLAIN,

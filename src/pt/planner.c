@@ -5,20 +5,21 @@
 
 enum { SEARCH_STEP = 4096, PSB_GROUP_SIZE = 256 };
 
+/* 0 if the PSB+ has no time, or a guest's. */
 static uint64_t time_of_psb(const struct chunk_place *place, const uint8_t *at, const uint8_t *end)
 {
+	struct clock clock;
+	clock_init(&clock, &place->recording->trace, place->stream->tsc_reference);
 	for (struct packet packet; place->recording->trace.has_time && at < end; at += packet.size) {
 		packet = packet_decode(at);
 		if (packet.type == PACKET_PSBEND || packet.type == PACKET_INVALID)
 			break;
-		if (packet.type == PACKET_TSC) {
-			struct clock clock;
-			clock_init(&clock, &place->recording->trace, place->stream->tsc_reference);
+		if (packet.type == PACKET_PIP && packet.payload & 1)
+			return 0;
+		if (packet.type == PACKET_TSC)
 			clock_tsc(&clock, packet.payload);
-			return clock_nanoseconds(&clock);
-		}
 	}
-	return 0;
+	return clock.tsc ? clock_nanoseconds(&clock) : 0;
 }
 
 /* Moves the place's start to the first PSB from `position` on, or to the end of the stream. */
@@ -56,8 +57,9 @@ bool planner_init(struct planner *planner, const struct catalog *catalog, uint64
 	*planner = (struct planner){.chunk_size = MAX(chunk_size, PSB_SIZE)};
 	vector_each (recording, &catalog->recordings)
 		vector_each (stream, &(*recording)->streams)
-			vector_push(&planner->upcoming,
-				    (struct chunk_place){.recording = *recording, .stream = stream});
+			vector_push(&planner->upcoming, (struct chunk_place){.recording = *recording,
+									     .stream = stream,
+									     .is_first = true});
 	vector_each (place, &planner->upcoming) {
 		if (!seek_psb(place, 0, error))
 			return false;
@@ -79,6 +81,7 @@ bool planner_next(struct planner *planner, struct chunk_place *place, struct err
 		return false;
 	struct chunk_place *upcoming = heap_pop(&planner->by_time).pointer;
 	*place = *upcoming;
+	upcoming->is_first = false;
 	if (!seek_psb(upcoming, place->start + planner->chunk_size, error))
 		return false;
 	queue(planner, upcoming);

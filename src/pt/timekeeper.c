@@ -3,12 +3,23 @@
 /* Until the trace shows the real pace. Without timing packets, an instruction stands for a nanosecond. */
 static const double first_guess_of_pace = 0.3;
 
-void timekeeper_init(struct timekeeper *keeper, const struct chunk_place *place)
+static uint64_t now(const struct timekeeper *keeper)
 {
-	const struct trace_settings *settings = &place->recording->trace;
-	*keeper = (struct timekeeper){.place = place, .turn_end = UINT64_MAX};
-	clock_init(&keeper->clock, settings, place->stream->tsc_reference);
-	pace_init(&keeper->pace, place->time, settings->has_time ? first_guess_of_pace : 1);
+	return keeper->place->recording->trace.has_time ? keeper->pace.anchor.time : UINT64_MAX;
+}
+
+static void update_view(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct recording *recording = keeper->place->recording;
+	const struct patches *patches = &recording->patches;
+	size_t made = patches_made_by(patches, now(keeper));
+	keeper->view_end = made < patches->times.count ? patches->times.at[made] : UINT64_MAX;
+	finder_set_view(flow->finder,
+			(struct code_view){.user = space_view_at(keeper->thread->process->space, now(keeper)),
+					   .kernel = space_view_at(recording->kernel, now(keeper)),
+					   .patches = patches,
+					   .patch_time = made ? patches->times.at[made - 1] : 0,
+					   .mode = flow->finder->view.mode});
 }
 
 static ALWAYS_INLINE void anchor(struct timekeeper *keeper, struct flow *flow, uint64_t time, uint64_t ahead)
@@ -21,24 +32,52 @@ static ALWAYS_INLINE void anchor(struct timekeeper *keeper, struct flow *flow, u
 		pace_anchor(&keeper->pace, transfers, flow_transfer_count(flow),
 			    (struct anchor){keeper->turn_end, next.instructions, next.cycles}, true);
 	pace_anchor(&keeper->pace, transfers, flow_transfer_count(flow), next, is_waiting);
+	if (unlikely(time >= keeper->view_end) && keeper->thread)
+		update_view(keeper, flow);
+}
+
+void timekeeper_report_frequency(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct trace_settings *settings = keeper->clock.settings;
+	if (flow->state != FLOW_FOLLOWING || keeper->core_ratio == keeper->reported_ratio)
+		return;
+	keeper->reported_ratio = keeper->core_ratio;
+	double bus_megahertz = 100;
+	if (settings->nominal_ratio && settings->conversion.multiplier)
+		bus_megahertz = 1000 * (double)((uint64_t)1 << settings->conversion.shift) /
+				settings->conversion.multiplier / settings->nominal_ratio;
+	flow_note(flow, TRANSFER_MARK, MARK_FREQUENCY,
+		  (uint64_t)MIN(bus_megahertz * (double)keeper->core_ratio + 0.5, 1e9));
+}
+
+static COLD void take_rare(struct timekeeper *keeper, struct flow *flow, struct packet packet)
+{
+	if (packet.type == PACKET_CBR) {
+		clock_cbr(&keeper->clock, packet.payload);
+		keeper->core_ratio = packet.payload & 0xff;
+		timekeeper_report_frequency(keeper, flow);
+	} else if (flow->state == FLOW_IN_GUEST) {
+		return; /* its TSC is not the host's */
+	} else if (packet.type == PACKET_TMA) {
+		clock_tma(&keeper->clock, packet.payload);
+	} else if (keeper->clock.settings->has_time) {
+		clock_tsc(&keeper->clock, packet.payload);
+		anchor(keeper, flow, clock_nanoseconds(&keeper->clock), 0);
+	}
 }
 
 void timekeeper_take(struct timekeeper *keeper, struct flow *flow, struct packet packet)
 {
 	struct clock *clock = &keeper->clock;
 	uint64_t ahead = 0;
-	if (!clock->settings->has_time)
-		return;
 	if (packet.type == PACKET_CYC) {
 		clock_cyc(clock, packet.payload);
 		keeper->cycles += flow->state == FLOW_PAUSED ? 0 : packet.payload;
 		ahead = flow->block->instructions; /* it times the branch to come */
 	} else if (packet.type == PACKET_MTC) {
 		clock_mtc(clock, packet.payload);
-	} else if (packet.type == PACKET_TSC) {
-		clock_tsc(clock, packet.payload);
 	} else {
-		(packet.type == PACKET_TMA ? clock_tma : clock_cbr)(clock, packet.payload);
+		take_rare(keeper, flow, packet);
 		return;
 	}
 	if (likely(clock->tsc))
@@ -57,29 +96,101 @@ static void end_stretch(struct flow *flow)
 	chunk->stretches.count -= !last->count;
 }
 
+static void begin_stretch(struct timekeeper *keeper, struct flow *flow, const struct turn *turn)
+{
+	const struct chunk_place *place = keeper->place;
+	end_stretch(flow);
+	keeper->turn = turn;
+	keeper->turn_end = turn ? turn->end : UINT64_MAX;
+	keeper->thread = turn ? turn->thread
+			      : recording_thread(place->recording, place->stream->tid, place->stream->cpu,
+						 now(keeper));
+	keeper->reported_ratio = 0;
+	vector_push(&flow->chunk->stretches,
+		    (struct stretch){.thread = keeper->thread,
+				     .turn = turn,
+				     .time = place->recording->trace.has_time ? now(keeper) : 0,
+				     .first = flow->settled,
+				     .first_leg = flow->chunk->legs.count});
+}
+
 void timekeeper_find_thread(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct recording *recording = keeper->place->recording;
-	const struct trace_stream *stream = keeper->place->stream;
-	struct chunk *chunk = flow->chunk;
-	bool has_time = recording->trace.has_time;
-	uint64_t now = has_time ? keeper->pace.anchor.time : UINT64_MAX;
-	const struct turn *turn = has_time ? recording_turn(recording, stream->cpu, now) : NULL;
-	const struct thread *thread =
-		turn ? turn->thread : recording_thread(recording, stream->tid, stream->cpu, now);
+	int32_t cpu = keeper->place->stream->cpu;
+	const struct turn *turn =
+		recording->trace.has_time ? recording_turn(recording, cpu, now(keeper)) : NULL;
+	bool may_have_migrated = cpu >= 0 && !recording->has_switches;
+	if (keeper->has_switched && turn < keeper->turn) /* the clock lags behind the switch instruction */
+		turn = keeper->turn;
+	if (!flow->chunk->stretches.count || turn != keeper->turn || may_have_migrated)
+		begin_stretch(keeper, flow, turn);
+	update_view(keeper, flow);
+}
 
-	bool may_have_migrated = stream->cpu >= 0 && !recording->has_switches;
-	if (!chunk->stretches.count || turn != keeper->turn || may_have_migrated) {
-		end_stretch(flow);
-		vector_push(&chunk->stretches, (struct stretch){thread, has_time ? now : 0, flow->settled, 0,
-								chunk->legs.count, 0});
+void timekeeper_resume(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct trace_settings *settings = keeper->clock.settings;
+	timekeeper_find_thread(keeper, flow);
+	keeper->pace.resumes += settings->has_time && !settings->has_cycles && flow_transfer_count(flow);
+}
+
+/* A switch is recorded a little before or after its instruction, so it is the one nearest in time. */
+static const struct turn *turn_beginning_now(const struct timekeeper *keeper)
+{
+	const struct cpu *cpu = &keeper->place->recording->cpus.at[keeper->place->stream->cpu];
+	const struct turn *turns = cpu->turns.at;
+	uint64_t time = now(keeper);
+	size_t begun = count_while(i, cpu->turns.count, turns[i].start <= time);
+	if (begun == cpu->turns.count || (begun && time - turns[begun - 1].start < turns[begun].start - time))
+		begun--;
+	bool is_taken = keeper->has_switched && &turns[begun] <= keeper->turn;
+	return is_taken ? MIN(keeper->turn + 1, &vector_last(&cpu->turns)) : &turns[begun];
+}
+
+static void switch_threads(struct timekeeper *keeper, struct flow *flow)
+{
+	if (!keeper->turn || !keeper->place->recording->has_switches)
+		return;
+	const struct turn *turn = turn_beginning_now(keeper);
+	struct stretch *last = &vector_last(&flow->chunk->stretches);
+	const struct turn *first_turn =
+		keeper->place->recording->cpus.at[keeper->place->stream->cpu].turns.at;
+	if (turn == keeper->turn && (keeper->has_switched || turn == first_turn))
+		return;
+	if (turn == keeper->turn) { /* the chunk began between the record and the instruction */
+		last->turn = turn - 1;
+		last->thread = last->turn->thread;
 	}
-	keeper->turn = turn;
-	keeper->turn_end = turn ? turn->end : UINT64_MAX;
-	keeper->pace.resumes += has_time && !recording->trace.has_cycles && flow_transfer_count(flow);
-	finder_set_view(flow->finder,
-			(struct code_view){space_view_at(thread->process->space, now),
-					   space_view_at(recording->kernel, now), flow->finder->view.mode});
+	uint64_t address = flow->block->address + flow->bias;
+	flow_note(flow, TRANSFER_PAUSE, PAUSE_UNTRACED_CODE, address)->function = FUNCTION_NONE;
+	flow_end_leg(flow, LEG_STOPS);
+	keeper->has_switched = true;
+	begin_stretch(keeper, flow, turn);
+	update_view(keeper, flow);
+	flow_note(flow, TRANSFER_RESUME, 0, address);
+}
+
+static void listen_to_flow(void *listener, struct flow *flow, enum flow_news news)
+{
+	struct timekeeper *keeper = listener;
+	if (news == FLOW_SWITCHES_THREADS)
+		switch_threads(keeper, flow);
+	else if (news == FLOW_WILL_CHANGE_RING)
+		update_view(keeper, flow);
+	else
+		timekeeper_resume(keeper, flow);
+}
+
+void timekeeper_init(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct chunk_place *place = &flow->chunk->place;
+	const struct trace_settings *settings = &place->recording->trace;
+	*keeper = (struct timekeeper){.place = place, .turn_end = UINT64_MAX, .view_end = UINT64_MAX};
+	clock_init(&keeper->clock, settings, place->stream->tsc_reference);
+	pace_init(&keeper->pace, place->time, settings->has_time ? first_guess_of_pace : 1);
+	flow->tell = listen_to_flow;
+	flow->listener = keeper;
 }
 
 void timekeeper_finish(struct timekeeper *keeper, struct flow *flow)

@@ -12,17 +12,28 @@ struct timekeeper {
 	struct clock clock;
 	struct pace pace;
 	uint64_t cycles;
+	const struct thread *thread;
 	const struct turn *turn; /* NULL unless the stream is a CPU's */
 	uint64_t turn_end;
+	uint64_t view_end;		     /* when the kernel next patches its code */
+	uint64_t core_ratio, reported_ratio; /* the latter in this stretch */
+	bool has_switched;		     /* at a switch instruction, in this chunk */
 };
 
-void timekeeper_init(struct timekeeper *, const struct chunk_place *);
+/* It listens to the flow from then on. */
+void timekeeper_init(struct timekeeper *, struct flow *);
 
 /* Takes a TSC, TMA, MTC, CYC or CBR packet. */
 void timekeeper_take(struct timekeeper *, struct flow *, struct packet);
 
-/* Called before tracing resumes. Starts a stretch if the thread has changed, and updates the view of code. */
+/* Starts a stretch if the thread has changed, and updates the view of code. */
 void timekeeper_find_thread(struct timekeeper *, struct flow *);
+
+/* The same before the flow resumes, after a wait whose length the trace may not tell. */
+void timekeeper_resume(struct timekeeper *, struct flow *);
+
+/* Marks the core's frequency, if the running thread has not been told it. */
+void timekeeper_report_frequency(struct timekeeper *, struct flow *);
 
 /* Times what is left, and completes the chunk. */
 void timekeeper_finish(struct timekeeper *, struct flow *);

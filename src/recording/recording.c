@@ -12,6 +12,7 @@ static void free_recording(struct recording *recording)
 	vector_each (stream, &recording->streams)
 		vector_free(&stream->pieces);
 	vector_free(&recording->streams);
+	patches_free(&recording->patches);
 	vector_each (cpu, &recording->cpus)
 		vector_free(&cpu->turns);
 	vector_free(&recording->cpus);

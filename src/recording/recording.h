@@ -2,6 +2,7 @@
  * of a conversion. builder.h makes them; after that they do not change, and are safe for threads. */
 #pragma once
 
+#include "recording/patches.h"
 #include "recording/sample.h"
 #include "recording/thread.h"
 #include "recording/trace_stream.h"
@@ -47,6 +48,7 @@ struct recording {
 
 	struct trace_settings trace;
 	VECTOR(struct trace_stream) streams;
+	struct patches patches;
 };
 
 struct catalog {

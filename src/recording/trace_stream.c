@@ -8,12 +8,18 @@ void trace_stream_append(struct trace_stream *stream, const struct file *file, u
 	stream->size += size;
 }
 
+const struct trace_piece *trace_stream_piece(const struct trace_stream *stream, uint64_t position)
+{
+	return &stream->pieces
+			.at[count_while(i, stream->pieces.count, stream->pieces.at[i].position <= position) -
+			    1];
+}
+
 bool trace_stream_read(const struct trace_stream *stream, uint64_t position, void *to, size_t size,
 		       struct error *error)
 {
-	size_t next = count_while(i, stream->pieces.count, stream->pieces.at[i].position <= position) - 1;
-	for (size_t done = 0; done < size; next++) {
-		const struct trace_piece *piece = &stream->pieces.at[next];
+	const struct trace_piece *piece = trace_stream_piece(stream, position);
+	for (size_t done = 0; done < size; piece++) {
 		uint64_t skipped = position + done - piece->position;
 		size_t part = (size_t)MIN(size - done, piece->size - skipped);
 		if (!file_read(piece->file, piece->file_offset + skipped, (char *)to + done, part, error))

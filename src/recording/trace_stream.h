@@ -22,6 +22,8 @@ struct trace_settings {
 	bool has_branches; /* else only timing and events */
 	bool has_tnt;
 	bool has_cycles;
+	bool has_events; /* Event Trace */
+	bool has_holes;	 /* only parts of it were kept */
 	bool compresses_returns;
 	bool traces_kernel, traces_user;
 	bool is_snapshot, is_filtered;
@@ -57,6 +59,9 @@ struct trace_stream {
 };
 
 void trace_stream_append(struct trace_stream *, const struct file *, uint64_t file_offset, uint64_t size);
+
+/* The piece that holds a position within the stream. */
+const struct trace_piece *trace_stream_piece(const struct trace_stream *, uint64_t position);
 
 /* Safe for threads. The range must lie within the stream. */
 bool trace_stream_read(const struct trace_stream *, uint64_t position, void *to, size_t size, struct error *);

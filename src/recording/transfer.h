@@ -16,15 +16,16 @@ enum transfer_kind {
 	TRANSFER_ENTER,	     /* the kernel is entered, traced; `address` is where control should come back */
 	TRANSFER_EXIT,	     /* and left again */
 	TRANSFER_PAUSE,	     /* tracing stops; `address` is where it should resume, `detail` a pause_cause; no
-				function */
+				function, unless it is the kernel's code that is missing */
 	TRANSFER_RESUME,     /* tracing goes on, after a pause or a gap */
 	TRANSFER_SYNC,	     /* the position is stated again; news only at the start or after a gap */
 	TRANSFER_GAP,	     /* the trace is lost until the next RESUME or SYNC; `detail` is a gap_cause */
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
-	TRANSFER_PROBE,	     /* someone wants to see the stack here; no address */
+	TRANSFER_PROBE,	     /* someone wants to see the stack here; `address` is the index of its leg */
 	TRANSFER_CODE, /* for a listing: its instructions ran straight from `address`, in code_mode `detail`
 			*/
-	TRANSFER_MARK, /* `detail` is a mark_kind, and `address` its value */
+	TRANSFER_PAYLOAD_BIT, /* of an emulated PTWRITE, in `address`; `detail` is set for the first of 64 */
+	TRANSFER_MARK,	      /* `detail` is a mark_kind, and `address` its value */
 };
 
 enum transfer_flag {
@@ -38,7 +39,11 @@ enum transfer_flag {
 	BY_RETURN_INSTRUCTION = 1 << 7,
 };
 
-enum pause_cause { PAUSE_SYSCALL, PAUSE_INTERRUPT, PAUSE_UNTRACED_CODE, PAUSE_GUEST };
+enum pause_cause { PAUSE_SYSCALL, PAUSE_INTERRUPT, PAUSE_UNTRACED_CODE, PAUSE_GUEST, PAUSE_USER_SPACE };
+
+/* The `detail` of a RESUME whose address says nothing about the stack. */
+enum { RESUME_IN_SAME_FRAME = 1 };
+
 enum gap_cause { GAP_OVERFLOW, GAP_LOST, GAP_MISSING_CODE, GAP_MISMATCH, GAP_CAUSES };
 
 enum mark_kind {
@@ -68,6 +73,11 @@ struct transfer {
 	uint32_t cycles;       /* likewise; 0 if the trace does not count them */
 	uint8_t kind, flags, detail;
 };
+
+static inline bool is_kernel_address(uint64_t address)
+{
+	return address >> 63;
+}
 
 /* Takes the next transfers of a thread. False asks for no more. */
 struct transfer_sink {

@@ -63,9 +63,8 @@ static enum step pass_resume(struct evidence *evidence, const struct transfer *t
 	struct frame paused = {.return_address = evidence->resume_address, .flags = FRAME_IS_HANDLER};
 	if (transfer->address + SYSCALL_SIZE - paused.return_address <= SYSCALL_SIZE + evidence->slack)
 		return GO_ON;
-	if (entered->count && vector_last(entered).flags & FRAME_IS_HANDLER &&
-	    transfer->address + SYSCALL_SIZE - vector_last(entered).return_address <=
-		    SYSCALL_SIZE + evidence->slack) {
+	if (entered->count && transfer->address + SYSCALL_SIZE - vector_last(entered).return_address <=
+				      SYSCALL_SIZE + evidence->slack) {
 		entered->count--;
 		return GO_ON;
 	}
@@ -105,7 +104,11 @@ static enum step pass(struct evidence *evidence, const struct transfer *transfer
 	case TRANSFER_PAUSE: evidence->resume_address = transfer->address; return GO_ON;
 	case TRANSFER_RESUME: return pass_resume(evidence, transfer);
 	case TRANSFER_EXIT: return pass_kernel_exit(evidence, transfer);
-	case TRANSFER_MARK: return transfer->detail == MARK_TRANSACTION_ABORT ? DEAD_END : GO_ON;
+	case TRANSFER_MARK:
+		return transfer->detail == MARK_TRANSACTION_BEGIN ||
+				       transfer->detail == MARK_TRANSACTION_ABORT
+			       ? DEAD_END
+			       : GO_ON;
 	case TRANSFER_GAP:
 	case TRANSFER_HOLE: return DEAD_END;
 	default: return GO_ON;

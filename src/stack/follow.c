@@ -1,6 +1,7 @@
 #include "stack/follow.h"
 
 #include "stack/landing.h"
+#include "stack/marks.h"
 #include "stack/pauses.h"
 
 /* Takes plain calls and matching returns for as long as they come. This loop is the serial part of a
@@ -110,19 +111,6 @@ static bool take_jump(struct tracker *tracker, const struct transfer *transfer, 
 	return true;
 }
 
-static void take_mark(struct tracker *tracker, const struct transfer *transfer)
-{
-	struct call_stack *stack = &tracker->stack;
-	const char *name = mark_kind_name(transfer->detail);
-	tracker_advance(tracker, transfer);
-	tracker->tracking->tally->marks[transfer->detail] += tracker_counts(tracker, transfer);
-	timeline_add(stack->timeline, (struct event){.time = stack->now,
-						     .function = function_named(tracker->tracking->functions,
-										NULL, name, strlen(name)),
-						     .depth = (uint16_t)MIN(stack->depth, DEEPEST_EVENT),
-						     .kind = EVENT_MARK});
-}
-
 static void take_probe(struct tracker *tracker, const struct transfer *transfer)
 {
 	const struct probe_sink *probes = &tracker->tracking->probes;
@@ -152,6 +140,8 @@ static bool follow_any(struct tracker *tracker, const struct transfer *transfer,
 	case TRANSFER_SYNC: return take_resume(tracker, transfer, future);
 	case TRANSFER_GAP: take_gap(tracker, transfer); return true;
 	case TRANSFER_PROBE: take_probe(tracker, transfer); return true;
+	case TRANSFER_CODE: take_code(tracker, transfer); return true;
+	case TRANSFER_PAYLOAD_BIT: take_payload_bit(tracker, transfer); return true;
 	case TRANSFER_HOLE: end_tracking(tracker); return true;
 	case TRANSFER_MARK: take_mark(tracker, transfer); return true;
 	default: return tracker->state != TRACKER_RUNNING || follow_running(tracker, transfer, future);

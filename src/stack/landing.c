@@ -192,7 +192,8 @@ static bool is_outer_frame(struct tracker *tracker, const struct transfer *trans
 {
 	const struct frames *frames = &tracker->stack.frames;
 	if (!may_switch)
-		return frames->count == 1 && transfer->kind == TRANSFER_RETURN;
+		return transfer->kind == TRANSFER_EXIT ||
+		       (frames->count == 1 && transfer->kind == TRANSFER_RETURN);
 	const struct mapping *mapping = mapping_at(tracker, transfer, transfer->address);
 	return frames->is_first && mapping &&
 	       is_landing_place(&tracker->tracking->pads, mapping->program,
@@ -289,7 +290,7 @@ static void go_to_outer_frame(struct tracker *tracker, const struct transfer *tr
 	if (tracking->is_surveying && stack->frames.is_first) {
 		struct outer_frames *outer =
 			survey_outer_frames(tracking->survey, tracker->thread, tracker->beginnings);
-		bool is_return = transfer->kind == TRANSFER_RETURN && stack->frames.count == 1;
+		bool is_return = transfer->kind != TRANSFER_JUMP && stack->frames.count == 1;
 		vector_push(outer, (struct clue){is_return ? transfer->address : 0, transfer->function});
 	}
 	call_stack_unwind(stack, 0, false);

@@ -18,7 +18,7 @@ static void show_absences(struct tracker *tracker, uint64_t until)
 		const struct interval *absence = &thread->off_cpu.at[tracker->absences_shown];
 		if (absence->start >= until)
 			return;
-		if (absence->end <= stack->now || tracker->state == TRACKER_UNBEGUN)
+		if (absence->end <= stack->now || !stack->depth)
 			continue;
 		stack->now = MAX(stack->now, absence->start);
 		call_stack_enter(stack, FUNCTION_OFF_CPU, 0);
@@ -72,13 +72,17 @@ static void end_wait(struct tracker *tracker, const struct transfer *transfer)
 void take_pause(struct tracker *tracker, const struct transfer *transfer)
 {
 	static const function_id slices[] = {
-		[PAUSE_SYSCALL] = FUNCTION_SYSCALL,
-		[PAUSE_INTERRUPT] = FUNCTION_INTERRUPT,
-		[PAUSE_UNTRACED_CODE] = FUNCTION_NONE,
-		[PAUSE_GUEST] = FUNCTION_GUEST,
+		[PAUSE_SYSCALL] = FUNCTION_SYSCALL,    [PAUSE_INTERRUPT] = FUNCTION_INTERRUPT,
+		[PAUSE_UNTRACED_CODE] = FUNCTION_NONE, [PAUSE_GUEST] = FUNCTION_GUEST,
+		[PAUSE_USER_SPACE] = FUNCTION_NONE,
 	};
 	tracker_advance(tracker, transfer);
 	tracker->resume_address = transfer->address;
+	if (transfer->function)
+		tracker->tracking->tally->gaps[GAP_MISSING_CODE] += tracker_counts(tracker, transfer);
+	if (transfer->detail ==
+	    PAUSE_USER_SPACE) /* only the kernel is traced, and this entry to it is over */
+		call_stack_unwind(&tracker->stack, 0, false);
 	begin_wait(tracker, TRACKER_PAUSED, slices[transfer->detail], transfer->detail);
 }
 
@@ -129,13 +133,15 @@ static void begin(struct tracker *tracker, const struct transfer *transfer)
 	struct call_stack *stack = &tracker->stack;
 	const struct thread *thread = tracker->thread;
 	bool is_newborn = !tracker->beginnings && thread->parent;
+	bool is_outermost = transfer->flags & TO_PROGRAM_ENTRY || transfer->detail == RESUME_IN_SAME_FRAME ||
+			    (tracker->state == TRACKER_PAUSED && tracker->wait_cause == PAUSE_USER_SPACE);
 	end_wait(tracker, transfer);
 	call_stack_switch(stack, &(struct frames){0}, 0, false);
 	bool inherits = is_newborn && inherit_stack(tracker, transfer);
 	tracker->beginnings++;
 	if (inherits)
 		return;
-	if (transfer->flags & TO_PROGRAM_ENTRY || (is_newborn && thread->parent->process == thread->process))
+	if (is_outermost || (is_newborn && thread->parent->process == thread->process))
 		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
 	else
 		begin_in_mid_stack(tracker, transfer);
@@ -161,6 +167,35 @@ static bool return_from_signal(struct tracker *tracker, const struct transfer *t
 	return true;
 }
 
+static bool recover(struct tracker *tracker, const struct transfer *transfer, struct future future,
+		    bool keeps_stack)
+{
+	struct recovery plan;
+	if (!recovery_plan(tracker, transfer, future, &plan))
+		return false;
+	end_wait(tracker, transfer);
+	recovery_apply(tracker, transfer, plan, keeps_stack);
+	return true;
+}
+
+/* Code outside an address filter, or the kernel with tracing off, either calls or returns to what is traced.
+ */
+static bool resume_from_untraced_code(struct tracker *tracker, const struct transfer *transfer,
+				      struct future future)
+{
+	struct call_stack *stack = &tracker->stack;
+	bool returns = stack->frames.count > 1 &&
+		       returns_to(call_stack_top(stack), transfer->address, tracker->slack);
+	if (!returns && !(transfer->flags & TO_FUNCTION_START))
+		return recover(tracker, transfer, future, false);
+	end_wait(tracker, transfer);
+	if (returns)
+		call_stack_unwind(stack, stack->frames.count - 1, false);
+	else
+		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
+	return true;
+}
+
 static bool resume_after_pause(struct tracker *tracker, const struct transfer *transfer, struct future future)
 {
 	struct call_stack *stack = &tracker->stack;
@@ -174,42 +209,40 @@ static bool resume_after_pause(struct tracker *tracker, const struct transfer *t
 	} else if (transfer->flags & TO_PROGRAM_ENTRY) {
 		parking_free(tracker_parking(tracker));
 		begin(tracker, transfer);
-	} else if (transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS) && expected) {
+	} else if (tracker->wait_cause == PAUSE_UNTRACED_CODE) {
+		return resume_from_untraced_code(tracker, transfer, future);
+	} else if (transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS)) {
 		end_wait(tracker, transfer);
 		enter_handler(tracker, transfer, expected);
-	} else if (transfer->flags & TO_FUNCTION_START) { /* called from code that is not traced */
-		end_wait(tracker, transfer);
-		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
 	} else {
 		return land(tracker, transfer, future, end_wait);
 	}
 	return true;
 }
 
-static bool resume_after_gap(struct tracker *tracker, const struct transfer *transfer, struct future future)
+static void resume_in_same_frame(struct tracker *tracker, const struct transfer *transfer)
 {
-	struct recovery plan;
-	if (!recovery_plan(tracker, transfer, future, &plan))
-		return false;
-	/* Missing code that calls back has left the stack as it was. */
-	bool is_callback = tracker->wait_cause == GAP_MISSING_CODE && transfer->flags & TO_FUNCTION_START;
 	end_wait(tracker, transfer);
-	recovery_apply(tracker, transfer, plan, is_callback);
-	return true;
+	if (call_stack_top(&tracker->stack)->function != transfer->function)
+		call_stack_replace(&tracker->stack, transfer->function, EVENT_IS_NO_CALL);
 }
 
 bool take_resume(struct tracker *tracker, const struct transfer *transfer, struct future future)
 {
+	/* Missing code that calls back has left the stack as it was. */
+	bool is_callback = tracker->state == TRACKER_LOST && tracker->wait_cause == GAP_MISSING_CODE &&
+			   transfer->flags & TO_FUNCTION_START;
 	if (!tracker->stack.frames.count ||
-	    (tracker->state == TRACKER_LOST && transfer->flags & TO_PROGRAM_ENTRY)) {
+	    (tracker->state == TRACKER_LOST && transfer->flags & TO_PROGRAM_ENTRY))
 		begin(tracker, transfer);
-		return true;
-	}
-	if (tracker->state == TRACKER_PAUSED)
+	else if (transfer->detail == RESUME_IN_SAME_FRAME)
+		resume_in_same_frame(tracker, transfer);
+	else if (tracker->state == TRACKER_PAUSED)
 		return resume_after_pause(tracker, transfer, future);
-	if (tracker->state == TRACKER_LOST || transfer->kind == TRANSFER_RESUME)
-		return resume_after_gap(tracker, transfer, future);
-	tracker_advance(tracker, transfer);
+	else if (tracker->state == TRACKER_LOST || transfer->kind == TRANSFER_RESUME)
+		return recover(tracker, transfer, future, is_callback);
+	else
+		tracker_advance(tracker, transfer);
 	return true;
 }
 
@@ -232,6 +265,21 @@ bool take_kernel_exit(struct tracker *tracker, const struct transfer *transfer, 
 	return resume_after_pause(tracker, &arrival, future);
 }
 
+void wait_out_selection(struct tracker *tracker)
+{
+	const struct selection *selection = tracker->tracking->selection;
+	const struct thread *thread = tracker->thread;
+	if (!selection || selection->to == UINT64_MAX || !tracker->wait ||
+	    tracker->stack.now >= selection->to)
+		return;
+	bool comes_back = thread->off_cpu.count && vector_last(&thread->off_cpu).end != UINT64_MAX &&
+			  vector_last(&thread->off_cpu).end > selection->to;
+	if (comes_back || thread->exited > selection->to) {
+		show_absences(tracker, selection->to);
+		tracker->stack.now = selection->to;
+	}
+}
+
 void end_tracking(struct tracker *tracker)
 {
 	struct call_stack *stack = &tracker->stack;
@@ -243,4 +291,5 @@ void end_tracking(struct tracker *tracker)
 	close_wait(tracker);
 	call_stack_unwind(stack, 0, false);
 	tracker->state = TRACKER_UNBEGUN;
+	tracker->hypothesis.count = tracker->at_transaction.count = 0;
 }

@@ -10,5 +10,8 @@ void take_gap(struct tracker *, const struct transfer *);
 bool take_resume(struct tracker *, const struct transfer *, struct future);
 bool take_kernel_exit(struct tracker *, const struct transfer *, struct future);
 
+/* A pass ends soon after its selection, which a thread that waits across that end must still reach. */
+void wait_out_selection(struct tracker *);
+
 /* Closes all that is open. The thread may begin again. */
 void end_tracking(struct tracker *);

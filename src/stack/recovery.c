@@ -108,11 +108,23 @@ void push_frames_from_evidence(struct tracker *tracker, const struct transfer *t
 	}
 }
 
+/* The innermost frame by which the kernel was entered, if the transfer is still within it; else NULL. */
+static struct frame *kernel_entry(const struct call_stack *stack, const struct transfer *transfer)
+{
+	for (size_t index = stack->frames.count; index-- && is_kernel_address(transfer->address);)
+		if (stack->frames.at[index].flags & FRAME_ENTERED_KERNEL)
+			return &stack->frames.at[index];
+	return NULL;
+}
+
 void recovery_apply(struct tracker *tracker, const struct transfer *transfer, struct recovery plan,
 		    bool keeps_stack)
 {
 	struct call_stack *stack = &tracker->stack;
-	if (plan.frames == &stack->frames) {
+	const struct frame *entry = plan.frames ? NULL : kernel_entry(stack, transfer);
+	if (entry) { /* kernel code never pops the frames of what it interrupted */
+		call_stack_unwind(stack, (size_t)(entry - stack->frames.at) + 1, false);
+	} else if (plan.frames == &stack->frames) {
 		call_stack_unwind(stack, plan.kept, false);
 	} else if (plan.frames) {
 		call_stack_switch(stack, plan.frames, plan.kept, false);

@@ -23,7 +23,7 @@ void stacks_init(struct stacks *stacks, const struct catalog *catalog, struct ti
 	vector_each (thread, &catalog->threads)
 		stacks->awaited_count += is_awaited(*thread);
 	vector_each (recording, &catalog->recordings)
-		stacks->tracking.has_met_mid_stack |= (*recording)->trace.is_snapshot;
+		stacks->tracking.has_met_mid_stack |= (*recording)->trace.has_holes;
 }
 
 static void follow_pending(struct stacks *stacks, struct tracker *tracker, bool are_all)
@@ -90,6 +90,7 @@ void stacks_finish(struct stacks *stacks)
 	vector_each (tracker, &tracking->trackers) {
 		if (*tracker) {
 			timeline_switch(tracking->timeline, (*tracker)->thread);
+			wait_out_selection(*tracker);
 			end_tracking(*tracker);
 		}
 	}

@@ -25,6 +25,7 @@ void tracking_free(struct tracking *tracking)
 		vector_free(&(*tracker)->stack.frames);
 		vector_free(&(*tracker)->hypothesis);
 		vector_free(&(*tracker)->at_fork);
+		vector_free(&(*tracker)->at_transaction);
 		vector_free(&(*tracker)->pending);
 		free(*tracker);
 	}

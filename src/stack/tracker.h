@@ -52,8 +52,10 @@ struct tracker {
 	struct frames hypothesis; /* the stack from before a gap, while the present one is loose */
 	struct frames at_fork;	  /* the parent's, until the thread begins */
 	uint64_t fork_address;
-	size_t forks_served;	  /* of thread->forks */
-	size_t transaction_depth; /* the frames at its start; 0 outside one */
+	size_t forks_served;	      /* of thread->forks */
+	struct frames at_transaction; /* at its start; empty outside one */
+	uint64_t frequency, payload;
+	unsigned payload_bits_left;
 
 	VECTOR(struct transfer) pending; /* the first of which waits for evidence */
 	size_t retry_at;

@@ -1,0 +1,159 @@
+#include "stack/marks.h"
+
+enum { MOST_NOTES = 4 };
+
+struct notes {
+	struct note at[MOST_NOTES];
+	size_t count;
+};
+
+static struct event *add_instant(struct tracker *tracker, enum event_kind kind, function_id function)
+{
+	struct call_stack *stack = &tracker->stack;
+	return timeline_add(stack->timeline,
+			    (struct event){.time = stack->now,
+					   .function = function,
+					   .depth = (uint16_t)MIN(stack->depth, DEEPEST_EVENT),
+					   .kind = (uint8_t)kind});
+}
+
+static struct note count_note(const char *key, uint64_t number)
+{
+	return (struct note){key, NOTE_COUNT, .number = number};
+}
+
+/* The hardware counts C-states from -1. */
+static uint64_t c_state(uint64_t field)
+{
+	return (field + 1) & 15;
+}
+
+static const char *wake_reason(uint64_t bits)
+{
+	return bits & 1	  ? "interrupt"
+	       : bits & 2 ? "timer"
+	       : bits & 4 ? "store"
+	       : bits & 8 ? "hardware"
+			  : "unknown";
+}
+
+static const char *event_type_name(uint64_t type)
+{
+	static const char *const names[] = {NULL,	"INTR", "IRET",	   "SMI",    "RSM",
+					    "SIPI",	"INIT", "VMENTRY", "VMEXIT", "VMEXIT_INTR",
+					    "SHUTDOWN", NULL,	"UINTR",   "UIRET"};
+	return type < COUNT_OF(names) && names[type] ? names[type] : "unknown";
+}
+
+static struct notes notes_of(enum mark_kind kind, uint64_t value)
+{
+	switch (kind) {
+	case MARK_PTWRITE:
+	case MARK_EVENT_DATA: return (struct notes){{{"payload", NOTE_ADDRESS, .number = value}}, 1};
+	case MARK_INTERRUPT_FLAG: return (struct notes){{count_note("enabled", value)}, 1};
+	case MARK_MWAIT:
+		return (struct notes){{{"hints", NOTE_ADDRESS, .number = value & 0xff},
+				       count_note("extensions", value >> 32 & 3)},
+				      2};
+	case MARK_SLEEP:
+		return (struct notes){{count_note("c_state", c_state(value >> 12)),
+				       count_note("sub_state", value >> 8 & 15),
+				       count_note("by_hardware", value >> 7 & 1)},
+				      3};
+	case MARK_WAKE:
+		return (struct notes){{count_note("last_c_state", c_state(value >> 4)),
+				       count_note("deepest_c_state", c_state(value)),
+				       {"reason", NOTE_TEXT, .text = wake_reason(value >> 8)}},
+				      3};
+	case MARK_EVENT:
+		return (struct notes){{{"type", NOTE_TEXT, .text = event_type_name(value & 0xff)},
+				       count_note("vector", value >> 8)},
+				      2};
+	default: return (struct notes){0};
+	}
+}
+
+static function_id label(struct tracker *tracker, const char *name)
+{
+	return function_named(tracker->tracking->functions, NULL, name, strlen(name));
+}
+
+static void add_mark(struct tracker *tracker, const struct transfer *transfer, enum mark_kind kind,
+		     uint64_t value)
+{
+	struct tracking *tracking = tracker->tracking;
+	struct notes notes = notes_of(kind, value);
+	if (!tracker->stack.frames.count && transfer->function) /* there is no slice to say where */
+		notes.at[notes.count++] =
+			(struct note){"function", NOTE_TEXT,
+				      .text = function_name(tracking->functions, transfer->function)};
+	tracking->tally->marks[kind] += tracker_counts(tracker, transfer);
+	struct event *event = add_instant(tracker, EVENT_MARK, label(tracker, mark_kind_name(kind)));
+	if (notes.count)
+		batch_attach_notes(&tracking->timeline->batch, event, notes.at, notes.count);
+}
+
+static void take_frequency(struct tracker *tracker, const struct transfer *transfer)
+{
+	if (transfer->address == tracker->frequency)
+		return;
+	tracker->frequency = transfer->address;
+	tracker->tracking->tally->marks[MARK_FREQUENCY] += tracker_counts(tracker, transfer);
+	add_instant(tracker, EVENT_COUNTER, label(tracker, "CPU MHz"))->value = transfer->address;
+}
+
+/* A transaction can return from the function that began it, as an elided lock does. */
+static void roll_back(struct tracker *tracker)
+{
+	struct call_stack *stack = &tracker->stack;
+	const struct frames *before = &tracker->at_transaction;
+	size_t kept = 0;
+	while (kept < MIN(before->count, stack->frames.count) &&
+	       before->at[kept].function == stack->frames.at[kept].function &&
+	       before->at[kept].return_address == stack->frames.at[kept].return_address)
+		kept++;
+	call_stack_unwind(stack, kept, false);
+	for (; kept < before->count; kept++)
+		call_stack_push(stack, before->at[kept], EVENT_IS_NO_CALL);
+}
+
+void take_mark(struct tracker *tracker, const struct transfer *transfer)
+{
+	enum mark_kind kind = transfer->detail;
+	tracker_advance(tracker, transfer);
+	if (kind == MARK_FREQUENCY) {
+		take_frequency(tracker, transfer);
+		return;
+	}
+	add_mark(tracker, transfer, kind, transfer->address);
+	if (kind == MARK_TRANSACTION_ABORT && tracker->at_transaction.count &&
+	    tracker->state == TRACKER_RUNNING)
+		roll_back(tracker);
+	if (kind == MARK_TRANSACTION_BEGIN)
+		frames_copy(&tracker->at_transaction, &tracker->stack.frames);
+	else if (kind == MARK_TRANSACTION_ABORT || kind == MARK_TRANSACTION_COMMIT)
+		tracker->at_transaction.count = 0;
+}
+
+void take_payload_bit(struct tracker *tracker, const struct transfer *transfer)
+{
+	tracker_advance(tracker, transfer);
+	if (transfer->detail)
+		tracker->payload_bits_left = 64;
+	tracker->payload = tracker->payload << 1 | transfer->address;
+	if (tracker->payload_bits_left && !--tracker->payload_bits_left)
+		add_mark(tracker, transfer, MARK_PTWRITE, tracker->payload);
+}
+
+void take_code(struct tracker *tracker, const struct transfer *transfer)
+{
+	const struct note notes[CODE_NOTES] = {
+		[CODE_ADDRESS] = count_note("", transfer->address),
+		[CODE_INSTRUCTIONS] = count_note("", transfer->instructions),
+		[CODE_END_TIME] = count_note("", MAX(transfer->time, tracker->stack.now)),
+		[CODE_MODE] = count_note("", transfer->detail),
+	};
+	struct event *event = add_instant(tracker, EVENT_CODE, transfer->function);
+	batch_attach_notes(&tracker->tracking->timeline->batch, event, notes, CODE_NOTES);
+	tracker_advance(tracker, transfer);
+}

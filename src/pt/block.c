@@ -187,7 +187,7 @@ void block_decode(struct block *block, struct instruction_decoder *decoder,
 	if (block->kind == BLOCK_JUMP && is_switch)
 		block->kind = BLOCK_THREAD_SWITCH;
 	if (block->kind == BLOCK_CONDITIONAL &&
-	    options->lists_code) /* which keeps it out of the fastest loop */
+	    (options->lists_code || options->shows_inlined)) /* out of the fastest loop */
 		block->kind = BLOCK_CONDITIONAL_OUT;
 }
 

@@ -70,6 +70,12 @@ struct block_place {
 void block_decode(struct block *, struct instruction_decoder *, const struct decode_options *,
 		  struct block_place);
 
+/* Where inlined functions are shown, each block is followed in memory by its own, as for TRANSFER_INLINED. */
+static inline const function_id *block_inlined(const struct block *block)
+{
+	return (const function_id *)(block + 1);
+}
+
 /* Counts the block's instructions before `address`. False if none of them starts there. */
 bool block_count_before(const struct block *, struct instruction_decoder *, uint64_t address,
 			unsigned *count);

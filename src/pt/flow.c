@@ -17,7 +17,7 @@ void flow_init(struct flow *flow, struct finder *finder, struct chunk *chunk)
 			      .finder = finder,
 			      .chunk = chunk,
 			      .state = FLOW_PAUSED,
-			      .is_watched = chunk->leg_sink || options->lists_code,
+			      .is_watched = chunk->leg_sink || options->lists_code || options->shows_inlined,
 			      .skims = options->is_quick || !chunk->place.recording->trace.has_tnt,
 			      .ring_damage = GAP_MISMATCH};
 	flow_make_room(flow, 0);

@@ -31,7 +31,7 @@ struct flow {
 	struct finder *finder;
 	struct chunk *chunk;
 	enum flow_state state;
-	bool is_watched;   /* legs or code are wanted */
+	bool is_watched;   /* legs, code or inlined functions are wanted */
 	bool skims;	   /* there are no TNT packets, or they are not to be read */
 	bool loaded_stack; /* since the last indirect jump */
 	bool left_guest;   /* and has not resumed since */

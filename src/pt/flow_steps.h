@@ -16,7 +16,8 @@ COLD void flow_lose_at(struct flow *, struct block *);
 /* Takes a TIP that is for no near branch. */
 COLD void flow_take_rare_target(struct flow *, struct block *, uint64_t address);
 
-void flow_watch(struct flow *, const struct block *, bool branches);
+/* Runs the first `count` of the block's instructions, and writes down the detail that is wanted. */
+void flow_run_watched(struct flow *, const struct block *, unsigned count, bool branches);
 void flow_probe_if_due(struct flow *);
 
 static ALWAYS_INLINE struct transfer *emit(struct flow *flow, enum transfer_kind kind, unsigned flags,
@@ -54,9 +55,10 @@ static ALWAYS_INLINE void add_to_leg(struct flow *flow, const struct block *bloc
 
 static ALWAYS_INLINE void run(struct flow *flow, const struct block *block, bool branches)
 {
-	flow->instructions += block->instructions;
 	if (unlikely(flow->is_watched))
-		flow_watch(flow, block, branches);
+		flow_run_watched(flow, block, block->instructions, branches);
+	else
+		flow->instructions += block->instructions;
 }
 
 static ALWAYS_INLINE struct block *go_to(struct flow *flow, uint64_t address)

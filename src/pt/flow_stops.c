@@ -169,9 +169,8 @@ bool flow_walk_to(struct flow *flow, uint64_t address)
 	struct block *block = flow->block;
 	for (unsigned left = MOST_DIRECT_BRANCHES, before; left; left--) {
 		if (holds(flow, block, address - flow->bias, &before)) {
-			flow->instructions += before;
-			if (flow->is_watched && before)
-				flow_watch(flow, block, false);
+			if (before)
+				flow_run_watched(flow, block, before, false);
 			flow->block = before ? go_to(flow, address) : block;
 			return true;
 		}

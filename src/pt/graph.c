@@ -1,5 +1,6 @@
 #include "pt/graph.h"
 
+#include "image/inlines.h"
 #include "recording/transfer.h"
 
 void graph_init(struct graph *graph, const struct catalog *catalog, struct decode_options options)
@@ -56,6 +57,23 @@ void finder_set_view(struct finder *finder, struct code_view view)
 	finder->view_number = entry->value;
 }
 
+static struct block *make_block(struct finder *finder, struct block_place place)
+{
+	const struct decode_options *options = &finder->graph->options;
+	struct inlined_chain chain;
+	size_t size = sizeof(struct block);
+	if (options->shows_inlined) {
+		program_inlined(place.program, place.address, &chain);
+		place.end = MIN(place.end, chain.valid_until);
+		size += (chain.count + 1) * sizeof(function_id);
+	}
+	struct block *block = arena_allocate(&finder->blocks, size);
+	block_decode(block, &finder->decoder, options, place);
+	if (options->shows_inlined)
+		memcpy(block + 1, chain.functions, chain.count * sizeof(function_id));
+	return block;
+}
+
 /* `version` tells apart the contents of a patched place. */
 static struct block *block_at(struct finder *finder, struct block_place place, uint64_t version)
 {
@@ -65,10 +83,8 @@ static struct block *block_at(struct finder *finder, struct block_place place, u
 	struct map_entry *entry =
 		map_put(&shard->blocks, place.address,
 			version << 32 | ((uint64_t)place.program->index * CODE_MODES + place.mode));
-	if (!entry->pointer) {
-		entry->pointer = arena_allocate(&finder->blocks, sizeof(struct block));
-		block_decode(entry->pointer, &finder->decoder, &finder->graph->options, place);
-	}
+	if (!entry->pointer)
+		entry->pointer = make_block(finder, place);
 	struct block *block = entry->pointer;
 	pthread_mutex_unlock(&shard->lock);
 	return block;

@@ -22,6 +22,7 @@ enum transfer_kind {
 	TRANSFER_GAP,	     /* the trace is lost until the next RESUME or SYNC; `detail` is a gap_cause */
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
 	TRANSFER_PROBE,	     /* someone wants to see the stack here; `address` is the index of its leg */
+	TRANSFER_INLINED,    /* `inlined` are the inlined functions that run from here on */
 	TRANSFER_CODE, /* for a listing: its instructions ran straight from `address`, in code_mode `detail`
 			*/
 	TRANSFER_PAYLOAD_BIT, /* of an emulated PTWRITE, in `address`; `detail` is set for the first of 64 */
@@ -67,7 +68,11 @@ enum mark_kind {
 
 struct transfer {
 	uint64_t time;
-	uint64_t address;
+	union {
+		uint64_t address;
+		const function_id
+			*inlined; /* outermost first, up to FUNCTION_NONE; good for the whole pass */
+	};
 	function_id function;
 	uint32_t instructions; /* since the transfer before, this one's own included */
 	uint32_t cycles;       /* likewise; 0 if the trace does not count them */

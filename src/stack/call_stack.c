@@ -51,9 +51,27 @@ void call_stack_push(struct call_stack *stack, struct frame frame, unsigned even
 				 event_flags | (frame.flags & FRAME_IS_INFERRED ? EVENT_IS_INFERRED : 0));
 }
 
+void call_stack_show_inlined(struct call_stack *stack, const function_id *wanted)
+{
+	size_t kept = stack->inlined.count;
+	while (kept && stack->inlined.at[kept - 1].frame_count == stack->frames.count)
+		kept--;
+	for (; kept < stack->inlined.count && stack->inlined.at[kept].function == *wanted; wanted++)
+		kept++;
+	while (stack->inlined.count > kept)
+		call_stack_leave(stack, stack->inlined.at[--stack->inlined.count].function, 0);
+	for (; *wanted; wanted++) {
+		call_stack_top(stack)->flags |= FRAME_HAS_INLINED;
+		vector_push(&stack->inlined, (struct inlined_slice){*wanted, stack->frames.count});
+		call_stack_enter(stack, *wanted, EVENT_IS_NO_CALL);
+	}
+}
+
 void call_stack_unwind(struct call_stack *stack, size_t count, bool is_guess)
 {
 	while (stack->frames.count > count) {
+		if (call_stack_top(stack)->flags & FRAME_HAS_INLINED)
+			call_stack_show_inlined(stack, &(function_id){FUNCTION_NONE});
 		const struct frame *frame = &stack->frames.at[--stack->frames.count];
 		bool is_news =
 			is_guess && stack->frames.count == count && !(frame->flags & FRAME_IS_INFERRED);

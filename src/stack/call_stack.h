@@ -10,6 +10,7 @@ enum frame_flag {
 	FRAME_IS_HANDLER = 1 << 3,   /* of a signal; `return_address` is where that struck */
 	FRAME_IS_RESTORER = 1 << 4,  /* the same once the handler has returned, on its way to sigreturn */
 	FRAME_ENTERED_KERNEL = 1 << 5,
+	FRAME_HAS_INLINED = 1 << 6,
 };
 
 struct frame {
@@ -40,8 +41,15 @@ static inline bool returns_to(const struct frame *frame, uint64_t address, unsig
 
 void frames_copy(struct frames *to, const struct frames *from);
 
+/* An open slice of an inlined function, and how many frames there were when it was entered. */
+struct inlined_slice {
+	function_id function;
+	size_t frame_count;
+};
+
 struct call_stack {
 	struct frames frames;
+	VECTOR(struct inlined_slice) inlined;
 	struct timeline *timeline;
 	size_t depth; /* of open slices */
 	uint64_t now;
@@ -59,6 +67,9 @@ void call_stack_push(struct call_stack *, struct frame, unsigned event_flags);
 
 /* Leaves frames until `count` remain. `is_guess` marks the outermost of them as inferred. */
 void call_stack_unwind(struct call_stack *, size_t count, bool is_guess);
+
+/* Shows these inlined functions on top of the innermost frame: outermost first, up to FUNCTION_NONE. */
+void call_stack_show_inlined(struct call_stack *, const function_id *);
 
 /* Another function takes over the innermost frame. */
 void call_stack_replace(struct call_stack *, function_id, unsigned event_flags);

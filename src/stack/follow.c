@@ -128,6 +128,10 @@ static bool follow_running(struct tracker *tracker, const struct transfer *trans
 	case TRANSFER_ENTER: take_call(tracker, transfer, FRAME_ENTERED_KERNEL); return true;
 	case TRANSFER_EXIT: return take_kernel_exit(tracker, transfer, future);
 	case TRANSFER_PAUSE: take_pause(tracker, transfer); return true;
+	case TRANSFER_INLINED:
+		tracker_advance(tracker, transfer);
+		call_stack_show_inlined(&tracker->stack, transfer->inlined);
+		return true;
 	case TRANSFER_STACK_LOAD: call_stack_top(&tracker->stack)->flags |= FRAME_LOADED_STACK; FALLTHROUGH;
 	default: tracker_advance(tracker, transfer); return true;
 	}

@@ -23,6 +23,7 @@ void tracking_free(struct tracking *tracking)
 		if (!*tracker)
 			continue;
 		vector_free(&(*tracker)->stack.frames);
+		vector_free(&(*tracker)->stack.inlined);
 		vector_free(&(*tracker)->hypothesis);
 		vector_free(&(*tracker)->at_fork);
 		vector_free(&(*tracker)->at_transaction);

@@ -1,110 +1,131 @@
 #include "cli/convert.h"
 
+#include "cli/checks.h"
 #include "cli/diagnosis.h"
+#include "cli/gates.h"
 #include "cli/report.h"
-#include "cli/terminal.h"
-#include "cli/trace_passes.h"
 #include "input/input.h"
-#include "sample/samples.h"
 
 struct conversion {
-	const struct options *options;
-	struct output_settings settings;
+	struct options options; /* a copy, to fill in what only the recordings can tell */
 	struct warnings warnings;
 	struct error error;
+	struct baseline baseline;
 	struct programs programs;
 	struct catalog catalog;
 	struct crew crew;
-	struct progress_bar bar;
-	struct trace_passes trace;
+	struct passes passes;
 	struct outputs outputs;
 };
 
-static bool make_events(struct conversion *job)
+static bool settle_times(struct conversion *job)
 {
-	struct timeline timeline;
-	timeline_init(&timeline, outputs_sink(&job->outputs));
-	bool is_fine =
-		trace_survey(&job->trace, progress_bar_start(&job->bar, "Surveying"), &job->error) &&
-		trace_pass(&job->trace, &timeline, &job->outputs.results.tally, &job->outputs.has_failed,
-			   progress_bar_start(&job->bar, "Decoding"), &job->error);
-	const struct options *options = job->options;
-	struct sample_options sampling = {&options->selection, options->event, options->hides_inlined,
-					  options->stitches_lbr, options->shows_stubs};
-	is_fine = is_fine && samples_pass(&job->catalog, &sampling, &timeline, &job->outputs.results.tally,
-					  &job->outputs.has_failed,
-					  progress_bar_start(&job->bar, "Reading samples"), &job->error);
-	timeline_flush(&timeline);
-	timeline_deinit(&timeline);
-	outputs_drain(&job->outputs);
-	progress_bar_clear(&job->bar);
-	return is_fine;
-}
-
-static bool check_for_content(struct conversion *job)
-{
-	const struct results *results = &job->outputs.results;
-	const char *name = job->catalog.recordings.at[0]->name;
-	if (results->tally.instructions || results->tally.calls || results->tally.returns ||
-	    results->tally.samples.count)
-		return true;
-	if (results->tally.gaps[GAP_MISSING_CODE])
-		return fail(&job->error,
-			    "%s: nothing to convert, since none of the code that ran was found; "
-			    "give the programs with --symfs DIR or --binary FILE",
-			    name);
-	return fail(&job->error,
-		    "%s: nothing to convert: it holds no trace that can be decoded; "
-		    "record with perf record -e intel_pt//u",
-		    name);
-}
-
-static bool write_outputs(struct conversion *job)
-{
-	const struct options *options = job->options;
-	bool is_fine = outputs_open(&job->outputs, options->outputs.at, options->outputs.count, &job->catalog,
-				    &job->settings, &job->crew, &job->error) &&
-		       make_events(job);
-	if (is_fine)
-		diagnose(&job->outputs.results, &job->warnings, options->is_verbose);
-	return is_fine && check_for_content(job) && outputs_commit(&job->outputs, &job->error);
-}
-
-static void convert_catalog(struct conversion *job)
-{
-	if (job->settings.weight == WEIGHT_DEFAULT)
-		job->settings.weight = catalog_has_trace(&job->catalog) ? WEIGHT_TIME : WEIGHT_PERIOD;
-	job->settings.start_time = UINT64_MAX;
+	struct options *options = &job->options;
+	uint64_t start = UINT64_MAX;
 	vector_each (recording, &job->catalog.recordings)
 		if ((*recording)->source.reader)
-			job->settings.start_time = MIN(job->settings.start_time, (*recording)->first_time);
-	crew_init(&job->crew, job->options->jobs);
-	trace_passes_init(&job->trace, &job->catalog, job->options, &job->crew);
-	if (decoder_find_start(&job->trace.decoder, &job->settings.start_time, &job->error)) {
-		bool is_written = write_outputs(job);
-		report_warnings(&job->warnings);
-		if (is_written && !job->options->is_quiet)
-			report_results(&job->outputs, job->options->is_verbose);
+			start = MIN(start, (*recording)->first_time);
+	if (!decoder_find_start(&job->passes.trace.decoder, &start, &job->error))
+		return false;
+	options->settings.start_time = start = start == UINT64_MAX ? 0 : start;
+	options->selection.from += options->is_from_relative ? start : 0;
+	options->selection.to += options->is_to_relative ? start : 0;
+	return true;
+}
+
+static bool fill_outputs(struct conversion *job)
+{
+	struct outputs *outputs = &job->outputs;
+	bool is_fine = passes_survey(&job->passes, outputs, &job->error) &&
+		       passes_convert(&job->passes, outputs, &job->error);
+	outputs_drain(outputs);
+	if (!is_fine)
+		return false;
+	if (!outputs->has_failed)
+		diagnose(outputs, &job->warnings);
+	return (outputs->has_failed || check_for_content(&job->passes, &outputs->results, &job->error)) &&
+	       outputs_commit(outputs, &job->error);
+}
+
+static enum exit_status write_outputs(struct conversion *job)
+{
+	const struct options *options = &job->options;
+	struct outputs *outputs = &job->outputs;
+	if (!outputs_open(outputs, options->outputs.at, options->outputs.count, &job->catalog,
+			  &options->settings, &job->crew, &job->error))
+		return EXIT_FAILED;
+	if (!check_for_terminals(outputs, &job->error))
+		return EXIT_USAGE;
+	outputs->needs |= options->gates.baseline ? NEEDS_COSTS : 0;
+	return fill_outputs(job) ? EXIT_CONVERTED : EXIT_FAILED;
+}
+
+static enum exit_status conclude(const struct conversion *job, enum exit_status status)
+{
+	report_warnings(&job->warnings);
+	if (status == EXIT_USAGE)
+		say_wrong_usage(job->error.message);
+	if (status == EXIT_FAILED)
+		say("perfreel: %s", job->error.message);
+	if (status != EXIT_CONVERTED)
+		return status;
+	if (!job->options.is_quiet)
+		report_results(&job->outputs);
+	return gates_pass(&job->options, &job->outputs.results, &job->baseline) ? status : EXIT_GATE_FAILED;
+}
+
+static enum exit_status convert_catalog(struct conversion *job)
+{
+	enum exit_status status = EXIT_FAILED;
+	crew_init(&job->crew, job->options.jobs);
+	passes_init(&job->passes, &job->catalog, &job->options, &job->crew);
+	if (settle_times(job)) {
+		status = conclude(job, write_outputs(job));
 		outputs_close(&job->outputs);
+	} else {
+		conclude(job, status);
 	}
-	trace_passes_deinit(&job->trace);
+	passes_deinit(&job->passes);
 	crew_deinit(&job->crew);
+	return status;
+}
+
+static bool adopt_weight(struct conversion *job)
+{
+	enum weight *weight = &job->options.settings.weight, wanted = job->baseline.weight;
+	if (*weight != WEIGHT_DEFAULT && *weight != wanted)
+		return fail(&job->error,
+			    "--weight %s: the baseline %s is in %s; drop --weight, or make a new baseline",
+			    weight_names[*weight], job->options.gates.baseline, weight_names[wanted]);
+	*weight = wanted;
+	return true;
+}
+
+static enum exit_status read_inputs(struct conversion *job)
+{
+	struct options *options = &job->options;
+	const char *baseline = options->gates.baseline;
+	if (baseline && !baseline_read(&job->baseline, baseline, &job->warnings, &job->error))
+		return EXIT_FAILED;
+	if (baseline && !adopt_weight(job))
+		return EXIT_USAGE;
+	if (!inputs_read(&job->catalog, options->inputs.at, options->inputs.count, &job->error))
+		return EXIT_FAILED;
+	bool is_fine = check_output_paths(options, &job->catalog, &job->error) &&
+		       settle_weight(options, &job->catalog, &job->error);
+	return is_fine ? EXIT_CONVERTED : EXIT_USAGE;
 }
 
 enum exit_status convert(const struct options *options)
 {
-	struct conversion job = {.options = options, .settings = options->settings};
-	progress_bar_init(&job.bar, options->is_quiet);
+	struct conversion job = {.options = *options};
 	programs_init(&job.programs, &options->search, !options->keeps_mangled);
 	catalog_init(&job.catalog, &job.programs, &job.warnings);
-	if (inputs_read(&job.catalog, options->inputs.at, options->inputs.count, &job.error))
-		convert_catalog(&job);
-	else
-		report_warnings(&job.warnings);
-	if (error_is_set(&job.error))
-		say("perfreel: %s", job.error.message);
+	enum exit_status status = read_inputs(&job);
+	status = status == EXIT_CONVERTED ? convert_catalog(&job) : conclude(&job, status);
 	catalog_deinit(&job.catalog);
 	programs_deinit(&job.programs);
+	baseline_free(&job.baseline);
 	warnings_free(&job.warnings);
-	return error_is_set(&job.error) ? EXIT_FAILED : EXIT_CONVERTED;
+	return status;
 }

@@ -4,30 +4,42 @@
 
 enum { MOST_PROGRAMS_NAMED = 5 };
 
+static const char *remedy_for(const struct program *program)
+{
+	switch (program->kind) {
+	case PROGRAM_VDSO:
+		return "it is the recording kernel's; copy that machine's ~/.debug and give it with --buildid-dir DIR";
+	case PROGRAM_GENERATED:
+		return "it is generated code; have the runtime write /tmp/perf-PID.map or a jitdump (node "
+		       "--perf-basic-prof, java -XX:+DumpPerfMapAtExit, python -X perf), and keep that with the recording";
+	case PROGRAM_KERNEL:
+	case PROGRAM_MODULE:
+		return "give a copy of the recorded machine's /proc/kallsyms, made as root, with --kallsyms FILE, or its "
+		       "kernel with --vmlinux FILE";
+	default:
+		return program->status == PROGRAM_NO_SYMBOLS
+			       ? "install its debug package, or give an unstripped copy with --binary FILE or its debug "
+				 "file with --debug-dir DIR"
+			       : "give it with --binary FILE, or the root it lies under with --symfs DIR";
+	}
+}
+
 static void warn_of_program(const struct program_share *share, struct warnings *warnings)
 {
 	const struct program *program = share->program;
-	struct build_id_text id = show_build_id(&program->build_id);
 	if (program->status == PROGRAM_MISMATCH)
 		warn(warnings, "mismatched_binary",
-		     "%s (%.1f%% of the trace) was rebuilt: %s lacks the recorded build id %s; "
+		     "%s (%.1f%% of the weight) was rebuilt: %s lacks the recorded build id %s; "
 		     "give the recorded build with --binary FILE or --symfs DIR",
-		     program->path, share->percent, program->mismatch, id.text);
+		     program->path, share->percent, program->mismatch,
+		     show_build_id(&program->build_id).text);
 	else if (program->status == PROGRAM_NO_SYMBOLS)
 		warn(warnings, "no_symbols",
-		     "%s (%.1f%% of the trace) has no symbols, so its functions go by address; install its debug "
-		     "package, or give an unstripped copy with --binary FILE or its debug file with --debug-dir DIR",
-		     program->path, share->percent);
-	else if (program->kind == PROGRAM_VDSO)
-		warn(warnings, "missing_binary",
-		     "%s (%.1f%% of the trace) is the recording kernel's and was not found; copy that machine's "
-		     "~/.debug and give it with --buildid-dir DIR",
-		     program->path, share->percent);
+		     "%s (%.1f%% of the weight) has no symbols, so its functions go by address; %s",
+		     program->path, share->percent, remedy_for(program));
 	else
-		warn(warnings, "missing_binary",
-		     "%s (%.1f%% of the trace) was not found; give it with --binary FILE, or the root it lies under "
-		     "with --symfs DIR",
-		     program->path, share->percent);
+		warn(warnings, "missing_binary", "%s (%.1f%% of the weight) was not found; %s", program->path,
+		     share->percent, remedy_for(program));
 }
 
 static void warn_of_programs(const struct coverage *coverage, struct warnings *warnings, bool is_verbose)
@@ -49,11 +61,11 @@ static void warn_of_programs(const struct coverage *coverage, struct warnings *w
 	}
 	if (others)
 		warn(warnings, "missing_binary",
-		     "%zu more program%s (%.1f%% of the trace) missing or without symbols; -v lists them",
+		     "%zu more program%s (%.1f%% of the weight) missing or without symbols; -v lists them",
 		     others, others == 1 ? " is" : "s are", others_percent);
 	if (coverage->unmapped_percent > 0)
 		warn(warnings, "unmapped_code",
-		     "%.1f%% of the trace is at addresses that no recorded mapping covers, shown as [unknown]",
+		     "%.1f%% of the weight is at addresses that no recorded mapping covers, shown as [unknown]",
 		     coverage->unmapped_percent);
 }
 
@@ -80,10 +92,41 @@ static void warn_of_gaps(const struct tally *tally, struct warnings *warnings)
 			     advice[cause].reason);
 }
 
-void diagnose(const struct results *results, struct warnings *warnings, bool is_verbose)
+static void warn_of_samples(const struct results *results, struct warnings *warnings)
 {
-	warn_of_programs(&results->coverage, warnings, is_verbose);
+	static const double least_percent_truncated = 1;
+	uint64_t lost = results->catalog->lost_samples;
+	if (lost && !warnings_have(warnings, "lost_samples"))
+		warn(warnings, "lost_samples",
+		     "%s sample%s lost while recording, so the weights are too low; record with a larger buffer "
+		     "(perf record -m 16M) or at a lower frequency",
+		     show_count(lost).text, lost == 1 ? " was" : "s were");
+	if (results->coverage.truncated_percent >= least_percent_truncated &&
+	    !warnings_have(warnings, "truncated_stacks"))
+		warn(warnings, "truncated_stacks",
+		     "%.1f%% of the weight has stacks that were cut, shown under [truncated]; record with "
+		     "--call-graph dwarf,65528 or a higher kernel.perf_event_max_stack, or for LBR give --stitch-lbr",
+		     results->coverage.truncated_percent);
+}
+
+static void warn_of_size(const struct outputs *outputs, struct warnings *warnings)
+{
+	uint64_t slices = outputs->results.slices.written;
+	vector_each (output, &outputs->list)
+		if (output->format->most_slices && slices > output->format->most_slices)
+			warn(warnings, "large_timeline",
+			     "%s has %s slices, which a viewer will open slowly or not at all; --max-slices=1000000 "
+			     "makes an overview, and --time or --function with --slowest a part in full",
+			     output->destination.file.name, show_count(slices).text);
+}
+
+void diagnose(const struct outputs *outputs, struct warnings *warnings)
+{
+	const struct results *results = &outputs->results;
+	warn_of_programs(&results->coverage, warnings, results->settings->is_verbose);
 	warn_of_gaps(&results->tally, warnings);
+	warn_of_samples(results, warnings);
+	warn_of_size(outputs, warnings);
 	vector_each (recording, &results->catalog->recordings)
 		if ((*recording)->streams.count && !(*recording)->trace.has_time)
 			warn(warnings, "no_timestamps",

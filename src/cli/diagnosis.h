@@ -1,6 +1,6 @@
 /* Turns what a conversion could not do into warnings, each with its cost and its remedy. */
 #pragma once
 
-#include "output/format.h"
+#include "output/outputs.h"
 
-void diagnose(const struct results *, struct warnings *, bool is_verbose);
+void diagnose(const struct outputs *, struct warnings *);

@@ -17,12 +17,13 @@ static enum exit_status print_about(const struct options *options)
 int main(int argc, char **argv)
 {
 	signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is a failed write like any other */
+	signal(SIGPIPE, SIG_DFL); /* so that a closed pipe ends the run quietly, whatever the parent chose */
 
 	struct options options;
 	struct error error = {0};
 	enum exit_status status = EXIT_USAGE;
 	if (!options_parse(&options, argc, argv, &error))
-		say("perfreel: %s (see perfreel --help)", error.message);
+		say_wrong_usage(error.message);
 	else if (options.wants_help || options.wants_version)
 		status = print_about(&options);
 	else

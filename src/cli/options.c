@@ -1,22 +1,14 @@
 #include "cli/options.h"
 
 #include "base/text.h"
+#include "cli/spelling.h"
+#include "cli/values.h"
 
-#include <errno.h>
 #include <getopt.h>
 #include <sched.h>
 #include <stddef.h>
-#include <sys/stat.h>
 
-enum { MOST_JOBS = 1024, USUAL_MAX_DEPTH = 250, FIRST_LONG_ONLY = 256 };
-
-/* A flag as the user gave it. */
-struct use {
-	struct options *options;
-	const char *name, *value;
-	void *field;
-	struct error *error;
-};
+enum { USUAL_MAX_DEPTH = 250, FIRST_LONG_ONLY = 256 };
 
 struct flag {
 	const char *name;
@@ -25,172 +17,117 @@ struct flag {
 	bool (*take)(struct use);
 	size_t field; /* its offset in struct options */
 	const char *help;
+	const char *heading; /* of the flags in the help that begin with this one */
 };
-
-static bool take_switch(struct use use)
-{
-	*(bool *)use.field = true;
-	return true;
-}
-
-static bool check_path(struct use use, bool is_folder)
-{
-	struct stat status;
-	if (stat(use.value, &status))
-		return fail(use.error, "--%s %s: %s", use.name, use.value, strerror(errno));
-	if (S_ISDIR(status.st_mode) != is_folder)
-		return fail(use.error, "--%s %s: expected a %s", use.name, use.value,
-			    is_folder ? "folder" : "file");
-	return true;
-}
-
-static bool take_folder(struct use use)
-{
-	*(const char **)use.field = use.value;
-	return check_path(use, true);
-}
-
-static bool take_file(struct use use)
-{
-	*(const char **)use.field = use.value;
-	return check_path(use, false);
-}
-
-static bool take_text(struct use use)
-{
-	*(const char **)use.field = use.value;
-	return true;
-}
-
-static bool take_debug_dir(struct use use)
-{
-	vector_push(&use.options->search.debug_dirs, use.value);
-	return check_path(use, true);
-}
-
-static bool take_binary(struct use use)
-{
-	vector_push(&use.options->search.binaries, use.value);
-	return check_path(use, false);
-}
-
-static bool take_number(struct use use, unsigned long most)
-{
-	char *end;
-	unsigned long number = strtoul(use.value, &end, 10);
-	if (*end || use.value[0] == '-' || number < 1 || number > most)
-		return fail(use.error, "--%s %s: expected a whole number from 1 to %lu", use.name, use.value,
-			    most);
-	*(unsigned *)use.field = (unsigned)number;
-	return true;
-}
-
-static bool take_jobs(struct use use)
-{
-	return take_number(use, MOST_JOBS);
-}
-
-static bool take_max_depth(struct use use)
-{
-	return take_number(use, DEEPEST_EVENT);
-}
-
-static bool take_choice(struct use use, const char *const *names, unsigned first, unsigned count)
-{
-	AUTO_BUFFER struct buffer list = {0};
-	for (unsigned i = first; i < count; i++) {
-		if (strcmp(use.value, names[i]) == 0) {
-			*(unsigned *)use.field = i;
-			return true;
-		}
-		buffer_printf(&list, "%s%s", i > first ? ", " : "", names[i]);
-	}
-	return fail(use.error, "--%s %s: expected one of %s", use.name, use.value, buffer_text(&list));
-}
-
-static bool take_weight(struct use use)
-{
-	return take_choice(use, weight_names, WEIGHT_DEFAULT + 1, WEIGHTS);
-}
-
-static bool take_grouping(struct use use)
-{
-	return take_choice(use, grouping_names, 0, GROUPINGS);
-}
-
-static void add_format_names(struct buffer *out)
-{
-	for (const struct format *const *format = formats; *format; format++)
-		buffer_printf(out, "%s%s", format > formats ? ", " : "", (*format)->name);
-}
-
-static bool take_output(struct use use)
-{
-	size_t length = strcspn(use.value, ":/.");
-	bool has_prefix = use.value[length] == ':';
-	struct output_request request = {has_prefix ? format_named(use.value, length)
-						    : format_implied_by(use.value),
-					 has_prefix ? use.value + length + 1 : use.value};
-	if (!request.format || !*request.path) {
-		AUTO_BUFFER struct buffer names = {0};
-		add_format_names(&names);
-		return fail(use.error, "-o %s: write it as FORMAT:FILE, with one of %s", use.value,
-			    buffer_text(&names));
-	}
-	vector_push(&use.options->outputs, request);
-	return true;
-}
 
 #define AT(field) offsetof(struct options, field)
 
 static const struct flag flags[] = {
-	{"output", 'o', "[FORMAT:]FILE", take_output, 0,
-	 "what to write; repeatable; - is standard output; .gz compresses"},
-	{"symfs", 0, "DIR", take_folder, AT(search.symfs), "look for the recorded programs under DIR"},
-	{"binary", 0, "FILE", take_binary, 0, "FILE is the program of that build id or name; repeatable"},
+	{"output", 'o', "[FORMAT:]FILE", take_output, 0, "repeatable; - is standard output; .gz compresses",
+	 "What to write"},
+	{"weight", 0, "WEIGHT", take_weight, AT(settings.weight),
+	 "time, instructions, calls, period or samples"},
+	{"group-by", 0, "GROUP", take_grouping, AT(settings.grouping),
+	 "the outermost frame: comm, pid, tid or none"},
+
+	{"symfs", 0, "DIR", take_folder, AT(search.symfs), "look for the recorded programs under DIR",
+	 "Programs and names"},
+	{"binary", 0, "FILE", take_binary, 0, "the program of that build id or name; repeatable"},
+	{"profile-for", 0, "FILE", take_profile_for, 0, "likewise, and compiler profiles are for it"},
 	{"debug-dir", 0, "DIR", take_debug_dir, 0, "look for debug files in DIR too; repeatable"},
 	{"buildid-dir", 0, "DIR", take_folder, AT(search.buildid_dir), "perf's cache of programs (~/.debug)"},
 	{"vmlinux", 0, "FILE", take_file, AT(search.vmlinux), "the recorded kernel"},
 	{"kallsyms", 0, "FILE", take_file, AT(search.kallsyms),
 	 "a copy of the recorded kernel's /proc/kallsyms"},
-	{"event", 0, "NAME", take_text, AT(event), "the sampled event that makes the slices (the first)"},
 	{"inline", 0, NULL, take_switch, AT(shows_inlined), "show inlined functions in traces too"},
 	{"no-inline", 0, NULL, take_switch, AT(hides_inlined), "do not show them in samples"},
 	{"stitch-lbr", 0, NULL, take_switch, AT(stitches_lbr), "join LBR call stacks to go deeper"},
 	{"no-demangle", 0, NULL, take_switch, AT(keeps_mangled), "leave C++ and Rust names as they are"},
 	{"show-stubs", 0, NULL, take_switch, AT(shows_stubs), "show PLT entries and thunks as functions"},
-	{"max-depth", 0, "N", take_max_depth, AT(settings.max_depth),
-	 "leave deeper slices out of timelines (250)"},
-	{"weight", 0, "WEIGHT", take_weight, AT(settings.weight),
-	 "time, instructions, calls, period or samples"},
-	{"group-by", 0, "GROUP", take_grouping, AT(settings.grouping),
-	 "the outermost frame: comm, pid, tid or none"},
-	{"jobs", 'j', "N", take_jobs, AT(jobs), "threads to use (all CPUs)"},
+
+	{"time", 0, "FROM,TO", take_time, 0, "seconds as in perf, or from the start: +1ms,+2ms", "Selection"},
+	{"pid", 0, "LIST", take_ids, AT(selection.pids), "only these processes"},
+	{"tid", 0, "LIST", take_ids, AT(selection.tids), "only these threads"},
+	{"comm", 0, "LIST", take_comms, 0, "only threads of these names"},
+	{"cpu", 0, "LIST", take_ids, AT(selection.cpus), "only these CPUs, such as 0,4-7"},
+	{"event", 0, "NAME", take_text, AT(event), "the sampled event to show (the first)"},
+	{"function", 0, "GLOB", take_function, 0, "only what runs under matching calls; repeatable"},
+	{"slowest", 0, "N", take_count, AT(focus.slowest), "only the N longest of these calls"},
+
+	{"min-duration", 0, "TIME", take_duration, AT(min_duration), "leave out shorter slices, such as 2us",
+	 "Timelines"},
+	{"max-slices", 0, "N", take_count, AT(max_slices), "keep the N longest slices"},
+	{"max-depth", 0, "N", take_max_depth, AT(settings.max_depth), "leave out deeper slices (250)"},
+	{"slice-counts", 0, NULL, take_switch, AT(notes_counts),
+	 "note instructions, cycles and IPC on each slice"},
+
+	{"strict", 0, NULL, take_switch, AT(gates.is_strict),
+	 "a gap, lost data, damage or a mismatched program", "Gates: exit with 3 on"},
+	{"max-unresolved", 0, "PERCENT", take_percent, AT(gates.max_unresolved),
+	 "more weight than this without a function name"},
+	{"max-regression", 0, "PERCENT", take_percent, AT(gates.max_regression),
+	 "more growth than this, in all or in a function,"},
+	{"baseline", 0, "CSV", take_file, AT(gates.baseline), "since this csv output of an earlier run"},
+
+	{"jobs", 'j', "N", take_jobs, AT(jobs), "threads to use (all CPUs)", "General"},
 	{"quiet", 'q', NULL, take_switch, AT(is_quiet), "print only warnings and errors"},
-	{"verbose", 'v', NULL, take_switch, AT(is_verbose), "say more"},
+	{"verbose", 'v', NULL, take_switch, AT(settings.is_verbose), "say more"},
 	{"help", 'h', NULL, take_switch, AT(wants_help), "print this"},
 	{"version", 0, NULL, take_switch, AT(wants_version), "print the version"},
 };
 
+static void add_formats(struct buffer *out)
+{
+	buffer_add_text(out, "\nFormats:\n");
+	for (const struct format *const *format = formats; *format; format++) {
+		const char *suffix = (*format)->suffixes[0], *purpose = (*format)->purpose;
+		buffer_printf(out, "  %-11s %-16s %s\n", (*format)->name, suffix ? suffix : "",
+			      purpose ? purpose : "");
+	}
+}
+
 void options_add_help(struct buffer *out)
 {
-	buffer_add_text(
-		out, "Usage: perfreel [OPTION]... [INPUT]...\n"
-		     "Turns what perf record wrote (by default perf.data) into timelines and profiles.\n\n");
+	buffer_add_text(out,
+			"Usage: perfreel [OPTION]... [INPUT]...\n"
+			"Turns what perf record wrote (by default perf.data) into timelines and profiles.\n\n"
+			"  perfreel                     a timeline for https://ui.perfetto.dev\n"
+			"  perfreel -o functions:-      where the time went\n"
+			"  perfreel -o flame.svg        the same as a flame graph\n");
 	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
-		AUTO_FREE char *letter = flag->letter ? format_text("-%c,", flag->letter) : copy_text("");
-		AUTO_FREE char *usage =
-			format_text("--%s %s", flag->name, flag->value_name ? flag->value_name : "");
-		buffer_printf(out, "  %-3s %-24s %s\n", letter, usage, flag->help);
+		AUTO_FREE char *letter = flag->letter ? format_text("-%c, ", flag->letter) : copy_text("");
+		AUTO_FREE char *usage = format_text("%s--%s %s", letter, flag->name,
+						    flag->value_name ? flag->value_name : "");
+		if (flag->heading)
+			buffer_printf(out, "\n%s:\n", flag->heading);
+		buffer_printf(out, "  %-28s %s\n", usage, flag->help);
 	}
-	buffer_add_text(out, "\nFormats: ");
-	add_format_names(out);
+	add_formats(out);
 	buffer_add_text(out, "\nThe manual, perfreel(1), has the rest.\n");
 }
 
 static int code_of(const struct flag *flag)
 {
 	return flag->letter ? flag->letter : FIRST_LONG_ONLY + (int)(flag - flags);
+}
+
+/* `word` is the last that getopt is done with, and `code` that of the flag in it, if it knew one. */
+static bool refuse_flag(const char *word, int code, struct error *error)
+{
+	AUTO_FREE char *name = format_text("%.*s", (int)strcspn(word, "="), word);
+	struct spelling spelling = {name + strspn(name, "-")};
+	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+		if (code_of(flag) == code && flag->value_name)
+			return fail(error, "%s needs a value: --%s %s", word, flag->name, flag->value_name);
+		if (code_of(flag) == code)
+			return fail(error, "--%s takes no value", flag->name);
+		spelling_offer(&spelling, flag->name);
+	}
+	if (code)
+		return fail(error, "-%c: no such option%s", code,
+			    code == 'i' ? "; name the input without one" : "; long ones begin with --");
+	AUTO_FREE char *hint = spelling_hint(&spelling, "--");
+	return fail(error, "%s: no such option%s", name, hint);
 }
 
 static bool take_flags(struct options *options, int argc, char **argv, struct error *error)
@@ -209,8 +146,7 @@ static bool take_flags(struct options *options, int argc, char **argv, struct er
 		while (flag < flags + COUNT_OF(flags) && code_of(flag) != code)
 			flag++;
 		if (flag == flags + COUNT_OF(flags))
-			return fail(error, "%s: %s", argv[optind - 1],
-				    code == ':' ? "needs a value" : "no such option");
+			return refuse_flag(argv[optind - 1], optopt, error);
 		if (!flag->take(
 			    (struct use){options, flag->name, optarg, (char *)options + flag->field, error}))
 			return false;
@@ -235,10 +171,23 @@ static const char *default_output(struct options *options)
 	return arena_copy_text(&options->texts, path, strlen(path));
 }
 
+static bool check_pairs(const struct options *options, struct error *error)
+{
+	const struct gates *gates = &options->gates;
+	if (options->focus.slowest && !options->focus.globs.count)
+		return fail(error, "--slowest needs --function GLOB, to say of which calls");
+	if (gates->baseline && gates->max_regression < 0)
+		return fail(error, "--baseline needs --max-regression PERCENT, to say how much growth fails");
+	if (!gates->baseline && gates->max_regression >= 0)
+		return fail(error, "--max-regression needs --baseline CSV, the csv output of an earlier run");
+	return true;
+}
+
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
 	*options = (struct options){.settings.max_depth = USUAL_MAX_DEPTH,
 				    .selection.to = UINT64_MAX,
+				    .gates = {.max_unresolved = -1, .max_regression = -1},
 				    .jobs = usable_cpu_count()};
 	if (!take_flags(options, argc, argv, error))
 		return false;
@@ -247,7 +196,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 	if (!options->outputs.count)
 		vector_push(&options->outputs,
 			    (struct output_request){&perfetto_format, default_output(options)});
-	return true;
+	return check_pairs(options, error);
 }
 
 void options_free(struct options *options)
@@ -256,6 +205,8 @@ void options_free(struct options *options)
 	vector_free(&options->outputs);
 	vector_free(&options->search.debug_dirs);
 	vector_free(&options->search.binaries);
+	vector_free(&options->profile_for);
+	vector_free(&options->focus.globs);
 	selection_free(&options->selection);
 	arena_free(&options->texts);
 }

@@ -4,8 +4,17 @@
 #include "image/locate.h"
 #include "output/outputs.h"
 #include "recording/selection.h"
+#include "select/focus.h"
 
 enum exit_status { EXIT_CONVERTED, EXIT_FAILED, EXIT_USAGE, EXIT_GATE_FAILED };
+
+enum { MOST_JOBS = 1024 };
+
+struct gates {
+	bool is_strict;
+	double max_unresolved, max_regression; /* percentages; negative if not given */
+	const char *baseline;
+};
 
 struct options {
 	VECTOR(const char *) inputs;
@@ -13,10 +22,17 @@ struct options {
 	struct search_paths search;
 	struct output_settings settings;
 	struct selection selection;
+	bool is_from_relative, is_to_relative; /* the selection's times, until the start is known */
 	const char *event;
+	struct focus_request focus;
+	uint64_t min_duration;
+	unsigned max_slices; /* 0 for all */
+	bool notes_counts;
+	struct gates gates;
+	VECTOR(const char *) profile_for;
 	bool keeps_mangled, shows_stubs, shows_inlined, hides_inlined, stitches_lbr;
 	unsigned jobs;
-	bool is_quiet, is_verbose, wants_help, wants_version;
+	bool is_quiet, wants_help, wants_version;
 	struct arena texts;
 };
 

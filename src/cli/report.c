@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 
+#include <inttypes.h>
+
 void report_warnings(const struct warnings *warnings)
 {
 	vector_each (warning, &warnings->list)
@@ -12,9 +14,31 @@ void report_warnings(const struct warnings *warnings)
 static void report_counts(const struct results *results)
 {
 	const struct tally *tally = &results->tally;
-	say("Decoded %s instructions and %s calls in %s thread%s.", show_count(tally->instructions).text,
-	    show_count(tally->calls).text, show_count(results->thread_count).text,
-	    plural(results->thread_count));
+	AUTO_FREE char *threads = format_text("%s thread%s", show_count(results->thread_count).text,
+					      plural(results->thread_count));
+	uint64_t samples = 0;
+	vector_each (count, &tally->samples)
+		samples += *count;
+	if (tally->instructions)
+		say("Decoded %s instructions and %s calls in %s.", show_count(tally->instructions).text,
+		    show_count(tally->calls).text, threads);
+	else if (tally->calls)
+		say("Read %s calls in %s.", show_count(tally->calls).text, threads);
+	if (samples)
+		say("Read %s sample%s in %s.", show_count(samples).text, plural(samples), threads);
+}
+
+static void report_thinning(const struct results *results)
+{
+	const struct threshold *threshold = &results->threshold;
+	if (!results->slices.too_short)
+		return;
+	AUTO_BUFFER struct buffer ties = {0};
+	if (!threshold_keeps_ties(threshold))
+		buffer_add_text(&ties, ", and some just as long");
+	say("Left out the slices shorter than %s%s (--min-duration=%" PRIu64 "ns): %s in all.",
+	    show_duration(threshold->duration).text, buffer_text(&ties), threshold->duration,
+	    show_count(results->slices.too_short).text);
 }
 
 static void report_output(const struct output *output, const struct slice_counts *slices)
@@ -33,18 +57,19 @@ static void report_output(const struct output *output, const struct slice_counts
 	say("%s)%s%s", buffer_text(&line), how ? ": " : ".", how ? how : "");
 }
 
-void report_results(const struct outputs *outputs, bool is_verbose)
+void report_results(const struct outputs *outputs)
 {
 	report_counts(&outputs->results);
 	vector_each (share, &outputs->results.coverage.programs) {
 		const struct program *program = share->program;
-		if (is_verbose)
+		if (outputs->results.settings->is_verbose)
 			say("%6.1f%%  %s: %s%s%s%s%s", share->percent, program->path,
 			    program_status_name(program->status), program->file.path ? " at " : "",
 			    program->file.path ? program->file.path : "",
 			    program->debug_file.path ? ", with " : "",
 			    program->debug_file.path ? program->debug_file.path : "");
 	}
+	report_thinning(&outputs->results);
 	vector_each (output, &outputs->list)
 		report_output(output, &outputs->results.slices);
 }

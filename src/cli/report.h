@@ -4,4 +4,4 @@
 #include "output/outputs.h"
 
 void report_warnings(const struct warnings *);
-void report_results(const struct outputs *, bool is_verbose);
+void report_results(const struct outputs *);

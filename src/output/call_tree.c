@@ -1,5 +1,7 @@
 #include "output/call_tree.h"
 
+#include "output/weigh.h"
+
 enum { ROOT };
 
 struct call_cursor {
@@ -50,23 +52,18 @@ static uint32_t group_of(struct call_tree *tree, const struct thread *thread, ui
 
 static void add_span(struct call_tree *tree, const struct span *span, const struct event *event)
 {
-	enum weight weight = tree->settings->weight;
+	enum scale scale = scale_of(tree->settings);
 	vector_extend_to(&tree->cursors, span->thread->index + 1);
 	struct call_cursor cursor = tree->cursors.at[span->thread->index];
 	for (const struct event *end = event + span->count; event < end; event++) {
-		if (weight == WEIGHT_TIME)
-			tree->nodes.at[cursor.node].weight += event->time - cursor.time;
-		else if (weight == WEIGHT_INSTRUCTIONS && event->kind <= EVENT_WORK)
-			tree->nodes.at[cursor.node].weight += event->instructions;
-		else if (weight >= WEIGHT_PERIOD && event->kind == EVENT_SAMPLE)
-			tree->nodes.at[cursor.node].weight += weight == WEIGHT_PERIOD ? event->value : 1;
+		tree->nodes.at[cursor.node].weight += weigh(scale, event, cursor.time);
 		cursor.time = event->time;
 
 		if (event->kind == EVENT_ENTER) {
 			uint32_t parent =
 				event->depth ? cursor.node : group_of(tree, span->thread, event->time);
 			cursor.node = child_of(tree, parent, event->function);
-			if (weight == WEIGHT_CALLS && !(event->flags & EVENT_IS_NO_CALL))
+			if (scale == SCALE_NONE && !(event->flags & EVENT_IS_NO_CALL))
 				tree->nodes.at[cursor.node].weight++;
 		} else if (event->kind == EVENT_LEAVE) {
 			cursor.node = event->depth ? tree->nodes.at[cursor.node].parent : ROOT;

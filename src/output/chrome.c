@@ -2,6 +2,7 @@
  * speedscope need it there, and one "X" makes Perfetto reorder events of equal time. */
 #include "base/text.h"
 #include "output/format.h"
+#include "select/stage.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -157,8 +158,8 @@ static void add_arguments(struct buffer *out, const struct batch *batch, const s
 	if (event->flags & EVENT_IS_INFERRED)
 		buffer_add_text(out, "\"inferred\":true,");
 	if (event->kind == EVENT_ENTER && event->function == FUNCTION_GAP)
-		add_note(out, &(struct note){"cause", NOTE_TEXT,
-					     .text = gap_cause_name(event->flags >> EVENT_CAUSE_SHIFT)});
+		add_note(out,
+			 &(struct note){"cause", NOTE_TEXT, .text = gap_cause_name(event_gap_cause(event))});
 	if (event->kind == EVENT_ENTER && function->file) {
 		add_note(out, &(struct note){"file", NOTE_TEXT, .text = function->file});
 		add_note(out, &(struct note){"line", NOTE_COUNT, .number = function->line});
@@ -196,7 +197,7 @@ static void encode_span(const struct results *results, struct bench *bench, stru
 		buffer_commit(job.out, put_snippet(out, *label));
 
 		const struct function *function = function_get(results->functions, event->function);
-		if (event->flags & ~EVENT_IS_NO_CALL || event->kind > EVENT_LEAVE ||
+		if (event->flags & ~(EVENT_IS_NO_CALL | EVENT_FOLLOWS_CUT) || event->kind > EVENT_LEAVE ||
 		    ((event->function == FUNCTION_GAP || function->file) && event->kind == EVENT_ENTER))
 			add_arguments(job.out, job.batch, event, function, span->thread);
 		buffer_add(job.out, "},\n", 3);
@@ -221,6 +222,8 @@ static const struct timeline_writer writer = {open_writer, encode, close_writer}
 const struct format chrome_format = {
 	.name = "chrome",
 	.suffixes = {".json"},
+	.purpose = "timeline, Chrome trace events",
+	.most_slices = 3000000, /* 512 MB, the longest string in a browser */
 	.how_to_open = "open it at https://ui.perfetto.dev, in speedscope or in Chrome's DevTools",
 	.timeline = &writer,
 };

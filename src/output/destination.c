@@ -2,6 +2,9 @@
 
 #include "output/deflate.h"
 
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 void piece_free(struct piece *piece)
@@ -13,7 +16,17 @@ void piece_free(struct piece *piece)
 bool destination_open(struct destination *destination, const char *path, bool is_gzip, struct error *error)
 {
 	*destination = (struct destination){.is_gzip = is_gzip};
-	return output_file_open(&destination->file, path, error);
+	if (!output_file_open(&destination->file, path, error))
+		return false;
+	int descriptor = destination->file.descriptor;
+	struct stat status;
+	struct winsize size;
+	destination->is_pipe = fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode);
+	if (isatty(descriptor) && ioctl(descriptor, TIOCGWINSZ, &size) == 0) {
+		destination->columns = size.ws_col ? size.ws_col : 80;
+		destination->rows = size.ws_row ? size.ws_row : 24;
+	}
+	return true;
 }
 
 void destination_pack(const struct destination *destination, struct piece *piece)

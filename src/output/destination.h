@@ -15,7 +15,8 @@ void piece_free(struct piece *);
 
 struct destination {
 	struct output_file file;
-	bool is_gzip;
+	bool is_gzip, is_pipe;
+	unsigned columns, rows; /* of a terminal; 0 for anything else */
 	uint32_t checksum;
 	uint64_t plain_size;
 	struct piece

@@ -32,6 +32,7 @@ static bool write_folded(const struct results *results, struct destination *dest
 const struct format folded_format = {
 	.name = "folded",
 	.suffixes = {".folded"},
+	.purpose = "a line for each stack, with its weight",
 	.needs = NEEDS_CALL_TREE,
 	.write = write_folded,
 };

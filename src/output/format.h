@@ -4,11 +4,15 @@
 #include "output/call_tree.h"
 #include "output/coverage.h"
 #include "output/destination.h"
+#include "output/function_costs.h"
 #include "recording/recording.h"
+#include "select/census.h"
 
 struct slice_counts {
-	uint64_t written, inferred, too_deep;
+	uint64_t written, inferred, too_deep, too_short;
 };
+
+struct profile;
 
 /* What writers draw on. While a timeline streams, only the first three are there. */
 struct results {
@@ -19,8 +23,13 @@ struct results {
 	struct tally tally;
 	struct coverage coverage;
 	struct slice_counts slices;
+	struct threshold threshold; /* of the timelines */
 	uint64_t thread_count;
-	struct call_tree tree; /* empty unless a format needs it */
+
+	/* Empty unless a format needs them. */
+	struct call_tree tree;
+	struct function_costs costs;
+	const struct profile *const *profiles; /* for compilers, by output_request.program */
 };
 
 /* One batch's turn with a timeline writer. */
@@ -38,20 +47,30 @@ struct timeline_writer {
 	void (*close)(void *writer, struct buffer *out);
 };
 
-enum format_need { NEEDS_CALL_TREE = 1 << 0 };
+enum format_need {
+	NEEDS_CALL_TREE = 1 << 0,
+	NEEDS_COSTS = 1 << 1,
+	NEEDS_PROFILE = 1 << 2,
+	NEEDS_TRAILS = 1 << 3,
+};
 
 struct format {
 	const char *name;
 	const char *suffixes[3]; /* of the file names that imply it */
 	const char *how_to_open; /* or NULL */
+	const char *purpose;	 /* for the help */
 	unsigned needs;
+	bool is_binary;
+	uint64_t most_slices; /* that its viewers open, roughly; 0 for any number */
 
-	/* One of these two. */
+	/* One of these three. */
 	const struct timeline_writer *timeline;
 	bool (*write)(const struct results *, struct destination *, struct error *);
+	bool (*write_profile)(const struct profile *, struct destination *, struct error *);
 };
 
-extern const struct format perfetto_format, chrome_format, folded_format, summary_format;
+extern const struct format perfetto_format, chrome_format, folded_format, flamegraph_format, pprof_format,
+	functions_format, csv_format, callgraph_format, summary_format;
 
 /* Ends in NULL. */
 extern const struct format *const formats[];

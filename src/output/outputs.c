@@ -4,7 +4,8 @@
 
 struct output_slot {
 	struct batch batch;
-	size_t number;
+	unsigned feeds;
+	size_t number;	      /* among those that feed timelines */
 	struct piece *pieces; /* by output */
 	struct slice_counts slices;
 };
@@ -26,8 +27,10 @@ static void encode(void *context, size_t slot_index, size_t bench)
 {
 	struct outputs *outputs = context;
 	struct output_slot *slot = &outputs->slots[slot_index];
-	if (outputs->has_timeline)
-		slot->slices = count_slices(&slot->batch, outputs->results.settings->max_depth);
+	slot->slices = (struct slice_counts){0};
+	if (!(slot->feeds & FEEDS_TIMELINES) || !outputs->has_timeline)
+		return;
+	slot->slices = count_slices(&slot->batch, outputs->results.settings->max_depth);
 	for (size_t i = 0; i < outputs->list.count; i++) {
 		struct output *output = &outputs->list.at[i];
 		if (!output->writer)
@@ -52,18 +55,16 @@ static void write_and_add_up(void *context, size_t slot_index)
 	results->slices.written += slot->slices.written;
 	results->slices.inferred += slot->slices.inferred;
 	results->slices.too_deep += slot->slices.too_deep;
-	vector_each (span, &slot->batch.spans) {
-		results->thread_count += !outputs->is_thread_seen.at[span->thread->index];
-		outputs->is_thread_seen.at[span->thread->index] = true;
-	}
-	if (outputs->needs & NEEDS_CALL_TREE)
+	if (slot->feeds & FEEDS_AGGREGATES && outputs->needs & NEEDS_CALL_TREE)
 		call_tree_add(&results->tree, &slot->batch);
+	if (slot->feeds & FEEDS_AGGREGATES && outputs->needs & NEEDS_COSTS)
+		function_costs_add(&results->costs, &slot->batch);
 }
 
 static bool open_output(struct outputs *outputs, const struct output_request *request, size_t bench_count,
 			struct error *error)
 {
-	vector_push(&outputs->list, (struct output){.format = request->format});
+	vector_push(&outputs->list, (struct output){.format = request->format, .program = request->program});
 	struct output *output = &vector_last(&outputs->list);
 	if (!destination_open(&output->destination, request->path, ends_with(request->path, ".gz"), error))
 		return false;
@@ -85,7 +86,7 @@ bool outputs_open(struct outputs *outputs, const struct output_request *requests
 	*outputs = (struct outputs){
 		.results = {.catalog = catalog, .functions = functions, .settings = settings}};
 	call_tree_init(&outputs->results.tree, functions, settings);
-	vector_extend_to(&outputs->is_thread_seen, catalog->threads.count);
+	function_costs_init(&outputs->results.costs, functions, settings);
 	outputs->slots = allocate_zeroed(slot_count, sizeof *outputs->slots);
 	for (size_t i = 0; i < slot_count; i++)
 		outputs->slots[i].pieces = allocate_zeroed(count, sizeof(struct piece));
@@ -98,29 +99,26 @@ bool outputs_open(struct outputs *outputs, const struct output_request *requests
 	return true;
 }
 
-static void take_batch(void *context, struct batch *batch)
+void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 {
-	struct outputs *outputs = context;
 	struct output_slot *slot = &outputs->slots[conveyor_next_slot(&outputs->conveyor)];
 	struct batch spent = slot->batch;
 	slot->batch = *batch;
 	*batch = spent;
-	slot->number = outputs->conveyor.loaded;
-	if (slot->number == 0) /* the headers wait until there is something to put under them */
+	slot->feeds = feeds;
+	slot->number = outputs->timeline_batches;
+	outputs->timeline_batches += !!(feeds & FEEDS_TIMELINES);
+	if (!outputs->conveyor.loaded) /* the headers wait until there is something to put under them */
 		vector_each (output, &outputs->list)
 			destination_flush(&output->destination);
 	conveyor_load(&outputs->conveyor);
-}
-
-struct batch_sink outputs_sink(struct outputs *outputs)
-{
-	return (struct batch_sink){take_batch, outputs};
 }
 
 void outputs_drain(struct outputs *outputs)
 {
 	struct results *results = &outputs->results;
 	conveyor_drain(&outputs->conveyor);
+	function_costs_finish(&results->costs);
 	results->coverage = coverage_measure(results->catalog->programs, &results->tally);
 }
 
@@ -131,21 +129,31 @@ static void close_writer(struct output *output)
 	output->writer = NULL;
 }
 
+static bool write_rest(const struct results *results, struct output *output, struct error *error)
+{
+	const struct format *format = output->format;
+	struct destination *destination = &output->destination;
+	close_writer(output);
+	return (!format->write || format->write(results, destination, error)) &&
+	       (!format->write_profile ||
+		format->write_profile(results->profiles[output->program], destination, error)) &&
+	       destination_end(destination, error);
+}
+
+/* Pipes come last, so that a reader that has seen enough costs no file. */
 bool outputs_commit(struct outputs *outputs, struct error *error)
 {
 	vector_each (output, &outputs->list)
 		if (!output_file_check(&output->destination.file, error))
 			return false;
-	vector_each (output, &outputs->list) {
-		close_writer(output);
-		if (output->format->write &&
-		    !output->format->write(&outputs->results, &output->destination, error))
+	vector_each (output, &outputs->list)
+		if (!output->destination.is_pipe && !write_rest(&outputs->results, output, error))
 			return false;
-		if (!destination_end(&output->destination, error))
-			return false;
-	}
 	vector_each (output, &outputs->list)
 		if (!output_file_commit(&output->destination.file, error))
+			return false;
+	vector_each (output, &outputs->list)
+		if (output->destination.is_pipe && !write_rest(&outputs->results, output, error))
 			return false;
 	return true;
 }
@@ -165,7 +173,7 @@ void outputs_close(struct outputs *outputs)
 		destination_close(&output->destination);
 	}
 	vector_free(&outputs->list);
-	vector_free(&outputs->is_thread_seen);
+	function_costs_deinit(&outputs->results.costs);
 	call_tree_deinit(&outputs->results.tree);
 	tally_free(&outputs->results.tally);
 	vector_free(&outputs->results.coverage.programs);

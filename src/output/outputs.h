@@ -9,11 +9,13 @@
 struct output_request {
 	const struct format *format;
 	const char *path;
+	size_t program; /* which --profile-for it is for */
 };
 
 struct output {
 	const struct format *format;
 	struct destination destination;
+	size_t program;
 	void *writer; /* of a timeline */
 };
 
@@ -22,18 +24,22 @@ struct output_slot;
 struct outputs {
 	VECTOR(struct output) list;
 	struct results results;
-	unsigned needs;
+	unsigned needs; /* the caller may add to them before the first batch */
 	bool has_timeline;
 	struct conveyor conveyor;
 	struct output_slot *slots;
-	VECTOR(bool) is_thread_seen;
+	size_t timeline_batches;
 	_Atomic bool has_failed; /* a write did, so there is no point in going on */
 };
 
 /* outputs_close() follows, whatever the result. */
 bool outputs_open(struct outputs *, const struct output_request *, size_t count, const struct catalog *,
 		  const struct output_settings *, struct crew *, struct error *);
-struct batch_sink outputs_sink(struct outputs *);
+
+enum feed { FEEDS_TIMELINES = 1 << 0, FEEDS_AGGREGATES = 1 << 1 };
+
+/* Takes the batch as a batch_sink does, for the outputs that `feeds` names. */
+void outputs_take(struct outputs *, struct batch *, unsigned feeds);
 
 /* Waits for the last batch, and completes the results but for what the caller adds to their tally first. */
 void outputs_drain(struct outputs *);

@@ -213,6 +213,9 @@ static const struct timeline_writer writer = {open_writer, encode, close_writer}
 const struct format perfetto_format = {
 	.name = "perfetto",
 	.suffixes = {".pftrace", ".perfetto-trace"},
+	.purpose = "timeline, Perfetto protobuf",
+	.is_binary = true,
+	.most_slices = 15000000, /* each takes 155 bytes of the viewer's 4 GB */
 	.how_to_open = "open it at https://ui.perfetto.dev",
 	.timeline = &writer,
 };

@@ -1,6 +1,7 @@
 #include "output/perfetto_packets.h"
 
 #include "recording/transfer.h"
+#include "select/stage.h"
 
 enum { TRACE_PACKET = 1 };
 enum {
@@ -226,8 +227,8 @@ static void add_arguments(struct buffer *out, const struct batch *batch, const s
 	if (event->flags & EVENT_IS_INFERRED)
 		add_flag(out, INFERRED_ARGUMENT);
 	if (event->kind == EVENT_ENTER && event->function == FUNCTION_GAP)
-		add_note(out, &(struct note){"cause", NOTE_TEXT,
-					     .text = gap_cause_name(event->flags >> EVENT_CAUSE_SHIFT)});
+		add_note(out,
+			 &(struct note){"cause", NOTE_TEXT, .text = gap_cause_name(event_gap_cause(event))});
 	if (event->flags & EVENT_HAS_NOTES)
 		for (const struct note *note = &batch->notes.at[event->value]; note->key; note++)
 			add_note(out, note);

@@ -1,7 +1,7 @@
 /* The user's choices that shape the outputs. */
 #pragma once
 
-#include <stdint.h>
+#include "base/text.h"
 
 enum weight {
 	WEIGHT_DEFAULT,
@@ -19,7 +19,20 @@ struct output_settings {
 	enum grouping grouping;
 	unsigned max_depth;
 	uint64_t start_time; /* no event is earlier */
+	const char *event;   /* the sampled one that gives the weights, or NULL */
+	bool has_calls;	     /* the slices come from a trace, so their number and lengths are facts */
+	bool weighs_time;    /* the weights are nanoseconds */
+	bool is_verbose;
 };
+
+/* What the weights count, as a plural noun. */
+const char *weight_unit(const struct output_settings *);
+
+/* A weight for people: 4.56 ms, or 1,234. */
+struct short_text show_weight(const struct output_settings *, uint64_t weight);
+
+/* The same with what it counts: 1,234 samples of cycles. To be freed. */
+char *describe_weight(const struct output_settings *, uint64_t weight);
 
 /* As the command line spells them. */
 extern const char *const weight_names[WEIGHTS];

@@ -84,6 +84,8 @@ static bool write_summary(const struct results *results, struct destination *des
 	add_count(out, "slices", results->slices.written);
 	add_count(out, "inferred_slices", results->slices.inferred);
 	add_count(out, "too_deep_slices", results->slices.too_deep);
+	add_count(out, "too_short_slices", results->slices.too_short);
+	add_count(out, "min_duration_ns", results->threshold.duration);
 	add_count(out, "lost_samples", results->catalog->lost_samples);
 	add_count(out, "skipped_records", results->catalog->skipped_records);
 	add_count(out, "clamped_times", tally->clamped_times);
@@ -99,5 +101,6 @@ static bool write_summary(const struct results *results, struct destination *des
 const struct format summary_format = {
 	.name = "summary",
 	.suffixes = {"summary.json"},
+	.purpose = "counts, programs and warnings, as JSON",
 	.write = write_summary,
 };

@@ -3,10 +3,15 @@
 
 #include "recording/thread.h"
 
+struct id_list {
+	int32_t *at;
+	size_t count, capacity;
+};
+
 /* An empty list selects all. */
 struct selection {
 	uint64_t from, to; /* both included; 0 and UINT64_MAX select all */
-	VECTOR(int32_t) pids, tids, cpus;
+	struct id_list pids, tids, cpus;
 	VECTOR(const char *) comms;
 };
 

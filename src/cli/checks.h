@@ -1,0 +1,14 @@
+/* What is refused, with the way out: outputs that would do harm, choices that do not fit the recordings, and
+ * results that would be empty. */
+#pragma once
+
+#include "cli/passes.h"
+
+/* Before anything is opened. `catalog` has the files of inputs that are folders or sets. */
+bool check_output_paths(const struct options *, const struct catalog *, struct error *);
+bool check_for_terminals(const struct outputs *, struct error *);
+
+/* Chooses the weight if the user did not, and fills in what follows from it. */
+bool settle_weight(struct options *, const struct catalog *, struct error *);
+
+bool check_for_content(const struct passes *, const struct results *, struct error *);

@@ -1,0 +1,155 @@
+#include "select/window.h"
+
+/* Both ends are included. The trace's clock lags, so a turn on a CPU can show from `earliest` on. */
+struct stretch {
+	uint64_t earliest, start, end;
+};
+
+struct stretches {
+	struct stretch *at;
+	size_t count, capacity;
+};
+
+struct window_thread {
+	struct stretches stretches;
+	size_t passed; /* of them */
+	bool is_inside;
+	VECTOR(struct event) open; /* the entries of the slices */
+};
+
+/* A turn of one thread. */
+struct visit {
+	const struct turn *turn;
+	int32_t cpu;
+};
+
+static int by_thread_then_time(const void *left, const void *right)
+{
+	const struct visit *a = left, *b = right;
+	if (a->turn->thread != b->turn->thread)
+		return COMPARE(a->turn->thread->index, b->turn->thread->index);
+	return a->turn->start != b->turn->start ? COMPARE(a->turn->start, b->turn->start)
+						: COMPARE(a->cpu, b->cpu);
+}
+
+/* Adds the parts of `whole` that have a selected time and name. */
+static void add_stretch(struct window *window, const struct thread *thread, struct stretch whole)
+{
+	const struct selection *selection = window->selection;
+	struct stretches *stretches = &window->threads[thread->index].stretches;
+	size_t count = selection->comms.count ? thread->names.count : 1;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t from = MAX(selection->from, i ? thread->names.at[i].since : 0);
+		uint64_t to =
+			MIN(selection->to, i + 1 < count ? thread->names.at[i + 1].since - 1 : UINT64_MAX);
+		struct stretch part = {MAX(whole.earliest, from), MAX(whole.start, from), MIN(whole.end, to)};
+		if (part.start <= part.end && selection_has_moment(selection, thread, part.start))
+			vector_push(stretches, part);
+	}
+}
+
+static void add_turns(struct window *window, const struct recording *recording)
+{
+	VECTOR(struct visit) visits = {0};
+	for (size_t cpu = 0; cpu < recording->cpus.count; cpu++)
+		vector_each (turn, &recording->cpus.at[cpu].turns)
+			if (turn->thread)
+				vector_push(&visits, (struct visit){turn, (int32_t)cpu});
+	vector_sort(&visits, by_thread_then_time);
+
+	const struct turn *before = NULL;
+	vector_each (visit, &visits) {
+		const struct turn *turn = visit->turn;
+		uint64_t earliest =
+			before && before->thread == turn->thread ? MIN(before->end, turn->start) : 0;
+		if (selection_has_cpu(window->selection, visit->cpu))
+			add_stretch(window, turn->thread, (struct stretch){earliest, turn->start, turn->end});
+		before = turn;
+	}
+	vector_free(&visits);
+}
+
+void window_init(struct window *window, const struct catalog *catalog, const struct selection *selection,
+		 struct batch_sink next)
+{
+	*window = (struct window){.selection = selection,
+				  .threads = allocate_zeroed(catalog->threads.count, sizeof *window->threads),
+				  .thread_count = catalog->threads.count};
+	timeline_init(&window->out, next);
+	if (selection->cpus.count) {
+		vector_each (recording, &catalog->recordings)
+			add_turns(window, *recording);
+	} else {
+		vector_each (thread, &catalog->threads)
+			add_stretch(window, *thread, (struct stretch){0, 0, UINT64_MAX});
+	}
+}
+
+static void begin_stretch(struct window *window, struct window_thread *thread, uint64_t time)
+{
+	vector_each (entry, &thread->open)
+		timeline_add(&window->out, *entry)->time = time;
+	thread->is_inside = true;
+}
+
+static void end_stretch(struct window *window, struct window_thread *thread, uint64_t time)
+{
+	for (size_t i = thread->open.count; i--;)
+		timeline_add(&window->out, (struct event){.time = time,
+							  .function = thread->open.at[i].function,
+							  .depth = thread->open.at[i].depth,
+							  .kind = EVENT_LEAVE});
+	thread->is_inside = false;
+}
+
+/* Crosses the borders that lie before the event. */
+static void catch_up(struct window *window, struct window_thread *thread, const struct event *event)
+{
+	for (; thread->passed < thread->stretches.count; thread->passed++) {
+		struct stretch *stretch = &thread->stretches.at[thread->passed];
+		bool runs_already =
+			event->time >= stretch->earliest && event->kind <= EVENT_WORK && event->value;
+		if (!thread->is_inside && (event->time >= stretch->start || runs_already))
+			begin_stretch(window, thread, MIN(stretch->start, event->time));
+		if (event->time <= stretch->end)
+			return;
+		bool is_last = thread->passed + 1 == thread->stretches.count;
+		if (is_last || stretch[1].start > stretch->end)
+			end_stretch(window, thread, stretch->end);
+	}
+}
+
+static void take(void *context, struct batch *batch)
+{
+	struct window *window = context;
+	vector_each (span, &batch->spans) {
+		struct window_thread *thread = &window->threads[span->thread->index];
+		const struct event *event = batch->events.at + span->first, *end = event + span->count;
+		timeline_switch(&window->out, span->thread);
+		for (; event < end && thread->passed < thread->stretches.count; event++) {
+			catch_up(window, thread, event);
+			if (thread->is_inside)
+				pass_on(&window->out, event, batch);
+			if (event->kind == EVENT_ENTER)
+				vector_push(&thread->open, bare_event(*event, EVENT_IS_NO_CALL));
+			else if (event->kind == EVENT_LEAVE)
+				thread->open.count--;
+		}
+	}
+}
+
+struct batch_sink window_sink(struct window *window)
+{
+	return (struct batch_sink){take, window};
+}
+
+void window_finish(struct window *window)
+{
+	timeline_flush(&window->out);
+	timeline_deinit(&window->out);
+	for (size_t i = 0; i < window->thread_count; i++) {
+		vector_free(&window->threads[i].stretches);
+		vector_free(&window->threads[i].open);
+	}
+	free(window->threads);
+}

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/spelling.h"
+#include "sample/samples.h"
 
 #include <inttypes.h>
 #include <libgen.h>
@@ -39,7 +40,7 @@ static bool are_one(struct place a, struct place b)
 	       a.status.st_ino == b.status.st_ino && strcmp(a.name, b.name) == 0;
 }
 
-static bool is_input(const struct options *options, const struct catalog *catalog, struct place place)
+static bool is_side_input(const struct options *options, struct place place)
 {
 	const char *const others[] = {options->gates.baseline, options->search.vmlinux,
 				      options->search.kallsyms};
@@ -50,16 +51,14 @@ static bool is_input(const struct options *options, const struct catalog *catalo
 		is_found |= are_one(place, place_of(*path, STDIN_FILENO));
 	vector_each (path, &options->search.binaries)
 		is_found |= are_one(place, place_of(*path, -1));
-	vector_each (file, &catalog->files)
-		is_found |= are_one(place, place_of((*file)->name, -1));
 	return is_found && S_ISREG(place.status.st_mode);
 }
 
-bool check_output_paths(const struct options *options, const struct catalog *catalog, struct error *error)
+bool check_output_paths(const struct options *options, const struct inputs *inputs, struct error *error)
 {
 	vector_each (output, &options->outputs) {
 		struct place place = place_of(output->path, STDOUT_FILENO);
-		if (is_input(options, catalog, place))
+		if (is_side_input(options, place) || inputs_include(inputs, output->path))
 			return fail(error,
 				    "-o %s: that is an input, and would be overwritten; choose another name",
 				    output->path);
@@ -84,14 +83,6 @@ bool check_for_terminals(const struct outputs *outputs, struct error *error)
 	return true;
 }
 
-static const struct sampled_event *main_event(const struct options *options, const struct catalog *catalog)
-{
-	vector_each (event, &catalog->sampled_events)
-		if (options->event ? starts_with(event->name, options->event) : event->sample_count > 0)
-			return event;
-	return NULL;
-}
-
 static bool weight_applies(enum weight weight, bool has_trace, const struct sampled_event *event)
 {
 	switch (weight) {
@@ -105,7 +96,7 @@ static bool weight_applies(enum weight weight, bool has_trace, const struct samp
 bool settle_weight(struct options *options, const struct catalog *catalog, struct error *error)
 {
 	struct output_settings *settings = &options->settings;
-	const struct sampled_event *event = main_event(options, catalog);
+	const struct sampled_event *event = samples_main_event(catalog, options->event);
 	bool has_trace = catalog_has_trace(catalog);
 	if (settings->weight == WEIGHT_DEFAULT)
 		settings->weight = has_trace ? WEIGHT_TIME : WEIGHT_PERIOD;

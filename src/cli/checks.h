@@ -3,9 +3,9 @@
 #pragma once
 
 #include "cli/passes.h"
+#include "input/input.h"
 
-/* Before anything is opened. `catalog` has the files of inputs that are folders or sets. */
-bool check_output_paths(const struct options *, const struct catalog *, struct error *);
+bool check_output_paths(const struct options *, const struct inputs *, struct error *);
 bool check_for_terminals(const struct outputs *, struct error *);
 
 /* Chooses the weight if the user did not, and fills in what follows from it. */

@@ -4,13 +4,14 @@
 #include "cli/diagnosis.h"
 #include "cli/gates.h"
 #include "cli/report.h"
-#include "input/input.h"
+#include "cli/split.h"
 
 struct conversion {
 	struct options options; /* a copy, to fill in what only the recordings can tell */
 	struct warnings warnings;
 	struct error error;
-	struct baseline baseline;
+	bool is_empty; /* and that is the error */
+	const struct baseline *baseline;
 	struct programs programs;
 	struct catalog catalog;
 	struct crew crew;
@@ -41,10 +42,11 @@ static bool fill_outputs(struct conversion *job)
 	outputs_drain(outputs);
 	if (!is_fine)
 		return false;
-	if (!outputs->has_failed)
+	if (!outputs->has_failed) {
 		diagnose(outputs, &job->warnings);
-	return (outputs->has_failed || check_for_content(&job->passes, &outputs->results, &job->error)) &&
-	       outputs_commit(outputs, &job->error);
+		job->is_empty = !check_for_content(&job->passes, &outputs->results, &job->error);
+	}
+	return !job->is_empty && outputs_commit(outputs, &job->error);
 }
 
 static enum exit_status write_outputs(struct conversion *job)
@@ -63,15 +65,12 @@ static enum exit_status write_outputs(struct conversion *job)
 static enum exit_status conclude(const struct conversion *job, enum exit_status status)
 {
 	report_warnings(&job->warnings);
-	if (status == EXIT_USAGE)
-		say_wrong_usage(job->error.message);
-	if (status == EXIT_FAILED)
-		say("perfreel: %s", job->error.message);
+	report_error(&job->error, status);
 	if (status != EXIT_CONVERTED)
 		return status;
 	if (!job->options.is_quiet)
 		report_results(&job->outputs);
-	return gates_pass(&job->options, &job->outputs.results, &job->baseline) ? status : EXIT_GATE_FAILED;
+	return gates_pass(&job->options, &job->outputs.results, job->baseline) ? status : EXIT_GATE_FAILED;
 }
 
 static enum exit_status convert_catalog(struct conversion *job)
@@ -90,42 +89,104 @@ static enum exit_status convert_catalog(struct conversion *job)
 	return status;
 }
 
-static bool adopt_weight(struct conversion *job)
+/* What the conversions of one command share. */
+struct command {
+	struct options options;
+	struct warnings warnings;
+	struct error error;
+	struct baseline baseline;
+	struct inputs inputs;
+	size_t empty_count;
+};
+
+static enum exit_status load(struct conversion *job, const struct inputs *inputs, const struct input *only)
 {
-	enum weight *weight = &job->options.settings.weight, wanted = job->baseline.weight;
+	if (!check_output_paths(&job->options, inputs, &job->error))
+		return EXIT_USAGE;
+	if (!inputs_load(&job->catalog, inputs, only, &job->error))
+		return EXIT_FAILED;
+	return settle_weight(&job->options, &job->catalog, &job->error) ? EXIT_CONVERTED : EXIT_USAGE;
+}
+
+/* Converts `only` that input, or if it is NULL all of them together. */
+static enum exit_status convert_inputs(struct command *command, const struct input *only)
+{
+	const struct options *options = &command->options;
+	struct conversion job = {.options = *options, .baseline = &command->baseline};
+	struct arena paths = {0};
+	memset(&job.options.outputs, 0, sizeof job.options.outputs);
+	vector_each (output, &options->outputs) {
+		vector_push(&job.options.outputs, *output);
+		if (only)
+			vector_last(&job.options.outputs).path = split_path(output->path, only, &paths);
+	}
+	vector_each (warning, &command->warnings.list)
+		warn(&job.warnings, warning->code, "%s", warning->message);
+	programs_init(&job.programs, &options->search, !options->keeps_mangled);
+	catalog_init(&job.catalog, &job.programs, &job.warnings);
+
+	enum exit_status status = load(&job, &command->inputs, only);
+	status = status == EXIT_CONVERTED ? convert_catalog(&job) : conclude(&job, status);
+	command->empty_count += job.is_empty;
+	catalog_deinit(&job.catalog);
+	programs_deinit(&job.programs);
+	warnings_free(&job.warnings);
+	vector_free(&job.options.outputs);
+	arena_free(&paths);
+	return job.is_empty && command->empty_count < (only ? command->inputs.list.count : 1) ? EXIT_CONVERTED
+											      : status;
+}
+
+/* One that fails does not stop the others. A file of a set may be empty, as long as not all are. */
+static enum exit_status convert_each(struct command *command)
+{
+	enum exit_status worst = EXIT_CONVERTED;
+	vector_each (input, &command->inputs.list) {
+		enum exit_status status = convert_inputs(command, input);
+		if (status != EXIT_CONVERTED && (worst == EXIT_CONVERTED || status < worst))
+			worst = status;
+	}
+	return worst;
+}
+
+static bool adopt_weight(struct command *command)
+{
+	enum weight *weight = &command->options.settings.weight, wanted = command->baseline.weight;
 	if (*weight != WEIGHT_DEFAULT && *weight != wanted)
-		return fail(&job->error,
+		return fail(&command->error,
 			    "--weight %s: the baseline %s is in %s; drop --weight, or make a new baseline",
-			    weight_names[*weight], job->options.gates.baseline, weight_names[wanted]);
+			    weight_names[*weight], command->options.gates.baseline, weight_names[wanted]);
 	*weight = wanted;
 	return true;
 }
 
-static enum exit_status read_inputs(struct conversion *job)
+static enum exit_status prepare(struct command *command)
 {
-	struct options *options = &job->options;
+	const struct options *options = &command->options;
 	const char *baseline = options->gates.baseline;
-	if (baseline && !baseline_read(&job->baseline, baseline, &job->warnings, &job->error))
+	struct error *error = &command->error;
+	if (baseline && !baseline_read(&command->baseline, baseline, &command->warnings, error))
 		return EXIT_FAILED;
-	if (baseline && !adopt_weight(job))
+	if (baseline && !adopt_weight(command))
 		return EXIT_USAGE;
-	if (!inputs_read(&job->catalog, options->inputs.at, options->inputs.count, &job->error))
+	if (!inputs_open(&command->inputs, options->inputs.at, options->inputs.count, &command->warnings,
+			 error))
 		return EXIT_FAILED;
-	bool is_fine = check_output_paths(options, &job->catalog, &job->error) &&
-		       settle_weight(options, &job->catalog, &job->error);
-	return is_fine ? EXIT_CONVERTED : EXIT_USAGE;
+	return split_check(options, &command->inputs, error) ? EXIT_CONVERTED : EXIT_USAGE;
 }
 
 enum exit_status convert(const struct options *options)
 {
-	struct conversion job = {.options = *options};
-	programs_init(&job.programs, &options->search, !options->keeps_mangled);
-	catalog_init(&job.catalog, &job.programs, &job.warnings);
-	enum exit_status status = read_inputs(&job);
-	status = status == EXIT_CONVERTED ? convert_catalog(&job) : conclude(&job, status);
-	catalog_deinit(&job.catalog);
-	programs_deinit(&job.programs);
-	baseline_free(&job.baseline);
-	warnings_free(&job.warnings);
+	struct command command = {.options = *options};
+	enum exit_status status = prepare(&command);
+	if (status == EXIT_CONVERTED) {
+		status = options->splits ? convert_each(&command) : convert_inputs(&command, NULL);
+	} else {
+		report_warnings(&command.warnings);
+		report_error(&command.error, status);
+	}
+	inputs_close(&command.inputs);
+	baseline_free(&command.baseline);
+	warnings_free(&command.warnings);
 	return status;
 }

@@ -92,23 +92,6 @@ static void warn_of_gaps(const struct tally *tally, struct warnings *warnings)
 			     advice[cause].reason);
 }
 
-static void warn_of_samples(const struct results *results, struct warnings *warnings)
-{
-	static const double least_percent_truncated = 1;
-	uint64_t lost = results->catalog->lost_samples;
-	if (lost && !warnings_have(warnings, "lost_samples"))
-		warn(warnings, "lost_samples",
-		     "%s sample%s lost while recording, so the weights are too low; record with a larger buffer "
-		     "(perf record -m 16M) or at a lower frequency",
-		     show_count(lost).text, lost == 1 ? " was" : "s were");
-	if (results->coverage.truncated_percent >= least_percent_truncated &&
-	    !warnings_have(warnings, "truncated_stacks"))
-		warn(warnings, "truncated_stacks",
-		     "%.1f%% of the weight has stacks that were cut, shown under [truncated]; record with "
-		     "--call-graph dwarf,65528 or a higher kernel.perf_event_max_stack, or for LBR give --stitch-lbr",
-		     results->coverage.truncated_percent);
-}
-
 static void warn_of_size(const struct outputs *outputs, struct warnings *warnings)
 {
 	uint64_t slices = outputs->results.slices.written;
@@ -125,7 +108,6 @@ void diagnose(const struct outputs *outputs, struct warnings *warnings)
 	const struct results *results = &outputs->results;
 	warn_of_programs(&results->coverage, warnings, results->settings->is_verbose);
 	warn_of_gaps(&results->tally, warnings);
-	warn_of_samples(results, warnings);
 	warn_of_size(outputs, warnings);
 	vector_each (recording, &results->catalog->recordings)
 		if ((*recording)->streams.count && !(*recording)->trace.has_time)

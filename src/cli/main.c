@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "cli/convert.h"
-#include "cli/terminal.h"
+#include "cli/report.h"
 
 #include <signal.h>
 
@@ -23,7 +23,7 @@ int main(int argc, char **argv)
 	struct error error = {0};
 	enum exit_status status = EXIT_USAGE;
 	if (!options_parse(&options, argc, argv, &error))
-		say_wrong_usage(error.message);
+		report_error(&error, status);
 	else if (options.wants_help || options.wants_version)
 		status = print_about(&options);
 	else

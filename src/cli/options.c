@@ -25,6 +25,7 @@ struct flag {
 static const struct flag flags[] = {
 	{"output", 'o', "[FORMAT:]FILE", take_output, 0, "repeatable; - is standard output; .gz compresses",
 	 "What to write"},
+	{"split", 0, NULL, take_switch, AT(splits), "convert each input apart; %i in FILE is its name"},
 	{"weight", 0, "WEIGHT", take_weight, AT(settings.weight),
 	 "time, instructions, calls, period or samples"},
 	{"group-by", 0, "GROUP", take_grouping, AT(settings.grouping),
@@ -165,6 +166,8 @@ static unsigned usable_cpu_count(void)
 static const char *default_output(struct options *options)
 {
 	const char *name = base_name(options->inputs.at[0]);
+	if (options->splits)
+		return "%i.pftrace";
 	if (options->inputs.count > 1 || !ends_with(name, ".data"))
 		return "perf.pftrace";
 	AUTO_FREE char *path = format_text("%.*s.pftrace", (int)(strlen(name) - strlen(".data")), name);

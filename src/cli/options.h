@@ -27,7 +27,7 @@ struct options {
 	struct focus_request focus;
 	uint64_t min_duration;
 	unsigned max_slices; /* 0 for all */
-	bool notes_counts;
+	bool notes_counts, splits;
 	struct gates gates;
 	VECTOR(const char *) profile_for;
 	bool keeps_mangled, shows_stubs, shows_inlined, hides_inlined, stitches_lbr;

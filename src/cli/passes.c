@@ -1,5 +1,6 @@
 #include "cli/passes.h"
 
+#include "sample/overlay.h"
 #include "sample/samples.h"
 #include "select/thinner.h"
 #include "select/window.h"
@@ -43,27 +44,46 @@ static void count_threads(void *context, struct batch *batch)
 		pass->sink.take(pass->sink.context, batch);
 }
 
+static struct sample_options sampling_of(const struct options *options)
+{
+	return (struct sample_options){&options->selection, options->event, options->hides_inlined,
+				       options->stitches_lbr};
+}
+
+static bool collect_overlay(struct passes *passes, struct pass *pass, struct overlay *overlay,
+			    struct error *error)
+{
+	struct sample_options sampling = sampling_of(passes->options);
+	struct timeline timeline;
+	timeline_init(&timeline, overlay_collector(overlay));
+	bool is_fine = samples_pass_traced(passes->catalog, &sampling, &timeline, pass->tally, error);
+	timeline_flush(&timeline);
+	timeline_deinit(&timeline);
+	return is_fine;
+}
+
 static bool read_trace(struct passes *passes, struct pass *pass, struct error *error)
 {
 	const struct selection *selection = &passes->options->selection;
-	struct batch_sink sink = {count_threads, pass};
+	struct overlay overlay = {0};
+	bool is_fine = collect_overlay(passes, pass, &overlay, error);
+	struct batch_sink sink = overlay_merger(&overlay, (struct batch_sink){count_threads, pass});
 	struct window window;
 	struct timeline timeline;
 	window_init(&window, passes->catalog, selection, sink);
 	timeline_init(&timeline, selection_is_all(selection) ? sink : window_sink(&window));
-	bool is_fine = trace_pass(&passes->trace, &timeline, pass->tally, pass->is_done,
-				  progress_bar_start(&passes->bar, pass->task), error);
+	is_fine = is_fine && trace_pass(&passes->trace, &timeline, pass->tally, pass->is_done,
+					progress_bar_start(&passes->bar, pass->task), error);
 	timeline_flush(&timeline);
 	timeline_deinit(&timeline);
 	window_finish(&window);
+	overlay_finish(&overlay);
 	return is_fine;
 }
 
 static bool read_samples(struct passes *passes, struct pass *pass, struct error *error)
 {
-	const struct options *options = passes->options;
-	struct sample_options sampling = {&options->selection, options->event, options->hides_inlined,
-					  options->stitches_lbr, options->shows_stubs};
+	struct sample_options sampling = sampling_of(passes->options);
 	struct timeline timeline;
 	timeline_init(&timeline, (struct batch_sink){count_threads, pass});
 	bool is_fine = samples_pass(passes->catalog, &sampling, &timeline, pass->tally, pass->is_done,

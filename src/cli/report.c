@@ -5,6 +5,14 @@
 
 #include <inttypes.h>
 
+void report_error(const struct error *error, enum exit_status status)
+{
+	if (error_is_set(error))
+		say("perfreel: %s", error->message);
+	if (status == EXIT_USAGE)
+		say("See perfreel --help.");
+}
+
 void report_warnings(const struct warnings *warnings)
 {
 	vector_each (warning, &warnings->list)
@@ -57,18 +65,21 @@ static void report_output(const struct output *output, const struct slice_counts
 	say("%s)%s%s", buffer_text(&line), how ? ": " : ".", how ? how : "");
 }
 
+static void report_program(const struct program_share *share)
+{
+	const struct program *program = share->program;
+	const char *file = program->file.path;
+	const char *names = program->debug_file.path ? program->debug_file.path : program->described_by;
+	say("%6.1f%%  %s: %s%s%s%s%s", share->percent, program->path, program_status_name(program->status),
+	    file ? " at " : "", file ? file : "", names ? ", with " : "", names ? names : "");
+}
+
 void report_results(const struct outputs *outputs)
 {
 	report_counts(&outputs->results);
-	vector_each (share, &outputs->results.coverage.programs) {
-		const struct program *program = share->program;
-		if (outputs->results.settings->is_verbose)
-			say("%6.1f%%  %s: %s%s%s%s%s", share->percent, program->path,
-			    program_status_name(program->status), program->file.path ? " at " : "",
-			    program->file.path ? program->file.path : "",
-			    program->debug_file.path ? ", with " : "",
-			    program->debug_file.path ? program->debug_file.path : "");
-	}
+	if (outputs->results.settings->is_verbose)
+		vector_each (share, &outputs->results.coverage.programs)
+			report_program(share);
 	report_thinning(&outputs->results);
 	vector_each (output, &outputs->list)
 		report_output(output, &outputs->results.slices);

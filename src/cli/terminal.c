@@ -21,12 +21,6 @@ void say(const char *format, ...)
 	fprintf(stderr, "%s\n", buffer_text(&line));
 }
 
-void say_wrong_usage(const char *message)
-{
-	say("perfreel: %s", message);
-	say("See perfreel --help.");
-}
-
 static double seconds_now(void)
 {
 	struct timespec now;

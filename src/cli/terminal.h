@@ -9,8 +9,6 @@
 /* Prints a line, in which text from a recording can do no harm. */
 PRINTF_LIKE(1) void say(const char *format, ...);
 
-void say_wrong_usage(const char *message);
-
 struct progress_bar {
 	bool is_wanted, is_drawn;
 	const char *task;

@@ -163,8 +163,9 @@ static void encode_span(const struct perfetto *writer, const struct bench *bench
 	char *out = buffer_room(job.out, span->count * LONGEST_PLAIN_PACKET);
 	for (; event < end; event++) {
 		uint32_t tail = tail_by_function[event->function] & -(uint32_t)(event->kind != EVENT_LEAVE);
-		if (likely(event->kind <= EVENT_LEAVE && !event->flags && event->depth < max_depth &&
-			   event->function != FUNCTION_GAP)) {
+		if (likely(event->kind <= EVENT_LEAVE &&
+			   !(event->flags & ~(EVENT_IS_NO_CALL | EVENT_FOLLOWS_CUT)) &&
+			   event->depth < max_depth && event->function != FUNCTION_GAP)) {
 			out = perfetto_put_plain(out, event->time - time, &tails[tail]);
 		} else if (event_is_shown(event, max_depth)) {
 			buffer_commit(job.out, out);

@@ -66,8 +66,8 @@ Dwarf *debug_info_open(struct program *program)
 	AUTO_CLOSE int descriptor = open_regular(source->path);
 	info->file = (struct elf_file){.elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL),
 				       .path = copy_text(source->path)};
-	GElf_Ehdr header = {0};
-	if (gelf_getehdr(info->file.elf, &header) && header.e_shoff == source->header.e_shoff)
+	if (gelf_getehdr(info->file.elf, &info->file.header) &&
+	    info->file.header.e_shoff == source->header.e_shoff)
 		info->dwarf = begin_dwarf(&info->file);
 	elf_cntl(info->file.elf, ELF_C_FDREAD);
 	if (info->dwarf)
@@ -77,6 +77,11 @@ Dwarf *debug_info_open(struct program *program)
 
 void debug_info_close(struct debug_info *info)
 {
+	map_each (entry, &info->files_by_unit) {
+		vector_free((struct source_files *)entry->pointer);
+		free(entry->pointer);
+	}
+	map_free(&info->files_by_unit);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->shared_dwarf);
 	elf_file_close(&info->file);
@@ -128,4 +133,68 @@ Dwarf_Die debug_info_whole_unit(struct program *program, Dwarf_Die unit)
 	if (!split.addr && !program->debug_info.missing_part)
 		program->debug_info.missing_part = copy_text(name);
 	return split.addr ? split : unit;
+}
+
+/* As libdw left it, which is inflated. */
+static struct cursor section_contents(const struct elf_file *file, const char *name)
+{
+	struct elf_section section;
+	const Elf_Data *data =
+		elf_file_find_section(file, name, &section) ? elf_getdata(section.handle, NULL) : NULL;
+	return cursor_over(data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0,
+			   elf_file_bytes(file, 0, 0).swapped);
+}
+
+static bool read_own_files(const struct debug_info *info, Dwarf_Die *unit, struct source_files *files)
+{
+	const Dwarf *dwarf = dwarf_cu_getdwarf(unit->cu);
+	const struct elf_file *file = dwarf == info->dwarf ? &info->file : &info->shared_file;
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+	if ((dwarf != info->dwarf && dwarf != info->shared_dwarf) ||
+	    dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
+		return false;
+	struct line_sections sections = {section_contents(file, ".debug_line"),
+					 section_contents(file, ".debug_line_str"),
+					 section_contents(file, ".debug_str")};
+	return source_files_read(&sections, offset, files);
+}
+
+/* libdw has the rare cases, and split units, whose tables hold nothing but the names. */
+static const struct source_files *files_of(struct debug_info *info, Dwarf_Die *unit)
+{
+	struct map_entry *entry = map_put(&info->files_by_unit, (uintptr_t)unit->cu, 0);
+	if (entry->pointer)
+		return entry->pointer;
+	struct source_files *files = entry->pointer = NEW(struct source_files);
+	if (read_own_files(info, unit, files))
+		return files;
+	Dwarf_Files *listed;
+	size_t count;
+	files->count = 0;
+	if (dwarf_getsrcfiles(unit, &listed, &count) == 0) {
+		for (size_t i = 0; i < count; i++) {
+			const char *name = dwarf_filesrc(listed, i, NULL, NULL);
+			vector_push(files, (struct source_file){
+						   .name = name && strcmp(name, "???") != 0 ? name : NULL});
+		}
+	}
+	return files;
+}
+
+char *debug_info_source_path(struct debug_info *info, Dwarf_Die *entry)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+	if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute), &index) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+		return NULL;
+	const struct source_files *files = files_of(info, &unit);
+	if (index >= files->count || !files->at[index].name)
+		return NULL;
+	const struct source_file *file = &files->at[index];
+	const char *compiled_in = debug_info_text(&unit, DW_AT_comp_dir);
+	AUTO_FREE char *path = file->folder ? path_from(file->folder, file->name) : copy_text(file->name);
+	return compiled_in && compiled_in[0] == '/' ? path_from(compiled_in, path) : copy_text(path);
 }

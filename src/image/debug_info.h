@@ -2,8 +2,9 @@
  * is not safe for threads. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/map.h"
 #include "image/elf_file.h"
+#include "image/source_files.h"
 
 #include <elfutils/libdw.h>
 
@@ -14,6 +15,7 @@ struct debug_info {
 	Dwarf *dwarf, *shared_dwarf; /* NULL if there is none; the second is what dwz factored out */
 	struct elf_file file, shared_file;
 	char *missing_part; /* the first .dwo or dwz file that was not found */
+	struct map files_by_unit;
 };
 
 /* NULL if the program, which is loaded, has none. */
@@ -25,3 +27,6 @@ Dwarf_Die debug_info_whole_unit(struct program *, Dwarf_Die unit);
 
 /* The attribute's text, looked for in the entry's abstract origin and declaration too, or NULL. */
 const char *debug_info_text(Dwarf_Die *, unsigned attribute);
+
+/* The path of the file in which the entry is defined, to be freed; or NULL. */
+char *debug_info_source_path(struct debug_info *, Dwarf_Die *);

@@ -138,27 +138,15 @@ static struct scope *find_function(struct program *program, uint64_t address, ui
 	return find_child(read_scope(scopes, unit->thorough, FOR_FUNCTIONS_THOROUGHLY), address, valid_until);
 }
 
-/* Not dwarf_decl_file(), which takes DWARF 5's file 0 for none. */
-static struct source_place place_of(struct functions *functions, Dwarf_Die *entry)
+static struct source_place place_of(struct program *program, Dwarf_Die *entry)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Word index;
-	Dwarf_Die unit;
-	Dwarf_Files *files;
-	Dwarf_Half version;
-	if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute), &index) ||
-	    !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-	    (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL))
-		return (struct source_place){0};
-	const char *file = dwarf_filesrc(files, index, NULL, NULL);
-	const char *folder = debug_info_text(&unit, DW_AT_comp_dir);
-	if (!file)
-		return (struct source_place){0};
+	AUTO_FREE char *path = debug_info_source_path(&program->debug_info, entry);
 	int line = 0;
+	if (!path)
+		return (struct source_place){0};
 	dwarf_decl_line(entry, &line);
-	bool is_relative = file[0] != '/' && folder && folder[0] == '/';
-	AUTO_FREE char *path = is_relative ? format_text("%s/%s", folder, file) : copy_text(file);
-	return (struct source_place){functions_keep_text(functions, path), (unsigned)line};
+	return (struct source_place){functions_keep_text(&program->programs->functions, path),
+				     (unsigned)line};
 }
 
 static function_id name_inlined(struct program *program, Dwarf_Die *entry)
@@ -168,7 +156,7 @@ static function_id name_inlined(struct program *program, Dwarf_Die *entry)
 	if (!name && !(name = debug_info_text(entry, DW_AT_MIPS_linkage_name)) &&
 	    !(name = debug_info_text(entry, DW_AT_name)))
 		return FUNCTION_NONE;
-	return function_inlined(functions, program, name, place_of(functions, entry));
+	return function_inlined(functions, program, name, place_of(program, entry));
 }
 
 /* By its start, whichever address was asked for: the answer must not depend on the order of questions. */
@@ -177,14 +165,34 @@ static void place_function(struct program *program, struct function *function)
 	uint64_t end = UINT64_MAX;
 	struct scope *scope = find_function(program, function->start, &end);
 	if (scope) {
-		struct source_place place = place_of(&program->programs->functions, &scope->entry);
+		struct source_place place = place_of(program, &scope->entry);
 		function->file = place.file;
 		function->line = place.line;
 	}
 	function->is_placed = true;
 }
 
-void program_inlined(struct program *program, uint64_t address, struct inlined_chain *chain)
+static struct source_position position_of_call(Dwarf_Die *inlined)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word line = 0, column = 0;
+	dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line);
+	dwarf_formudata(dwarf_attr(inlined, DW_AT_call_column, &attribute), &column);
+	return (struct source_position){(unsigned)line, (unsigned)column};
+}
+
+static struct source_position position_of_code(const struct scopes *scopes, uint64_t address)
+{
+	struct scope *unit = find_child(&scopes->units, address, &(uint64_t){0});
+	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->entry, address) : NULL;
+	int line = 0, column = 0;
+	dwarf_lineno(row, &line);
+	dwarf_linecol(row, &column);
+	return (struct source_position){(unsigned)line, (unsigned)column};
+}
+
+void program_inlined_positions(struct program *program, uint64_t address, struct inlined_chain *chain,
+			       struct source_position positions[DEEPEST_INLINING + 1])
 {
 	struct function *function =
 		function_get(&program->programs->functions, program_function(program, address));
@@ -202,10 +210,19 @@ void program_inlined(struct program *program, uint64_t address, struct inlined_c
 				   &chain->valid_until);
 		if (scope && !scope->function)
 			scope->function = name_inlined(program, &scope->entry);
+		if (scope && scope->function && positions)
+			positions[chain->count] = position_of_call(&scope->entry);
 		if (scope && scope->function)
 			chain->functions[chain->count++] = scope->function;
 	}
+	if (positions)
+		positions[chain->count] = position_of_code(program->scopes, address);
 	pthread_mutex_unlock(&program->lock);
+}
+
+void program_inlined(struct program *program, uint64_t address, struct inlined_chain *chain)
+{
+	program_inlined_positions(program, address, chain, NULL);
 }
 
 void scopes_free(struct scopes *scopes)

@@ -15,5 +15,13 @@ struct inlined_chain {
 /* Also gives the function at `address` its file and line, so ask before any event names that. */
 void program_inlined(struct program *, uint64_t address, struct inlined_chain *);
 
+struct source_position {
+	unsigned line, column; /* 0 if unknown */
+};
+
+/* The same, and where `address` is in the function it lies in and then in each of the chain's. */
+void program_inlined_positions(struct program *, uint64_t address, struct inlined_chain *,
+			       struct source_position positions[DEEPEST_INLINING + 1]);
+
 struct scopes;
 void scopes_free(struct scopes *);

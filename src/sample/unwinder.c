@@ -49,6 +49,29 @@ static enum outcome step_by_frame_pointer(struct processor *processor)
 	return FOUND_CALLER;
 }
 
+/* Linkers leave some PLT entries without rules. An entry has done nothing to the stack. */
+static enum outcome step_from_stub(struct processor *processor)
+{
+	const struct conventions *conventions = processor->conventions;
+	uint64_t *registers = processor->registers;
+	if (conventions->link_register) {
+		registers[conventions->program_counter] = registers[conventions->link_register];
+		return FOUND_CALLER;
+	}
+	uint64_t top = registers[conventions->stack_pointer];
+	registers[conventions->stack_pointer] += conventions->word_size;
+	return processor_read(processor, top, &registers[conventions->program_counter]) ? FOUND_CALLER
+											: FOUND_NOTHING;
+}
+
+static bool is_stub(const struct place *place)
+{
+	return place->program &&
+	       function_get(&place->program->programs->functions, place->functions[place->count - 1])
+			       ->traits &
+		       FUNCTION_IS_STUB;
+}
+
 /* The kernel's trampoline has no rule on AArch64, and its frame record is that of the interrupted code. */
 static bool is_aarch64_trampoline(const struct processor *processor, const struct place *place, uint64_t back)
 {
@@ -89,6 +112,8 @@ static enum outcome step(struct processor *processor, struct place *place, uint6
 	*back = !(rule && rule->is_signal_frame);
 	if (rule)
 		return step_by_rule(processor, rule);
+	if (is_stub(place))
+		return step_from_stub(processor);
 	return is_program_entry(place) ? FOUND_END : step_by_frame_pointer(processor);
 }
 

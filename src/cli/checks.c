@@ -105,8 +105,6 @@ bool settle_weight(struct options *options, const struct catalog *catalog, struc
 	settings->weighs_time = settings->weight == WEIGHT_TIME ||
 				(settings->weight == WEIGHT_PERIOD && event && event->counts_time);
 	const char *name = catalog->recordings.at[0]->name;
-	if (options->notes_counts && !has_trace)
-		return fail(error, "--slice-counts needs a trace, and %s has only samples", name);
 	if (weight_applies(settings->weight, has_trace, event))
 		return true;
 
@@ -117,6 +115,21 @@ bool settle_weight(struct options *options, const struct catalog *catalog, struc
 	return fail(error, "%s: the weight %s%s does not apply to it; those that do are: %s", name,
 		    weight_names[settings->weight], options->gates.baseline ? ", the baseline's," : "",
 		    buffer_text(&list));
+}
+
+bool check_kind(const struct options *options, const struct catalog *catalog, struct error *error)
+{
+	bool has_packets = false;
+	vector_each (recording, &catalog->recordings)
+		has_packets |= (*recording)->streams.count > 0;
+	const char *name = catalog->recordings.at[0]->name,
+		   *remedy = "record with perf record -e intel_pt//u";
+	if (options->lists_code && !has_packets)
+		return fail(error, "%s: a listing needs Intel PT, and it has none; %s", name, remedy);
+	if (options->notes_counts && !catalog_has_trace(catalog))
+		return fail(error, "%s: --slice-counts needs a trace, and it has only samples; %s", name,
+			    remedy);
+	return true;
 }
 
 static bool refuse_focus(const struct focus *focus, const char *name, struct error *error)
@@ -165,12 +178,13 @@ bool check_for_content(const struct passes *passes, const struct results *result
 			    "%s: nothing to convert, since none of the code that ran was found; "
 			    "give the programs with --symfs DIR or --binary FILE",
 			    name);
+	has_content |= results->thread_count > 0; /* with only marks, or without a count of instructions */
 	if (!has_content && is_whole)
 		return fail(error,
 			    "%s: nothing to convert: it holds no samples, and no trace that can be decoded; "
 			    "record with perf record -g, or perf record -e intel_pt//u",
 			    name);
-	if (!has_content && !results->thread_count)
+	if (!has_content)
 		return refuse_selection(passes, name, error);
 	return !passes->options->focus.globs.count || passes->focus.match_count ||
 	       refuse_focus(&passes->focus, name, error);

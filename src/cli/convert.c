@@ -43,7 +43,7 @@ static bool fill_outputs(struct conversion *job)
 	if (!is_fine)
 		return false;
 	if (!outputs->has_failed) {
-		diagnose(outputs, &job->warnings);
+		diagnose(&job->options, outputs, &job->warnings);
 		job->is_empty = !check_for_content(&job->passes, &outputs->results, &job->error);
 	}
 	return !job->is_empty && outputs_commit(outputs, &job->error);
@@ -103,7 +103,8 @@ static enum exit_status load(struct conversion *job, const struct inputs *inputs
 {
 	if (!check_output_paths(&job->options, inputs, &job->error))
 		return EXIT_USAGE;
-	if (!inputs_load(&job->catalog, inputs, only, &job->error))
+	if (!inputs_load(&job->catalog, inputs, only, &job->error) ||
+	    !check_kind(&job->options, &job->catalog, &job->error))
 		return EXIT_FAILED;
 	return settle_weight(&job->options, &job->catalog, &job->error) ? EXIT_CONVERTED : EXIT_USAGE;
 }

@@ -4,7 +4,7 @@
 
 enum { MOST_PROGRAMS_NAMED = 5 };
 
-static const char *remedy_for(const struct program *program)
+static const char *remedy_for(const struct program *program, bool needs_code)
 {
 	switch (program->kind) {
 	case PROGRAM_VDSO:
@@ -14,6 +14,8 @@ static const char *remedy_for(const struct program *program)
 		       "--perf-basic-prof, java -XX:+DumpPerfMapAtExit, python -X perf), and keep that with the recording";
 	case PROGRAM_KERNEL:
 	case PROGRAM_MODULE:
+		if (needs_code)
+			return "record with --kcore, or with intel_pt//u for user space only; or give --vmlinux FILE";
 		return "give a copy of the recorded machine's /proc/kallsyms, made as root, with --kallsyms FILE, or its "
 		       "kernel with --vmlinux FILE";
 	default:
@@ -24,7 +26,7 @@ static const char *remedy_for(const struct program *program)
 	}
 }
 
-static void warn_of_program(const struct program_share *share, struct warnings *warnings)
+static void warn_of_program(const struct program_share *share, bool needs_code, struct warnings *warnings)
 {
 	const struct program *program = share->program;
 	if (program->status == PROGRAM_MISMATCH)
@@ -36,14 +38,15 @@ static void warn_of_program(const struct program_share *share, struct warnings *
 	else if (program->status == PROGRAM_NO_SYMBOLS)
 		warn(warnings, "no_symbols",
 		     "%s (%.1f%% of the weight) has no symbols, so its functions go by address; %s",
-		     program->path, share->percent, remedy_for(program));
+		     program->path, share->percent, remedy_for(program, needs_code));
 	else
 		warn(warnings, "missing_binary", "%s (%.1f%% of the weight) was not found; %s", program->path,
-		     share->percent, remedy_for(program));
+		     share->percent, remedy_for(program, needs_code));
 }
 
-static void warn_of_programs(const struct coverage *coverage, struct warnings *warnings, bool is_verbose)
+static void warn_of_programs(const struct results *results, struct warnings *warnings)
 {
+	const struct coverage *coverage = &results->coverage;
 	static const double least_percent_without_symbols = 1;
 	size_t named = 0, others = 0;
 	double others_percent = 0;
@@ -52,8 +55,9 @@ static void warn_of_programs(const struct coverage *coverage, struct warnings *w
 		if (status == PROGRAM_FOUND ||
 		    (status == PROGRAM_NO_SYMBOLS && share->percent < least_percent_without_symbols))
 			continue;
-		if (is_verbose || status == PROGRAM_MISMATCH || named++ < MOST_PROGRAMS_NAMED) {
-			warn_of_program(share, warnings);
+		if (results->settings->is_verbose || status == PROGRAM_MISMATCH ||
+		    named++ < MOST_PROGRAMS_NAMED) {
+			warn_of_program(share, results->settings->has_calls, warnings);
 		} else {
 			others++;
 			others_percent += share->percent;
@@ -103,18 +107,43 @@ static void warn_of_size(const struct outputs *outputs, struct warnings *warning
 			     output->destination.file.name, show_count(slices).text);
 }
 
-void diagnose(const struct outputs *outputs, struct warnings *warnings)
+static void warn_of_trace(const struct recording *recording, bool is_quick, struct warnings *warnings)
+{
+	if (!recording->trace.has_time)
+		warn(warnings, "no_timestamps",
+		     "%s: the trace has no timestamps, so each instruction is drawn as one nanosecond; record "
+		     "with intel_pt/tsc=1/ for real times",
+		     recording->name);
+	if (is_quick || !recording->trace.has_tnt)
+		warn(warnings, "no_branches",
+		     "%s: only the addresses of indirect branches are known, so functions are shown without their "
+		     "callers; for stacks, %s",
+		     recording->name,
+		     recording->trace.has_tnt ? "leave out --quick" : "record without notnt or branch=0");
+}
+
+static void warn_of_marks(const struct tally *tally, struct warnings *warnings)
+{
+	uint64_t guests = tally->marks[MARK_GUEST_ENTRY], pebs = tally->marks[MARK_PEBS];
+	if (guests)
+		warn(warnings, "guest_not_decoded",
+		     "a guest was entered %s time%s, and its code is not decoded; record inside the guest to see it",
+		     show_count(guests).text, plural(guests));
+	if (pebs)
+		warn(warnings, "pebs_not_decoded", "the trace holds %s PEBS record%s, shown only as marks",
+		     show_count(pebs).text, plural(pebs));
+}
+
+void diagnose(const struct options *options, const struct outputs *outputs, struct warnings *warnings)
 {
 	const struct results *results = &outputs->results;
-	warn_of_programs(&results->coverage, warnings, results->settings->is_verbose);
+	warn_of_programs(results, warnings);
 	warn_of_gaps(&results->tally, warnings);
 	warn_of_size(outputs, warnings);
 	vector_each (recording, &results->catalog->recordings)
-		if ((*recording)->streams.count && !(*recording)->trace.has_time)
-			warn(warnings, "no_timestamps",
-			     "%s: the trace has no timestamps, so each instruction is drawn as one nanosecond; record "
-			     "with intel_pt/tsc=1/ for real times",
-			     (*recording)->name);
+		if ((*recording)->streams.count)
+			warn_of_trace(*recording, options->is_quick, warnings);
+	warn_of_marks(&results->tally, warnings);
 	if (results->slices.too_deep)
 		warn(warnings, "too_deep",
 		     "%s slices lie deeper than %u and are not in the timeline; raise --max-depth to have them",

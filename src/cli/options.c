@@ -26,6 +26,7 @@ static const struct flag flags[] = {
 	{"output", 'o', "[FORMAT:]FILE", take_output, 0, "repeatable; - is standard output; .gz compresses",
 	 "What to write"},
 	{"split", 0, NULL, take_switch, AT(splits), "convert each input apart; %i in FILE is its name"},
+	{"quick", 0, NULL, take_switch, AT(is_quick), "only the addresses in PT packets: no stacks"},
 	{"weight", 0, "WEIGHT", take_weight, AT(settings.weight),
 	 "time, instructions, calls, period or samples"},
 	{"group-by", 0, "GROUP", take_grouping, AT(settings.grouping),

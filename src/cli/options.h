@@ -31,6 +31,7 @@ struct options {
 	struct gates gates;
 	VECTOR(const char *) profile_for;
 	bool keeps_mangled, shows_stubs, shows_inlined, hides_inlined, stitches_lbr;
+	bool is_quick, lists_code;
 	unsigned jobs;
 	bool is_quiet, wants_help, wants_version;
 	struct arena texts;

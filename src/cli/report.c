@@ -56,10 +56,10 @@ static void report_output(const struct output *output, const struct slice_counts
 	buffer_printf(&line, "Wrote %s (%s, %s",
 		      strcmp(file->name, "-") != 0 ? file->name : "standard output", output->format->name,
 		      show_size(file->size).text);
-	if (output->format->timeline)
+	if (format_has_slices(output->format))
 		buffer_printf(&line, ", %s slice%s", show_count(slices->written).text,
 			      plural(slices->written));
-	if (output->format->timeline && slices->inferred)
+	if (format_has_slices(output->format) && slices->inferred)
 		buffer_printf(&line, ", %s inferred", show_count(slices->inferred).text);
 	const char *how = output->format->how_to_open;
 	say("%s)%s%s", buffer_text(&line), how ? ": " : ".", how ? how : "");

@@ -255,6 +255,7 @@ bool take_output(struct use use)
 	if (!request.format || !*request.path)
 		return fail(use.error, "-o %s: name a file too, or standard output: -o %.*s:-", use.value,
 			    (int)length, use.value);
+	use.options->lists_code |= !!(request.format->needs & NEEDS_CODE);
 	vector_push(&use.options->outputs, request);
 	return true;
 }

@@ -52,6 +52,7 @@ enum format_need {
 	NEEDS_COSTS = 1 << 1,
 	NEEDS_PROFILE = 1 << 2,
 	NEEDS_TRAILS = 1 << 3,
+	NEEDS_CODE = 1 << 4,
 };
 
 struct format {
@@ -70,7 +71,13 @@ struct format {
 };
 
 extern const struct format perfetto_format, chrome_format, folded_format, flamegraph_format, pprof_format,
-	functions_format, csv_format, callgraph_format, summary_format;
+	functions_format, csv_format, callgraph_format, listing_format, summary_format;
+
+/* A listing streams as timelines do, but has no slices and is never thinned. */
+static inline bool format_has_slices(const struct format *format)
+{
+	return format->timeline && !(format->needs & NEEDS_CODE);
+}
 
 /* Ends in NULL. */
 extern const struct format *const formats[];

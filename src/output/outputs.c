@@ -27,13 +27,13 @@ static void encode(void *context, size_t slot_index, size_t bench)
 {
 	struct outputs *outputs = context;
 	struct output_slot *slot = &outputs->slots[slot_index];
-	slot->slices = (struct slice_counts){0};
-	if (!(slot->feeds & FEEDS_TIMELINES) || !outputs->has_timeline)
-		return;
-	slot->slices = count_slices(&slot->batch, outputs->results.settings->max_depth);
+	slot->slices = slot->feeds & FEEDS_TIMELINES && outputs->has_timeline
+			       ? count_slices(&slot->batch, outputs->results.settings->max_depth)
+			       : (struct slice_counts){0};
 	for (size_t i = 0; i < outputs->list.count; i++) {
 		struct output *output = &outputs->list.at[i];
-		if (!output->writer)
+		if (!output->writer ||
+		    !(slot->feeds & (format_has_slices(output->format) ? FEEDS_TIMELINES : FEEDS_AGGREGATES)))
 			continue;
 		output->format->timeline->encode(
 			output->writer,
@@ -69,11 +69,10 @@ static bool open_output(struct outputs *outputs, const struct output_request *re
 	if (!destination_open(&output->destination, request->path, ends_with(request->path, ".gz"), error))
 		return false;
 	outputs->needs |= output->format->needs;
-	if (output->format->timeline) {
-		outputs->has_timeline = true;
+	outputs->has_timeline |= format_has_slices(output->format);
+	if (output->format->timeline)
 		output->writer = output->format->timeline->open(&outputs->results, bench_count,
 								&output->destination.own.bytes);
-	}
 	return true;
 }
 

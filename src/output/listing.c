@@ -1,0 +1,95 @@
+/* Writes each executed instruction on a line: thread, time, address, function and disassembly. */
+#include "base/text.h"
+#include "output/format.h"
+#include "pt/disassembler.h"
+
+#include <inttypes.h>
+
+struct listing {
+	const struct results *results;
+	struct disassembler *benches;
+	size_t bench_count;
+};
+
+static void *open_writer(const struct results *results, size_t bench_count, struct buffer *out UNUSED)
+{
+	struct listing *writer = NEW(struct listing);
+	*writer =
+		(struct listing){results, allocate_zeroed(bench_count, sizeof *writer->benches), bench_count};
+	for (size_t i = 0; i < bench_count; i++)
+		disassembler_init(&writer->benches[i]);
+	return writer;
+}
+
+static void close_writer(void *context, struct buffer *out UNUSED)
+{
+	struct listing *writer = context;
+	for (size_t i = 0; i < writer->bench_count; i++)
+		disassembler_deinit(&writer->benches[i]);
+	free(writer->benches);
+	free(writer);
+}
+
+static void begin_line(struct buffer *out, const struct thread *thread, uint64_t time)
+{
+	enum { SECOND = 1000 * 1000 * 1000 };
+	buffer_printf(out, "%d/%d %" PRIu64 ".%09" PRIu64 " ", thread->process->pid, thread->tid,
+		      time / SECOND, time % SECOND);
+}
+
+static void list_code(const struct listing *writer, struct encoding job, const struct thread *thread,
+		      const struct event *event)
+{
+	const struct note *notes = &job.batch->notes.at[event->value];
+	uint64_t address = notes[CODE_ADDRESS].number, count = notes[CODE_INSTRUCTIONS].number;
+	uint64_t duration = notes[CODE_END_TIME].number - MIN(event->time, notes[CODE_END_TIME].number);
+	const struct mapping *mapping = thread_mapping(thread, event->time, address);
+	const struct function *function = function_get(writer->results->functions, event->function);
+	if (!mapping)
+		return;
+
+	uint64_t linked = mapping_program_address(mapping, address);
+	for (uint64_t i = 1; i <= count; i++) {
+		begin_line(job.out, thread, event->time + duration * i / count);
+		buffer_printf(job.out, "%" PRIx64 " ", address);
+		add_printable(job.out, function_name(writer->results->functions, event->function));
+		if (function->symbol && function->start && linked >= function->start)
+			buffer_printf(job.out, "+0x%" PRIx64, linked - function->start);
+		buffer_add_byte(job.out, '\t');
+		struct cursor bytes = program_bytes(mapping->program, linked);
+		struct patched_code code = patches_apply(&thread->recording->patches, event->time, address,
+							 bytes.at, cursor_left(&bytes));
+		size_t size =
+			disassemble(&writer->benches[job.bench], cursor_over(code.bytes, code.size, false),
+				    address, (enum code_mode)notes[CODE_MODE].number, job.out);
+		buffer_add_byte(job.out, '\n');
+		address += size;
+		linked += size;
+	}
+}
+
+static void encode(void *context, struct encoding job)
+{
+	const struct listing *writer = context;
+	vector_each (span, &job.batch->spans) {
+		const struct event *event = job.batch->events.at + span->first;
+		for (const struct event *end = event + span->count; event < end; event++) {
+			if (event->kind == EVENT_CODE) {
+				list_code(writer, job, span->thread, event);
+			} else if (event->kind == EVENT_ENTER && event->function < FIRST_REAL_FUNCTION) {
+				begin_line(job.out, span->thread, event->time);
+				buffer_printf(job.out, "- %s\n",
+					      function_name(writer->results->functions, event->function));
+			}
+		}
+	}
+}
+
+static const struct timeline_writer writer = {open_writer, encode, close_writer};
+
+const struct format listing_format = {
+	.name = "listing",
+	.purpose = "each executed instruction, disassembled",
+	.needs = NEEDS_CODE,
+	.timeline = &writer,
+};

@@ -60,6 +60,12 @@ static void classify(struct recording *recording, struct mapped_file *file, bool
 	}
 }
 
+void perf_sideband_map(struct builder *builder, struct origin origin, struct mapped_file file, bool is_kernel)
+{
+	classify(builder->recording, &file, is_kernel);
+	builder_map(builder, origin, &file);
+}
+
 static void read_mapping(struct sideband *record)
 {
 	struct cursor *body = &record->body;
@@ -81,8 +87,7 @@ static void read_mapping(struct sideband *record)
 	if (body->overrun || !is_code || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
 	    mode == PERF_RECORD_MISC_GUEST_USER)
 		return;
-	classify(record->builder->recording, &file, mode == PERF_RECORD_MISC_KERNEL);
-	builder_map(record->builder, record->origin, &file);
+	perf_sideband_map(record->builder, record->origin, file, mode == PERF_RECORD_MISC_KERNEL);
 }
 
 static void read_name(struct sideband *record)

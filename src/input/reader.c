@@ -2,9 +2,11 @@
 
 #include "input/perf_data.h"
 #include "input/perf_header.h"
+#include "input/script.h"
 
 static const struct reader readers[] = {
 	{is_perf_data, .read_together = perf_data_read},
+	{is_script, .read = script_read}, /* last, for text has no magic number */
 };
 
 const struct reader *reader_for(struct cursor start)

@@ -54,6 +54,7 @@ struct recording {
 struct catalog {
 	struct programs *programs;
 	struct warnings *warnings;
+	bool shows_stubs; /* for readers of text, which make transfers themselves */
 	struct names names;
 	VECTOR(struct recording *) recordings;
 	VECTOR(struct thread *) threads;

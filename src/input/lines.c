@@ -1,0 +1,47 @@
+#include "input/lines.h"
+
+enum { READ_SIZE = 256 << 10 };
+
+char *line_trim(char *start, char *end)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	while (end > start && (end[-1] == '\r' || end[-1] == ' ' || end[-1] == '\t'))
+		end--;
+	*end = '\0';
+	while (*start == *byte_order_mark && strncmp(start, byte_order_mark, strlen(byte_order_mark)) == 0)
+		start += strlen(byte_order_mark);
+	return start;
+}
+
+static bool read_more(struct lines *lines, struct error *error)
+{
+	struct buffer *window = &lines->window;
+	window->count -= lines->taken;
+	if (window->count)
+		memmove(window->at, window->at + lines->taken, window->count);
+	lines->taken = 0;
+	size_t size = (size_t)MIN(READ_SIZE, lines->file->size - lines->offset);
+	if (!file_read(lines->file, lines->offset, buffer_room(window, size + 1), size, error))
+		return false;
+	window->count += size;
+	lines->offset += size;
+	return true;
+}
+
+char *lines_next(struct lines *lines, struct error *error)
+{
+	for (;;) {
+		size_t left = lines->window.count - lines->taken;
+		char *start = left ? lines->window.at + lines->taken : NULL;
+		char *end = left ? memchr(start, '\n', left) : NULL;
+		bool is_all = lines->offset == lines->file->size;
+		if (end || (left && (is_all || left >= LONGEST_LINE))) {
+			lines->taken += end ? (size_t)(end - start) + 1 : left;
+			lines->number += !lines->is_in_line;
+			lines->is_in_line = !end;
+			return line_trim(start, end ? end : start + left);
+		}
+		if (is_all || !read_more(lines, error))
+			return NULL;
+	}
+}

@@ -1,0 +1,23 @@
+/* The lines of a text file, without line ends, trailing blanks or byte-order marks. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/file.h"
+
+enum { LONGEST_LINE = 1 << 20 }; /* a longer one comes in pieces */
+
+/* All zeros but for the file to begin with. */
+struct lines {
+	const struct file *file;
+	uint64_t offset; /* of what is not yet in the window */
+	uint64_t number; /* of the last line, from 1 */
+	struct buffer window;
+	size_t taken;
+	bool is_in_line;
+};
+
+/* Good until the next call. NULL at the end, and on failure, which sets the error. */
+char *lines_next(struct lines *, struct error *);
+
+/* Trims the bytes from `start` to `end` in the same way. Writes a NUL at `end` or before. */
+char *line_trim(char *start, char *end);

@@ -125,6 +125,7 @@ static enum exit_status convert_inputs(struct command *command, const struct inp
 		warn(&job.warnings, warning->code, "%s", warning->message);
 	programs_init(&job.programs, &options->search, !options->keeps_mangled);
 	catalog_init(&job.catalog, &job.programs, &job.warnings);
+	job.catalog.shows_stubs = options->shows_stubs;
 
 	enum exit_status status = load(&job, &command->inputs, only);
 	status = status == EXIT_CONVERTED ? convert_catalog(&job) : conclude(&job, status);

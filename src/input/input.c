@@ -249,20 +249,3 @@ void inputs_close(struct inputs *inputs)
 		close_input(input);
 	vector_free(&inputs->list);
 }
-
-bool inputs_read(struct catalog *catalog, const char *const *paths, size_t count, struct error *error)
-{
-	struct inputs inputs = {0};
-	bool is_fine = inputs_open(&inputs, paths, count, catalog->warnings, error) &&
-		       inputs_load(catalog, &inputs, NULL, error);
-	vector_each (input, &inputs.list) {
-		vector_push(&catalog->files, input->file);
-		input->file = NULL;
-		vector_each (companion, &input->companions) {
-			vector_push(&catalog->files, companion->file);
-			companion->file = NULL;
-		}
-	}
-	inputs_close(&inputs);
-	return is_fine;
-}

@@ -33,6 +33,3 @@ bool inputs_include(const struct inputs *, const char *path);
 
 /* Adds them all to the catalog, or `only` one, with the names and mappings of earlier files of its set. */
 bool inputs_load(struct catalog *, const struct inputs *, const struct input *only, struct error *);
-
-/* Opens and loads in one step; the catalog keeps the files. */
-bool inputs_read(struct catalog *, const char *const *paths, size_t count, struct error *);

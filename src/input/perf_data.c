@@ -80,11 +80,47 @@ static bool are_akin(const struct perf_header *a, const struct perf_header *b)
 	       (!a->command_hash || !b->command_hash || a->command_hash == b->command_hash);
 }
 
+struct extent {
+	uint64_t first_time, last_time;
+	int32_t first_to_exec;
+};
+
+static struct extent measure(const struct member *member)
+{
+	struct extent extent = {UINT64_MAX, 0, NO_ID};
+	struct perf_part part = perf_part_of(member->header);
+	struct perf_records records;
+	struct perf_record record;
+	struct error ignored = {0}; /* the next pass meets it again */
+	perf_records_init(&records, &part, 1, NULL);
+	while (perf_records_next_raw(&records, &record, &ignored)) {
+		uint64_t time = time_of(&record);
+		extent.first_time = time ? MIN(extent.first_time, time) : extent.first_time;
+		extent.last_time = MAX(extent.last_time, time);
+		if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC &&
+		    extent.first_to_exec == NO_ID)
+			extent.first_to_exec = (int32_t)cursor_u32(&record.body);
+	}
+	perf_records_deinit(&records);
+	return extent;
+}
+
+/* Clones of one virtual machine give equal ids, hosts and command lines. But their runs each start the same
+ * process, or share more time than a set's files do, whose CPUs were only drained one after another. */
+static bool are_rivals(const struct member *earlier, const struct member *later)
+{
+	struct extent a = measure(earlier), b = measure(later);
+	return (a.first_to_exec != NO_ID && a.first_to_exec == b.first_to_exec) ||
+	       (b.first_time < a.last_time &&
+		b.first_time <= a.first_time + (a.last_time - a.first_time) / 2);
+}
+
 static bool continues(const struct member *earlier, const struct member *later)
 {
 	bool is_copy = later->first_time && later->first_time == earlier->first_time &&
 		       later->input->file->size == earlier->input->file->size;
-	return are_akin(earlier->header, later->header) && !later->starts_stream && !is_copy;
+	return are_akin(earlier->header, later->header) && !later->starts_stream && !is_copy &&
+	       (earlier->header->switches_output || !are_rivals(earlier, later));
 }
 
 size_t perf_data_newest_set(const struct input *inputs, size_t count)

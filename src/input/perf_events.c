@@ -29,6 +29,8 @@ void perf_events_add(struct perf_events *events, struct cursor attribute, struct
 	event.interrupt_registers = cursor_u64(&attribute);
 	cursor_u32(&attribute); /* the watermark */
 	event.chain_limit = cursor_u16(&attribute);
+	if (!event.chain_limit) /* the kernel's own, which by default is this */
+		event.chain_limit = PERF_MAX_STACK_DEPTH;
 	vector_push(&events->list, event);
 
 	while (cursor_left(&ids) >= sizeof(uint64_t)) {

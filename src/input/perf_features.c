@@ -52,6 +52,8 @@ static void read_architecture(struct perf_header *header, struct cursor *content
 
 static void read_command(struct perf_header *header, struct cursor *contents)
 {
+	static const char option[] = "--switch-o";
+	header->switches_output = memmem(contents->at, cursor_left(contents), option, strlen(option));
 	while (cursor_left(contents))
 		header->command_hash = hash_pair(header->command_hash + 1, cursor_u8(contents));
 }

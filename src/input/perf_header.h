@@ -21,6 +21,7 @@ struct perf_header {
 	char *cpu_id; /* "GenuineIntel,6,94,3" */
 	char *host, *release, *architecture;
 	uint64_t command_hash;
+	bool switches_output; /* by its command line */
 	unsigned branch_capacity;
 	struct buffer tracing_data;
 };

@@ -131,7 +131,7 @@ static void take_descriptions(struct builder *builder, struct perf_header *heade
 	if (header->architecture)
 		machine->architecture = architecture_named(header->architecture);
 	if (header->release)
-		machine->release = names_intern_text(&catalog->names, header->release);
+		machine->system.release = names_intern_text(&catalog->names, header->release);
 	vector_each (listed, &header->build_ids)
 		builder_build_id(builder, listed->path, listed->id);
 	vector_each (event, &header->events.list)
@@ -162,7 +162,7 @@ bool perf_run_index(struct perf_run *run, struct catalog *catalog, struct error 
 	struct recording *recording = indexer.builder.recording;
 	run->recording = recording;
 	if (run->kcore_folder)
-		recording->machine.kcore_folder = names_intern_text(&catalog->names, run->kcore_folder);
+		recording->machine.system.kcore_dir = names_intern_text(&catalog->names, run->kcore_folder);
 	vector_each (lane, &run->lanes)
 		index_lane(&indexer, lane, error);
 	vector_each (header, &run->headers)

@@ -34,8 +34,8 @@ static void place_kernel(struct recording *recording, struct mapped_file *file)
 {
 	const char *anchor = file->path + strlen(kernel_name);
 	if (*anchor && file->offset) {
-		recording->machine.anchor = names_intern_text(&recording->catalog->names, anchor);
-		recording->machine.anchor_address = file->offset;
+		recording->machine.system.anchor = names_intern_text(&recording->catalog->names, anchor);
+		recording->machine.system.anchor_address = file->offset;
 	}
 	uint64_t end = file->size ? file->start + MIN(file->size, UINT64_MAX - file->start) : UINT64_MAX;
 	if (file->start < 0x1000)

@@ -118,7 +118,8 @@ void history_map(struct history *history, struct origin origin, const struct map
 	struct address_space *space =
 		is_shared ? history->recording->kernel : history_thread(history, origin)->process->space;
 	struct program *program =
-		programs_add(history->catalog->programs, file->kind, file->path, &file->build_id);
+		programs_add_mapped(history->catalog->programs, &history->recording->machine.system,
+				    origin.pid, file->kind, file->path, &file->build_id);
 	uint64_t end = file->start + MIN(file->size, UINT64_MAX - file->start);
 	vector_push(&space->mappings, (struct mapping){file->start, end, file->offset, origin.time, program});
 }

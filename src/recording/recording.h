@@ -26,10 +26,7 @@ struct kernel_symbol {
 /* Where a recording was made. What is unknown is zero; strings are interned in the catalog. */
 struct machine {
 	enum architecture architecture;
-	const char *release;	  /* of the kernel */
-	const char *kcore_folder; /* the copies of kcore, kallsyms and modules that --kcore made */
-	const char *anchor;	  /* "_text", say, whose address shows how far the kernel was moved */
-	uint64_t anchor_address;
+	struct recorded_system system;
 	VECTOR(struct kernel_symbol) kernel_symbols; /* as recorded */
 };
 

@@ -46,7 +46,10 @@ static bool fill_outputs(struct conversion *job)
 		diagnose(&job->options, outputs, &job->warnings);
 		job->is_empty = !check_for_content(&job->passes, &outputs->results, &job->error);
 	}
-	return !job->is_empty && outputs_commit(outputs, &job->error);
+	return !job->is_empty &&
+	       (outputs->has_failed ||
+		profile_pass_finish(&job->passes.profiling, &outputs->results, &job->error)) &&
+	       outputs_commit(outputs, &job->error);
 }
 
 static enum exit_status write_outputs(struct conversion *job)

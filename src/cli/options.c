@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/text.h"
+#include "cli/profile_options.h"
 #include "cli/spelling.h"
 #include "cli/values.h"
 
@@ -200,7 +201,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 	if (!options->outputs.count)
 		vector_push(&options->outputs,
 			    (struct output_request){&perfetto_format, default_output(options)});
-	return check_pairs(options, error);
+	return check_pairs(options, error) && profile_options_expand(options, error);
 }
 
 void options_free(struct options *options)

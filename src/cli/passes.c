@@ -29,6 +29,7 @@ void passes_init(struct passes *passes, const struct catalog *catalog, const str
 
 void passes_deinit(struct passes *passes)
 {
+	profile_pass_free(&passes->profiling);
 	focus_deinit(&passes->focus);
 	trace_passes_deinit(&passes->trace);
 }
@@ -99,7 +100,8 @@ static bool run(struct passes *passes, struct pass *pass, struct error *error)
 	if (has_focus)
 		pass->sink = focus_begin(&passes->focus, pass->ranks_calls, pass->sink);
 	pass->is_thread_met = allocate_zeroed(passes->catalog->threads.count, sizeof(bool));
-	bool is_fine = read_trace(passes, pass, error) && read_samples(passes, pass, error);
+	bool is_fine = read_trace(passes, pass, error) &&
+		       (passes->profiling.is_alone || read_samples(passes, pass, error));
 	free(pass->is_thread_met);
 	if (has_focus)
 		focus_end(&passes->focus);
@@ -180,9 +182,11 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 		pass.sink = (struct batch_sink){deliver_apart, &delivery};
 		results->threshold = thinning.threshold;
 	}
-	bool is_fine = run(passes, &pass, error);
+	bool is_fine = profile_pass_begin(&passes->profiling, options, &passes->trace, error) &&
+		       run(passes, &pass, error) &&
+		       profile_pass_read_samples(&passes->profiling, &results->tally, &passes->bar, error);
 	thinner_finish(&delivery.thinner);
 	results->slices.too_short = delivery.thinner.dropped;
-	results->thread_count = pass.thread_count;
+	results->thread_count = pass.thread_count + passes->profiling.threads_seen.count;
 	return is_fine;
 }

@@ -6,6 +6,7 @@
  * A filter that the user did not ask for is not in the way. */
 #pragma once
 
+#include "cli/profile_pass.h"
 #include "cli/terminal.h"
 #include "cli/trace_passes.h"
 
@@ -13,6 +14,7 @@ struct passes {
 	const struct options *options;
 	const struct catalog *catalog;
 	struct trace_passes trace;
+	struct profile_pass profiling;
 	struct progress_bar bar;
 	struct focus focus;
 	struct threshold threshold;

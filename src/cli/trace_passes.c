@@ -83,6 +83,8 @@ bool trace_pass(struct trace_passes *passes, struct timeline *timeline, struct t
 	stacks_init(&stacks, passes->catalog, timeline, &passes->survey, false, tally);
 	stacks.tracking.selection = passes->selection;
 	stacks.tracking.probes = passes->probes;
-	return feed_stacks(passes, &stacks, (struct decode_request){passes->selection, tally, passes->legs},
-			   is_done, progress, error);
+	struct decode_request request = {passes->selection, tally, passes->legs};
+	passes->legs = NULL;
+	passes->probes = (struct probe_sink){0};
+	return feed_stacks(passes, &stacks, request, is_done, progress, error);
 }

@@ -1,0 +1,88 @@
+/* Writes what llvm-profgen --perfscript reads: a mapping, which puts the program where it was linked, then
+ * samples, each under its repeat count. Without call stacks, all that llvm-profgen takes from a sample is
+ * each branch and the range after it. So each of those is written once, and the file stays small. */
+#include "base/text.h"
+#include "output/format.h"
+#include "profile/trails.h"
+
+#include <inttypes.h>
+
+enum { LONGEST_WORD = 32 };
+
+static char *put_address(char *out, uint64_t address)
+{
+	uint64_t value = is_inside(address) ? address : 1; /* where no program has code */
+	for (int shift = (63 - __builtin_clzll(value | 1)) / 4 * 4; shift >= 0; shift -= 4)
+		*out++ = "0123456789abcdef"[value >> shift & 15];
+	return out;
+}
+
+static void write_sample(void *context, const struct trail *trail, uint64_t count)
+{
+	struct destination *destination = context;
+	char *out = buffer_room(&destination->own.bytes,
+				(3 + trail->stack.count + trail->branches.count) * LONGEST_WORD);
+	out = stpcpy(put_decimal(out, count), "\n");
+	vector_each (frame, &trail->stack)
+		out = stpcpy(put_address(stpcpy(out, "\t"), *frame), "\n");
+	if (!trail->stack.count)
+		out = put_address(stpcpy(out, " "), trail->branches.at[1]);
+	for (size_t i = 0; i < trail->branches.count; i += 2) {
+		out = put_address(stpcpy(out, " 0x"), trail->branches.at[i]);
+		out = put_address(stpcpy(out, "/0x"), trail->branches.at[i + 1]);
+		out = stpcpy(out, "/-/-/-/0");
+	}
+	*out++ = '\n';
+	buffer_commit(&destination->own.bytes, out);
+	destination_spill(destination);
+}
+
+/* The range is ended by a branch out of the program, which llvm-profgen does not count. */
+static void write_step(struct destination *destination, struct step step)
+{
+	uint64_t branches[] = {step.end, OUTSIDE, step.from, step.to};
+	size_t skipped = is_inside(step.end) ? 0 : 2;
+	struct trail trail = {.branches = {.at = branches + skipped, .count = COUNT_OF(branches) - skipped}};
+	if (is_inside(step.to))
+		write_sample(destination, &trail, step.count);
+}
+
+static void write_mapping(struct buffer *out, const struct profile *profile, const char *name)
+{
+	struct segment code = profile_first_page(profile, true);
+	buffer_printf(
+		out, "PERF_RECORD_MMAP2 1/1: [0x%" PRIx64 "(0x%" PRIx64 ") @ 0x%" PRIx64 " 00:00 0 0]: r-xp ",
+		code.address, code.size, code.offset);
+	add_printable(out, name);
+	buffer_add_byte(out, '\n');
+}
+
+static bool write_perfscript(const struct profile *profile, struct destination *destination,
+			     struct error *error)
+{
+	write_mapping(&destination->own.bytes, profile, base_name(profile->path));
+	if (profile->program->kind == PROGRAM_KERNEL)
+		write_mapping(&destination->own.bytes, profile, "[kernel.kallsyms]_text");
+	if (profile->trails)
+		return trails_read(profile, (struct trail_sink){write_sample, destination}, error);
+
+	struct steps steps = profile_steps(profile);
+	vector_each (step, &steps)
+		write_step(destination, *step);
+	vector_free(&steps);
+	struct rows addresses =
+		profile_has_only_addresses(profile) ? profile_addresses(profile) : (struct rows){0};
+	vector_each (row, &addresses)
+		write_step(destination, (struct step){NOWHERE, row->first, row->first, row->count});
+	vector_free(&addresses);
+	return true;
+}
+
+const struct format perfscript_format = {
+	.name = "perfscript",
+	.suffixes = {".perfscript"},
+	.how_to_open = "give it to llvm-profgen --perfscript",
+	.purpose = "for llvm-profgen --perfscript",
+	.needs = NEEDS_PROFILE | NEEDS_TRAILS,
+	.write_profile = write_perfscript,
+};

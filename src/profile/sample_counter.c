@@ -1,0 +1,101 @@
+#include "profile/sample_counter.h"
+
+static void touch(struct sample_counter *counter, struct profile *profile)
+{
+	vector_each (touched, &counter->touched)
+		if (*touched == profile)
+			return;
+	if (profile)
+		vector_push(&counter->touched, profile);
+}
+
+static void place_branches(struct sample_counter *counter, const struct sample *sample)
+{
+	counter->branches.count = counter->touched.count = 0;
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		struct placed_branch branch = {spots_find(counter->spots, sample->branches[i].from),
+					       spots_find(counter->spots, sample->branches[i].to)};
+		vector_push(&counter->branches, branch);
+		touch(counter, branch.from.profile);
+		touch(counter, branch.to.profile);
+	}
+}
+
+static void add_steps(struct sample_counter *counter, const struct sample *sample, struct profile *profile)
+{
+	uint64_t next_from = OUTSIDE;
+	for (size_t i = 0; i < counter->branches.count; i++) {
+		uint64_t from = spot_seen_from(counter->branches.at[i].from, profile);
+		uint64_t to = spot_seen_from(counter->branches.at[i].to, profile);
+		uint64_t end = is_inside(next_from) && to <= next_from ? next_from : NOWHERE;
+		next_from = from;
+		if (from == OUTSIDE && to == OUTSIDE)
+			continue;
+		profile_add_step(profile, (struct step){from, to, end, 1});
+		if (sample->branches[i].is_mispredicted)
+			profile_add_mispredict(profile, from, to);
+	}
+}
+
+static void add_frame(struct sample_counter *counter, const struct profile *profile, uint64_t address)
+{
+	trail_add_frame(&counter->trail, spot_seen_from(spots_find(counter->spots, address), profile));
+}
+
+/* False if the sample has no call stack. */
+static bool add_trail(struct sample_counter *counter, const struct sample *sample, struct profile *profile)
+{
+	struct trail *trail = &counter->trail;
+	for (size_t i = 0; i < sample->chain_count; i++)
+		if (sample->chain[i] < FIRST_CONTEXT_MARKER)
+			add_frame(counter, profile, sample->chain[i]);
+	for (size_t i = 0; sample->frame_count > 1 && i < sample->frame_count; i++)
+		if (!sample->frames[i].is_inlined)
+			add_frame(counter, profile, sample->frames[i].address);
+	/* With --call-graph dwarf, the chain has only the kernel's part. */
+	if (!trail->stack.count ||
+	    (cursor_left(&sample->user_stack) && profile->program->kind != PROGRAM_KERNEL)) {
+		trail->stack.count = 0;
+		return false;
+	}
+	vector_each (branch, &counter->branches)
+		trail_add_branch(trail, spot_seen_from(branch->from, profile),
+				 spot_seen_from(branch->to, profile));
+	trails_add(&counter->spots->profiles->trails, profile, trail, 1);
+	return true;
+}
+
+static void take_branch_stack(struct sample_counter *counter, const struct sample *sample)
+{
+	counter->branch_stack_count++;
+	place_branches(counter, sample);
+	vector_each (touched, &counter->touched) {
+		struct profile *profile = *touched;
+		uint64_t before = profile->step_total;
+		add_steps(counter, sample, profile);
+		if (counter->spots->profiles->wants_trails && !add_trail(counter, sample, profile))
+			profile->stackless_total += profile->step_total - before;
+	}
+}
+
+void sample_counter_take(struct sample_counter *counter, const struct sample *sample, bool is_main_event)
+{
+	spots_set_view(counter->spots, sample->thread, sample->time);
+	bool has_history = sample->branch_count && !sample->branches_are_calls;
+	counter->filtered_count += has_history && sample->branches_are_filtered;
+	if (has_history && !sample->branches_are_filtered) {
+		take_branch_stack(counter, sample);
+	} else if (is_main_event) {
+		struct spot spot = spots_find(counter->spots, sample->address);
+		counter->address_count += spot.profile != NULL;
+		if (spot.profile)
+			profile_add_address(spot.profile, spot.address);
+	}
+}
+
+void sample_counter_free(struct sample_counter *counter)
+{
+	vector_free(&counter->branches);
+	vector_free(&counter->touched);
+	trail_free(&counter->trail);
+}

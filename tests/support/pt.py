@@ -1,0 +1,175 @@
+"""Hand-written Intel PT: programs from assembly, packets through libipt's encoder, and the perf.data around them."""
+import ctypes
+import pathlib
+import re
+import struct
+
+from . import run
+
+KERNEL = 0xffffffff81000000
+
+
+class Program(dict):
+    """Maps labels to addresses. A label that starts with a dot is only a place; any other starts a function."""
+
+    def __init__(self, path, source, address=0x401000, bits=64):
+        self.path, self.address = pathlib.Path(path), address
+        names = re.findall(r"^\s*(\w+):", source, re.M)
+        sizes = "".join(f".type {name}, @function; .size {name}, {end} - {name}\n"
+                        for name, end in zip(names, names[1:] + ["."]))
+        run("as", f"--{bits}", "-o", f"{path}.o", input=f"{source}\n{sizes}")
+        run("ld", "-m", "elf_x86_64" if bits == 64 else "elf_i386", f"-Ttext={address:#x}", "--build-id",
+            "-e", "_start" if "_start" in names else "0", "-o", path, f"{path}.o")
+        self.update((name, int(value, 16)) for value, _, name in map(str.split, run("nm", path).splitlines()))
+        self.build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "-n", path))[1])
+        self.offset = int(re.search(r"\.text +PROGBITS +\w+ (\w+)", run("readelf", "-SW", path))[1], 16)
+
+
+LIBIPT_TYPES = """invalid unknown pad psb psbend fup tip pge pgd tnt long_tnt mode pip vmcs cbr tsc tma mtc cyc stop ovf
+                  mnt exstop mwait pwre pwrx ptw""".split()
+
+
+def libipt_encode(kind, payload):
+    libipt, room = ctypes.CDLL("libipt.so.2"), ctypes.create_string_buffer(32)
+    libipt.pt_alloc_encoder.restype = ctypes.c_void_p
+    config = struct.pack("QQQ", 24, ctypes.addressof(room), ctypes.addressof(room) + len(room))
+    encoder = ctypes.c_void_p(libipt.pt_alloc_encoder(config))
+    size = libipt.pt_enc_next(encoder, struct.pack("IBxxx", LIBIPT_TYPES.index(kind), 0) + payload.ljust(32, b"\0"))
+    libipt.pt_free_encoder(encoder)
+    assert size > 0, f"libipt cannot encode {kind}"
+    return room.raw[:size]
+
+
+def encode_packet(kind, values, labels):
+    if kind == "raw":
+        return bytes.fromhex(values[0])
+    if kind in ("tnt", "long_tnt"):
+        return libipt_encode(kind, struct.pack("QQ", len(values[0]), int(values[0].translate({84: "1", 78: "0"}), 2)))
+    if kind == "tsx":
+        return libipt_encode("mode", struct.pack("II", 0x20, {"commit": 0, "begin": 1, "abort": 2}[values[0]]))
+    first, second, *_ = [labels[value] if value in labels else int(value, 0) for value in values] + [0, 0]
+    if kind in ("fup", "tip", "pge", "pgd"):  # the second value says how the address is compressed
+        return libipt_encode(kind, struct.pack("QQ", second or (3 if values else 0), first))
+    return libipt_encode(kind, {
+        "mode": lambda: struct.pack("II", 0, {64: 1, 32: 2}[first]),
+        "tma": lambda: struct.pack("HH", first, second),
+        "mwait": lambda: struct.pack("II", first, second),
+        "pwre": lambda: struct.pack("BB", first, second),
+        "pwrx": lambda: struct.pack("BBB", first, second, 1),
+        "ptw": lambda: struct.pack("QBB", first, 1, second),
+    }.get(kind, lambda: struct.pack("QQ", first, second))())
+
+
+def encode(text, *programs):
+    """Packets are words such as tnt:TN, tip:label or tma:0,0. sync:TIME[,label] stands for a whole PSB+."""
+    labels = {name: address for program in programs for name, address in program.items()}
+    text = re.sub(r"sync:(\d+)(?:,(\S+))?",
+                  lambda sync: f"psb tsc:{sync[1]} " + (f"mode:64 fup:{sync[2]} " if sync[2] else "") + "psbend", text)
+    words = [word.partition(":") for word in text.split()]
+    return b"".join(encode_packet(kind, values.split(",") if values else [], labels) for kind, _, values in words)
+
+
+def padded(data, size=8):
+    return data + bytes(-len(data) % size)
+
+
+def text_field(text, size=8):
+    return padded(str(text).encode() + b"\0", size)
+
+
+TERMS = {"cyc": 1 << 1, "pwr_evt": 1 << 4, "fup_on_ptw": 1 << 5, "mtc": 1 << 9, "tsc": 1 << 10, "noretcomp": 1 << 11,
+         "ptw": 1 << 12, "branch": 1 << 13, "event": 1 << 31, "notnt": 1 << 55}
+PT_PMU, CPUS, IDS = 8, 2, {"pt": 100, "dummy": 200, "sampled": 300}
+
+
+class Recording:
+    """A perf.data file in the making, per CPU, in which a TSC tick is a nanosecond and a crystal tick is 100."""
+
+    def __init__(self, terms="tsc branch", kernel=False, snapshot=False, model=143, address_filter="", aux_samples=False):
+        self.config = 1 | sum(TERMS[term] for term in terms.split())
+        self.kernel, self.model, self.aux_samples = kernel, model, aux_samples
+        self.records, self.build_ids, self.positions, self.started = [], b"", {}, set()
+        info = [1, PT_PMU, 10, 1 << 10, 0, 1, TERMS["tsc"], TERMS["noretcomp"], 3, snapshot, 1, TERMS["mtc"], 15 << 14,
+                100, 1, TERMS["cyc"], 10, len(address_filter)]
+        self.add(79, struct.pack("6Q", 10, 1 << 10, 0, 0, 0, 1))
+        self.add(70, struct.pack(f"{len(info)}Q", *info) + (text_field(address_filter) if address_filter else b"")
+                 + struct.pack("Q", "event" in terms))
+        self.add(69, struct.pack("Q", len(IDS) * CPUS) + b"".join(
+            struct.pack("QQQq", base + cpu, cpu, cpu, -1) for base in IDS.values() for cpu in range(CPUS)))
+
+    def add(self, kind, body, misc=0, payload=b""):
+        self.records.append(struct.pack("IHH", kind, misc, 8 + len(body)) + body + payload)
+
+    def add_at(self, kind, body, time, pid, tid=None, cpu=0, misc=0, event="dummy"):
+        trailer = struct.pack("iiQIxxxxQ", pid, pid if tid is None else tid, time, cpu, IDS[event] + cpu)
+        self.add(kind, padded(body) + trailer, misc)
+
+    def exec(self, time, pid, program, name=None):
+        self.add_at(3, struct.pack("ii", pid, pid) + text_field(name or program.path.name), time, pid, misc=1 << 13)
+        self.map(time, pid, program)
+
+    def map(self, time, pid, program, address=None, path=None, size=0x1000):
+        self.add_at(1, struct.pack("iiQQQ", pid, pid, address or program.address, size, program.offset)
+                    + text_field(path or program.path), time, pid, misc=2)
+        self.list_build_id(path or program.path, program.build_id, 2)
+
+    def map_kernel(self, program):
+        self.add_at(1, struct.pack("iiQQQ", -1, 0, program.address, 0x1000, program.address)
+                    + text_field("[kernel.kallsyms]_text"), 0, -1, misc=1)
+        self.list_build_id("[kernel.kallsyms]", program.build_id, 1)
+
+    def list_build_id(self, path, build_id, mode):
+        body = struct.pack("i24s", -1, build_id) + text_field(path, 64)
+        self.build_ids += struct.pack("IHH", 0, mode, 8 + len(body)) + body
+
+    def fork(self, time, parent, pid, tid=None):
+        self.add_at(7, struct.pack("iiiiQ", pid, parent, tid or pid, parent, time), time, parent)
+
+    def exit(self, time, pid):
+        self.add_at(4, struct.pack("iiiiQ", pid, 1, pid, 1, time), time, pid)
+
+    def switch(self, time, old, new, cpu=0):
+        """From one single-threaded process to another; 0 is the idle thread."""
+        self.add_at(15, struct.pack("ii", new, new), time, old, cpu=cpu, misc=1 << 13)
+        self.add_at(15, struct.pack("ii", old, old), time, new, cpu=cpu)
+        if new and cpu not in self.started:
+            self.add_at(12, struct.pack("ii", new, new), time, new, cpu=cpu, event="pt")
+            self.started.add(cpu)
+
+    def poke(self, time, address, before, after):
+        self.add_at(20, struct.pack("QHH", address, len(before), len(after)) + before + after, time, -1, misc=1)
+
+    def trace(self, data, cpu=0, was_full=False):
+        position = self.positions.get(cpu, 0)
+        self.positions[cpu] = position + len(data)
+        self.add_at(11, struct.pack("QQQ", position, len(data), was_full), 1, -1, cpu=cpu, event="pt")
+        self.add(71, struct.pack("QQQIiiI", len(padded(data)), position, 1, cpu, -1, cpu, 0), payload=padded(data))
+
+    def sample(self, time, pid, address, trace=b"", cpu=0):
+        self.add(9, struct.pack("QQiiQIxxxx", IDS["sampled"] + cpu, address, pid, pid, time, cpu)
+                 + (struct.pack("Q", len(padded(trace))) + padded(trace) if self.aux_samples else b""), misc=2)
+
+    def attribute(self, event):
+        kind, config = {"pt": (PT_PMU, self.config), "dummy": (1, 9), "sampled": (1, 0)}[event]
+        sample_type = 0x10087 | (1 << 20 if event == "sampled" and self.aux_samples else 0)
+        flags = 1 << 18 | 1 << 6 | (0 if self.kernel else 1 << 5) | (1 << 26 if event == "dummy" else 0)
+        sample_size = 4096 if sample_type >> 20 else 0
+        return struct.pack("IIQQQQQ64xI12x", kind, 128, config, 1, sample_type, 4, flags, sample_size)
+
+    def write(self, path):
+        def string(text):
+            return struct.pack("I", len(text_field(text, 64))) + text_field(text, 64)
+
+        ids = b"".join(struct.pack("Q", base + cpu) for base in IDS.values() for cpu in range(CPUS))
+        events = b"".join(self.attribute(event) + struct.pack("QQ", 104 + 8 * CPUS * index, 8 * CPUS)
+                          for index, event in enumerate(IDS))
+        features = {2: self.build_ids, 6: string("x86_64"), 7: struct.pack("II", CPUS, CPUS),
+                    9: string(f"GenuineIntel,6,{self.model},3"), 16: struct.pack("II", 1, PT_PMU) + string("intel_pt")}
+        data, start = b"".join(self.records), 104 + len(ids) + len(events)
+        table, offset = b"", start + len(data) + 16 * len(features)
+        for contents in features.values():
+            table, offset = table + struct.pack("QQ", offset, len(contents)), offset + len(contents)
+        header = struct.pack("8s8QQ24x", b"PERFILE2", 104, 144, 104 + len(ids), len(events), start, len(data), 0, 0,
+                             sum(1 << feature for feature in features))
+        pathlib.Path(path).write_bytes(header + ids + events + data + table + b"".join(features.values()))
+        return path

@@ -1,0 +1,68 @@
+"""A test as a scenario: code, packets and the expected result in one place, with perf as a second opinion."""
+import re
+import shutil
+
+from . import Case, run
+from .pt import Program, Recording, encode
+
+PID = 100
+
+
+class Scenario(Case):
+    def program(self, source, name="program", **options):
+        return Program(self.folder / name, source, **options)
+
+    def begin(self, program, **options):
+        """A recording in which the program has just been started, as process PID on CPU 0."""
+        recording = Recording(**options)
+        recording.switch(10, 0, PID)
+        recording.exec(20, PID, program)
+        return recording
+
+    def save(self, recording):
+        return recording.write(self.folder / "perf.data")
+
+    def record(self, source, packets, **options):
+        """Writes the recording of one program that runs on one CPU, and returns the program."""
+        program = self.program(source)
+        recording = self.begin(program, **options)
+        recording.trace(encode(packets, program))
+        self.save(recording)
+        return program
+
+    def tree(self, *arguments, tid=PID):
+        """A thread's slices as in "main(f(g) h)". One that is inferred ends in a question mark."""
+        text, depth = "", -1
+        for piece in self.slices(*arguments):
+            if piece.tid == tid:
+                text += "(" if piece.depth > depth >= 0 else ")" * (depth - piece.depth) + " " * (depth >= 0)
+                text += piece.name + "?" * piece.args.get("inferred", False)
+                depth = piece.depth
+        return text + ")" * depth
+
+    def marks(self, *arguments):
+        return [(event["name"], event["args"]) for event in self.chrome(*arguments)["traceEvents"] if event["ph"] in "iC"]
+
+    def gaps(self, *arguments):
+        return {cause: count for cause, count in self.summary(*arguments)["gaps"].items() if count}
+
+    def listed(self, *arguments):
+        """The thread and the address of each instruction."""
+        lines = [line.split() for line in self.perfreel(*arguments, "-olisting:-").stdout.splitlines()]
+        return [(int(ids.split("/")[1]), int(address, 16)) for ids, _, address, *_ in lines if address != "-"]
+
+    def perf_script(self, *arguments):
+        if not shutil.which("perf"):
+            self.skipTest("needs perf")
+        return run("perf", "script", "-i", self.folder / "perf.data", *arguments, env={"HOME": str(self.folder), "PATH": "/usr/bin:/bin:/usr/local/bin"})
+
+    def assert_perf_agrees(self, *arguments):
+        """That the same instructions ran. The arguments are for both programs."""
+        lines = self.perf_script("--itrace=i1i", "-F", "tid,event,ip", *arguments).splitlines()
+        theirs = [(int(tid), int(address, 16)) for tid, event, address in map(str.split, lines) if "instructions" in event]
+        self.assertTrue(theirs)
+        self.assertEqual(*(sorted(listed, key=lambda entry: entry[0]) for listed in (self.listed(*arguments), theirs)))
+
+    def perf_events(self, kinds, pattern):
+        """What `pattern` finds in the events that perf makes of those kinds."""
+        return re.findall(pattern, self.perf_script(f"--itrace={kinds}", "-F", "event,synth,flags,ip"))

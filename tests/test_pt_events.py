@@ -1,0 +1,179 @@
+"""What Intel PT records besides plain user-space branches."""
+from support.pt import encode
+from support.scenario import PID, Scenario
+
+CALLS = """
+_start: call f
+.back:  call *%rax
+.last:  syscall
+f:      jz .skip
+        call g
+.skip:  ret
+g:      ret
+"""
+
+
+class Marks(Scenario):
+    def test_ptwrite(self):
+        self.record("_start: call f; syscall\nf: ptwrite %rax\n.again: ptwrite %rbx; ret",
+                    "sync:100,_start ptw:0x1122334455667788 ptw:7,1 fup:.again tnt:T pgd", terms="tsc branch ptw")
+        payloads = [hex(int(payload, 16)) for payload in self.perf_events("w", r"payload: (\w+)")]
+        self.assertEqual(self.marks(), [("ptwrite", {"payload": payload}) for payload in payloads])
+        self.assertEqual((payloads, self.summary()["marks"]["ptwrite"]), (["0x1122334455667788", "0x7"], 2))
+        self.assert_perf_agrees()
+
+    def test_ptwrite_without_branches(self):
+        self.record("_start: nop\nf: ptwrite %rax", "sync:100 ptw:5,1 fup:f tsc:200 ptw:6,1 fup:f", terms="tsc ptw fup_on_ptw")
+        self.assertEqual(self.perf_events("w", r"payload: (\w+)"), ["0x5", "0x6"])
+        self.assertEqual(self.marks(), [("ptwrite", {"payload": payload, "function": "f"}) for payload in ["0x5", "0x6"]])
+
+    def test_emulated_ptwrite(self):
+        source = """_start: call emulate; syscall
+            emulate: jmp .bits; ud2; .ascii "perf,ptwrite  "
+            .bits: mov %rdi, %rax
+            .rept 64; shl %rax; jc .+2; .endr; ret"""
+        bits = f"{0x8badf00d12345678:064b}".translate({48: "N", 49: "T"})
+        self.record(source, f"sync:100,_start long_tnt:{bits[:40]} long_tnt:{bits[40:]}T pgd")
+        self.assertEqual(self.perf_events("w", r"payload: (\w+)"), ["0x8badf00d12345678"])
+        self.assertEqual(self.marks(), [("ptwrite", {"payload": "0x8badf00d12345678"})])
+
+    def test_transactions(self):
+        self.record("_start: call lock; call work\n.end: syscall\nlock: xbegin .fallback\n.in: ret\n.fallback: ret\nwork: jz .commit\n.fail: nop\n.commit: xend; ret",
+                    "sync:100,_start tsx:begin fup:.in tnt:TN tsx:abort fup:.fail tip:.fallback tip:0x401005 tnt:T tnt:T pgd")
+        self.assertEqual(self.tree(), "_start(lock work lock work [syscall])")
+        self.assertEqual([name for name, _ in self.marks()], ["transaction_begin", "transaction_abort"])
+        self.assertEqual(self.perf_events("x", r"tx abrt"), ["tx abrt"])
+
+    def test_a_transaction_commits(self):
+        self.record("_start: xbegin .end\n.in: nop\n.commit: xend\n.end: syscall", "sync:100,_start tsx:begin fup:.in tsx:commit fup:.commit pgd")
+        self.assertEqual([name for name, _ in self.marks()], ["transaction_begin", "transaction_commit"])
+        self.assertEqual(len(self.perf_events("x", "transactions")), 2)
+        self.assert_perf_agrees()
+
+    def test_power_and_frequency(self):
+        self.record("_start: nop\n.wait: mwait; syscall",
+                    "psb tsc:100 cbr:20 mode:64 fup:_start psbend mwait:0x20,1 pwre:5,0 exstop:1 fup:.wait cbr:35 pwrx:5,5 pgd",
+                    terms="tsc branch pwr_evt")
+        self.assertEqual(self.marks(), [
+            ("CPU MHz", {"value": 2000}), ("mwait", {"hints": "0x20", "extensions": 1}),
+            ("power_entry", {"c_state": 6, "sub_state": 0, "by_hardware": 0}), ("execution_stop", {}),
+            ("CPU MHz", {"value": 3500}), ("power_exit", {"last_c_state": 6, "deepest_c_state": 6, "reason": "interrupt"})])
+        self.assertEqual(sorted(self.perf_events("p", r"(?:freq: \d+|hints: \w+|exstop|last cstate: \d)")),
+                         ["exstop", "freq: 2000", "freq: 3500", "hints: 0x20", "last cstate: 5"])
+
+    def test_event_trace(self):
+        page_fault, cr2, mode_with_interrupts = "raw:0213010e", "raw:025300efbe000000000000", "raw:9905"
+        self.record("_start: nop\n.hit: nop\n.sti: sti; syscall",
+                    f"sync:100,_start {cr2} {page_fault} fup:.hit pgd pge:.hit {mode_with_interrupts} fup:.sti pgd", terms="tsc branch event")
+        self.assertEqual(self.marks(), [("event_data", {"payload": "0xbeef"}), ("event", {"type": "INTR", "vector": 14}),
+                                        ("interrupt_flag", {"enabled": 1})])
+        self.assertEqual(self.perf_events("I", r"INTR|vector: \d+|PFA: \w+|IFLAG: 0->1"), ["INTR", "vector: 14", "PFA: 0xbeef", "IFLAG: 0->1"])
+        self.assertEqual((self.tree(), self.gaps()), ("_start([interrupt] [syscall])", {}))
+
+    def test_pebs_records_are_passed_over_in_step(self):
+        record = "raw:026301 raw:040d0d0d0d0d0d0d0d raw:0c0202020202020202 raw:026384 raw:0419191919 raw:0233"
+        self.record(CALLS, f"sync:100,_start tnt:N {record} tnt:TT tip:g tnt:T pgd")
+        self.assertEqual((self.summary()["marks"]["pebs"], self.gaps()), (1, {}))
+        self.assertIn("pebs_not_decoded", self.warning_codes())
+        self.assert_perf_agrees()
+
+    def test_samples_share_the_timeline(self):
+        program = self.program(CALLS)
+        recording = self.begin(program)
+        recording.sample(500, PID, program["f"])
+        recording.trace(encode("sync:100,_start tnt:N tsc:1000 tnt:TT tip:g tnt:T pgd", program))
+        self.save(recording)
+        events = [event for event in self.chrome()["traceEvents"] if event["ph"] != "M"]
+        self.assertEqual([event["ts"] for event in events], sorted(event["ts"] for event in events))
+        self.assertEqual([(event["tid"], event["ts"]) for event in events if event["ph"] == "i"], [(PID, 0.4)])
+        self.assertEqual(self.tree(), "_start(f(g) g [syscall])")
+
+
+class LessThanEverything(Scenario):
+    def test_address_filter(self):
+        self.record(CALLS, "sync:100,_start pgd:f pge:.back pgd:g pge:.last pgd", address_filter="filter 0x1000/9@program")
+        self.assertEqual((self.tree(), self.gaps()), ("_start(f g [syscall])", {}))
+        self.assertEqual(self.summary()["instructions"], 3)
+
+    def test_without_tnt(self):
+        program = self.record(CALLS, "sync:100,_start tip:.skip tip:.back tip:g tip:.last pgd", terms="tsc branch notnt")
+        self.assertEqual(self.tree(), "_start f _start g _start([syscall])")
+        self.assertIn("no_branches", self.warning_codes())
+        seen = {int(address, 16) for address in self.perf_script("--itrace=qi1i", "-F", "ip").split()}
+        self.assertLessEqual({program[label] for label in [".skip", ".back", "g", ".last"]}, seen)
+
+    def test_quick(self):
+        self.record(CALLS, "sync:100,_start tnt:NTT tip:g tip:.last pgd")
+        self.assertEqual(self.tree("--quick"), "_start g _start([syscall])")
+
+    def test_other_hardware_trace_is_named(self):
+        program = self.program(CALLS)
+        recording = self.begin(program)
+        recording.records[1] = recording.records[1][:8] + b"\x03" + recording.records[1][9:]
+        recording.sample(500, PID, program["f"])
+        recording.trace(b"coresight")
+        self.save(recording)
+        summary = self.summary()
+        self.assertEqual(summary["samples"], 1)
+        self.assertIn("CoreSight", str(summary["warnings"]))
+
+
+class Snapshots(Scenario):
+    LOOP = "_start: call serve\nserve: call f\n.back: jmp serve\nf: jz .out\n.out: ret"
+
+    def rounds(self, program, *times):
+        return [encode(f"sync:{time},.out tip:.back tnt:NTNT tnt:N", program) for time in times]
+
+    def test_overlap_is_removed(self):
+        program = self.program(self.LOOP)
+        recording, data = self.begin(program, snapshot=True), b"".join(self.rounds(program, 100, 200, 300, 400))
+        recording.trace(data[:-60])
+        recording.trace(data[11:-20])
+        recording.trace(data[70:])
+        self.save(recording)
+        self.assertEqual(self.tree(), f"serve?({' '.join(['f'] * 13)})")
+        self.assert_perf_agrees()
+
+    def test_a_hole_resets_the_stack(self):
+        program = self.program(self.LOOP)
+        recording = self.begin(program, snapshot=True)
+        for data in self.rounds(program, 100, 5000, 9000):
+            recording.trace(b"\x01\x40\x00" + data)
+        self.save(recording)
+        self.assertEqual(self.tree(), " ".join(["serve?(f f f f)"] * 3))
+        self.assertLess(sum(self.folded().values()), 100)
+        self.assertEqual(self.gaps(), {})
+
+    def test_stale_trace_on_the_cpu_that_a_thread_left(self):
+        program = self.program("_start: call old\nold: syscall\nnew: syscall\n.on: nop; syscall\nother: syscall")
+        recording = self.begin(program, snapshot=True)
+        recording.exec(30, 101, program)
+        for time, old, new, cpu in [(200, PID, 101, 0), (300, 0, PID, 1), (400, PID, 101, 1), (600, 101, PID, 1)]:
+            recording.switch(time, old, new, cpu)
+        recording.trace(encode("sync:100,_start pgd sync:250 mode:64 pge:other pgd", program))
+        recording.trace(encode("sync:500 mode:64 pge:other pgd sync:700 mode:64 pge:.on pgd", program), cpu=1)
+        self.save(recording)
+        self.assertEqual(self.tree(), "_start(old([syscall])) new([syscall])")
+
+    def test_trace_in_samples(self):
+        program = self.program(self.LOOP)
+        recording = self.begin(program, aux_samples=True)
+        for time, data in zip([150, 5050], self.rounds(program, 100, 5000)):
+            recording.sample(time, PID, program["f"], b"\x40\x00" + data)
+        self.save(recording)
+        self.assertEqual(self.tree(), "serve?(f f f f) serve?(f f f f)")
+        self.assertEqual(self.summary()["samples"], 2)
+
+
+class Listing(Scenario):
+    def test_lines(self):
+        self.record("_start: call f; syscall\nf: .byte 0x62, 0xf3, 0x7d, 0x20, 0x3f, 0x07, 0; mov %rdi, %rax; ret", "sync:1000000100,_start tnt:T tsc:1000000500 pgd")
+        self.assertEqual(self.perfreel("-olisting:-").stdout.splitlines()[:4], [
+            "100/100 1.000000200 401000 _start+0x0\tcallq 0x401007",
+            "100/100 1.000000300 401007 f+0x0\t.byte 0x62, 0xf3, 0x7d, 0x20, 0x3f, 0x07, 0x00",
+            "100/100 1.000000400 40100e f+0x7\tmovq %rdi, %rax",
+            "100/100 1.000000500 401011 f+0xa\tretq"])
+
+    def test_follows_the_selection(self):
+        program = self.record(CALLS, "sync:100,_start tnt:NTT tip:g tnt:T pgd")
+        self.assertEqual(self.listed("--function=g"), [(PID, program["g"])] * 2)

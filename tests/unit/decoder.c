@@ -1,0 +1,143 @@
+/* Random programs with random packets decode to what ran, as they do in libipt, wherever the chunks are cut. */
+#include "random_run.h"
+#include "unit.h"
+
+#include "pt/decoder.h"
+#include "recording/builder.h"
+
+#include <intel-pt.h>
+
+static int read_code(uint8_t *to, size_t size, const struct pt_asid *asid UNUSED, uint64_t address, void *context)
+{
+	const struct buffer *code = context;
+	if (address - RUN_CODE_ADDRESS >= code->count)
+		return -pte_nomap;
+	size = MIN(size, code->count - (address - RUN_CODE_ADDRESS));
+	memcpy(to, code->at + (address - RUN_CODE_ADDRESS), size);
+	return (int)size;
+}
+
+static struct addresses decode_with_libipt(struct random_run *run)
+{
+	struct addresses executed = {0};
+	struct pt_config config;
+	pt_config_init(&config);
+	config.begin = (uint8_t *)run->trace.at;
+	config.end = config.begin + run->trace.count;
+	struct pt_insn_decoder *decoder = pt_insn_alloc_decoder(&config);
+	pt_image_set_callback(pt_insn_get_image(decoder), read_code, &run->code);
+	for (int status = pt_insn_sync_forward(decoder); status >= 0;) {
+		struct pt_event event;
+		struct pt_insn instruction = {0};
+		status = status & pts_event_pending ? pt_insn_event(decoder, &event, sizeof event)
+						    : pt_insn_next(decoder, &instruction, sizeof instruction);
+		if (instruction.iclass != ptic_error)
+			vector_push(&executed, instruction.ip);
+	}
+	pt_insn_free_decoder(decoder);
+	return executed;
+}
+
+struct result {
+	const struct buffer *code;
+	struct instruction_decoder decoder;
+	struct addresses executed;
+	uint64_t instructions, branch_digest;
+};
+
+static bool collect(void *context, const struct thread *thread UNUSED, const struct transfer *transfers, size_t count)
+{
+	struct result *result = context;
+	for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
+		result->instructions += transfer->instructions;
+		if (transfer->kind <= TRANSFER_RETURN || transfer->kind == TRANSFER_GAP)
+			result->branch_digest = hash_pair(result->branch_digest + transfer->kind, transfer->address + result->instructions);
+		struct cursor code = cursor_over(result->code->at, result->code->count, false);
+		struct instruction instruction;
+		cursor_bytes(&code, transfer->address - RUN_CODE_ADDRESS);
+		for (uint32_t i = 0; transfer->kind == TRANSFER_CODE && i < transfer->instructions; i++) {
+			vector_push(&result->executed, RUN_CODE_ADDRESS + result->code->count - cursor_left(&code));
+			instruction_decode(&result->decoder, &code, MODE_64_BIT, &instruction);
+		}
+	}
+	return true;
+}
+
+static void add_recording(struct catalog *catalog, const struct random_run *run)
+{
+	struct file *file = catalog_keep_file(catalog, (struct file){.descriptor = open_unnamed(NULL), .size = run->trace.count, .name = copy_text("random")});
+	assert_true(write_fully(file->descriptor, run->trace.at, run->trace.count));
+	struct builder builder;
+	builder_init(&builder, catalog, file->name);
+	struct recording *recording = builder.recording;
+	builder_map(&builder, (struct origin){0, 1, 1, NO_CPU}, &(struct mapped_file){.start = RUN_CODE_ADDRESS, .size = run->code.count, .path = "/random"});
+	builder_finish(&builder);
+	recording->trace = (struct trace_settings){.has_branches = true, .has_tnt = true};
+	vector_push(&recording->streams, (struct trace_stream){.cpu = NO_CPU, .tid = 1});
+	trace_stream_append(recording->streams.at, file, 0, file->size);
+
+	struct program *program = catalog->programs->all.at[0];
+	vector_push(&program->segments, (struct segment){.size = run->code.count, .bytes = (const uint8_t *)run->code.at, .is_code = true});
+	program->is_loaded = true;
+}
+
+static void decode(const struct random_run *run, struct crew *crew, uint64_t chunk_size, bool lists_code, struct result *result)
+{
+	struct search_paths search = {0};
+	struct warnings warnings = {0};
+	struct error error = {0};
+	struct programs programs;
+	struct catalog catalog;
+	struct decoder decoder;
+	*result = (struct result){.code = &run->code};
+	instruction_decoder_init(&result->decoder);
+	programs_init(&programs, &search, false);
+	catalog_init(&catalog, &programs, &warnings);
+	add_recording(&catalog, run);
+	decoder_init(&decoder, &catalog, crew, (struct decode_options){.lists_code = lists_code});
+	decoder.chunk_size = chunk_size;
+	assert_true(decoder_run(&decoder, (struct transfer_sink){collect, result}, (struct decode_request){0}, &(struct progress){0}, &error));
+	decoder_deinit(&decoder);
+	catalog_deinit(&catalog);
+	programs_deinit(&programs);
+	warnings_free(&warnings);
+	instruction_decoder_deinit(&result->decoder);
+}
+
+static void check_and_free(struct addresses *found, const struct random_run *run, const char *finder, uint64_t seed)
+{
+	bool is_right = found->at && found->count == run->executed.count && memcmp(found->at, run->executed.at, found->count * sizeof *found->at) == 0;
+	if (!is_right)
+		print_error("%s goes astray with seed %lu\n", finder, (unsigned long)seed);
+	assert_true(is_right);
+	vector_free(found);
+}
+
+static void random_runs_decode_to_what_ran(void **state UNUSED)
+{
+	const char *wanted = getenv("SEEDS");
+	struct crew crew;
+	crew_init(&crew, 3);
+	for (uint64_t seed = 0; seed < (wanted ? strtoull(wanted, NULL, 10) : 150); seed++) {
+		struct random_run run = random_run_make(seed);
+		struct addresses theirs = decode_with_libipt(&run);
+		check_and_free(&theirs, &run, "libipt", seed);
+
+		struct result whole, cut, unlisted;
+		decode(&run, &crew, UINT32_MAX, true, &whole);
+		decode(&run, &crew, 1, true, &cut);
+		decode(&run, &crew, 1, false, &unlisted);
+		check_and_free(&whole.executed, &run, "one chunk", seed);
+		check_and_free(&cut.executed, &run, "a chunk for each PSB", seed);
+		assert_int_equal(unlisted.instructions, run.executed.count);
+		assert_int_equal(unlisted.branch_digest, whole.branch_digest);
+		random_run_free(&run);
+	}
+	crew_deinit(&crew);
+}
+
+int test_decoder(void)
+{
+	const struct CMUnitTest tests[] = {cmocka_unit_test(random_runs_decode_to_what_ran)};
+	return cmocka_run_group_tests_name("decoder", tests, NULL, NULL);
+}

@@ -10,8 +10,15 @@ perfreel_LDADD = libperfreel.a
 noinst_LIBRARIES = libperfreel.a
 libperfreel_a_SOURCES =
 
-dist_man_MANS =
-EXTRA_DIST = HACKING bootstrap testdata tests
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = completion/perfreel
+CLEANFILES = completion/perfreel
+
+completion/perfreel: src/cli/perfreel.bash
+	$(AM_V_GEN)$(MKDIR_P) completion && cp $(srcdir)/src/cli/perfreel.bash $@
+
+dist_man_MANS = man/perfreel.1 man/perfreel-ci.7
+EXTRA_DIST = src/cli/perfreel.bash HACKING bootstrap testdata tests
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

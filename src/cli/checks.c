@@ -1,6 +1,7 @@
 #include "cli/checks.h"
 
 #include "base/file.h"
+#include "cli/heap_profile.h"
 #include "cli/spelling.h"
 #include "sample/samples.h"
 
@@ -83,8 +84,12 @@ bool check_for_terminals(const struct outputs *outputs, struct error *error)
 	return true;
 }
 
-static bool weight_applies(enum weight weight, bool has_trace, const struct sampled_event *event)
+static bool weight_applies(enum weight weight, const struct catalog *catalog,
+			   const struct sampled_event *event)
 {
+	bool has_trace = catalog_has_trace(catalog);
+	if (weight >= WEIGHT_BYTES)
+		return catalog_has_heap_profile(catalog);
 	switch (weight) {
 	case WEIGHT_TIME: return has_trace || (event && event->counts_time);
 	case WEIGHT_INSTRUCTIONS:
@@ -96,21 +101,26 @@ static bool weight_applies(enum weight weight, bool has_trace, const struct samp
 bool settle_weight(struct options *options, const struct catalog *catalog, struct error *error)
 {
 	struct output_settings *settings = &options->settings;
+	if (settings->weight == WEIGHT_DEFAULT && !options->event && catalog_has_heap_profile(catalog))
+		settings->weight = WEIGHT_BYTES;
+	if (settings->weight >= WEIGHT_BYTES)
+		options->event = weight_names[settings->weight];
 	const struct sampled_event *event = samples_main_event(catalog, options->event);
 	bool has_trace = catalog_has_trace(catalog);
 	if (settings->weight == WEIGHT_DEFAULT)
 		settings->weight = has_trace ? WEIGHT_TIME : WEIGHT_PERIOD;
 	settings->has_calls = has_trace && settings->weight <= WEIGHT_CALLS;
-	settings->event = event && !settings->has_calls ? event->name : NULL;
+	settings->event =
+		event && !settings->has_calls && settings->weight < WEIGHT_BYTES ? event->name : NULL;
 	settings->weighs_time = settings->weight == WEIGHT_TIME ||
 				(settings->weight == WEIGHT_PERIOD && event && event->counts_time);
 	const char *name = catalog->recordings.at[0]->name;
-	if (weight_applies(settings->weight, has_trace, event))
+	if (weight_applies(settings->weight, catalog, event))
 		return true;
 
 	AUTO_BUFFER struct buffer list = {0};
 	for (enum weight weight = WEIGHT_DEFAULT + 1; weight < WEIGHTS; weight++)
-		if (weight_applies(weight, has_trace, event))
+		if (weight_applies(weight, catalog, event))
 			buffer_printf(&list, "%s%s", list.count ? ", " : "", weight_names[weight]);
 	return fail(error, "%s: the weight %s%s does not apply to it; those that do are: %s", name,
 		    weight_names[settings->weight], options->gates.baseline ? ", the baseline's," : "",

@@ -3,6 +3,7 @@
 #include "cli/checks.h"
 #include "cli/diagnosis.h"
 #include "cli/gates.h"
+#include "cli/heap_profile.h"
 #include "cli/report.h"
 #include "cli/split.h"
 
@@ -102,13 +103,15 @@ struct command {
 	size_t empty_count;
 };
 
-static enum exit_status load(struct conversion *job, const struct inputs *inputs, const struct input *only)
+static enum exit_status load(struct conversion *job, const struct inputs *inputs, const struct input *only,
+			     struct arena *paths)
 {
-	if (!check_output_paths(&job->options, inputs, &job->error))
-		return EXIT_USAGE;
 	if (!inputs_load(&job->catalog, inputs, only, &job->error) ||
+	    !settle_heap_outputs(&job->options, &job->catalog, paths, &job->error) ||
 	    !check_kind(&job->options, &job->catalog, &job->error))
 		return EXIT_FAILED;
+	if (!check_output_paths(&job->options, inputs, &job->error))
+		return EXIT_USAGE;
 	return settle_weight(&job->options, &job->catalog, &job->error) ? EXIT_CONVERTED : EXIT_USAGE;
 }
 
@@ -130,7 +133,7 @@ static enum exit_status convert_inputs(struct command *command, const struct inp
 	catalog_init(&job.catalog, &job.programs, &job.warnings);
 	job.catalog.shows_stubs = options->shows_stubs;
 
-	enum exit_status status = load(&job, &command->inputs, only);
+	enum exit_status status = load(&job, &command->inputs, only, &paths);
 	status = status == EXIT_CONVERTED ? convert_catalog(&job) : conclude(&job, status);
 	command->empty_count += job.is_empty;
 	catalog_deinit(&job.catalog);

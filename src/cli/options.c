@@ -29,7 +29,7 @@ static const struct flag flags[] = {
 	{"split", 0, NULL, take_switch, AT(splits), "convert each input apart; %i in FILE is its name"},
 	{"quick", 0, NULL, take_switch, AT(is_quick), "only the addresses in PT packets: no stacks"},
 	{"weight", 0, "WEIGHT", take_weight, AT(settings.weight),
-	 "time, instructions, calls, period or samples"},
+	 "time, instructions, calls, period, samples; bytes, allocations, accesses"},
 	{"group-by", 0, "GROUP", take_grouping, AT(settings.grouping),
 	 "the outermost frame: comm, pid, tid or none"},
 
@@ -198,7 +198,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 		return false;
 	if (!options->inputs.count)
 		vector_push(&options->inputs, "perf.data");
-	if (!options->outputs.count)
+	options->has_default_output = !options->outputs.count;
+	if (options->has_default_output)
 		vector_push(&options->outputs,
 			    (struct output_request){&perfetto_format, default_output(options)});
 	return check_pairs(options, error) && profile_options_expand(options, error);

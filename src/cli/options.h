@@ -19,6 +19,7 @@ struct gates {
 struct options {
 	VECTOR(const char *) inputs;
 	VECTOR(struct output_request) outputs;
+	bool has_default_output;
 	struct search_paths search;
 	struct output_settings settings;
 	struct selection selection;

@@ -1,11 +1,15 @@
 #include "input/reader.h"
 
+#include "input/memprof.h"
 #include "input/perf_data.h"
 #include "input/perf_header.h"
+#include "input/pmclog.h"
 #include "input/script.h"
 
 static const struct reader readers[] = {
 	{is_perf_data, .read_together = perf_data_read},
+	{pmclog_recognize, .read = pmclog_read},
+	{memprof_recognize, .read = memprof_read},
 	{is_script, .read = script_read}, /* last, for text has no magic number */
 };
 

@@ -1,8 +1,15 @@
 #include "output/settings.h"
 
 const char *const weight_names[WEIGHTS] = {
-	[WEIGHT_DEFAULT] = "default", [WEIGHT_TIME] = "time",	  [WEIGHT_INSTRUCTIONS] = "instructions",
-	[WEIGHT_CALLS] = "calls",     [WEIGHT_PERIOD] = "period", [WEIGHT_SAMPLES] = "samples",
+	[WEIGHT_DEFAULT] = "default",
+	[WEIGHT_TIME] = "time",
+	[WEIGHT_INSTRUCTIONS] = "instructions",
+	[WEIGHT_CALLS] = "calls",
+	[WEIGHT_PERIOD] = "period",
+	[WEIGHT_SAMPLES] = "samples",
+	[WEIGHT_BYTES] = "bytes",
+	[WEIGHT_ALLOCATIONS] = "allocations",
+	[WEIGHT_ACCESSES] = "accesses",
 };
 
 const char *const grouping_names[GROUPINGS] = {

@@ -10,6 +10,9 @@ enum weight {
 	WEIGHT_CALLS,
 	WEIGHT_PERIOD,
 	WEIGHT_SAMPLES,
+	WEIGHT_BYTES, /* from here on, a heap profile's: each is the sampled event of its name */
+	WEIGHT_ALLOCATIONS,
+	WEIGHT_ACCESSES,
 	WEIGHTS
 };
 enum grouping { GROUP_BY_COMM, GROUP_BY_PID, GROUP_BY_TID, GROUP_BY_NONE, GROUPINGS };

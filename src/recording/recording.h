@@ -30,6 +30,8 @@ struct machine {
 	VECTOR(struct kernel_symbol) kernel_symbols; /* as recorded */
 };
 
+struct allocations;
+
 struct recording {
 	struct catalog *catalog;
 	char *name;		  /* of its first file, for messages */
@@ -42,6 +44,8 @@ struct recording {
 
 	struct source source;
 	uint64_t first_time; /* of what the source holds; 0 if that has no times */
+
+	const struct allocations *allocations; /* the source's, if it is a heap profile; that has no times */
 
 	struct trace_settings trace;
 	VECTOR(struct trace_stream) streams;

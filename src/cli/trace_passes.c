@@ -16,7 +16,10 @@ void trace_passes_init(struct trace_passes *passes, const struct catalog *catalo
 	*passes = (struct trace_passes){.catalog = catalog, .selection = &options->selection};
 	decoder_init(&passes->decoder, catalog, crew,
 		     (struct decode_options){.shows_stubs = options->shows_stubs,
-					     .shows_inlined = options->shows_inlined});
+					     .shows_inlined = options->shows_inlined,
+					     .lists_code = options->lists_code,
+					     .is_quick = options->is_quick,
+					     .explains_faults = options->settings.is_verbose});
 }
 
 void trace_passes_deinit(struct trace_passes *passes)

@@ -1,4 +1,5 @@
 """The outputs for compilers, judged by perf, llvm-profgen, BOLT, create_gcov and the compilers themselves."""
+import collections
 import re
 import shutil
 
@@ -80,6 +81,29 @@ class Traces(CompilerCase):
             written.append([(self.folder / name).read_bytes() for name in FORMATS])
         self.assertEqual(*written)
 
+    def test_signals_exceptions_and_threads_keep_the_flow_whole(self):
+        ranges, branches = self.counts(workload("detours"), "--profile-for", workload("detours").with_suffix(""))
+        arrivals, departures = collections.Counter(), collections.Counter()
+        for (source, target), count in branches.items():
+            departures[source] += count
+            arrivals[target] += count
+        for (start, end), count in ranges.items():
+            arrivals[start] -= count
+            departures[end] -= count
+        self.assertEqual({address for address, count in [*arrivals.items(), *departures.items()] if count}, {0})
+
+    def test_a_time_window_keeps_stacks_with_their_branches(self):
+        trace, program = recorded()
+        _, whole = self.counts(trace)
+        parts = []
+        for window in ["+0us,+300us", "+300001ns,+1s"]:
+            self.convert(trace, "--time", window, "--profile-for", program)
+            parts.append(parse_bolt((self.folder / "bolt").read_text())[1])
+            totals, _ = totals_and_entries(self.from_perfscript(program, *FLAT_CONTEXTS))
+            self.assertRegex(hottest(totals), r"^\[main:\d+(\.\d+)? @ often\]$")
+        self.assertEqual(parts[0] + parts[1] - whole, {})
+        self.assertLessEqual(sum((whole - parts[0] - parts[1]).values()), 2)
+
     def test_a_gap_ends_a_range(self):
         trace, program = recorded()
         whole_ranges, whole_branches = self.counts(trace)
@@ -136,6 +160,50 @@ class Samples(CompilerCase):
         self.assertIn("1 usual_step/1 ", "".join(ours))
         theirs = [line for line in fdata(samples, program, "-nl") if re.match(r"1 (?!_|\S*(clones|PLT|dummy))", line)]
         self.assertEqual([line for line in ours if not line.startswith("1 _")], theirs)
+
+    def test_text_gives_what_its_recording_gives(self):
+        for build, itrace, options in [(("pie", "lld"), "i500il", "--show-mmap-events -F ip,brstack"),
+                                       (("pie", "lld"), "i500ilg", "--show-mmap-events -F +brstack"),
+                                       (("pie", "lld"), "i101ig", "--show-mmap-events"),
+                                       (("no-pie", "bfd"), "i500il", "-F ip,brstack")]:
+            with self.subTest(itrace=itrace, options=options):
+                trace, program = recorded(*build)
+                samples = sampled(trace, self.folder / "samples.data", itrace)
+                text = perf("script", "-i", samples, *options.split()).encode()
+                done = self.perfreel("-", "--profile-for", program, "-o", "perfscript:-", input=text)
+                self.assertEqual(done.stdout, self.perfreel(samples, "-o", "perfscript:-").stdout)
+                self.assertEqual("names no mappings" in done.stderr, "mmap" not in options)
+
+    def test_a_trace_as_text_is_refused(self):
+        (self.folder / "text").write_text(perf("script", "-i", recorded()[0], "--itrace=cr", "-F", "+flags,+addr"))
+        self.assertIn("convert the perf.data", self.refusal("text"))
+
+    def test_a_kernel_that_was_moved(self):
+        linked, moved = 0xffffffff81000000, 0xffffffff9a200000
+        require(f"{LLVM}/ld.lld")
+        llvm("clang", "-O2", "-gdwarf-4", "-mcmodel=kernel", "-fno-pic", "-static", "-nostdlib", "-fuse-ld=lld", SOURCE,
+             f"-Wl,-N,-Ttext={linked:#x},--defsym=_text=ADDR(.text),-e,main,--unresolved-symbols=ignore-all",
+             "-o", self.folder / "vmlinux")
+        starts = {name: address - linked + moved for name, address in functions_of(self.folder / "vmlinux").items()}
+        lines = [f"swapper 0 1.0: PERF_RECORD_MMAP -1/0: [{moved:#x}(0x10000) @ {moved:#x}]: x [kernel.kallsyms]_text"]
+        lines += [f"prog 7 2.{i:06}: 1 cycles: {starts['seldom' if i % 10 == 0 else 'often']:x}" for i in range(1000)]
+        (self.folder / "text").write_text("\n".join(lines) + "\n")
+        self.convert("text", "--profile-for", "vmlinux")
+        for profile in [self.from_profgen(self.folder / "vmlinux"),
+                        self.from_perfscript(self.folder / "vmlinux", "--kernel")]:
+            totals, _ = totals_and_entries(profile)
+            self.assertEqual(sorted(totals, key=totals.get), ["seldom", "often"])
+        self.assertEqual((self.folder / "bolt").read_text(), "no_lbr\n1 seldom 0 100\n1 often 0 900\n")
+
+    def test_more_call_stacks_than_are_held_in_memory(self):
+        program = recorded("no-pie", "bfd")[1]
+        often, count = functions_of(program)["often"], 12000
+        branches = f" {often:#x}/{often:#x}/P/-/-/0" * 100
+        with open(self.folder / "text", "w") as text:
+            for i in range(count):
+                text.write(f"\n\t{often + i % 100:x}\n\t{often + i // 100:x}\n{branches}\n")
+        written = self.perfreel("text", "--profile-for", program, "-o", "perfscript:-").stdout
+        self.assertEqual(len(set(re.findall(r"(?m)^1\n\t(\w+)\n\t(\w+)\n 0x", written))), count)
 
     def test_plain_samples_give_way_to_branches(self):
         trace, program = recorded()

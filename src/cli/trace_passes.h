@@ -6,11 +6,11 @@
 #include "stack/tracker.h"
 
 struct trace_passes {
+	struct decoder decoder;
 	const struct catalog *catalog;
 	const struct selection *selection;
 	const struct leg_sink *legs; /* who else is to see the next pass; NULL and zeros if nobody */
 	struct probe_sink probes;
-	struct decoder decoder;
 	struct survey survey;
 };
 

@@ -63,15 +63,8 @@ static void refuse_to_choose(const struct candidate *candidates, size_t count, s
 			      100 * (double)candidates[i].weight / (double)total);
 	if (count > MOST_CANDIDATES_LISTED)
 		buffer_printf(&list, " and %zu more", count - MOST_CANDIDATES_LISTED);
-	if (count)
-		error_set(error,
-			  "a compiler profile is for one program; choose with --profile-for FILE among %s",
-			  buffer_text(&list));
-	else
-		error_set(
-			error,
-			"no compiler profile can be made, since no selected sample or branch lies in a mapped "
-			"program; text from perf script needs --show-mmap-events");
+	error_set(error, "a compiler profile is for one program; choose with --profile-for FILE among %s",
+		  buffer_text(&list));
 }
 
 struct profile *profiles_choose(const struct profiles *profiles, struct error *error)
@@ -84,6 +77,12 @@ struct profile *profiles_choose(const struct profiles *profiles, struct error *e
 		uint64_t weight = has_steps ? (*profile)->step_total : (*profile)->address_total;
 		if (weight)
 			vector_push(&candidates, (struct candidate){*profile, weight});
+	}
+	if (!candidates.count) {
+		error_set(
+			error,
+			"no compiler profile can be made, since no selected sample or branch lies in a mapped program; text from perf script needs --show-mmap-events");
+		return NULL;
 	}
 	vector_sort(&candidates, heaviest_first);
 

@@ -28,7 +28,7 @@ struct profile {
 	uint64_t stackless_total; /* of the steps, those from samples without a call stack */
 	uint64_t gap_total;	  /* how often the trace was lost in it */
 
-	const struct trails *trails; /* NULL if it has none */
+	const struct trails *trails; /* NULL unless the stack of one reaches into the program */
 };
 
 void profile_add_step(struct profile *, struct step);

@@ -37,21 +37,19 @@ static void add_steps(struct sample_counter *counter, const struct sample *sampl
 	}
 }
 
-static void add_frame(struct sample_counter *counter, const struct profile *profile, uint64_t address)
-{
-	trail_add_frame(&counter->trail, spot_seen_from(spots_find(counter->spots, address), profile));
-}
-
 /* False if the sample has no call stack. */
 static bool add_trail(struct sample_counter *counter, const struct sample *sample, struct profile *profile)
 {
 	struct trail *trail = &counter->trail;
 	for (size_t i = 0; i < sample->chain_count; i++)
 		if (sample->chain[i] < FIRST_CONTEXT_MARKER)
-			add_frame(counter, profile, sample->chain[i]);
+			trail_add_frame(
+				trail, spot_seen_from(spots_find(counter->spots, sample->chain[i]), profile));
 	for (size_t i = 0; sample->frame_count > 1 && i < sample->frame_count; i++)
 		if (!sample->frames[i].is_inlined)
-			add_frame(counter, profile, sample->frames[i].address);
+			trail_add_frame(trail,
+					spot_seen_from(spots_find_frame(counter->spots, &sample->frames[i]),
+						       profile));
 	/* With --call-graph dwarf, the chain has only the kernel's part. */
 	if (!trail->stack.count ||
 	    (cursor_left(&sample->user_stack) && profile->program->kind != PROGRAM_KERNEL)) {
@@ -86,7 +84,8 @@ void sample_counter_take(struct sample_counter *counter, const struct sample *sa
 	if (has_history && !sample->branches_are_filtered) {
 		take_branch_stack(counter, sample);
 	} else if (is_main_event) {
-		struct spot spot = spots_find(counter->spots, sample->address);
+		struct spot spot = sample->frame_count ? spots_find_frame(counter->spots, sample->frames)
+						       : spots_find(counter->spots, sample->address);
 		counter->address_count += spot.profile != NULL;
 		if (spot.profile)
 			profile_add_address(spot.profile, spot.address);

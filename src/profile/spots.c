@@ -1,5 +1,7 @@
 #include "profile/spots.h"
 
+#include "base/text.h"
+
 struct spots *spots_new(struct profiles *profiles, struct programs *programs)
 {
 	struct spots *spots = NEW(struct spots);
@@ -62,4 +64,32 @@ struct spot spots_look_up(struct spots *spots, uint64_t address)
 	struct profile *profile = profiles_find(spots->profiles, mapping->program);
 	uint64_t linked = profile ? mapping_program_address(mapping, address) : 0;
 	return is_inside(linked) ? (struct spot){profile, linked} : (struct spot){0};
+}
+
+static bool is_in_function(struct program *program, uint64_t address, const char *name)
+{
+	struct functions *functions = &program->programs->functions;
+	function_id function = program_function(program, address);
+	const char *symbol = function_get(functions, function)->symbol;
+	return name && symbol &&
+	       (strcmp(symbol, name) == 0 || starts_with(function_name(functions, function), name));
+}
+
+/* Some versions of perf print the frames of a call chain as offsets in their files. */
+struct spot spots_find_frame(struct spots *spots, const struct named_frame *frame)
+{
+	struct spot at_address = spots_find(spots, frame->address);
+	if (!frame->program || frame->program->kind != PROGRAM_FILE)
+		return at_address;
+	struct profile *profile = profiles_find(spots->profiles, frame->program);
+	if (!profile)
+		return (struct spot){0};
+	vector_each (segment, &profile->program->segments) {
+		uint64_t address = segment->address + (frame->address - segment->offset);
+		if (segment->is_code && frame->address - segment->offset < segment->size &&
+		    (at_address.profile != profile ||
+		     is_in_function(profile->program, address, frame->symbol)))
+			return (struct spot){profile, address};
+	}
+	return at_address.profile == profile ? at_address : (struct spot){0};
 }

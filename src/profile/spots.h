@@ -41,6 +41,8 @@ static inline struct spot spots_find(struct spots *spots, uint64_t address)
 	return known->spot;
 }
 
+struct spot spots_find_frame(struct spots *, const struct named_frame *);
+
 static inline uint64_t spot_seen_from(struct spot spot, const struct profile *profile)
 {
 	return spot.profile == profile ? spot.address : OUTSIDE;

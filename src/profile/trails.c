@@ -74,8 +74,10 @@ void trails_add(struct trails *trails, struct profile *profile, struct trail *tr
 	vector_append(&trails->words, trail->stack.at, trail->stack.count);
 	vector_append(&trails->words, trail->branches.at, trail->branches.count);
 	merge_last(trails, place);
+	vector_each (frame, &trail->stack)
+		if (is_inside(*frame))
+			profile->trails = trails;
 	trail->stack.count = trail->branches.count = 0;
-	profile->trails = trails;
 }
 
 void trails_free(struct trails *trails)

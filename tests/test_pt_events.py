@@ -126,12 +126,12 @@ class Snapshots(Scenario):
 
     def test_overlap_is_removed(self):
         program = self.program(self.LOOP)
-        recording, data = self.begin(program, snapshot=True), b"".join(self.rounds(program, 100, 200, 300, 400))
-        recording.trace(data[:-60])
-        recording.trace(data[11:-20])
-        recording.trace(data[70:])
+        recording = self.begin(program, snapshot=True)
+        rounds = [encode(f"sync:{time} mode:64 pge:.out tip:.back tnt:N fup:.out pgd", program) for time in range(100, 600, 100)]
+        for first, end, cut in [(0, 2, 0), (0, 4, 11), (2, 4, 3), (2, 5, 30)]:
+            recording.trace(b"".join(rounds[first:end])[cut:])
         self.save(recording)
-        self.assertEqual(self.tree(), f"serve?({' '.join(['f'] * 13)})")
+        self.assertEqual(self.tree(), f"serve?(f {' '.join(['f([interrupt])'] * 5)})")
         self.assert_perf_agrees()
 
     def test_a_hole_resets_the_stack(self):

@@ -45,7 +45,8 @@ class Packets(Scenario):
         self.check(CALLS, "sync:100,_start tnt:N sync:200,g sync:201,g tip:.skip tip:.back tip:g tnt:T pgd", WHOLE)
 
     def test_bytes_before_the_first_psb_are_passed_over(self):
-        self.check(CALLS, "tnt:TTN tip:g raw:0282 sync:100,_start tnt:NTT tip:g tnt:T pgd", WHOLE)
+        self.record(CALLS, "tnt:TTN tip:g raw:0282 sync:100,_start tnt:NTT tip:g tnt:T pgd")
+        self.assertEqual((self.tree(), self.gaps()), (WHOLE, {}))
 
     def test_call_to_the_next_instruction(self):
         self.check("_start: call f; syscall\nf: call .here\n.here: pop %rax; ret", "sync:100,_start tnt:T pgd", "_start(f [syscall])")

@@ -111,6 +111,11 @@ void perf_aux_finish(struct perf_aux *aux, const struct perf_header *header, str
 		recording->trace = perf_pt_settings(aux->info.at, aux->info.count, aux->conversion, header);
 		recording->trace.is_snapshot |= aux->has_samples;
 		aux_streams_make(&aux->pieces, recording);
+		if (!recording->trace.has_time && recording->streams.count &&
+		    recording->streams.at[0].cpu != NO_CPU)
+			warn(recording->catalog->warnings, "no_timestamps",
+			     "%s: without timestamps, the threads that shared a CPU cannot be told apart; record with intel_pt/tsc=1/ or --per-thread",
+			     recording->name);
 		vector_each (stream, &recording->streams)
 			builder_thread_seen(builder,
 					    (struct origin){UINT64_MAX, NO_ID, stream->tid, stream->cpu});

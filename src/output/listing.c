@@ -43,7 +43,8 @@ static void list_code(const struct listing *writer, struct encoding job, const s
 	const struct note *notes = &job.batch->notes.at[event->value];
 	uint64_t address = notes[CODE_ADDRESS].number, count = notes[CODE_INSTRUCTIONS].number;
 	uint64_t duration = notes[CODE_END_TIME].number - MIN(event->time, notes[CODE_END_TIME].number);
-	const struct mapping *mapping = thread_mapping(thread, event->time, address);
+	uint64_t time = trace_look_up_time(&thread->recording->trace, event->time);
+	const struct mapping *mapping = thread_mapping(thread, time, address);
 	const struct function *function = function_get(writer->results->functions, event->function);
 	if (!mapping)
 		return;
@@ -57,8 +58,8 @@ static void list_code(const struct listing *writer, struct encoding job, const s
 			buffer_printf(job.out, "+0x%" PRIx64, linked - function->start);
 		buffer_add_byte(job.out, '\t');
 		struct cursor bytes = program_bytes(mapping->program, linked);
-		struct patched_code code = patches_apply(&thread->recording->patches, event->time, address,
-							 bytes.at, cursor_left(&bytes));
+		struct patched_code code = patches_apply(&thread->recording->patches, time, address, bytes.at,
+							 cursor_left(&bytes));
 		size_t size =
 			disassemble(&writer->benches[job.bench], cursor_over(code.bytes, code.size, false),
 				    address, (enum code_mode)notes[CODE_MODE].number, job.out);

@@ -34,6 +34,10 @@ struct block *flow_first_successor(struct flow *flow, struct block *block, size_
 
 struct block *flow_pass_rare_direct(struct flow *flow, struct block *block)
 {
+	if (block->kind == BLOCK_CALL_NEXT &&
+	    successor(flow, block, TAKEN)->arrival &
+		    TO_FUNCTION_START) /* the callee just happens to come next */
+		return emit_call(flow, end_of(flow, block), successor(flow, block, TAKEN));
 	if (block->kind == BLOCK_THUNK_CALL)
 		return_ring_push(&flow->ring, block, flow->bias);
 	if (block->kind == BLOCK_THUNK_CALL || block->kind == BLOCK_CALL_NEXT)

@@ -5,7 +5,7 @@ static const double first_guess_of_pace = 0.3;
 
 static uint64_t now(const struct timekeeper *keeper)
 {
-	return keeper->place->recording->trace.has_time ? keeper->pace.anchor.time : UINT64_MAX;
+	return trace_look_up_time(keeper->clock.settings, keeper->pace.anchor.time);
 }
 
 static void update_view(struct timekeeper *keeper, struct flow *flow)
@@ -96,15 +96,25 @@ static void end_stretch(struct flow *flow)
 	chunk->stretches.count -= !last->count;
 }
 
+/* Where there is no turn to go by: the thread that perf names, or else the first that was traced there. */
+static const struct thread *thread_of_stream(const struct timekeeper *keeper)
+{
+	const struct recording *recording = keeper->place->recording;
+	const struct trace_stream *stream = keeper->place->stream;
+	if (stream->tid < 0 && stream->cpu >= 0 && (size_t)stream->cpu < recording->cpus.count)
+		vector_each (turn, &recording->cpus.at[stream->cpu].turns)
+			if (turn->thread->starts_trace)
+				return turn->thread;
+	return recording_thread(recording, stream->tid, stream->cpu, now(keeper));
+}
+
 static void begin_stretch(struct timekeeper *keeper, struct flow *flow, const struct turn *turn)
 {
 	const struct chunk_place *place = keeper->place;
 	end_stretch(flow);
 	keeper->turn = turn;
 	keeper->turn_end = turn ? turn->end : UINT64_MAX;
-	keeper->thread = turn ? turn->thread
-			      : recording_thread(place->recording, place->stream->tid, place->stream->cpu,
-						 now(keeper));
+	keeper->thread = turn ? turn->thread : thread_of_stream(keeper);
 	keeper->reported_ratio = 0;
 	vector_push(&flow->chunk->stretches,
 		    (struct stretch){.thread = keeper->thread,

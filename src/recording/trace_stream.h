@@ -35,6 +35,12 @@ struct trace_settings {
 	uint8_t cpu_model, cpu_stepping;
 };
 
+/* The time at which to look up threads and mappings. A trace without a clock gets the last ones. */
+static inline uint64_t trace_look_up_time(const struct trace_settings *settings, uint64_t time)
+{
+	return settings->has_time ? time : UINT64_MAX;
+}
+
 struct trace_piece {
 	const struct file *file;
 	uint64_t file_offset, size;

@@ -37,7 +37,8 @@ static const struct mapping *mapping_at(const struct tracker *tracker, const str
 					uint64_t address)
 {
 	/* In decoded text, addresses cannot be trusted to the byte. */
-	return tracker->slack ? NULL : thread_mapping(tracker->thread, transfer->time, address);
+	uint64_t time = trace_look_up_time(&tracker->thread->recording->trace, transfer->time);
+	return tracker->slack ? NULL : thread_mapping(tracker->thread, time, address);
 }
 
 static bool lands_exception(struct tracker *tracker, const struct transfer *transfer,

@@ -9,7 +9,7 @@ enum { MOST_PENDING = 4 * FARTHEST_LOOK_AHEAD };
 /* A thread that the recording saw born begins at its clone(), or on its parent's stack. */
 static bool is_awaited(const struct thread *thread)
 {
-	return thread->starts_trace && !thread->parent;
+	return !thread->parent && (thread->starts_trace || thread->process->space->mappings.count);
 }
 
 void stacks_init(struct stacks *stacks, const struct catalog *catalog, struct timeline *timeline,

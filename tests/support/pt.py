@@ -20,7 +20,7 @@ class Program(dict):
         run("as", f"--{bits}", "-o", f"{path}.o", input=f"{source}\n{sizes}")
         run("ld", "-m", "elf_x86_64" if bits == 64 else "elf_i386", f"-Ttext={address:#x}", "--build-id",
             "-e", "_start" if "_start" in names else "0", "-o", path, f"{path}.o")
-        self.update((name, int(value, 16)) for value, _, name in map(str.split, run("nm", path).splitlines()))
+        self.update((name, int(value, 16)) for value, _, name in map(str.split, run("nm", "--defined-only", path).splitlines()))
         self.build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "-n", path))[1])
         self.offset = int(re.search(r"\.text +PROGBITS +\w+ (\w+)", run("readelf", "-SW", path))[1], 16)
 

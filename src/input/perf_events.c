@@ -31,6 +31,7 @@ void perf_events_add(struct perf_events *events, struct cursor attribute, struct
 	event.chain_limit = cursor_u16(&attribute);
 	if (!event.chain_limit) /* the kernel's own, which by default is this */
 		event.chain_limit = PERF_MAX_STACK_DEPTH;
+	events->tell_switches |= perf_event_has(&event, ATTR_CONTEXT_SWITCH);
 	vector_push(&events->list, event);
 
 	while (cursor_left(&ids) >= sizeof(uint64_t)) {
@@ -42,8 +43,10 @@ void perf_events_add(struct perf_events *events, struct cursor attribute, struct
 
 void perf_events_free(struct perf_events *events)
 {
-	vector_each (event, &events->list)
+	vector_each (event, &events->list) {
 		free(event->name);
+		vector_free(&event->fields);
+	}
 	vector_free(&events->list);
 	map_free(&events->index_by_id);
 }

@@ -6,6 +6,15 @@
 #include "input/perf_format.h"
 #include "recording/builder.h"
 
+/* Where a field lies in the raw data of a tracepoint. */
+struct perf_field {
+	const char *name;
+	uint32_t offset, size;
+	bool is_signed, is_text, is_array;
+	bool is_elsewhere; /* it holds a length and an offset, which counts from its own end if relative */
+	bool is_relative;
+};
+
 /* The fields of perf_event_attr that matter here; those that a file is too old for are zero. */
 struct perf_event {
 	uint32_t type;
@@ -13,6 +22,7 @@ struct perf_event {
 	uint64_t branch_sample_type, user_registers, interrupt_registers;
 	uint16_t chain_limit;
 	char *name; /* or NULL */
+	VECTOR(struct perf_field) fields;
 
 	uint64_t sample_count;
 	uint32_t index_in_catalog; /* once it has samples */
@@ -21,6 +31,7 @@ struct perf_event {
 struct perf_events {
 	VECTOR(struct perf_event) list;
 	struct map index_by_id; /* the index plus one */
+	bool tell_switches;	/* in records of their own */
 	uint64_t id_hash;	/* of all ids; the kernel gives none twice, so this tells runs apart */
 };
 

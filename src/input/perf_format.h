@@ -29,6 +29,8 @@ enum perf_tool_record {
 	RECORD_BPF_METADATA,
 };
 
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
 enum perf_feature {
 	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID,
@@ -69,4 +71,5 @@ enum perf_attr_flag {
 	ATTR_FREQ = 10,
 	ATTR_PRECISION = 15, /* two bits */
 	ATTR_SAMPLE_ID_ALL = 18,
+	ATTR_CONTEXT_SWITCH = 26,
 };

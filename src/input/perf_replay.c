@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "input/perf_run.h"
 #include "input/perf_sample.h"
+#include "input/perf_tracepoints.h"
 
 struct lane_reader {
 	const struct horizon *horizon;
@@ -21,14 +22,27 @@ struct replay {
 		size_t count, capacity;
 	} chain, registers;
 	VECTOR(struct branch) branches;
+	struct sample_fields fields;
 };
 
-static void copy_words(struct words *words, struct cursor from)
+static void append_words(struct words *words, struct cursor from)
 {
-	words->count = 0;
+	size_t first = words->count;
 	vector_append(words, from.at, cursor_left(&from) / sizeof(uint64_t));
-	for (size_t i = 0; from.swapped && i < words->count; i++)
+	for (size_t i = first; from.swapped && i < words->count; i++)
 		words->at[i] = __builtin_bswap64(words->at[i]);
+}
+
+static void copy_chain(struct replay *replay, struct cursor from)
+{
+	struct words *chain = &replay->chain;
+	chain->count = 0;
+	append_words(chain, from);
+	if (chain->count >= 2 && chain->at[chain->count - 2] == CONTEXT_USER_DEFERRED) {
+		uint64_t cookie = chain->at[--chain->count];
+		vector_last(chain) = PERF_CONTEXT_USER;
+		append_words(chain, perf_deferred_find(&replay->run->deferred, cookie));
+	}
 }
 
 static void copy_branches(struct replay *replay, struct cursor from)
@@ -71,8 +85,10 @@ static struct sample make_sample(struct replay *replay, const struct perf_record
 	const struct recording *recording = replay->run->recording;
 	const struct perf_event *event = parsed->event;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	copy_words(&replay->chain, parsed->chain);
-	copy_words(&replay->registers, parsed->registers);
+	copy_chain(replay, parsed->chain);
+	perf_tracepoint_read(event, parsed->raw, &replay->fields);
+	replay->registers.count = 0;
+	append_words(&replay->registers, parsed->registers);
 	copy_branches(replay, parsed->branches);
 	return (struct sample){
 		.time = parsed->origin.time,
@@ -99,6 +115,8 @@ static struct sample make_sample(struct replay *replay, const struct perf_record
 		.registers = replay->registers.at,
 		.user_stack = parsed->stack,
 		.user_stack_is_full = parsed->stack_is_full,
+		.fields = replay->fields.at,
+		.field_count = replay->fields.count,
 	};
 }
 
@@ -196,5 +214,7 @@ bool perf_replay(void *reader, struct sample_sink sink, const struct progress *p
 	vector_free(&replay.chain);
 	vector_free(&replay.registers);
 	vector_free(&replay.branches);
+	vector_free(&replay.fields);
+	buffer_free(&replay.fields.texts);
 	return !error_is_set(error);
 }

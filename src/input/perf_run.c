@@ -8,6 +8,7 @@
 #include "input/perf_replay.h"
 #include "input/perf_sample.h"
 #include "input/perf_sideband.h"
+#include "input/perf_tracepoints.h"
 
 #include <inttypes.h>
 
@@ -16,6 +17,9 @@ struct indexer {
 	struct builder builder;
 	struct perf_aux aux;
 	struct perf_losses losses;
+	struct map cpus_by_id; /* plus one */
+
+	uint64_t compressed_traces;
 	uint64_t sample_count;
 	uint64_t first_time, last_time; /* of the samples */
 	uint64_t file_start;		/* the last time in the files before this one */
@@ -34,13 +38,57 @@ static bool is_of_no_use(uint32_t type)
 	case PERF_RECORD_TEXT_POKE:
 	case RECORD_AUX_OUTPUT_HW_ID:
 	case RECORD_FINISHED_ROUND:
-	case RECORD_ID_INDEX:
+
 	case RECORD_THREAD_MAP:
 	case RECORD_CPU_MAP:
 	case RECORD_FINISHED_INIT:
 	case RECORD_BPF_METADATA: return true;
 	default: return false;
 	}
+}
+
+static bool read_id_index(struct indexer *indexer, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	if (record->type != RECORD_ID_INDEX)
+		return false;
+	for (uint64_t count = cursor_u64(&body); count && !body.overrun; count--) {
+		uint64_t id = cursor_u64(&body);
+		cursor_u64(&body); /* the buffer */
+		uint64_t cpu = cursor_u64(&body);
+		cursor_u64(&body); /* the thread */
+		if (cpu < CPU_LIMIT)
+			map_put(&indexer->cpus_by_id, id, 0)->value = cpu + 1;
+	}
+	return true;
+}
+
+static void index_trace(struct indexer *indexer, const struct perf_record *record,
+			const struct perf_sample *sample)
+{
+	struct origin origin = sample->origin;
+	if (origin.cpu == NO_CPU)
+		origin.cpu = (int32_t)map_get(&indexer->cpus_by_id, sample->id, 0) - 1;
+	uint64_t offset =
+		record->offset + RECORD_HEADER_SIZE + (uint64_t)(sample->trace.at - record->body.at);
+	if (record->was_compressed)
+		indexer->compressed_traces++;
+	else
+		perf_aux_add_sample(&indexer->aux, record->file, origin, offset, cursor_left(&sample->trace));
+}
+
+/* Before Linux 4.3, perf recorded this tracepoint to learn whose trace a CPU held. */
+static void index_switch(struct indexer *indexer, const struct perf_sample *sample)
+{
+	enum { NEXT_TID_AT = 56 };
+	struct cursor raw = sample->raw;
+	struct origin next = {.time = sample->origin.time, .pid = NO_ID, .cpu = sample->origin.cpu};
+	cursor_bytes(&raw, NEXT_TID_AT);
+	next.tid = (int32_t)cursor_u32(&raw);
+	if (raw.overrun || !sample->event->name || strcmp(sample->event->name, "sched:sched_switch") != 0)
+		return;
+	builder_switch_out(&indexer->builder, sample->origin);
+	builder_switch_in(&indexer->builder, next);
 }
 
 static bool index_sample(struct indexer *indexer, struct perf_lane *lane, const struct perf_record *record)
@@ -58,6 +106,10 @@ static bool index_sample(struct indexer *indexer, struct perf_lane *lane, const 
 	builder_thread_seen(&indexer->builder, sample.origin);
 	if (time && (!indexer->first_time || time < indexer->first_time))
 		indexer->first_time = time;
+	if (cursor_left(&sample.trace))
+		index_trace(indexer, record, &sample);
+	if (indexer->aux.kind && !record->header->events.tell_switches)
+		index_switch(indexer, &sample);
 	indexer->sample_count++;
 	sample.event->sample_count++;
 	while (perf_sample_next_counter(&sample, &record->header->events, &counter))
@@ -69,7 +121,8 @@ static bool index_sample(struct indexer *indexer, struct perf_lane *lane, const 
 static bool index_other(struct indexer *indexer, const struct perf_record *record, struct error *error)
 {
 	if (perf_sideband_read(&indexer->builder, record, indexer->file_start) ||
-	    perf_pipe_read_record(record, error))
+	    perf_pipe_read_record(record, error) || perf_deferred_read(&indexer->run->deferred, record) ||
+	    read_id_index(indexer, record))
 		return true;
 	bool is_setting = record->type == RECORD_AUXTRACE_INFO || record->type == RECORD_TIME_CONV;
 	if (!is_setting && !perf_run_wants(indexer->run, record->header))
@@ -102,7 +155,11 @@ static void index_lane(struct indexer *indexer, struct perf_lane *lane, struct e
 static void report_skipped(const struct indexer *indexer, struct catalog *catalog)
 {
 	const struct perf_record *first = &indexer->first_skipped;
-	catalog->skipped_records += indexer->skipped_count;
+	catalog->skipped_records += indexer->skipped_count + indexer->compressed_traces;
+	if (indexer->compressed_traces)
+		warn(catalog->warnings, "unsupported_trace",
+		     "%s: the trace in %s compressed samples is left out; record --aux-sample without -z",
+		     indexer->run->recording->name, show_count(indexer->compressed_traces).text);
 	if (!indexer->skipped_count)
 		return;
 	bool is_damage = first->type <= PERF_RECORD_SAMPLE;
@@ -132,6 +189,7 @@ static void take_descriptions(struct builder *builder, struct perf_header *heade
 		machine->architecture = architecture_named(header->architecture);
 	if (header->release)
 		machine->system.release = names_intern_text(&catalog->names, header->release);
+	perf_tracepoints_describe(header, catalog);
 	vector_each (listed, &header->build_ids)
 		builder_build_id(builder, listed->path, listed->id);
 	vector_each (event, &header->events.list)
@@ -150,6 +208,7 @@ static void free_run(void *reader)
 		vector_free(&lane->parts);
 		horizon_free(&lane->horizon);
 	}
+	perf_deferred_free(&run->deferred);
 	vector_free(&run->headers);
 	vector_free(&run->lanes);
 	free(run);
@@ -171,6 +230,7 @@ bool perf_run_index(struct perf_run *run, struct catalog *catalog, struct error 
 	builder_finish(&indexer.builder);
 	perf_losses_report(&indexer.losses, recording, indexer.sample_count);
 	report_skipped(&indexer, catalog);
+	map_free(&indexer.cpus_by_id);
 
 	recording->first_time = indexer.first_time;
 	if (indexer.sample_count)

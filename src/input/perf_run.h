@@ -2,7 +2,7 @@
 #pragma once
 
 #include "input/horizon.h"
-#include "input/perf_records.h"
+#include "input/perf_deferred.h"
 
 /* What one thread of perf wrote: a file, or one after another. */
 struct perf_lane {
@@ -14,6 +14,7 @@ struct perf_run {
 	const struct recording *recording;
 	VECTOR(struct perf_header *) headers; /* in order of time */
 	VECTOR(struct perf_lane) lanes;
+	struct perf_deferred deferred;
 	const struct perf_header *only; /* if set, the other files give only names and mappings */
 	const char *kcore_folder;	/* or NULL */
 };

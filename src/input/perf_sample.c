@@ -51,7 +51,7 @@ static void parse_start(struct perf_sample *sample, struct cursor *body)
 {
 	const struct perf_event *event = sample->event;
 	uint64_t fields = event->sample_type;
-	take_if(body, fields & PERF_SAMPLE_IDENTIFIER);
+	sample->id = take_if(body, fields & PERF_SAMPLE_IDENTIFIER);
 	sample->address = take_if(body, fields & PERF_SAMPLE_IP);
 	sample->origin = (struct origin){.pid = NO_ID, .tid = NO_ID, .cpu = NO_CPU};
 	if (fields & PERF_SAMPLE_TID) {
@@ -60,7 +60,10 @@ static void parse_start(struct perf_sample *sample, struct cursor *body)
 	}
 	uint64_t time = take_if(body, fields & PERF_SAMPLE_TIME);
 	sample->origin.time = time == UINT64_MAX ? 0 : time;
-	skip_fields(body, fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	take_if(body, fields & PERF_SAMPLE_ADDR);
+	if (fields & PERF_SAMPLE_ID)
+		sample->id = cursor_u64(body);
+	take_if(body, fields & PERF_SAMPLE_STREAM_ID);
 	if (fields & PERF_SAMPLE_CPU) {
 		uint32_t cpu = cursor_u32(body);
 		sample->origin.cpu = cpu < CPU_LIMIT ? (int32_t)cpu : NO_CPU;

@@ -9,7 +9,7 @@ enum { BRANCH_ENTRY_SIZE = 24 };
 struct perf_sample {
 	struct perf_event *event;
 	struct origin origin;
-	uint64_t address, period;
+	uint64_t id, address, period;
 	struct cursor counters; /* for perf_sample_next_counter() */
 	struct cursor chain, raw, branches;
 	uint64_t branch_index; /* UINT64_MAX if there is none */

@@ -32,27 +32,14 @@ void catalog_deinit(struct catalog *catalog)
 		free(*process);
 	vector_each (space, &catalog->spaces)
 		address_space_free(*space);
-	vector_each (file, &catalog->files) {
-		file_close(*file);
-		free(*file);
-	}
 	vector_free(&catalog->recordings);
 	vector_free(&catalog->threads);
 	vector_free(&catalog->processes);
 	vector_free(&catalog->spaces);
-	vector_free(&catalog->files);
 	vector_free(&catalog->sampled_events);
 	map_free(&catalog->shown_ids);
 	map_free(&catalog->events_by_name);
 	names_free(&catalog->names);
-}
-
-struct file *catalog_keep_file(struct catalog *catalog, struct file file)
-{
-	struct file *kept = NEW(struct file);
-	*kept = file;
-	vector_push(&catalog->files, kept);
-	return kept;
 }
 
 uint32_t catalog_add_event(struct catalog *catalog, struct sampled_event event)

@@ -62,16 +62,12 @@ struct catalog {
 	VECTOR(struct process *) processes;
 	VECTOR(struct address_space *) spaces;
 	VECTOR(struct sampled_event) sampled_events;
-	VECTOR(struct file *) files; /* which stay open for the decoders */
 	struct map shown_ids, events_by_name;
 	uint64_t lost_samples, skipped_records;
 };
 
 void catalog_init(struct catalog *, struct programs *, struct warnings *);
 void catalog_deinit(struct catalog *);
-
-/* Takes over the descriptor and the name. */
-struct file *catalog_keep_file(struct catalog *, struct file);
 
 /* The index of the event of that name, which is added if it is new. Its count adds to the known one's. */
 uint32_t catalog_add_event(struct catalog *, struct sampled_event);

@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+// import.mjs pprof|devtools FILE: reads FILE with that program's own library, and prints what it found as JSON.
+// Run ./setup --browser first.
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import { folder } from "./browser.mjs";
+
+const readers = {
+  // The unit, and the weight of each stack.
+  pprof(bytes) {
+    const profile = createRequire(`${folder}/`)("pprof-format").Profile.decode(bytes);
+    const text = (index) => profile.stringTable.strings[index];
+    const names = new Map(profile.function.map(({ id, name }) => [id, text(name)]));
+    const places = new Map(profile.location.map(({ id, line }) => [id, names.get(line[0].functionId)]));
+    const stackOf = (sample) => sample.locationId.map((id) => places.get(id)).reverse().join(";");
+    const stacks = Object.fromEntries(profile.sample.map((sample) => [stackOf(sample), Number(sample.value[0])]));
+    return { unit: text(profile.sampleType[0].unit), stacks };
+  },
+
+  // The number of slices of each thread.
+  async devtools(bytes) {
+    await import(`${folder}/node_modules/@paulirish/trace_engine/analyze-trace.mjs`); // for its polyfills
+    const Trace = await import(`${folder}/node_modules/@paulirish/trace_engine/models/trace/trace.js`);
+    const model = Trace.TraceModel.Model.createWithAllHandlers();
+    await model.parse(JSON.parse(bytes).traceEvents);
+    const threads = Trace.Handlers.Threads.threadsInTrace(model.parsedTrace().data);
+    return Object.fromEntries(threads.map(({ tid, entries }) => [tid, entries.length]));
+  },
+};
+
+console.log(JSON.stringify(await readers[process.argv[2]](fs.readFileSync(process.argv[3]))));

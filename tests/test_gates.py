@@ -1,0 +1,99 @@
+"""The gates, and baselines as they come back from spreadsheets."""
+import csv
+import gzip
+import io
+import re
+import shutil
+
+from support import TESTDATA, Case, fixture
+from support.answers import odd_names
+from support.simulated import simulate, workload
+
+
+@fixture
+def more_detours(folder):
+    simulate(folder, "more", [workload("detours").with_suffix(""), "30"])
+
+
+def as_csv(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+class Quality(Case):
+    def test_strict_fails_on_gaps_and_damage_only(self):
+        self.perfreel(workload("detours-attached"), "--strict", "-osummary.json")
+        self.assertIn("(overflow)", self.perfreel(workload("detours-overflow"), "--strict", "-ot.csv", status=3).stderr)
+        self.assertTrue((self.folder / "t.csv").exists())
+        (self.folder / "cut.data").write_bytes(workload("detours").read_bytes()[:400000])
+        self.assertIn("a damaged input", self.perfreel("cut.data", "--strict", status=3).stderr)
+
+    def test_max_unresolved(self):
+        percent = self.summary(workload("detours"))["unresolved_percent"]
+        self.perfreel(workload("detours"), f"--max-unresolved={percent + 0.01}%", "-osummary.json")
+        self.perfreel(workload("detours"), f"--max-unresolved={percent - 0.01}", "-osummary.json", status=3)
+
+
+class Regression(Case):
+    def gate(self, recording, *options, status=0):
+        return self.perfreel(recording, "--baseline=base.csv", "--max-regression=0", "-osummary.json", *options,
+                             status=status).stderr
+
+    def baseline(self, recording):
+        self.perfreel(recording, "--weight=instructions", "-obase.csv")
+        return list(csv.reader(io.StringIO((self.folder / "base.csv").read_text())))
+
+    def test_more_work_fails_and_is_named(self):
+        self.baseline(workload("detours"))
+        self.assertIn("+0.00%", self.gate(workload("detours")))
+        report = self.gate(more_detours() / "more.data", "--max-regression=5", status=3)
+        self.assertRegex(report, r"the whole\n.* \+(49|50)\.\d\d%  work \(detours\)\n")
+        self.assertIn("[unnamed functions] (libgcc_s.so.1)", report)
+        self.assertNotIn("round_of_detours", report)
+        self.gate(more_detours() / "more.data", "--max-regression=60")
+
+    def test_one_function_can_fail_it_unless_it_is_small(self):
+        for name, status in [("work", 3), ("main", 0)]:
+            rows = self.baseline(workload("detours"))
+            row = next(row for row in rows if row[2] == name)
+            rows.append(row[:2] + ["gone"] + row[3:])
+            row[5] = "1"
+            (self.folder / "base.csv").write_text(as_csv(rows))
+            self.assertEqual(f" {name} (detours)" in self.gate(workload("detours"), status=status), bool(status))
+
+    def test_spreadsheets(self):
+        rows = self.baseline(odd_names())
+        grouped = rows[:1] + [row[:5] + [f"{int(row[5]):,}".replace(",", ".")] + row[6:] for row in rows[1:]]
+        for name, content in {
+                "European": as_csv(grouped, delimiter=";").encode("utf-8-sig"),
+                "UTF-16": as_csv(rows, delimiter="\t").encode("utf-16"),
+                "title": ("sep=,\rMy baseline\r\r" + as_csv(rows + [[""] * 11], lineterminator="\r")).encode(),
+                "columns": as_csv([["note"] + row[::-1] for row in rows], quoting=csv.QUOTE_ALL).encode(),
+                "no apostrophes": as_csv([[cell.lstrip("'") for cell in row] for row in rows]).encode(),
+                "gzip": gzip.compress(as_csv(rows).encode())}.items():
+            with self.subTest(name):
+                (self.folder / "base.csv").write_bytes(content)
+                self.assertIn("+0.00%", self.gate(odd_names()))
+
+    def test_format_1_stays_readable(self):
+        shutil.copy(TESTDATA / "baselines/format-1.csv", self.folder / "base.csv")
+        report = self.gate(workload("detours"), status=3)
+        before = {name: count for count, name in re.findall(r"^ +([\d,]+) +[\d,]+ +\+\S+%  (.*)", report, re.M)}
+        self.assertEqual(before, {"the whole": "1,910", "work (detours)": "1,000",
+                                  "[unnamed functions] (libgcc_s.so.1)": "500"})
+
+    def test_refusals(self):
+        header = "format,weight,function,program,self\n"
+        for content, message in [("", "no header"), (header, "no rows"), ("format,weight,function,program\n", '"self"'),
+                                 (header + "2,time,f,p,1\n", 'line 2: format is "2"'),
+                                 (header + "1,time,f,p,1\n1,calls,g,p,1\n", 'line 3: weight is "calls"'),
+                                 (header + "1,time,f,p,1.5\n", "a whole number"),
+                                 (header + "1,time,f,p," + "9" * 30, "a whole number"),
+                                 (header + "1,time,f(a,b),p,1\n", "6 cells"), (header + '1,time,"f', "never closed"),
+                                 ("PK\3\4\0", "not text")]:
+            (self.folder / "base.csv").write_text(content)
+            self.assertIn(message, self.gate(workload("fibers"), status=1))
+        self.baseline(workload("fibers"))
+        self.assertIn("is in instructions", self.gate(workload("fibers"), "--weight=time", status=2))
+        self.assertIn("is an input", self.gate(workload("fibers"), "-obase.csv", status=2))

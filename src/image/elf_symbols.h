@@ -12,7 +12,7 @@ void elf_add_section_symbols(const struct elf_file *, const struct elf_section *
 			     struct symbol_table *);
 
 /* The value of a symbol of any type, or 0. */
-uint64_t elf_symbol_address(const struct elf_file *, const char *name);
+uint64_t elf_symbol_address(const struct elf_file *, const char *wanted);
 
 /* Each PLT entry, as "callee@plt". */
 void elf_add_plt_stubs(const struct elf_file *, struct symbol_table *);

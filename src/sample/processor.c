@@ -6,21 +6,43 @@ enum { DEEPEST_EXPRESSION = 16 };
 
 /* From each psABI, and Linux's asm/perf_regs.h. */
 static const struct conventions all_conventions[] = {
-	[ARCH_X86_64] =
-		{8, 7, 6, 16, 0, UINT64_MAX, {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8}},
-	[ARCH_I386] = {4, 4, 5, 8, 0, UINT32_MAX, {0, 2, 3, 1, 7, 6, 4, 5, 8}},
-	[ARCH_AARCH64] = {8, 31, 29, 32, 30, UINT64_MAX >> 16, {0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10,
-								11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-								22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32}},
-	[ARCH_ARM] =
-		{4, 13, 11, 15, 14, UINT32_MAX - 1, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}},
+	[ARCH_X86_64] = {.code_mask = UINT64_MAX,
+			 .word_size = 8,
+			 .stack_pointer = 7,
+			 .frame_pointer = 6,
+			 .program_counter = 16,
+			 .perf_numbers = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8}},
+	[ARCH_I386] = {.code_mask = UINT32_MAX,
+		       .word_size = 4,
+		       .stack_pointer = 4,
+		       .frame_pointer = 5,
+		       .program_counter = 8,
+		       .perf_numbers = {0, 2, 3, 1, 7, 6, 4, 5, 8}},
+	[ARCH_AARCH64] = {.code_mask = UINT64_MAX >> 16,
+			  .word_size = 8,
+			  .stack_pointer = 31,
+			  .frame_pointer = 29,
+			  .program_counter = 32,
+			  .link_register = 30},
+	[ARCH_ARM] = {.code_mask = UINT32_MAX - 1,
+		      .word_size = 4,
+		      .stack_pointer = 13,
+		      .frame_pointer = 11,
+		      .program_counter = 15,
+		      .link_register = 14},
 };
+
+static uint64_t perf_bit(const struct conventions *conventions, size_t number)
+{
+	bool is_renumbered = conventions->perf_numbers[conventions->program_counter];
+	return (uint64_t)1 << (is_renumbered ? conventions->perf_numbers[number] : number);
+}
 
 bool processor_can_load(const struct sample *sample)
 {
 	const struct conventions *conventions = &all_conventions[sample->architecture];
 	return sample->architecture != ARCH_UNKNOWN &&
-	       sample->register_mask >> conventions->perf_numbers[conventions->program_counter] & 1;
+	       sample->register_mask & perf_bit(conventions, conventions->program_counter);
 }
 
 static uint64_t to_word(const struct processor *processor, uint64_t value)
@@ -33,7 +55,7 @@ void processor_load(struct processor *processor, const struct sample *sample)
 	const struct conventions *conventions = &all_conventions[sample->architecture];
 	*processor = (struct processor){.conventions = conventions, .stack = sample->user_stack};
 	for (size_t i = 0; i <= conventions->program_counter; i++) {
-		uint64_t bit = (uint64_t)1 << conventions->perf_numbers[i];
+		uint64_t bit = perf_bit(conventions, i);
 		if (sample->register_mask & bit)
 			processor->registers[i] = to_word(
 				processor,

@@ -6,11 +6,11 @@
 
 /* What unwinding needs to know of an architecture. Registers go by DWARF's numbers. */
 struct conventions {
+	uint64_t code_mask; /* without pointer authentication codes or the Thumb bit */
 	uint8_t word_size;
 	uint8_t stack_pointer, frame_pointer, program_counter;
-	uint8_t link_register; /* 0 if calls push the return address */
-	uint64_t code_mask;    /* without pointer authentication codes or the Thumb bit */
-	uint8_t perf_numbers[UNWIND_REGISTERS];
+	uint8_t link_register;			/* 0 if calls push the return address */
+	uint8_t perf_numbers[UNWIND_REGISTERS]; /* all zeros if they are DWARF's */
 };
 
 struct processor {

@@ -10,7 +10,7 @@
 struct sample_options {
 	const struct selection *selection;
 	const char *event; /* the one that makes the slices; NULL for the first */
-	bool hides_inlined, stitches_lbr, shows_stubs;
+	bool hides_inlined, stitches_lbr;
 };
 
 /* The event that makes the slices, or NULL. `wanted` is as in the options. */

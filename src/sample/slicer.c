@@ -108,7 +108,7 @@ static void let_run_out(struct slicer *slicer, struct slicing *slicing, uint64_t
 	if (thread->exited > slicer->since)
 		end = MIN(end, thread->exited);
 	struct waits waits = waits_between(thread, slicer->since, end);
-	leave_down_to(slicer, slicing, 0, MAX(waits.count ? waits.at[0].start : end, slicer->since));
+	leave_down_to(slicer, slicing, 0, MAX(waits.at ? waits.at[0].start : end, slicer->since));
 }
 
 /* Carries the last sample's slices on towards one at `time`, and returns when that one's begin. */

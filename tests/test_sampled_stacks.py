@@ -1,0 +1,192 @@
+"""Slices and stacks from made-up samples, where the right answer is known exactly."""
+import struct
+
+import support
+from support.sampled import CACHE_MISSES, CPU_CLOCK, CYCLES, KERNEL, PID, USER, Recording, words
+
+MS = 1000000
+START = 1000 * MS
+MAIN, F, G = 0x1010, 0x1110, 0x1210
+
+
+class Case(support.Case):
+    def recording(self, *events, **options):
+        """With the functions main, f and g, which a perf map names."""
+        (self.folder / f"perf-{PID}.map").write_text("1000 100 main\n1100 100 f\n0x1200 0x100 g\n")
+        recording = Recording(*events, **options)
+        recording.map("//anon", 0x1000, 0x1000)
+        return recording
+
+    def arguments(self, recording):
+        recording.write(self.folder / "perf.data")
+        return "--symfs", self.folder
+
+    def spans(self, recording, *arguments):
+        """Each slice's name, start and end, in milliseconds from the first."""
+        slices = self.slices(*self.arguments(recording), *arguments)
+        return [(s.name, (s.start - slices[0].start) / MS, (s.end - slices[0].start) / MS) for s in slices]
+
+    def stacks(self, recording, *arguments):
+        return self.folded(*self.arguments(recording), "--weight", "samples", "--group-by", "none", *arguments)
+
+
+class Slices(Case):
+    def test_merge_by_function_and_end_when_no_sample_follows(self):
+        recording = self.recording()
+        for time, leaf in (1, F + 8), (0, F), (2, G), (50, G):
+            recording.sample(START + time * MS, leaf, MAIN)
+        self.assertEqual(self.spans(recording), [("main", 0, 3), ("f", 0, 2), ("g", 2, 3), ("main", 50, 51), ("g", 50, 51)])
+
+    def test_cover_the_turns_on_a_cpu_however_rare_the_samples(self):
+        recording = self.recording()
+        for turn in range(6):
+            recording.wait(START + (50 * turn + 2) * MS, START + 50 * (turn + 1) * MS)
+        recording.sample(START, F, period=10 * MS)
+        recording.sample(START + 251 * MS, G, period=10 * MS)
+        self.assertEqual(self.spans(recording), [("f", 50 * i, 50 * i + 2) for i in range(5)] + [("g", 250, 252)])
+
+    def test_time_of_an_event_that_counts_none_is_estimated(self):
+        recording = self.recording(CYCLES)
+        for burst in range(3):
+            for i in range(8):
+                recording.sample(START + burst * 50 * MS + i * MS // 4, F, period=750000)
+        for (_, start, end), burst in zip(self.spans(recording), range(3), strict=True):
+            self.assertEqual((start, round(end, 3)), (50 * burst, 50 * burst + 2))
+
+    def test_samples_without_times_lie_end_to_end(self):
+        recording = self.recording(CYCLES, is_timed=False)
+        for leaf, period in (F, 1), (F, 2), (G, 4):
+            recording.sample(0, leaf, period=period * MS)
+        self.assertEqual(self.spans(recording), [("f", 0, 3), ("g", 3, 7)])
+        self.assertIn("no_timestamps", self.warning_codes())
+
+    def test_selection_leaves_out_samples(self):
+        recording = self.recording()
+        for time, leaf in enumerate([F, G, G, F]):
+            recording.sample(START + time * MS, leaf)
+        self.assertEqual(self.spans(recording, "--time", "1.001,1.0025"), [("g", 0, 1.5)])
+        self.assertEqual(self.summary("--time", "1.001,1.0025")["samples"], 2)
+
+    def test_long_recordings_come_out_in_order(self):
+        recording = self.recording()
+        for i in range(40000):
+            recording.sample(START + (i ^ 3) * MS, F if i < 20000 else G, MAIN)
+            if i % 1000 == 999:
+                recording.records.append(struct.pack("<IHH", 68, 0, 8))
+        self.assertEqual(self.spans(recording), [("main", 0, 40000), ("f", 0, 20000), ("g", 20000, 40000)])
+
+
+class Events(Case):
+    def two_events(self, *events):
+        recording = self.recording(*events)
+        for time in range(3):
+            recording.sample(START + time * MS, F)
+            recording.sample(START + time * MS + 5, G, event=1, period=7)
+        return recording
+
+    def test_the_first_makes_slices_and_others_counters(self):
+        arguments = self.arguments(self.two_events(CPU_CLOCK, CACHE_MISSES))
+        self.assertEqual(self.folded(*arguments), {"app;f": 3 * MS})
+        self.assertEqual(self.folded(*arguments, "--event", "cache-misses"), {"app;g": 21})
+        self.perfreel(*arguments, "-o", "out.pftrace")
+        self.assertEqual(support.perfetto_sql(self.folder / "out.pftrace", "select cast(value as int) from counter order by ts"),
+                         [["7"], ["14"], ["21"]])
+
+    def test_an_unknown_one_is_refused_with_the_list(self):
+        arguments = self.arguments(self.two_events(CPU_CLOCK, CACHE_MISSES))
+        self.assertIn("cpu-clock, cache-misses", self.perfreel(*arguments, "--event", "cpu", status=1).stderr)
+
+    def test_both_kinds_of_core_make_one(self):
+        recording = self.two_events((0, 0, "cpu_core/cycles/"), (0, 0, "cpu_atom/cycles/"))
+        self.assertEqual(self.stacks(recording), {"f": 3, "g": 3})
+
+    def test_tracepoints_are_marks_among_the_slices(self):
+        recording = self.two_events((2, 1, "sched:sched_wakeup"), CPU_CLOCK)
+        self.assertEqual(self.stacks(recording), {"g": 3})
+        self.assertEqual(self.stacks(recording, "--event", "sched:sched_wakeup"), {"f": 3})
+        marks = [event for event in self.chrome(*self.arguments(recording))["traceEvents"] if event["ph"] in "iI"]
+        self.assertEqual([(mark["name"], mark["args"]["stack"]) for mark in marks], [("sched:sched_wakeup", "f")] * 3)
+
+
+class Lbr(Case):
+    def test_stitching_restores_overwritten_calls(self):
+        recording = self.recording(CYCLES, lbr_size=4)
+        recording.sample(START, G, calls=[F + 1, F, MAIN], index=2)
+        recording.sample(START + MS, G, calls=[G + 2, G + 1, G, F + 1], index=1)
+        self.assertEqual(self.stacks(recording), {"main;f;f;g": 1, "[truncated];f;g;g;g;g": 1})
+        self.assertEqual(self.stacks(recording, "--stitch-lbr"), {"main;f;f;g": 1, "main;f;f;g;g;g;g": 1})
+
+
+class Names(Case):
+    TEXT, MODULE = 0xffffffff9a000000, 0xffffffffc0400000
+
+    def in_kernel(self, *addresses):
+        recording = self.recording()
+        recording.map("[kernel.kallsyms]_text", self.TEXT, 0x10000, self.TEXT, in_kernel=True)
+        recording.map("/lib/snd-hda.ko", self.MODULE, 0x2000, in_kernel=True)
+        recording.sample(START, KERNEL, *addresses, USER, F, MAIN)
+        return recording
+
+    def assemble(self, name, source, *flags):
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        support.run("cc", "-nostdlib", *flags, "-x", "assembler", "-", "-o", self.folder / name, input=source)
+
+    def test_kallsyms_of_another_boot(self):
+        (self.folder / "kallsyms").write_text(
+            "ffffffff81000000 T _text\nffffffff81000100 T entry\nffffffff81000200 t after_entry\n"
+            "ffffffffc0010010 t play\t[snd_hda]\nffffffffc0010080 t stop\t[snd_hda]\n")
+        recording = self.in_kernel(self.MODULE + 0x20, self.TEXT + 0x200)
+        self.assertEqual(self.stacks(recording, "--kallsyms", "kallsyms"), {"main;f;entry;play": 1})
+        self.assertIn("missing_binary", self.warning_codes("--symfs", self.folder))
+
+    def test_vmlinux_and_a_module_file(self):
+        self.assemble("vmlinux", ".globl _text, _start\n_text: _start: .skip 256\nentry: .skip 256\n", "-static", "-no-pie")
+        self.assemble("lib/snd-hda.ko", '.skip 64\n.section .text.more,"ax"\nplay: .skip 64\n', "-c")
+        recording = self.in_kernel(self.MODULE + 0x50, self.TEXT + 0x180)
+        self.assertEqual(self.stacks(recording, "--vmlinux", "vmlinux"), {"main;f;entry;play": 1})
+
+    def test_jitdump_follows_code_that_is_replaced_and_moved(self):
+        def record(kind, time, body):
+            return struct.pack("<IIQII", kind, 24 + len(body), time, PID, PID) + body
+
+        (self.folder / "jit-7.dump").write_bytes(
+            struct.pack("<6I2Q", 0x4a695444, 1, 40, 62, 0, PID, 0, 0) +
+            record(0, START, words(F, F, 4, 1) + b"old\0code") +
+            record(1, START + MS, words(G, F, G, 4, 1)) +
+            record(0, START + MS, words(F, F, 4, 2) + b"new\0code") + b"cut")
+        recording = self.recording()
+        recording.map("/jit-7.dump", 0x9000, 0x1000)
+        recording.sample(START + 1, F)
+        recording.sample(START + 2 * MS, F, G + 1)
+        self.assertEqual(self.stacks(recording), {"old": 1, "old;new": 1})
+
+
+class OtherMachines(Case):
+    """leaf, called by middle, called by outer: each at the next multiple of 0x100 from BASE."""
+
+    BASE, STACK = 0x400000, 0x7000
+
+    def unwound(self, target, leaf_rules, middle_rules, return_register, recording, **sample):
+        support.require("clang-19", "ld.lld-19")
+        rules = {"leaf": leaf_rules, "middle": middle_rules, "outer": f".cfi_undefined {return_register}"}
+        source = "".join(f"{name}: .cfi_startproc\n{rule}\n.skip 256\n.cfi_endproc\n" for name, rule in rules.items())
+        support.run("clang-19", f"--target={target}", "-c", "-x", "assembler", "-", "-o", "app.o", input=source, cwd=self.folder)
+        support.run("ld.lld-19", "-e", "0", "-Ttext=0x10000", "-z", "max-page-size=4096", "app.o", "-o", "app", cwd=self.folder)
+        recording.map("/app", self.BASE, 0x1000, 0x1000)
+        recording.sample(START, **sample)
+        return self.stacks(recording)
+
+    def test_i386(self):
+        stack = struct.pack("<4I", self.BASE + 0x120, 0, 0, self.BASE + 0x220)
+        recording = Recording(register_mask=0b111 << 6)
+        self.assertEqual(self.unwound("i386-linux", "", ".cfi_def_cfa ebp, 8", "eip", recording, abi=1, stack=stack,
+                                      registers=[self.STACK + 8, self.STACK, self.BASE + 4]),
+                         {"outer;middle;leaf": 1})
+
+    def test_aarch64_with_a_signed_return_address(self):
+        stack = words(0, 0x002a << 48 | self.BASE + 0x220)
+        recording = Recording(architecture="aarch64", register_mask=0b111 << 30)
+        middle = ".cfi_negate_ra_state\n.cfi_def_cfa_offset 16\n.cfi_offset x30, -8"
+        self.assertEqual(self.unwound("aarch64-linux", "", middle, "x30", recording, stack=stack,
+                                      registers=[self.BASE + 0x120, self.STACK, self.BASE + 4]),
+                         {"outer;middle;leaf": 1})

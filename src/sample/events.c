@@ -49,6 +49,14 @@ static void refuse(const struct catalog *catalog, const char *wanted, struct err
 		  buffer_text(&names));
 }
 
+static size_t count_sampled(const struct catalog *catalog)
+{
+	size_t count = 0;
+	vector_each (event, &catalog->sampled_events)
+		count += event->sample_count > 0;
+	return count;
+}
+
 struct event_role *events_cast(const struct catalog *catalog, const char *wanted, struct error *error)
 {
 	const struct sampled_event *chosen = events_choose(catalog, wanted);
@@ -57,6 +65,7 @@ struct event_role *events_cast(const struct catalog *catalog, const char *wanted
 		return NULL;
 	}
 	bool has_twins = chosen && !(wanted && strcmp(wanted, chosen->name) == 0);
+	bool are_all_main = !wanted && chosen && chosen->is_tracepoint && count_sampled(catalog) > 1;
 	struct event_role *roles = allocate_zeroed(catalog->sampled_events.count + 1, sizeof *roles);
 	vector_each (event, &catalog->sampled_events) {
 		bool is_main = event == chosen || (has_twins && strcmp(without_core_kind(event->name),
@@ -64,7 +73,8 @@ struct event_role *events_cast(const struct catalog *catalog, const char *wanted
 		roles[event - catalog->sampled_events.at] = (struct event_role){
 			.name = function_named(&catalog->programs->functions, NULL, event->name,
 					       strlen(event->name)),
-			.is_main = is_main,
+			.is_main = is_main || are_all_main,
+			.is_a_frame = are_all_main,
 			.is_counted = is_main || !wanted,
 			.is_tracepoint = event->is_tracepoint,
 			.counts_time = event->counts_time,

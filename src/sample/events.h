@@ -5,7 +5,8 @@
 
 struct event_role {
 	function_id name;
-	bool is_main; /* it makes the slices and the weights */
+	bool is_main;	 /* it makes the slices and the weights */
+	bool is_a_frame; /* it is one of several main events, kept apart by its name on top of its stacks */
 	bool is_counted, is_tracepoint, counts_time;
 };
 

@@ -55,7 +55,7 @@ static void warn_of_frame_pointers(const struct flaws *flaws, const struct catal
 	if (list.count)
 		warn(catalog->warnings, "no_frame_pointers",
 		     "samples have no callers, for lack of frame pointers, in %s; build with -fno-omit-frame-pointer, "
-		     "or record with --call-graph dwarf",
+		     "or use perf record --call-graph dwarf",
 		     buffer_text(&list));
 }
 

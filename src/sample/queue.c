@@ -10,6 +10,10 @@ void sample_queue_add(struct sample_queue *queue, struct queued_sample sample, c
 	vector_reserve(&queue->functions, depth);
 	while (depth)
 		queue->functions.at[queue->functions.count++] = stack[--depth];
+	if (sample.role->is_a_frame) {
+		vector_push(&queue->functions, sample.role->name);
+		vector_last(&queue->samples).depth++;
+	}
 }
 
 static int by_thread_then_time(const void *left, const void *right)

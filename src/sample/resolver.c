@@ -6,8 +6,11 @@
 
 static function_id function_of_frame(struct resolver *resolver, const struct named_frame *frame)
 {
-	if (!frame->symbol)
+	if (!frame->symbol && !frame->program)
 		return FUNCTION_UNKNOWN;
+	if (!frame->symbol)
+		return function_starting_at(resolver->functions, frame->program, frame->address, NULL,
+					    FUNCTION_IS_SHAPELESS);
 	struct map_entry *entry =
 		map_put(&resolver->named_functions, (uintptr_t)frame->program, (uintptr_t)frame->symbol);
 	if (!entry->value)

@@ -86,7 +86,7 @@ static void enqueue(struct pass *pass, const struct sample *sample, const struct
 		return;
 	}
 	const struct backtrace *backtrace = resolver_resolve(&pass->resolver, sample);
-	queued.period = MAX(queued.period, 1);
+	queued.period = role->is_a_frame ? 1 : MAX(queued.period, 1);
 	if (is_mark)
 		queued.notes = notes_of_sample(sample, backtrace, pass->resolver.functions);
 	if (role->is_main && pass->slicing.makes_slices)
@@ -127,7 +127,7 @@ static bool read_recording(struct pass *pass, const struct recording *recording,
 	if (!source->read_samples(source->reader, (struct sample_sink){take, settle, pass}, &progress, error))
 		return false;
 	release_up_to(pass, UINT64_MAX);
-	if (pass->has_untimed)
+	if (pass->has_untimed && !recording->allocations)
 		warn(warnings, "no_timestamps",
 		     "%s: samples have no times, so they are laid end to end, one period each; record with "
 		     "perf record -T, and keep the field time in text",

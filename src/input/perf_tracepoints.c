@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
+
 #ifdef HAVE_TRACEEVENT
 #include <traceevent/event-parse.h>
 
@@ -126,12 +128,15 @@ void perf_tracepoint_read(const struct perf_event *event, struct cursor raw, str
 	fields->count = fields->texts.count = 0;
 	vector_each (field, &event->fields) {
 		struct cursor bytes = bytes_of(field, raw);
-		struct sample_field value = {.name = field->name, .is_signed = field->is_signed};
+		struct sample_field value = {.name = field->name};
 		if (bytes.overrun)
 			continue;
 		if (!take_number(field, bytes, &value.number)) {
 			value.text = "";
 			add_text(&fields->texts, field, bytes);
+		} else if (field->is_signed && (int64_t)value.number < 0) {
+			value.text = "";
+			buffer_printf(&fields->texts, "%" PRId64 "%c", (int64_t)value.number, '\0');
 		}
 		vector_push(fields, value);
 	}

@@ -9,7 +9,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum { STEP = RECOGNITION_SIZE, MOST_LAYERS = 3, LARGEST_RATIO = 1000, ALWAYS_ALLOWED = 256 << 20 };
+enum { STEP = RECOGNITION_SIZE, MOST_LAYERS = 3, LARGEST_RATIO = 1000, ALWAYS_ALLOWED = 64 << 20 };
 
 enum outcome { GOES_ON, MAY_END, IS_DAMAGED };
 

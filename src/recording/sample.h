@@ -31,8 +31,7 @@ struct branch {
 struct sample_field {
 	const char *name;
 	const char *text; /* or NULL, for a number */
-	uint64_t number;
-	bool is_signed;
+	uint64_t number;  /* one below zero comes as text */
 };
 
 enum architecture { ARCH_UNKNOWN, ARCH_X86_64, ARCH_I386, ARCH_AARCH64, ARCH_ARM };

@@ -48,6 +48,8 @@ class Samples(ScriptCase):
         for text, encoding in [
             (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
             (CLEAN.replace("\n", "\r\n"), "utf-16"),
+            (CLEAN.replace("\n", "\r"), "utf-8"),
+            (CLEAN.replace("main", "\033[31mmain\033[0m").replace("  [001]", "\xa0 [001]"), "utf-8"),
             ("# ========\n# cmdline : perf record\n#\n" + CLEAN.rstrip(), "utf-8"),
             (CLEAN.replace("\t", "        ").replace("\n\n", "\n"), "utf-8"),
             (remark + CLEAN.replace("\t            1190", remark + "\t            1190") + remark, "utf-8"),

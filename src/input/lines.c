@@ -2,9 +2,35 @@
 
 enum { READ_SIZE = 256 << 10 };
 
+char line_end_in(const char *start, size_t size)
+{
+	return memchr(start, '\n', size) || !memchr(start, '\r', size) ? '\n' : '\r';
+}
+
+/* The line ends in a NUL. Returns its new end. */
+static char *make_plain(char *start, const char *end)
+{
+	char *to = start;
+	for (const char *from = start; from < end;) {
+		size_t colour = from[0] == '\033' && from[1] == '[' ? 2 + strspn(from + 2, "0123456789;") : 0;
+		if (colour && (from[colour] == 'm' || from[colour] == 'K')) {
+			from += colour + 1;
+		} else if (from[0] == '\xc2' && from[1] == '\xa0') {
+			*to++ = ' ';
+			from += 2;
+		} else {
+			*to++ = *from++;
+		}
+	}
+	return to;
+}
+
 char *line_trim(char *start, char *end)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	*end = '\0';
+	if (memchr(start, '\033', (size_t)(end - start)) || memchr(start, '\xc2', (size_t)(end - start)))
+		end = make_plain(start, end);
 	while (end > start && (end[-1] == '\r' || end[-1] == ' ' || end[-1] == '\t'))
 		end--;
 	*end = '\0';
@@ -25,6 +51,8 @@ static bool read_more(struct lines *lines, struct error *error)
 		return false;
 	window->count += size;
 	lines->offset += size;
+	if (!lines->line_end)
+		lines->line_end = line_end_in(window->at, window->count);
 	return true;
 }
 
@@ -33,7 +61,7 @@ char *lines_next(struct lines *lines, struct error *error)
 	for (;;) {
 		size_t left = lines->window.count - lines->taken;
 		char *start = left ? lines->window.at + lines->taken : NULL;
-		char *end = left ? memchr(start, '\n', left) : NULL;
+		char *end = left ? memchr(start, lines->line_end, left) : NULL;
 		bool is_all = lines->offset == lines->file->size;
 		if (end || (left && (is_all || left >= LONGEST_LINE))) {
 			lines->taken += end ? (size_t)(end - start) + 1 : left;

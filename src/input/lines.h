@@ -1,4 +1,5 @@
-/* The lines of a text file, without line ends, trailing blanks or byte-order marks. */
+/* The lines of a text file, without what editors and terminals add: line ends, trailing blanks,
+ * byte-order marks, colours and no-break spaces. */
 #pragma once
 
 #include "base/buffer.h"
@@ -14,6 +15,7 @@ struct lines {
 	struct buffer window;
 	size_t taken;
 	bool is_in_line;
+	char line_end; /* once the start has been seen */
 };
 
 /* Good until the next call. NULL at the end, and on failure, which sets the error. */
@@ -21,3 +23,6 @@ char *lines_next(struct lines *, struct error *);
 
 /* Trims the bytes from `start` to `end` in the same way. Writes a NUL at `end` or before. */
 char *line_trim(char *start, char *end);
+
+/* What ends the lines of a text that starts so. */
+char line_end_in(const char *start, size_t size);

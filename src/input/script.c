@@ -40,9 +40,10 @@ static bool find_grade(struct cursor start, enum heading_grade *grade)
 	struct names names = {0};
 	bool is_perfs = false;
 	buffer_add(&text, start.at, cursor_left(&start));
-	buffer_add_byte(&text, '\n');
+	char line_end = line_end_in(text.at, text.count);
+	buffer_add_byte(&text, line_end);
 	*grade = HEADING_IS_BARE;
-	for (char *at = text.at, *end; (end = memchr(at, '\n', (size_t)(text.at + text.count - at)));
+	for (char *at = text.at, *end; (end = memchr(at, line_end, (size_t)(text.at + text.count - at)));
 	     at = end + 1) {
 		if (!is_perfs && memchr(at, '\0', (size_t)(end - at)))
 			break;

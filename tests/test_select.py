@@ -56,6 +56,7 @@ class Selection(Case):
     def test_empty_selection_says_what_there_is(self):
         for option, hint in [("--pid=1", "fibers 4000"), ("--time=+1s,", "starts at"), ("--function=mian", "mean main?")]:
             self.assertIn(hint, self.perfreel(workload("fibers"), option, status=1).stderr)
+        self.assertIn("knows no CPUs", self.perfreel(workload("ls-per-thread"), "--cpu=0", status=1).stderr)
         self.assertEqual(list(self.folder.iterdir()), [])
 
 
@@ -128,3 +129,25 @@ class Thinning(Case):
         self.assertEqual(counts["instructions"], totals["__libc_start_main", "libc.so.6"]["total"])
         self.assertAlmostEqual(counts["ipc"], counts["instructions"] / counts["cycles"], places=3)
         self.assertNotIn("cycles", self.slices(workload("fibers"), "--slice-counts")[0].args)
+
+
+class Samples(Case):
+    """Samples go through the same filters, but have no calls."""
+
+    def setUp(self):
+        super().setUp()
+        stacks = ["leaf left main", "leaf right main", "leaf right main", "main", "right main"]
+        (self.folder / "perf.data").write_text("".join(
+            f"app 7/7 10.00{i}000: 100 cycles:\n" + "".join(f"\t1000 {name}+0x1 (/opt/app)\n" for name in stack.split()) + "\n"
+            for i, stack in enumerate(stacks)))
+
+    def test_filters(self):
+        self.assertEqual(self.folded("--function=right", "--slowest=1"), {"app;main;right;leaf": 200})
+        self.assertEqual(self.folded("--time=10.002,+3ms", "--weight=samples"), {"app;main;right;leaf": 1, "app;main": 1})
+        self.assertEqual([piece.name for piece in self.slices("--min-duration=1.5ms")], ["main", "right", "leaf"])
+
+    def test_table(self):
+        table = rows_of(self.perfreel("-ocsv:-").stdout)
+        self.assertEqual({name: (row["calls"], row["self"], row["total"]) for (name, _), row in table.items()},
+                         {"leaf": (0, 300, 300), "main": (0, 100, 500), "right": (0, 100, 300), "left": (0, 0, 100)})
+        self.assertIn("are: period, samples", self.perfreel("--weight=calls", status=2).stderr)

@@ -180,10 +180,10 @@ bool check_for_content(const struct passes *passes, const struct results *result
 	const struct tally *tally = &results->tally;
 	const char *name = passes->catalog->recordings.at[0]->name;
 	bool is_whole = selection_is_all(&passes->options->selection);
-	bool has_content = tally->instructions || tally->calls || tally->returns;
+	bool has_content = is_whole && (tally->instructions || tally->calls || tally->returns);
 	vector_each (count, &tally->samples)
 		has_content |= *count > 0;
-	if (!has_content && tally->gaps[GAP_MISSING_CODE])
+	if (!has_content && !tally->instructions && !tally->calls && tally->gaps[GAP_MISSING_CODE])
 		return fail(error,
 			    "%s: nothing to convert, since none of the code that ran was found; "
 			    "give the programs with --symfs DIR or --binary FILE",

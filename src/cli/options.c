@@ -29,7 +29,7 @@ static const struct flag flags[] = {
 	{"split", 0, NULL, take_switch, AT(splits), "convert each input apart; %i in FILE is its name"},
 	{"quick", 0, NULL, take_switch, AT(is_quick), "only the addresses in PT packets: no stacks"},
 	{"weight", 0, "WEIGHT", take_weight, AT(settings.weight),
-	 "time, instructions, calls, period, samples; bytes, allocations, accesses"},
+	 "time, instructions, calls, period, samples, bytes..."},
 	{"group-by", 0, "GROUP", take_grouping, AT(settings.grouping),
 	 "the outermost frame: comm, pid, tid or none"},
 
@@ -65,7 +65,7 @@ static const struct flag flags[] = {
 	 "note instructions, cycles and IPC on each slice"},
 
 	{"strict", 0, NULL, take_switch, AT(gates.is_strict),
-	 "a gap, lost data, damage or a mismatched program", "Gates: exit with 3 on"},
+	 "a gap, lost data, damage or a mismatched program", "Gates, which exit with 3 on"},
 	{"max-unresolved", 0, "PERCENT", take_percent, AT(gates.max_unresolved),
 	 "more weight than this without a function name"},
 	{"max-regression", 0, "PERCENT", take_percent, AT(gates.max_regression),

@@ -103,16 +103,26 @@ class Kernel(Scenario):
 
 
 class Generated(Scenario):
-    def test_code_from_a_jitdump(self):
-        program, code, address = self.program("_start: call *%rax; syscall"), b"\x90\x90\xc3", 0x7000000
-        name = b"compiled\0"
-        dump = self.folder / f"jit-{PID}.dump"
-        dump.write_bytes(struct.pack("IIIIIIQQ", 0x4a695444, 1, 40, 62, 0, PID, 20, 0)
-                         + struct.pack("IIQIIQQQQ", 0, 56 + len(name) + len(code), 50, PID, PID, address, address, len(code), 1) + name + code)
+    ADDRESS = 0x7000000
+
+    def record_with_jitdump(self, packets, *loads):
+        """Each load is a time, a name and the code, at ADDRESS."""
+        program, dump = self.program("_start: call *%rax; call *%rax; syscall"), self.folder / f"jit-{PID}.dump"
+        dump.write_bytes(struct.pack("IIIIIIQQ", 0x4a695444, 1, 40, 62, 0, PID, 20, 0) + b"".join(
+            struct.pack("IIQIIQQQQ", 0, 57 + len(name) + len(code), time, PID, PID, self.ADDRESS, self.ADDRESS, len(code), time)
+            + name + b"\0" + code for time, name, code in loads))
         recording = self.begin(program)
         recording.map(30, PID, program, address=0x6000000, path=dump)
-        recording.map(40, PID, program, address=address, path="//anon")
+        recording.map(40, PID, program, address=self.ADDRESS, path="//anon")
         recording.build_ids = b""
-        recording.trace(encode(f"sync:100,_start tip:{address} tnt:T pgd", program))
+        recording.trace(encode(packets, program, {"jitted": self.ADDRESS}))
         self.save(recording)
-        self.assertEqual((self.tree(), self.summary()["instructions"]), ("_start(compiled [syscall])", 5))
+
+    def test_code_from_a_jitdump(self):
+        self.record_with_jitdump("sync:100,_start tip:jitted tnt:T tip:jitted tnt:T pgd", (50, b"compiled", b"\x90\x90\xc3"))
+        self.assertEqual((self.tree(), self.summary()["instructions"]), ("_start(compiled compiled [syscall])", 9))
+
+    def test_memory_that_the_jit_uses_again(self):
+        self.record_with_jitdump("sync:100,_start tip:jitted tnt:T tsc:200 tip:jitted tnt:NT pgd",
+                                 (50, b"first", b"\x90\x90\xc3"), (150, b"second", b"\x74\x01\x90\x90\xc3"))
+        self.assertEqual((self.tree(), self.summary()["instructions"]), ("_start(first second [syscall])", 10))

@@ -50,6 +50,19 @@ static void read_cpu_id(const char *text, struct trace_settings *settings)
 	settings->cpu_stepping = (uint8_t)numbers[2];
 }
 
+/* perf has turned symbols into numbers by now: "filter 0x1130/0x20@/bin/ls,tracestop ...". */
+static void read_filters(const void *bytes, size_t size, struct trace_settings *settings)
+{
+	static const char keyword[] = "filter ";
+	AUTO_FREE char *filters = format_text("%.*s", (int)size, (const char *)bytes);
+	for (char *at = filters; settings->range_count < MOST_TRACED_RANGES && (at = strstr(at, keyword));) {
+		uint64_t start = strtoull(at + strlen(keyword), &at, 0);
+		if (*at == '/')
+			settings->ranges[settings->range_count++] =
+				(struct traced_range){start, strtoull(at + 1, &at, 0)};
+	}
+}
+
 struct trace_settings perf_pt_settings(const uint64_t *fields, size_t count, struct tsc_conversion conversion,
 				       const struct perf_header *header)
 {
@@ -74,7 +87,7 @@ struct trace_settings perf_pt_settings(const uint64_t *fields, size_t count, str
 		.traces_kernel = !perf_event_has(&event, ATTR_EXCLUDE_KERNEL),
 		.traces_user = !perf_event_has(&event, ATTR_EXCLUDE_USER),
 		.is_snapshot = info[IS_SNAPSHOT],
-		.is_filtered = info[FILTER_LENGTH],
+
 		.conversion = conversion,
 		.mtc_shift = event.config >> CONFIG_MTC_SHIFT_AT & 15,
 		.tsc_per_crystal_numerator = (uint32_t)info[CRYSTAL_NUMERATOR],
@@ -82,5 +95,8 @@ struct trace_settings perf_pt_settings(const uint64_t *fields, size_t count, str
 		.nominal_ratio = (uint32_t)info[NOMINAL_RATIO],
 	};
 	read_cpu_id(header->cpu_id, &settings);
+	if (count > INFO_FIELDS)
+		read_filters(fields + INFO_FIELDS,
+			     MIN(info[FILTER_LENGTH], (count - INFO_FIELDS) * sizeof *fields), &settings);
 	return settings;
 }

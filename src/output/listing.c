@@ -57,9 +57,7 @@ static void list_code(const struct listing *writer, struct encoding job, const s
 		if (function->symbol && function->start && linked >= function->start)
 			buffer_printf(job.out, "+0x%" PRIx64, linked - function->start);
 		buffer_add_byte(job.out, '\t');
-		struct cursor bytes = program_bytes(mapping->program, linked);
-		struct patched_code code = patches_apply(&thread->recording->patches, time, address, bytes.at,
-							 cursor_left(&bytes));
+		struct patched_code code = code_at_time(&thread->recording->patches, mapping, address, time);
 		size_t size =
 			disassemble(&writer->benches[job.bench], cursor_over(code.bytes, code.size, false),
 				    address, (enum code_mode)notes[CODE_MODE].number, job.out);

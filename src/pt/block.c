@@ -123,14 +123,15 @@ static bool looks_like_set_jump(const struct block *block)
 	return reads_return_address && takes_stack_pointer;
 }
 
-static uint8_t arrival_flags(const struct block *block, const struct decode_options *options)
+static uint8_t arrival_flags(const struct block *block, uint64_t time, const struct decode_options *options)
 {
 	const struct program *program = block->program;
 	const struct function *function = function_get(&program->programs->functions, block->function);
+	const struct code_load *load = code_load_at(&program->code_loads, block->address, time);
 	unsigned flags = 0;
 	if (function->traits & FUNCTION_IS_SHAPELESS)
 		flags |= TO_SHAPELESS;
-	else if (function->start == block->address)
+	else if ((load ? load->start : function->start) == block->address)
 		flags |= TO_FUNCTION_START;
 	if (function->traits & FUNCTION_IS_STUB && !options->shows_stubs)
 		flags |= TO_STUB;
@@ -161,10 +162,11 @@ void block_decode(struct block *block, struct instruction_decoder *decoder,
 		  const struct decode_options *options, struct block_place place)
 {
 	uint64_t end, region = region_of(place.program, place.address, &end);
-	*block = (struct block){.address = place.address,
-				.function = program_function(place.program, place.address),
-				.program = place.program,
-				.mode = (uint8_t)place.mode};
+	*block =
+		(struct block){.address = place.address,
+			       .function = program_function_at_time(place.program, place.address, place.time),
+			       .program = place.program,
+			       .mode = (uint8_t)place.mode};
 	bool is_switch = is_thread_switch(block);
 	end = is_switch ? place.address : MIN(end, place.end);
 
@@ -182,7 +184,7 @@ void block_decode(struct block *block, struct instruction_decoder *decoder,
 	bool is_branch = last.kind != INSTRUCTION_PLAIN && last.kind < INSTRUCTION_PTWRITE;
 	block->branch_size = is_branch ? (uint8_t)last.size : 0;
 	block->displacement = last.displacement;
-	block->arrival = arrival_flags(block, options);
+	block->arrival = arrival_flags(block, place.time, options);
 	block->kind = (uint8_t)(block->instructions ? kind_of(block, last.kind, region) : BLOCK_UNDECODABLE);
 	if (block->kind == BLOCK_JUMP && is_switch)
 		block->kind = BLOCK_THREAD_SWITCH;

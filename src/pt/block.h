@@ -64,6 +64,7 @@ struct block_place {
 	enum code_mode mode;
 	struct cursor code; /* from there on */
 	uint64_t end;	    /* no instruction but the first starts at or after this */
+	uint64_t time;	    /* which matters only where a JIT used the memory again */
 };
 
 /* Fills in all but `next`. */

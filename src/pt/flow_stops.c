@@ -236,17 +236,28 @@ void flow_pass_ptwrite(struct flow *flow)
 		flow_lose_at(flow, block);
 }
 
-/* Walks to the branch that leaves the traced code. True if that was a direct one. */
+static bool is_filtered_out(const struct flow *flow, const struct block *block)
+{
+	const struct trace_settings *settings = &flow->chunk->place.recording->trace;
+	uint64_t place = block->address + flow->bias;
+	if (block->program && !is_kernel_address(place))
+		vector_each (segment, &block->program->segments)
+			if (block->address - segment->address < segment->size)
+				place = block->address - segment->address + segment->offset;
+	for (size_t i = 0; i < settings->range_count; i++)
+		if (place - settings->ranges[i].start < settings->ranges[i].size)
+			return false;
+	return settings->range_count;
+}
+
+/* Walks to the branch that leaves the traced code. True if that was a direct one. By erratum SKL014, such a
+ * one may not say where to. */
 static bool leave_by_direct_branch(struct flow *flow, const uint64_t *address)
 {
-	/* Erratum SKL014: a direct branch out of an address filter's range may not say where to. */
-	bool may_be_unnamed =
-		!address && flow->chunk->errata.skl014 && flow->chunk->place.recording->trace.is_filtered;
 	for (unsigned left = MOST_DIRECT_BRANCHES; left && flow->block->kind >= FIRST_DIRECT_BLOCK; left--) {
-		bool leaves_function = flow->block->kind == BLOCK_CALL || flow->block->kind == BLOCK_JUMP_OUT;
 		flow->block = pass_direct(flow, flow->block);
 		if (address ? flow->block->address + flow->bias == *address
-			    : may_be_unnamed && leaves_function)
+			    : flow->chunk->errata.skl014 && is_filtered_out(flow, flow->block))
 			return true;
 	}
 	return false;

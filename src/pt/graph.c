@@ -19,7 +19,7 @@ void graph_init(struct graph *graph, const struct catalog *catalog, struct decod
 
 void graph_deinit(struct graph *graph)
 {
-	vector_free(&graph->sites);
+	patched_sites_free(&graph->sites);
 	for (size_t i = 0; i < GRAPH_SHARDS; i++) {
 		map_free(&graph->shards[i].blocks);
 		pthread_mutex_destroy(&graph->shards[i].lock);
@@ -110,8 +110,8 @@ struct block *finder_look_up(struct finder *finder, uint64_t address)
 	if (place.end > place.address || !view->patches)
 		return block_at(finder, place, 0);
 
-	struct patched_code patched = patches_apply(view->patches, view->patch_time, address, place.code.at,
-						    cursor_left(&place.code));
+	struct patched_code patched = code_at_time(view->patches, mapping, address, view->patch_time);
+	place.time = view->patch_time;
 	place.code = cursor_over(patched.bytes, patched.size, false);
 	return block_at(finder, place,
 			1 + hash_pair(patched.version, view->kernel.space->index) % UINT32_MAX);

@@ -111,9 +111,35 @@ static void classify(struct instruction *instruction, enum pt_insn_class class, 
 		instruction->displacement = read_displacement(opcode, end);
 }
 
+/* Branches that are newer than some releases of libipt: those of FRED, of user interrupts and of APX. */
+static bool is_new_branch(const struct cursor *code, struct instruction *instruction)
+{
+	static const struct {
+		const char *opcode;
+		size_t opcode_size;
+		struct instruction instruction;
+	} branches[] = {
+		{"\xf3\x0f\x01\xca", 4, {INSTRUCTION_FAR_RETURN, 4}}, /* eretu */
+		{"\xf2\x0f\x01\xca", 4, {INSTRUCTION_FAR_RETURN, 4}}, /* erets */
+		{"\xf3\x0f\x01\xec", 4, {INSTRUCTION_FAR_RETURN, 4}}, /* uiret */
+		{"\xd5\x00\xa1", 3, {INSTRUCTION_INDIRECT_JUMP, 11}}, /* jmpabs */
+	};
+	for (size_t i = 0; i < COUNT_OF(branches); i++) {
+		if (cursor_left(code) >= branches[i].instruction.size &&
+		    code->at[0] == (uint8_t)branches[i].opcode[0] &&
+		    memcmp(code->at, branches[i].opcode, branches[i].opcode_size) == 0) {
+			*instruction = branches[i].instruction;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool instruction_decode(struct instruction_decoder *decoder, struct cursor *code, enum code_mode mode,
 			struct instruction *instruction)
 {
+	if (mode == MODE_64_BIT && is_new_branch(code, instruction))
+		return cursor_bytes(code, instruction->size);
 	if (code->at != decoder->expected || code->end != decoder->code.end || mode != decoder->mode)
 		restart(decoder, *code, mode);
 	/* At a branch libipt runs out of trace, but only after it has filled in the instruction. */

@@ -10,11 +10,12 @@ struct patched_site {
 };
 
 struct patched_sites {
-	struct patched_site *at; /* in order, and apart */
-	size_t count, capacity;
+	VECTOR(struct patched_site) list; /* in order, and apart */
+	VECTOR(uint64_t) times;		  /* of all changes, in order */
 };
 
 struct patched_sites patched_sites_find(const struct catalog *);
+void patched_sites_free(struct patched_sites *);
 
 /* The first address from `address` on that is in a site, or UINT64_MAX. */
 uint64_t patched_sites_next(const struct patched_sites *, const struct program *, uint64_t address);

@@ -11,14 +11,14 @@ static uint64_t now(const struct timekeeper *keeper)
 static void update_view(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct recording *recording = keeper->place->recording;
-	const struct patches *patches = &recording->patches;
-	size_t made = patches_made_by(patches, now(keeper));
-	keeper->view_end = made < patches->times.count ? patches->times.at[made] : UINT64_MAX;
+	const struct patched_sites *sites = &flow->finder->graph->sites;
+	size_t made = count_while(i, sites->times.count, sites->times.at[i] <= now(keeper));
+	keeper->view_end = made < sites->times.count ? sites->times.at[made] : UINT64_MAX;
 	finder_set_view(flow->finder,
 			(struct code_view){.user = space_view_at(keeper->thread->process->space, now(keeper)),
 					   .kernel = space_view_at(recording->kernel, now(keeper)),
-					   .patches = patches,
-					   .patch_time = made ? patches->times.at[made - 1] : 0,
+					   .patches = &recording->patches,
+					   .patch_time = made ? sites->times.at[made - 1] : 0,
 					   .mode = flow->finder->view.mode});
 }
 

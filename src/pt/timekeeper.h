@@ -15,7 +15,7 @@ struct timekeeper {
 	const struct thread *thread;
 	const struct turn *turn; /* NULL unless the stream is a CPU's */
 	uint64_t turn_end;
-	uint64_t view_end;		     /* when the kernel next patches its code */
+	uint64_t view_end;		     /* when code next changes */
 	uint64_t core_ratio, reported_ratio; /* the latter in this stretch */
 	bool has_switched;		     /* at a switch instruction, in this chunk */
 };

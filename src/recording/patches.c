@@ -11,7 +11,6 @@ void patches_add(struct patches *patches, struct patch patch)
 	patch.after = keep(patches, patch.after, patch.size_after);
 	patches->longest = MAX(patches->longest, patch_size(&patch));
 	vector_push(&patches->by_address, patch);
-	vector_push(&patches->times, patch.time);
 }
 
 static int by_address_then_time(const void *left, const void *right)
@@ -23,19 +22,13 @@ static int by_address_then_time(const void *left, const void *right)
 void patches_finish(struct patches *patches)
 {
 	vector_sort(&patches->by_address, by_address_then_time);
-	vector_sort(&patches->times, compare_u64);
 }
 
 void patches_free(struct patches *patches)
 {
 	vector_free(&patches->by_address);
-	vector_free(&patches->times);
-	arena_free(&patches->bytes);
-}
 
-size_t patches_made_by(const struct patches *patches, uint64_t time)
-{
-	return count_while(i, patches->times.count, patches->times.at[i] <= time);
+	arena_free(&patches->bytes);
 }
 
 /* A byte is what the last patch before `time` made it, or else what the first one after it found. */
@@ -55,11 +48,17 @@ static bool patch_byte(const struct patch *first, const struct patch *end, uint6
 	return last || next;
 }
 
-struct patched_code patches_apply(const struct patches *patches, uint64_t time, uint64_t address,
-				  const uint8_t *bytes, size_t size)
+struct patched_code code_at_time(const struct patches *patches, const struct mapping *mapping,
+				 uint64_t address, uint64_t time)
 {
-	struct patched_code code = {.size = MIN(size, PATCHED_CODE_SIZE)};
-	memcpy(code.bytes, bytes, code.size);
+	uint64_t linked = mapping_program_address(mapping, address);
+	const struct code_load *load = code_load_at(&mapping->program->code_loads, linked, time);
+	struct cursor bytes = load && load->bytes ? cursor_over(load->bytes + (linked - load->start),
+								load->end - linked, false)
+						  : program_bytes(mapping->program, linked);
+	struct patched_code code = {.size = MIN(cursor_left(&bytes), PATCHED_CODE_SIZE),
+				    .version = load ? load->order : 0};
+	memcpy(code.bytes, bytes.at, code.size);
 	const struct patch *all = patches->by_address.at;
 	size_t count = patches->by_address.count;
 	if (!count)

@@ -1,10 +1,7 @@
-/* Changes that the kernel made to its own code while it was traced. All zeros is none. */
+/* Code that changed while it was traced: what the kernel patched, and what a JIT wrote over. */
 #pragma once
 
-#include "base/arena.h"
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "recording/address_space.h"
 
 struct patch {
 	uint64_t address, time;
@@ -12,9 +9,10 @@ struct patch {
 	uint16_t size_before, size_after;
 };
 
+/* The kernel's. All zeros is none. */
 struct patches {
 	VECTOR(struct patch) by_address; /* and then by time */
-	VECTOR(uint64_t) times;
+
 	size_t longest;
 	struct arena bytes;
 };
@@ -29,9 +27,6 @@ void patches_add(struct patches *, struct patch);
 void patches_finish(struct patches *);
 void patches_free(struct patches *);
 
-/* How many had been made at `time`. */
-size_t patches_made_by(const struct patches *, uint64_t time);
-
 enum { PATCHED_CODE_SIZE = 16 }; /* room for any instruction */
 
 struct patched_code {
@@ -40,6 +35,6 @@ struct patched_code {
 	uint64_t version; /* differs whenever the bytes at this address may */
 };
 
-/* The code at `address` as it was at `time`, given `size` bytes of it from any other time. */
-struct patched_code patches_apply(const struct patches *, uint64_t time, uint64_t address,
-				  const uint8_t *bytes, size_t size);
+/* The code at a virtual address in `mapping`, as it was at `time`. */
+struct patched_code code_at_time(const struct patches *, const struct mapping *mapping, uint64_t address,
+				 uint64_t time);

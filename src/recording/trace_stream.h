@@ -17,6 +17,13 @@ static inline uint64_t tsc_to_nanoseconds(const struct tsc_conversion *conversio
 	       (uint64_t)((unsigned __int128)tsc * conversion->multiplier >> conversion->shift);
 }
 
+/* Code that an address filter lets through: offsets in a file, or addresses in the kernel. */
+struct traced_range {
+	uint64_t start, size;
+};
+
+enum { MOST_TRACED_RANGES = 4 }; /* as many as a CPU has */
+
 struct trace_settings {
 	bool has_time;	   /* TSC packets, and a conversion for them */
 	bool has_branches; /* else only timing and events */
@@ -26,7 +33,9 @@ struct trace_settings {
 	bool has_holes;	 /* only parts of it were kept */
 	bool compresses_returns;
 	bool traces_kernel, traces_user;
-	bool is_snapshot, is_filtered;
+	bool is_snapshot;
+	struct traced_range ranges[MOST_TRACED_RANGES];
+	size_t range_count;
 	struct tsc_conversion conversion;
 	uint8_t mtc_shift;
 	uint32_t tsc_per_crystal_numerator, tsc_per_crystal_denominator;

@@ -1,4 +1,5 @@
-/* Random programs with random packets decode to what ran, as they do in libipt, wherever the chunks are cut. */
+/* Random programs with random packets decode to what ran, as they do in libipt, wherever the chunks are cut.
+ */
 #include "random_run.h"
 #include "unit.h"
 
@@ -7,7 +8,8 @@
 
 #include <intel-pt.h>
 
-static int read_code(uint8_t *to, size_t size, const struct pt_asid *asid UNUSED, uint64_t address, void *context)
+static int read_code(uint8_t *to, size_t size, const struct pt_asid *asid UNUSED, uint64_t address,
+		     void *context)
 {
 	const struct buffer *code = context;
 	if (address - RUN_CODE_ADDRESS >= code->count)
@@ -45,43 +47,52 @@ struct result {
 	uint64_t instructions, branch_digest;
 };
 
-static bool collect(void *context, const struct thread *thread UNUSED, const struct transfer *transfers, size_t count)
+static bool collect(void *context, const struct thread *thread UNUSED, const struct transfer *transfers,
+		    size_t count)
 {
 	struct result *result = context;
 	for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
 		result->instructions += transfer->instructions;
 		if (transfer->kind <= TRANSFER_RETURN || transfer->kind == TRANSFER_GAP)
-			result->branch_digest = hash_pair(result->branch_digest + transfer->kind, transfer->address + result->instructions);
+			result->branch_digest = hash_pair(result->branch_digest + transfer->kind,
+							  transfer->address + result->instructions);
 		struct cursor code = cursor_over(result->code->at, result->code->count, false);
 		struct instruction instruction;
 		cursor_bytes(&code, transfer->address - RUN_CODE_ADDRESS);
 		for (uint32_t i = 0; transfer->kind == TRANSFER_CODE && i < transfer->instructions; i++) {
-			vector_push(&result->executed, RUN_CODE_ADDRESS + result->code->count - cursor_left(&code));
+			vector_push(&result->executed,
+				    RUN_CODE_ADDRESS + result->code->count - cursor_left(&code));
 			instruction_decode(&result->decoder, &code, MODE_64_BIT, &instruction);
 		}
 	}
 	return true;
 }
 
-static void add_recording(struct catalog *catalog, const struct random_run *run)
+static void add_recording(struct catalog *catalog, const struct random_run *run, struct file *file)
 {
-	struct file *file = catalog_keep_file(catalog, (struct file){.descriptor = open_unnamed(NULL), .size = run->trace.count, .name = copy_text("random")});
+	*file = (struct file){
+		.descriptor = open_unnamed(NULL), .size = run->trace.count, .name = copy_text("random")};
 	assert_true(write_fully(file->descriptor, run->trace.at, run->trace.count));
 	struct builder builder;
 	builder_init(&builder, catalog, file->name);
 	struct recording *recording = builder.recording;
-	builder_map(&builder, (struct origin){0, 1, 1, NO_CPU}, &(struct mapped_file){.start = RUN_CODE_ADDRESS, .size = run->code.count, .path = "/random"});
+	builder_map(
+		&builder, (struct origin){0, 1, 1, NO_CPU},
+		&(struct mapped_file){.start = RUN_CODE_ADDRESS, .size = run->code.count, .path = "/random"});
 	builder_finish(&builder);
 	recording->trace = (struct trace_settings){.has_branches = true, .has_tnt = true};
 	vector_push(&recording->streams, (struct trace_stream){.cpu = NO_CPU, .tid = 1});
 	trace_stream_append(recording->streams.at, file, 0, file->size);
 
 	struct program *program = catalog->programs->all.at[0];
-	vector_push(&program->segments, (struct segment){.size = run->code.count, .bytes = (const uint8_t *)run->code.at, .is_code = true});
+	vector_push(&program->segments, (struct segment){.size = run->code.count,
+							 .bytes = (const uint8_t *)run->code.at,
+							 .is_code = true});
 	program->is_loaded = true;
 }
 
-static void decode(const struct random_run *run, struct crew *crew, uint64_t chunk_size, bool lists_code, struct result *result)
+static void decode(const struct random_run *run, struct crew *crew, uint64_t chunk_size, bool lists_code,
+		   struct result *result)
 {
 	struct search_paths search = {0};
 	struct warnings warnings = {0};
@@ -93,20 +104,25 @@ static void decode(const struct random_run *run, struct crew *crew, uint64_t chu
 	instruction_decoder_init(&result->decoder);
 	programs_init(&programs, &search, false);
 	catalog_init(&catalog, &programs, &warnings);
-	add_recording(&catalog, run);
+	struct file file;
+	add_recording(&catalog, run, &file);
 	decoder_init(&decoder, &catalog, crew, (struct decode_options){.lists_code = lists_code});
 	decoder.chunk_size = chunk_size;
-	assert_true(decoder_run(&decoder, (struct transfer_sink){collect, result}, (struct decode_request){0}, &(struct progress){0}, &error));
+	assert_true(decoder_run(&decoder, (struct transfer_sink){collect, result}, (struct decode_request){0},
+				&(struct progress){0}, &error));
 	decoder_deinit(&decoder);
 	catalog_deinit(&catalog);
+	file_close(&file);
 	programs_deinit(&programs);
 	warnings_free(&warnings);
 	instruction_decoder_deinit(&result->decoder);
 }
 
-static void check_and_free(struct addresses *found, const struct random_run *run, const char *finder, uint64_t seed)
+static void check_and_free(struct addresses *found, const struct random_run *run, const char *finder,
+			   uint64_t seed)
 {
-	bool is_right = found->at && found->count == run->executed.count && memcmp(found->at, run->executed.at, found->count * sizeof *found->at) == 0;
+	bool is_right = found->at && found->count == run->executed.count &&
+			memcmp(found->at, run->executed.at, found->count * sizeof *found->at) == 0;
 	if (!is_right)
 		print_error("%s goes astray with seed %lu\n", finder, (unsigned long)seed);
 	assert_true(is_right);

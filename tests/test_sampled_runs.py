@@ -31,12 +31,12 @@ def build(folder, compiler, *flags):
 @support.fixture
 def threads(folder, call_graph):
     build(folder, "g++", "-g", "-fno-omit-frame-pointer")
-    record(folder, "--call-graph", call_graph, "./threads", 60, 5)
+    record(folder, "--call-graph", call_graph, "./threads", 200, 5)
     (folder / "perf.txt").write_text(perf(folder, "script", "-i", "perf.data", "--no-inline", "--no-demangle"))
 
 
 def perf_stacks(text):
-    """A name is None where perf has none, or may have it from another byte: we look up a return's call."""
+    """Counts the stacks, outermost first. A name is None where either side may have none."""
     stacks = collections.Counter()
     for sample in text.strip().split("\n\n"):
         frames = re.findall(r"^\s+([0-9a-f]+) (\S+?)(?:\+0x[0-9a-f]+)? \((.*)\)$", sample, re.MULTILINE)
@@ -46,6 +46,7 @@ def perf_stacks(text):
 
 def normal(name, path=""):
     is_nameless = name in ("[unknown]", "__restore_rt") or "+0x" in name or "vdso" in name + path
+    name = name.replace("_dl_start_user", "_start")  # a label within it
     return None if is_nameless else name.split("@@")[0].split("@GLIBC")[0].removesuffix(".cold")
 
 

@@ -28,6 +28,22 @@ static int by_start_then_merit(const void *left, const void *right)
 	return order ? order : strcmp(a->name, b->name);
 }
 
+/* kallsyms, the largest table of all, comes in order but for its aliases. */
+static void sort_symbols(struct symbol *symbols, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		if (symbols[i].start < symbols[i - 1].start) {
+			sort_items(symbols, count, sizeof *symbols, by_start_then_merit);
+			return;
+		}
+	}
+	for (size_t first = 0, end; first < count; first = end) {
+		for (end = first + 1; end < count && symbols[end].start == symbols[first].start;)
+			end++;
+		sort_items(symbols + first, end - first, sizeof *symbols, by_start_then_merit);
+	}
+}
+
 static size_t count_starting_by(const struct symbol *symbols, size_t count, uint64_t address)
 {
 	return count_while(i, count, symbols[i].start <= address);
@@ -54,7 +70,7 @@ static void add_unnamed(struct symbol_table *table)
 		vector_push(&table->symbols, *range);
 	}
 	if (table->symbols.count > named)
-		vector_sort(&table->symbols, by_start_then_merit);
+		sort_symbols(table->symbols.at, table->symbols.count);
 }
 
 static void add_labels(struct symbol_table *table, uint64_t code_end)
@@ -68,7 +84,7 @@ static void add_labels(struct symbol_table *table, uint64_t code_end)
 		vector_push(&table->symbols, *label);
 	}
 	if (table->symbols.count > sized)
-		vector_sort(&table->symbols, by_start_then_merit);
+		sort_symbols(table->symbols.at, table->symbols.count);
 }
 
 static bool is_cold_part(const struct symbol *symbol)
@@ -134,8 +150,8 @@ static void drop_aliases_and_overlaps(struct symbol_table *table)
 void symbol_table_finish(struct symbol_table *table, uint64_t code_end)
 {
 	struct map owner_by_start = {0};
-	vector_sort(&table->symbols, by_start_then_merit);
-	vector_sort(&table->labels, by_start_then_merit);
+	sort_symbols(table->symbols.at, table->symbols.count);
+	sort_symbols(table->labels.at, table->labels.count);
 	add_unnamed(table);
 	add_labels(table, code_end);
 	find_owners_of_cold_parts(table, &owner_by_start);

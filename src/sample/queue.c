@@ -48,8 +48,9 @@ void sample_queue_drop(struct sample_queue *queue, size_t count)
 		sample.first_function = queue->spare.count - sample.depth;
 		queue->samples.at[i] = sample;
 	}
-	queue->functions.count = 0;
-	vector_append(&queue->functions, queue->spare.at, queue->spare.count);
+	struct queued_functions spent = queue->functions;
+	queue->functions = queue->spare;
+	queue->spare = spent;
 }
 
 void sample_queue_free(struct sample_queue *queue)

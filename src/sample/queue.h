@@ -14,10 +14,15 @@ struct queued_sample {
 			       without key */
 };
 
+struct queued_functions {
+	function_id *at;
+	size_t count, capacity;
+};
+
 /* All zeros is an empty one. */
 struct sample_queue {
 	VECTOR(struct queued_sample) samples;
-	VECTOR(function_id) functions, spare;
+	struct queued_functions functions, spare;
 	uint64_t added;
 };
 

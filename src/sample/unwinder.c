@@ -117,6 +117,13 @@ static enum outcome step(struct processor *processor, struct place *place, uint6
 	return is_program_entry(place) ? FOUND_END : step_by_frame_pointer(processor);
 }
 
+/* Halfway through an exec, the registers are still those of the program before, whose stack is gone. */
+static bool is_left_from_exec(const struct sample *sample)
+{
+	const struct address_space *space = space_view_at(sample->thread->process->space, sample->time).space;
+	return sample->is_in_kernel && space && space->previous && !cursor_left(&sample->user_stack);
+}
+
 void unwind(struct places *places, const struct sample *sample, struct backtrace *backtrace)
 {
 	struct processor processor;
@@ -126,6 +133,8 @@ void unwind(struct places *places, const struct sample *sample, struct backtrace
 	const uint64_t *stack_pointer = &processor.registers[conventions->stack_pointer];
 	struct place *place = places_find(places, *counter & conventions->code_mask, false);
 	uint64_t back = 0;
+	if (!place->program && is_left_from_exec(sample))
+		return;
 	for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
 		uint64_t callee = *counter, callee_stack = *stack_pointer;
 		backtrace_add(backtrace, place);

@@ -9,7 +9,6 @@ import unittest
 import support
 
 PROGRAMS = support.TESTS / "programs"
-KERNEL_START = 1 << 63
 
 
 def perf(folder, *arguments):

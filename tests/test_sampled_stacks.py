@@ -2,11 +2,15 @@
 import struct
 
 import support
-from support.sampled import CACHE_MISSES, CPU_CLOCK, CYCLES, KERNEL, PID, USER, Recording, words
+from support.sampled import CACHE_MISSES, CPU_CLOCK, CYCLES, KERNEL, PID, USER, Recording
 
 MS = 1000000
 START = 1000 * MS
 MAIN, F, G = 0x1010, 0x1110, 0x1210
+
+
+def words(*values):
+    return struct.pack(f"<{len(values)}Q", *values)
 
 
 class Case(support.Case):
@@ -34,45 +38,45 @@ class Slices(Case):
     def test_merge_by_function_and_end_when_no_sample_follows(self):
         recording = self.recording()
         for time, leaf in (1, F + 8), (0, F), (2, G), (50, G):
-            recording.sample(START + time * MS, leaf, MAIN)
+            recording.add(START + time * MS, leaf, MAIN)
         self.assertEqual(self.spans(recording), [("main", 0, 3), ("f", 0, 2), ("g", 2, 3), ("main", 50, 51), ("g", 50, 51)])
 
     def test_cover_the_turns_on_a_cpu_however_rare_the_samples(self):
         recording = self.recording()
         for turn in range(6):
             recording.wait(START + (50 * turn + 2) * MS, START + 50 * (turn + 1) * MS)
-        recording.sample(START, F, period=10 * MS)
-        recording.sample(START + 251 * MS, G, period=10 * MS)
+        recording.add(START, F, period=10 * MS)
+        recording.add(START + 251 * MS, G, period=10 * MS)
         self.assertEqual(self.spans(recording), [("f", 50 * i, 50 * i + 2) for i in range(5)] + [("g", 250, 252)])
 
     def test_time_of_an_event_that_counts_none_is_estimated(self):
         recording = self.recording(CYCLES)
         for burst in range(3):
             for i in range(8):
-                recording.sample(START + burst * 50 * MS + i * MS // 4, F, period=750000)
+                recording.add(START + burst * 50 * MS + i * MS // 4, F, period=750000)
         for (_, start, end), burst in zip(self.spans(recording), range(3), strict=True):
             self.assertEqual((start, round(end, 3)), (50 * burst, 50 * burst + 2))
 
     def test_samples_without_times_lie_end_to_end(self):
         recording = self.recording(CYCLES, is_timed=False)
         for leaf, period in (F, 1), (F, 2), (G, 4):
-            recording.sample(0, leaf, period=period * MS)
+            recording.add(0, leaf, period=period * MS)
         self.assertEqual(self.spans(recording), [("f", 0, 3), ("g", 3, 7)])
         self.assertIn("no_timestamps", self.warning_codes())
 
     def test_selection_leaves_out_samples(self):
         recording = self.recording()
         for time, leaf in enumerate([F, G, G, F]):
-            recording.sample(START + time * MS, leaf)
+            recording.add(START + time * MS, leaf)
         self.assertEqual(self.spans(recording, "--time", "1.001,1.0025"), [("g", 0, 1.5)])
         self.assertEqual(self.summary("--time", "1.001,1.0025")["samples"], 2)
 
     def test_long_recordings_come_out_in_order(self):
         recording = self.recording()
         for i in range(40000):
-            recording.sample(START + (i ^ 3) * MS, F if i < 20000 else G, MAIN)
+            recording.add(START + (i ^ 3) * MS, F if i < 20000 else G, MAIN)
             if i % 1000 == 999:
-                recording.records.append(struct.pack("<IHH", 68, 0, 8))
+                recording.records.append(recording.record(68, b""))
         self.assertEqual(self.spans(recording), [("main", 0, 40000), ("f", 0, 20000), ("g", 20000, 40000)])
 
 
@@ -80,8 +84,8 @@ class Events(Case):
     def two_events(self, *events):
         recording = self.recording(*events)
         for time in range(3):
-            recording.sample(START + time * MS, F)
-            recording.sample(START + time * MS + 5, G, event=1, period=7)
+            recording.add(START + time * MS, F)
+            recording.add(START + time * MS + 5, G, event=1, period=7)
         return recording
 
     def test_the_first_makes_slices_and_others_counters(self):
@@ -97,22 +101,26 @@ class Events(Case):
         self.assertIn("cpu-clock, cache-misses", self.perfreel(*arguments, "--event", "cpu", status=1).stderr)
 
     def test_both_kinds_of_core_make_one(self):
-        recording = self.two_events((0, 0, "cpu_core/cycles/"), (0, 0, "cpu_atom/cycles/"))
+        recording = self.two_events(("cpu_core/cycles/", 0, 0), ("cpu_atom/cycles/", 0, 0))
         self.assertEqual(self.stacks(recording), {"f": 3, "g": 3})
 
     def test_tracepoints_are_marks_among_the_slices(self):
-        recording = self.two_events((2, 1, "sched:sched_wakeup"), CPU_CLOCK)
+        recording = self.two_events(("sched:sched_wakeup", 2, 1), CPU_CLOCK)
         self.assertEqual(self.stacks(recording), {"g": 3})
         self.assertEqual(self.stacks(recording, "--event", "sched:sched_wakeup"), {"f": 3})
         marks = [event for event in self.chrome(*self.arguments(recording))["traceEvents"] if event["ph"] in "iI"]
         self.assertEqual([(mark["name"], mark["args"]["stack"]) for mark in marks], [("sched:sched_wakeup", "f")] * 3)
 
+    def test_tracepoints_alone_are_all_counted_and_kept_apart(self):
+        recording = self.two_events(("a:one", 2, 1), ("a:two", 2, 2))
+        self.assertEqual(self.folded(*self.arguments(recording)), {"app;f;a:one": 3, "app;g;a:two": 3})
+
 
 class Lbr(Case):
     def test_stitching_restores_overwritten_calls(self):
         recording = self.recording(CYCLES, lbr_size=4)
-        recording.sample(START, G, calls=[F + 1, F, MAIN], index=2)
-        recording.sample(START + MS, G, calls=[G + 2, G + 1, G, F + 1], index=1)
+        recording.add(START, G, calls=[F + 1, F, MAIN], index=2)
+        recording.add(START + MS, G, calls=[G + 2, G + 1, G, F + 1], index=1)
         self.assertEqual(self.stacks(recording), {"main;f;f;g": 1, "[truncated];f;g;g;g;g": 1})
         self.assertEqual(self.stacks(recording, "--stitch-lbr"), {"main;f;f;g": 1, "main;f;f;g;g;g;g": 1})
 
@@ -124,7 +132,7 @@ class Names(Case):
         recording = self.recording()
         recording.map("[kernel.kallsyms]_text", self.TEXT, 0x10000, self.TEXT, in_kernel=True)
         recording.map("/lib/snd-hda.ko", self.MODULE, 0x2000, in_kernel=True)
-        recording.sample(START, KERNEL, *addresses, USER, F, MAIN)
+        recording.add(START, KERNEL, *addresses, USER, F, MAIN)
         return recording
 
     def assemble(self, name, source, *flags):
@@ -156,8 +164,8 @@ class Names(Case):
             record(0, START + MS, words(F, F, 4, 2) + b"new\0code") + b"cut")
         recording = self.recording()
         recording.map("/jit-7.dump", 0x9000, 0x1000)
-        recording.sample(START + 1, F)
-        recording.sample(START + 2 * MS, F, G + 1)
+        recording.add(START + 1, F)
+        recording.add(START + 2 * MS, F, G + 1)
         self.assertEqual(self.stacks(recording), {"old": 1, "old;new": 1})
 
 
@@ -173,7 +181,7 @@ class OtherMachines(Case):
         support.run("clang-19", f"--target={target}", "-c", "-x", "assembler", "-", "-o", "app.o", input=source, cwd=self.folder)
         support.run("ld.lld-19", "-e", "0", "-Ttext=0x10000", "-z", "max-page-size=4096", "app.o", "-o", "app", cwd=self.folder)
         recording.map("/app", self.BASE, 0x1000, 0x1000)
-        recording.sample(START, **sample)
+        recording.add(START, **sample)
         return self.stacks(recording)
 
     def test_i386(self):

@@ -7,6 +7,8 @@ import shutil
 import struct
 
 import support
+from support.examples import run_examples
+from support.pmclog import Log
 
 PROFILES = ["v3", "v4", "v4-histogram", "v5", "v5-histogram"]
 FRAME_KEYS = "SymbolName", "LineOffset", "Column", "Inline"
@@ -134,16 +136,17 @@ class Memprof(support.Case):
 
     def test_merging_sums_histograms_and_keeps_the_longer(self):
         data = self.raw()
-        contexts = self.perfreel(*given("v5-histogram"), "-o", "memprof:-").stdout
-        small, large = (struct.pack("<Q", int(address, 16)) for address in re.findall(r'"main"\n.*\n.*: (.*)', contexts))
-        inner = [struct.pack("<Q", int(address, 16)) for address in re.findall(r'"use_block"\n.*\n.*: (.*)', contexts)]
-        stacks = inner[0] + small, inner[1] + large
+        text = self.perfreel(*given("v5-histogram"), "-o", "memprof:-").stdout
+        calls = [struct.pack("<Q", int(address, 16))
+                 for address in re.findall(r'"(?:use_block|main)"\n.*\n +Address: (.*)', text)]
+        stacks = calls[0] + calls[1], calls[2] + calls[3]
         swapped = re.sub(b"|".join(map(re.escape, stacks)), lambda match: stacks[match[0] == stacks[0]], data)
         summed = [11 * n for n in range(1, 9)] + list(range(9, 33))
         (self.folder / "other.raw").write_bytes(swapped)
         for arguments in (lambda: self.write(data + swapped)), (lambda: ("other.raw", *self.write(data))):
             contexts = self.contexts(*arguments()).values()
-            self.assertEqual([(each["TotalSize"], each["AccessHistogramValues"]) for each in contexts], [([896], summed)] * 2)
+            self.assertEqual([(each["TotalSize"], each["AccessHistogramValues"]) for each in contexts],
+                             [([896], summed)] * 2)
 
     def test_runs_at_other_addresses_merge(self):
         data = self.raw("v5")
@@ -151,7 +154,8 @@ class Memprof(support.Case):
         words = struct.unpack(f"<{len(data) // 8}Q", data)
         moved = struct.pack(f"<{len(words)}Q", *(word + 0x100000 if base <= word <= end else word for word in words))
         self.assertNotIn(struct.pack("<Q", start), moved)
-        self.assertEqual([each["TotalSize"] for each in self.contexts(*self.write(data + moved, "v5")).values()], [[1280], [512]])
+        contexts = self.contexts(*self.write(data + moved, "v5")).values()
+        self.assertEqual([each["TotalSize"] for each in contexts], [[1280], [512]])
 
     def test_threads_libraries_and_no_frame_of_the_runtime(self):
         folded = self.folded(threaded() / "app.memprofraw")
@@ -170,14 +174,29 @@ class Memprof(support.Case):
             self.assertNotIn("small", "".join(self.folded(*arguments)))
 
     def test_default_output_is_the_flame_graph(self):
-        self.perfreel(*given("v5"))
+        self.assertNotIn("no times", self.perfreel(*given("v5")).stderr)
         self.assertIn("use_block", (self.folder / "v5.svg").read_text())
+
+    def test_manual(self):
+        support.require("clang-19")
+        shutil.copy(support.TESTDATA / "memprof/heap.c", self.folder)
+        self.assertRegex(run_examples("perfreel-memprof.7", self.folder), r"528 .*large")
+        self.assertIn("TotalSize: 640", (self.folder / "heap.yaml").read_text())
+        self.assertIn("small", (self.folder / "heap.svg").read_text())
+
+    def test_other_inputs_have_no_allocations(self):
+        log = Log(10)
+        log.sample(1, 100001, 0, [1])
+        (self.folder / "log.pmc").write_bytes(bytes(log))
+        self.assertIn("no MemProf profile", self.perfreel("log.pmc", "-o", "log.yaml", status=1).stderr)
+        self.assertIn("does not apply", self.perfreel("log.pmc", "--weight", "bytes", status=2).stderr)
 
     def test_pprof_and_functions(self):
         self.assertRegex(self.perfreel(*given("v5"), "-o", "functions:-").stdout, r"640 .*small")
         support.require("go")
         self.perfreel(*given("v5"), "-o", "heap.pprof")
-        self.assertRegex(support.run("go", "tool", "pprof", "-top", "-unit=B", self.folder / "heap.pprof"), r"640B .* small")
+        top = support.run("go", "tool", "pprof", "-top", "-unit=B", "-nodefraction=0", self.folder / "heap.pprof")
+        self.assertRegex(top, r"640B .* small")
 
     def test_timeline_is_refused(self):
         for output in "heap.pftrace", "heap.json":
@@ -187,7 +206,8 @@ class Memprof(support.Case):
     def test_other_versions_are_refused(self):
         for version in 2, 6:
             data = self.raw()[:8] + struct.pack("<Q", version) + self.raw()[16:]
-            self.assertIn(f"version {version}", self.perfreel(*self.write(data), status=1).stderr)
+            for profiles in data, self.raw() + data:
+                self.assertIn(f"version {version}", self.perfreel(*self.write(profiles), status=1).stderr)
 
     def test_names_stay_text(self):
         name = 'a: "b"\n- c'

@@ -7,6 +7,7 @@ import shutil
 import unittest
 
 import support
+from support.examples import run_examples
 from support.pmclog import KERNEL, Image, Log, kernel_base, root
 
 LAYOUTS = list(itertools.product((3, 9, 10), (32, 64)))
@@ -102,6 +103,37 @@ class Pmclog(support.Case):
     def test_timeline_loads_in_perfetto(self):
         self.perfreel(*self.arguments(*session(10, 64)[:2]), "-o", "log.pftrace")
         self.assert_loads_in_perfetto(self.folder / "log.pftrace")
+
+    def test_manual_gives_the_callgraph_of_pmcstat(self):
+        m, log = self.started()
+        log.map(40, m.libm.code, m.libm.path)
+        for chain in [m.libm("sine") + m.calc(caller, "main") for caller in ("parse", "evaluate", "parse")]:
+            log.sample(40, 100040, CPU0, chain)
+        log.sample(40, 100040, CPU0, m.calc("parse", "main"))
+        self.arguments(m, log)
+        (self.folder / "root").symlink_to(m.root)
+        run_examples("perfreel-pmclog.7", self.folder)
+        self.assertEqual((self.folder / "log.txt").read_text().splitlines(), [
+            "@ pmc-0x2a [4 samples]",
+            "",
+            "75.00%  [3]        sine @ /lib/libm.so.5",
+            " 66.67%  [2]         parse @ /bin/calc",
+            "  100.0%  [2]          main",
+            " 33.33%  [1]         evaluate",
+            "  100.0%  [1]          main",
+            "",
+            "25.00%  [1]        parse @ /bin/calc",
+            " 100.0%  [1]         main",
+            "",
+        ])
+
+    def test_address_counts_for_compilers(self):
+        m, log = self.started()
+        for name in "parse", "parse", "evaluate":
+            log.sample(40, 100040, CPU0, m.calc(name, "main"))
+        text = self.perfreel(*self.arguments(m, log), "--profile-for", m.root / "bin/calc", "-o", "autofdo:-").stdout
+        parse, evaluate = (address - 0x400000 for address in m.calc("parse", "evaluate"))
+        self.assertEqual(text.split()[-4:], ["2", f"{parse:x}:2", f"{evaluate:x}:1", "0"])
 
     def test_buffers_of_cpus_come_in_any_order(self):
         m, log, stacks = session(10, 64)
@@ -211,7 +243,11 @@ class Pmclog(support.Case):
 
     def test_other_version_is_refused(self):
         for version in 6, 11:
-            self.assertIn(f"version {version}", self.perfreel(*self.arguments(Machine(64), Log(version)), status=1).stderr)
+            arguments = self.arguments(Machine(64), Log(version))
+            self.assertIn(f"version {version}", self.perfreel(*arguments, status=1).stderr)
+
+    def test_log_without_samples(self):
+        self.assertIn("pmcstat -S", self.perfreel(*self.arguments(*self.started()), status=1).stderr)
 
     def test_cut_log_gives_what_it_holds(self):
         m, log = self.started()
@@ -221,7 +257,8 @@ class Pmclog(support.Case):
         for missing in 1, 8, last - 2:
             summary = self.summary(*self.arguments(m, bytes(log)[:-missing]))
             self.assertEqual(summary["samples"], 2)
-            self.assertIn(f"cut within the record at offset {len(bytes(log)) - last}", summary["warnings"][0]["message"])
+            self.assertIn(f"cut within the record at offset {len(bytes(log)) - last}",
+                          summary["warnings"][0]["message"])
 
     def test_damage_does_not_cost_the_rest(self):
         m, log, stacks = session(9, 64)

@@ -195,13 +195,13 @@ static bool read_profile(struct reading *reading, uint64_t offset, uint64_t end,
 		return false;
 	bool is_sound = memprof_header_parse(&header, start, start_size);
 	bool is_known = header.version >= OLDEST_VERSION && header.version <= NEWEST_VERSION;
-	if (header.version && !is_known && !reading->origin.pid)
+	if (!is_known && (is_sound || (header.version && !reading->origin.pid)))
 		return fail(error,
 			    "%s: a MemProf raw profile of version %" PRIu64
 			    ", and only %d to %d can be read; "
 			    "build the program with a clang from 18 to 22",
 			    file->name, header.version, OLDEST_VERSION, NEWEST_VERSION);
-	if (!is_sound || !is_known) {
+	if (!is_sound) {
 		note_damage(reading, offset);
 		return true;
 	}

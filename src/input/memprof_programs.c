@@ -19,14 +19,20 @@ static uint64_t key_of(struct memprof_programs *finder, const struct build_id *i
 	return (uintptr_t)names_intern_text(&finder->catalog->names, show_build_id(id).text);
 }
 
+static void note_path(struct memprof_programs *finder, const struct build_id *id, const char *path)
+{
+	if (!id->size)
+		return;
+	struct map_entry *entry = map_put(&finder->paths_by_id, key_of(finder, id), 0);
+	if (!entry->pointer)
+		entry->pointer = (void *)names_intern_text(&finder->catalog->names, path);
+}
+
 static void note_file(struct memprof_programs *finder, int descriptor, const char *path)
 {
 	struct elf_file file;
-	if (elf_file_open(&file, descriptor, path) && file.build_id.size && elf_file_has_code(&file)) {
-		struct map_entry *entry = map_put(&finder->paths_by_id, key_of(finder, &file.build_id), 0);
-		if (!entry->pointer)
-			entry->pointer = (void *)names_intern_text(&finder->catalog->names, path);
-	}
+	if (elf_file_open(&file, descriptor, path) && elf_file_has_code(&file))
+		note_path(finder, &file.build_id, path);
 	elf_file_close(&file);
 }
 
@@ -44,6 +50,8 @@ void memprof_programs_init(struct memprof_programs *finder, struct catalog *cata
 		if (!search->symfs)
 			add_folder_of(finder, *binary);
 	}
+	vector_each (program, &catalog->programs->all) /* so that a folder of profiles costs one search */
+		note_path(finder, &(*program)->build_id, (*program)->path);
 	add_folder_of(finder, search->symfs ? "/." : profile_name);
 	for (size_t i = 0; i < COUNT_OF(library_folders); i++)
 		vector_push(&finder->folders, copy_text(library_folders[i]));

@@ -180,8 +180,8 @@ static void note_record(struct pmclog *log, const struct pmclog_record *record, 
 	}
 }
 
-static void warn_of_losses(const struct pmclog *log, const struct pmclog_records *records,
-			   struct losses losses)
+static void warn_of_flaws(const struct pmclog *log, const struct pmclog_records *records,
+			  struct losses losses)
 {
 	struct catalog *catalog = log->recording->catalog;
 	const char *name = log->file->name;
@@ -204,6 +204,9 @@ static void warn_of_losses(const struct pmclog *log, const struct pmclog_records
 		warn(catalog->warnings, "damaged_input",
 		     "%s: cut within the record at offset %" PRIu64 "; all before it was read", name,
 		     records->cut);
+	if (!log->horizon.count)
+		warn(catalog->warnings, "no_samples", "%s holds no samples; record with pmcstat -S or -P",
+		     name);
 	if (!log->layout.clock_rate && log->layout.version >= 9)
 		warn(catalog->warnings, "unknown_clock",
 		     "%s does not give the rate of its clock, so a tick is shown as a nanosecond", name);
@@ -229,7 +232,7 @@ bool pmclog_read(struct catalog *catalog, const struct file *file, struct error 
 		note_record(log, &record, &losses);
 		pmclog_history_add(&history, &record);
 	}
-	warn_of_losses(log, &records, losses);
+	warn_of_flaws(log, &records, losses);
 	pmclog_records_deinit(&records);
 
 	horizon_finish(&log->horizon);

@@ -86,7 +86,8 @@ static bool deliver(const struct pmclog *log, const struct pmclog_record *record
 	sample.event = log->counters.at[number - 1].event;
 	sample.period = MAX(log->counters.at[number - 1].period, 1);
 	sample.chain_count = read_chain(log, &sample, record->chain, chain);
-	sample.address = chain[1];
+	struct cursor innermost = record->chain;
+	sample.address = pmclog_address(&log->layout, &innermost);
 	return sink.take(sink.context, &sample);
 }
 

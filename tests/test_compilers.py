@@ -2,11 +2,14 @@
 import collections
 import re
 import shutil
+from textwrap import dedent
 
 from support import PERFREEL, TOP, Case, require, run
 from support.compilers import (BUILDS, LLVM, ROUNDS, SOURCE, counts_by_perf, fdata, functions_of, gcov_totals, hottest,
                                llvm, llvm_profile, parse_bolt, perf, recorded, replayed, sampled, stand_ins,
                                totals_and_entries)
+from support.pt import KERNEL, encode
+from support.scenario import Scenario
 from support.simulated import simulate, workload
 
 FORMATS = ["perfscript", "profgen", "bolt", "autofdo"]
@@ -123,6 +126,56 @@ class Traces(CompilerCase):
         entry = functions_of(program)["often"]
         _, branches = self.counts(trace, other, workload("ls"), "--profile-for", program)
         self.assertEqual(sum(count for (_, to), count in branches.items() if to == entry), ROUNDS + 700)
+
+
+class Disturbances(Scenario):
+    USER = """
+        _start: call work
+        .back:  nop
+        .last:  nop
+        .end:   hlt
+        work:   nop
+        .hit:   nop
+                syscall
+        .after: nop
+        .leave: ret
+        handler: ret
+        restorer: syscall; hlt
+        """
+    VMLINUX = """
+        _text:  nop
+        _stext: nop
+        entry:  nop
+        .inner: nop
+        .exit:  sysretq
+        timer:  iretq
+        """
+    WHOLE = ({("_start", "_start"), ("work", ".leave"), (".back", ".last")}, {("_start", "work"), (".leave", ".back")})
+
+    def counted(self, packets):
+        """The ranges and the branches, by label. Each must have run once."""
+        user, kernel = self.program(dedent(self.USER)), self.program(dedent(self.VMLINUX), "vmlinux", address=KERNEL)
+        recording = self.begin(user, kernel=True)
+        recording.map_kernel(kernel)
+        recording.trace(encode(f"sync:100,_start {packets} fup:.end pgd", user, kernel))
+        self.save(recording)
+        counts = self.perfreel("--vmlinux", kernel.path, "--profile-for", user.path, "-o", "bolt:-").stdout
+        labels = {address: name for name, address in user.items()} | {0: "outside"}
+        tables = parse_bolt(counts)
+        self.assertEqual({count for table in tables for count in table.values()}, {1})
+        return tuple({(labels[first], labels[second]) for first, second in table} for table in tables)
+
+    def test_untraced_interrupt_and_system_call(self):
+        self.assertEqual(self.counted("fup:.hit pgd pge:.hit pgd pge:.after tnt:T"), self.WHOLE)
+
+    def test_traced_kernel(self):
+        packets = "fup:.hit tip:timer tip:.hit tip:entry fup:.inner tip:timer tip:.inner tip:.after tnt:T"
+        self.assertEqual(self.counted(packets), self.WHOLE)
+
+    def test_signal(self):
+        ranges, branches = self.counted("fup:.hit pgd pge:handler tip:restorer pgd pge:.hit pgd pge:.after tip:.back")
+        self.assertEqual(ranges, self.WHOLE[0] | {("handler", "handler"), ("restorer", "restorer")})
+        self.assertEqual(branches, self.WHOLE[1] | {("outside", "handler"), ("handler", "restorer")})
 
 
 class Samples(CompilerCase):

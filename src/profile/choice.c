@@ -48,7 +48,7 @@ static struct profile *find_obvious(const struct candidate *candidates, size_t c
 		in_executables += is_executable(program) ? candidates[i].weight : 0;
 	}
 	bool is_obvious = best && is_executable(best->profile->program) &&
-			  100 * (double)best->weight >= OBVIOUS_PERCENT * (double)in_executables;
+			  100 * best->weight >= OBVIOUS_PERCENT * in_executables;
 	return is_obvious ? best->profile : NULL;
 }
 

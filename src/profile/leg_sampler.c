@@ -6,7 +6,7 @@
 enum {
 	WINDOW_RANGES = 127,  /* which lie between one more branches */
 	TRAILS_WANTED = 5000, /* at one leg to a byte of trace */
-	SPARSEST = 200,	      /* so that a chunk still has probes */
+	SPARSEST = 15, /* windows to a probe, so that each chunk has many; beyond that, probes are skipped */
 };
 
 struct window {
@@ -28,10 +28,11 @@ void leg_sampler_init(struct leg_sampler *sampler, struct spots *spots, const st
 		vector_each (stream, &(*recording)->streams)
 			size += stream->size;
 	/* An odd period is less likely to keep step with a loop. */
-	uint64_t one_in = MIN(size / TRAILS_WANTED / WINDOW_RANGES, SPARSEST) | 1;
+	uint64_t one_in = size / TRAILS_WANTED / WINDOW_RANGES, stride = one_in / SPARSEST + 1;
 	*sampler = (struct leg_sampler){
 		.spots = spots,
-		.period = (unsigned)one_in * WINDOW_RANGES,
+		.period = (unsigned)(one_in / stride | 1) * WINDOW_RANGES,
+		.stride = stride,
 		.queues = allocate_zeroed(catalog->threads.count, sizeof *sampler->queues),
 		.thread_count = catalog->threads.count};
 }
@@ -70,7 +71,7 @@ void leg_sampler_join(struct leg_sampler *sampler, const struct thread *thread, 
 		if (likely(!legs[i].is_probed))
 			continue;
 		vector_push(&queue->windows, (struct window){0});
-		if (i + 1 < count)
+		if (sampler->probe_count++ % sampler->stride == 0 && i + 1 < count)
 			fill_window(&vector_last(&queue->windows), legs, &legs[i + 1]);
 	}
 }
@@ -104,7 +105,8 @@ static void add_trail(struct leg_sampler *sampler, struct profile *profile, cons
 		trail_add_frame(trail,
 				spot_seen_from(spots_find(sampler->spots, frame->return_address), profile));
 	}
-	trails_add(&sampler->spots->profiles->trails, profile, trail, sampler->period / WINDOW_RANGES);
+	trails_add(&sampler->spots->profiles->trails, profile, trail,
+		   sampler->stride * sampler->period / WINDOW_RANGES);
 }
 
 void leg_sampler_see(struct leg_sampler *sampler, const struct thread *thread, uint64_t time,
@@ -123,5 +125,9 @@ void leg_sampler_see(struct leg_sampler *sampler, const struct thread *thread, u
 			first++;
 		if (touched[i] && first == i)
 			add_trail(sampler, touched[i], window, frames);
+	}
+	if (queue->seen == queue->windows.count) { /* a recording can have very many threads */
+		vector_free(&queue->windows);
+		queue->seen = 0;
 	}
 }

@@ -10,13 +10,14 @@ struct window_queue;
 
 struct leg_sampler {
 	struct spots *spots;
-	unsigned period;	     /* in legs */
-	struct window_queue *queues; /* by thread */
+	unsigned period;	      /* in legs */
+	uint64_t stride, probe_count; /* one probe in each stride makes a trail */
+	struct window_queue *queues;  /* by thread */
 	size_t thread_count;
 	struct trail trail;
 };
 
-/* The period grows with the size of the trace, so that the number of trails does not. */
+/* A longer trace is sampled more sparsely, so that the number of trails stays about the same. */
 void leg_sampler_init(struct leg_sampler *, struct spots *, const struct catalog *);
 void leg_sampler_deinit(struct leg_sampler *);
 

@@ -84,6 +84,8 @@ struct spot spots_find_frame(struct spots *spots, const struct named_frame *fram
 	struct profile *profile = profiles_find(spots->profiles, frame->program);
 	if (!profile)
 		return (struct spot){0};
+	if (!profile->program->segments.count) /* it is missing, and that will be the error */
+		return (struct spot){profile, frame->address};
 	vector_each (segment, &profile->program->segments) {
 		uint64_t address = segment->address + (frame->address - segment->offset);
 		if (segment->is_code && frame->address - segment->offset < segment->size &&

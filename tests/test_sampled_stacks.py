@@ -153,6 +153,22 @@ class Names(Case):
         recording = self.in_kernel(self.MODULE + 0x50, self.TEXT + 0x180)
         self.assertEqual(self.stacks(recording, "--vmlinux", "vmlinux"), {"main;f;entry;play": 1})
 
+    def test_code_that_the_kernel_made_goes_by_time(self):
+        recording = self.recording()
+        for time, name in (START, b"bpf_one\0"), (START + MS, b"bpf_two\0"):
+            announcement = struct.pack("<QIHH", self.MODULE, 64, 1, 0) + name
+            recording.records.append(recording.record(17, announcement + recording.trailer(PID, time)))
+            recording.add(time + 1, KERNEL, self.MODULE + 8, USER, F, MAIN)
+        self.assertEqual(self.stacks(recording), {"main;f;bpf_one": 1, "main;f;bpf_two": 1})
+        self.assertEqual(self.warning_codes("--symfs", self.folder), [])
+
+    def test_a_program_without_program_headers(self):
+        self.assemble("jitted-1-1.so", ".skip 16\ncompiled: .skip 16\n", "-c")
+        recording = self.recording()
+        recording.map("/jitted-1-1.so", 0x5000, 32, 0x40)
+        recording.add(START, 0x5014)
+        self.assertEqual(self.stacks(recording), {"compiled": 1})
+
     def test_jitdump_follows_code_that_is_replaced_and_moved(self):
         def record(kind, time, body):
             return struct.pack("<IIQII", kind, 24 + len(body), time, PID, PID) + body

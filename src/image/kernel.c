@@ -183,9 +183,27 @@ static bool load_module_from_file(struct program *module)
 	return true;
 }
 
+static void load_only_function(struct program *module, struct program *kernel)
+{
+	const struct symbol *function = &module->only_function;
+	symbol_table_add(&module->symbols, *function);
+	symbol_table_finish(&module->symbols, function->end);
+	if (!kernel || !module->system->kcore_dir)
+		return;
+	program_load(kernel);
+	struct cursor code = program_bytes(kernel, function->start + kernel->offset_bias);
+	uint64_t size = MIN(cursor_left(&code), function->end - function->start);
+	if (size)
+		vector_push(&module->segments,
+			    (struct segment){function->start, function->start, size, code.at, true});
+}
+
 void kernel_module_load(struct program *module)
 {
 	struct program *kernel = module->system->kernel;
-	if ((kernel && load_module_from_kallsyms(module, kernel)) || load_module_from_file(module))
-		module->status = module->symbols.symbols.count ? PROGRAM_FOUND : PROGRAM_NO_SYMBOLS;
+	if (module->only_function.name)
+		load_only_function(module, kernel);
+	else if (!(kernel && load_module_from_kallsyms(module, kernel)) && !load_module_from_file(module))
+		return;
+	module->status = module->symbols.symbols.count ? PROGRAM_FOUND : PROGRAM_NO_SYMBOLS;
 }

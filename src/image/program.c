@@ -104,6 +104,32 @@ struct program *programs_add_mapped(struct programs *programs, struct recorded_s
 	return program;
 }
 
+struct program *programs_add_kernel_function(struct programs *programs, const struct recorded_system *system,
+					     const char *name, uint64_t start, uint64_t size)
+{
+	struct program *program =
+		add_program(programs, PROGRAM_MODULE, name, &(struct build_id){0}, hash_pair(start, size));
+	program->system = system;
+	program->only_function = (struct symbol){start, start + MIN(size, UINT64_MAX - start), program->path};
+	return program;
+}
+
+/* What older versions of perf inject --jit write has no program headers. */
+static void take_sections_as_segments(struct program *program)
+{
+	for (struct elf_section section = {0}; elf_file_next_section(&program->file, &section);) {
+		struct cursor bytes = elf_section_bytes(&program->file, &section);
+		if (section.header.sh_flags & SHF_ALLOC && section.header.sh_type != SHT_NOBITS &&
+		    !bytes.overrun)
+			vector_push(&program->segments,
+				    (struct segment){.address = section.header.sh_addr,
+						     .offset = section.header.sh_offset,
+						     .size = section.header.sh_size,
+						     .bytes = bytes.at,
+						     .is_code = section.header.sh_flags & SHF_EXECINSTR});
+	}
+}
+
 static void read_segments(struct program *program)
 {
 	GElf_Phdr header;
@@ -175,6 +201,8 @@ void program_read_file(struct program *program)
 	    !elf_file_find_section(&program->file, ".symtab", &symbols))
 		mini_debug_open(&program->file, &program->debug_file);
 	read_segments(program);
+	if (!program->segments.count)
+		take_sections_as_segments(program);
 	read_functions(program);
 }
 

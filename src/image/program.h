@@ -55,9 +55,10 @@ struct program {
 	struct frame_descriptions catchers; /* the functions that have a call-site table, by start */
 
 	/* Of the kernel, its modules and generated code. */
-	uint64_t offset_bias;	   /* an offset plus this is its address */
-	char *described_by;	   /* the path of a kallsyms, a jitdump or a perf map; or NULL */
-	struct buffer description; /* its contents */
+	uint64_t offset_bias;	     /* an offset plus this is its address */
+	char *described_by;	     /* the path of a kallsyms, a jitdump or a perf map; or NULL */
+	struct buffer description;   /* its contents */
+	struct symbol only_function; /* of what programs_add_kernel_function() made */
 	struct kallsyms kallsyms;
 	struct elf_file kcore;
 	struct code_loads code_loads;
@@ -86,6 +87,10 @@ struct program *programs_add(struct programs *, enum program_kind, const char *p
  * for each boot; the offsets of both are their addresses at run time. `system` outlives all loading. */
 struct program *programs_add_mapped(struct programs *, struct recorded_system *system, int32_t pid,
 				    enum program_kind, const char *path, const struct build_id *);
+
+/* A function that the kernel made while it ran, as a module of its own. Its offsets are its addresses. */
+struct program *programs_add_kernel_function(struct programs *, const struct recorded_system *,
+					     const char *name, uint64_t start, uint64_t size);
 
 /* The functions below load the program themselves; its fields need this first. */
 void program_load(struct program *);

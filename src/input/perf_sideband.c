@@ -139,14 +139,14 @@ static void read_trace_start(struct sideband *record)
 
 static void read_kernel_symbol(struct sideband *record)
 {
-	struct recording *recording = record->builder->recording;
-	struct kernel_symbol symbol = {.start = cursor_u64(&record->body), .time = record->origin.time};
-	symbol.size = cursor_u32(&record->body);
+	struct mapped_file file = {.kind = PROGRAM_MODULE, .is_one_function = true};
+	file.offset = file.start = cursor_u64(&record->body);
+	file.size = cursor_u32(&record->body);
 	cursor_u16(&record->body); /* its kind */
 	bool is_removed = cursor_u16(&record->body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-	symbol.name = names_intern_text(&recording->catalog->names, cursor_text(&record->body));
-	if (!record->body.overrun && !is_removed)
-		vector_push(&recording->machine.kernel_symbols, symbol);
+	file.path = cursor_text(&record->body);
+	if (!record->body.overrun && !is_removed && file.size && file.path[0])
+		builder_map(record->builder, record->origin, &file);
 }
 
 bool perf_sideband_read(struct builder *builder, const struct perf_record *record, uint64_t file_start)

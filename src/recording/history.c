@@ -117,9 +117,13 @@ void history_map(struct history *history, struct origin origin, const struct map
 	bool is_shared = file->is_shared || file->kind == PROGRAM_KERNEL || file->kind == PROGRAM_MODULE;
 	struct address_space *space =
 		is_shared ? history->recording->kernel : history_thread(history, origin)->process->space;
+	struct programs *programs = history->catalog->programs;
+	struct recorded_system *system = &history->recording->machine.system;
 	struct program *program =
-		programs_add_mapped(history->catalog->programs, &history->recording->machine.system,
-				    origin.pid, file->kind, file->path, &file->build_id);
+		file->is_one_function
+			? programs_add_kernel_function(programs, system, file->path, file->start, file->size)
+			: programs_add_mapped(programs, system, origin.pid, file->kind, file->path,
+					      &file->build_id);
 	uint64_t end = file->start + MIN(file->size, UINT64_MAX - file->start);
 	vector_push(&space->mappings, (struct mapping){file->start, end, file->offset, origin.time, program});
 }

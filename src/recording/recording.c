@@ -16,7 +16,6 @@ static void free_recording(struct recording *recording)
 	vector_each (cpu, &recording->cpus)
 		vector_free(&cpu->turns);
 	vector_free(&recording->cpus);
-	vector_free(&recording->machine.kernel_symbols);
 	map_free(&recording->threads_by_id);
 	free(recording->name);
 	free(recording);

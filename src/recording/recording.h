@@ -17,17 +17,10 @@ struct cpu {
 	VECTOR(struct turn) turns; /* in order */
 };
 
-/* Code that the kernel made while it ran: a BPF program or a trampoline. */
-struct kernel_symbol {
-	uint64_t start, size, time;
-	const char *name;
-};
-
 /* Where a recording was made. What is unknown is zero; strings are interned in the catalog. */
 struct machine {
 	enum architecture architecture;
 	struct recorded_system system;
-	VECTOR(struct kernel_symbol) kernel_symbols; /* as recorded */
 };
 
 struct allocations;

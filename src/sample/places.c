@@ -16,19 +16,6 @@ void places_visit(struct places *places, const struct thread *thread, uint64_t t
 	places->kernel_key = space_view_key(space_view_at(thread->recording->kernel, time));
 }
 
-/* The kernel announces the code that it makes, such as BPF programs, in place of mapping it. */
-static function_id function_outside_mappings(const struct places *places, uint64_t address)
-{
-	const struct recording *recording = places->thread->recording;
-	const struct kernel_symbol *found = NULL;
-	vector_each (symbol, &recording->machine.kernel_symbols)
-		if (address - symbol->start < symbol->size && (!found || symbol->time <= places->time))
-			found = symbol;
-	return found ? function_named(&recording->catalog->programs->functions, NULL, found->name,
-				      strlen(found->name))
-		     : FUNCTION_UNKNOWN;
-}
-
 static struct place *add_place(struct places *places, const struct mapping *mapping, uint64_t address)
 {
 	struct program *program = mapping ? mapping->program : NULL;
@@ -45,8 +32,7 @@ static struct place *add_place(struct places *places, const struct mapping *mapp
 	place->address = address;
 	while (inlined.count)
 		place->functions[place->count++] = inlined.functions[--inlined.count];
-	place->functions[place->count++] =
-		program ? program_function(program, address) : function_outside_mappings(places, address);
+	place->functions[place->count++] = program ? program_function(program, address) : FUNCTION_UNKNOWN;
 	return place;
 }
 

@@ -35,10 +35,10 @@ static bool is_part_of_system(const struct program *program)
 }
 
 /* An executable that outweighs each of its libraries, and by far all other executables. */
-static struct profile *find_obvious(const struct candidate *candidates, size_t count)
+static const struct candidate *find_obvious(const struct candidate *candidates, size_t count)
 {
 	if (count == 1)
-		return candidates[0].profile;
+		return candidates;
 	const struct candidate *best = NULL;
 	uint64_t in_executables = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -49,7 +49,7 @@ static struct profile *find_obvious(const struct candidate *candidates, size_t c
 	}
 	bool is_obvious = best && is_executable(best->profile->program) &&
 			  100 * best->weight >= OBVIOUS_PERCENT * in_executables;
-	return is_obvious ? best->profile : NULL;
+	return is_obvious ? best : NULL;
 }
 
 static void refuse_to_choose(const struct candidate *candidates, size_t count, struct error *error)
@@ -86,8 +86,9 @@ struct profile *profiles_choose(const struct profiles *profiles, struct error *e
 	}
 	vector_sort(&candidates, heaviest_first);
 
-	struct profile *chosen = find_obvious(candidates.at, candidates.count);
-	if (!chosen)
+	const struct candidate *obvious = find_obvious(candidates.at, candidates.count);
+	struct profile *chosen = obvious ? obvious->profile : NULL;
+	if (!obvious)
 		refuse_to_choose(candidates.at, candidates.count, error);
 	vector_free(&candidates);
 	return chosen;

@@ -215,16 +215,17 @@ static bool add_newest_set(struct opener *opener, const char *path)
 	vector_each (candidate, &listing)
 		if (perf_data_timestamp(*candidate) && has_type(*candidate, S_IFREG))
 			add_file(&finder, *candidate, false);
+	if (!found.list.at)
+		return !error_is_set(opener->error) && add_file(opener, path, true);
 	size_t count = found.list.count, older = perf_data_newest_set(found.list.at, count);
 	if (older)
 		warn(opener->warnings, "older_sets",
 		     "%s: converting the newest set, from %s on; to include the %zu older file%s, name %s.*",
 		     path, found.list.at[older].path, older, plural(older), path);
-	if (count)
-		vector_append(&opener->inputs->list, found.list.at + older, count - older);
+	vector_append(&opener->inputs->list, found.list.at + older, count - older);
 	found.list.count = older;
 	inputs_close(&found);
-	return !error_is_set(opener->error) && (count || add_file(opener, path, true));
+	return !error_is_set(opener->error);
 }
 
 bool inputs_open(struct inputs *inputs, const char *const *paths, size_t count, struct warnings *warnings,

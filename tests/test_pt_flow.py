@@ -87,12 +87,16 @@ class Time(Scenario):
         return piece.start, piece.end
 
     def test_shared_out_by_instructions(self):
+        self.record(self.SOURCE, "psb tsc:1000 tma:10,0 mode:64 fup:_start psbend tnt:TN mtc:11 pgd", terms="tsc mtc branch")
+        self.assertEqual(self.times_of_f(), (30, 50))
+
+    def test_a_dropped_tick_stretches_nothing(self):
         self.record(self.SOURCE, "psb tsc:1000 tma:10,0 mode:64 fup:_start psbend tnt:TN mtc:20 pgd", terms="tsc mtc branch")
-        self.assertEqual(self.times_of_f(), (300, 500))
+        self.assertEqual(self.times_of_f(), (30, 50))
 
     def test_mtc_wraps(self):
-        self.record(self.SOURCE, "psb tsc:1050 tma:250,50 mode:64 fup:_start psbend tnt:TN mtc:4 pgd", terms="tsc mtc branch")
-        self.assertEqual(self.times_of_f(), (285, 475))
+        self.record(self.SOURCE, "psb tsc:1050 tma:255,50 mode:64 fup:_start psbend tnt:TN mtc:0 pgd", terms="tsc mtc branch")
+        self.assertEqual(self.times_of_f(), (15, 25))
 
     def test_cycles_at_the_core_frequency(self):
         self.record(self.SOURCE, "psb tsc:1000 cbr:20 mode:64 fup:_start psbend tnt:T cyc:2000 tnt:N pgd", terms="tsc cyc branch")

@@ -60,9 +60,10 @@ void aux_streams_make(struct aux_pieces *all, struct recording *recording)
 		all->losses.count = 0;
 	recording->trace.has_holes = is_snapshot;
 
-	for (struct aux_piece *piece = all->list.at, *end = piece + all->list.count; piece < end; piece++) {
-		struct aux_piece *next =
-			piece + 1 < end && piece[1].buffer == piece->buffer ? piece + 1 : NULL;
+	vector_each (piece, &all->list) {
+		struct aux_piece *next = piece < &vector_last(&all->list) && piece[1].buffer == piece->buffer
+						 ? piece + 1
+						 : NULL;
 		struct aux_piece part = *piece;
 		if (!continues)
 			start_stream(recording, piece)->follows_hole = follows_hole;

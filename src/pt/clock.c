@@ -5,6 +5,13 @@ void clock_init(struct clock *clock, const struct trace_settings *settings, uint
 	*clock = (struct clock){.settings = settings, .reference = reference};
 }
 
+uint64_t clock_mtc_period(const struct trace_settings *settings)
+{
+	uint64_t ticks = ((uint64_t)settings->tsc_per_crystal_numerator << settings->mtc_shift) /
+			 MAX(settings->tsc_per_crystal_denominator, 1);
+	return tsc_to_nanoseconds(&settings->conversion, ticks) - settings->conversion.zero;
+}
+
 static void set_exactly(struct clock *clock, uint64_t tsc)
 {
 	clock->tsc = clock->cycle_base = tsc;

@@ -20,6 +20,9 @@ struct clock {
 
 void clock_init(struct clock *, const struct trace_settings *, uint64_t reference);
 
+/* In nanoseconds. */
+uint64_t clock_mtc_period(const struct trace_settings *);
+
 /* Each takes its packet's payload. */
 void clock_tsc(struct clock *, uint64_t payload);
 void clock_tma(struct clock *, uint64_t payload);

@@ -69,6 +69,9 @@ void flow_reach(struct flow *, uint64_t address);
 /* Only the walk. False, after a gap, if control cannot get there. */
 bool flow_walk_to(struct flow *, uint64_t address);
 
+/* Walks the direct branches ahead: all, or those before the block with `address` if it is not NULL. */
+void flow_run_ahead(struct flow *, const uint64_t *address);
+
 /* Like flow_reach(), for a FUP that stands for an interrupt or a fault, or for a transaction's abort. */
 void flow_interrupt(struct flow *, uint64_t address);
 void flow_abort(struct flow *, uint64_t address);

@@ -212,6 +212,16 @@ static bool can_walk_to(struct flow *flow, uint64_t address)
 	return false;
 }
 
+void flow_run_ahead(struct flow *flow, const uint64_t *address)
+{
+	if (!address)
+		flow->block = pass_all_direct(flow, flow->block);
+	else if (can_walk_to(flow, *address))
+		for (unsigned before; flow->block->kind >= FIRST_DIRECT_BLOCK &&
+				      !holds(flow, flow->block, *address - flow->bias, &before);)
+			flow->block = pass_direct(flow, flow->block);
+}
+
 void flow_abort(struct flow *flow, uint64_t address)
 {
 	/* Erratum BDM64: the branch just before an abort can report a wrong target. */

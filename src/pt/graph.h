@@ -11,7 +11,7 @@ struct graph {
 	struct decode_options options;
 	struct patched_sites sites;
 	struct graph_shard {
-		_Alignas(64) pthread_mutex_t lock;
+		pthread_mutex_t lock;
 		struct map blocks;
 	} shards[GRAPH_SHARDS];
 	struct block nowhere, unmapped;

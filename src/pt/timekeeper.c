@@ -76,6 +76,13 @@ void timekeeper_take(struct timekeeper *keeper, struct flow *flow, struct packet
 		ahead = flow->block->instructions; /* it times the branch to come */
 	} else if (packet.type == PACKET_MTC) {
 		clock_mtc(clock, packet.payload);
+		/* A CPU drops a tick now and then. What came before it is still placed within one period, as
+		 * in perf. */
+		uint64_t due = keeper->pace.anchor.time + keeper->mtc_period;
+		if (unlikely(clock_nanoseconds(clock) > due + 1) && clock->has_crystal &&
+		    !keeper->follows_overflow)
+			anchor(keeper, flow, due, 0);
+		keeper->follows_overflow = false;
 	} else {
 		take_rare(keeper, flow, packet);
 		return;
@@ -199,6 +206,7 @@ void timekeeper_init(struct timekeeper *keeper, struct flow *flow)
 	*keeper = (struct timekeeper){.place = place, .turn_end = UINT64_MAX, .view_end = UINT64_MAX};
 	clock_init(&keeper->clock, settings, place->stream->tsc_reference);
 	pace_init(&keeper->pace, place->time, settings->has_time ? first_guess_of_pace : 1);
+	keeper->mtc_period = clock_mtc_period(settings);
 	flow->tell = listen_to_flow;
 	flow->listener = keeper;
 }

@@ -12,6 +12,8 @@ struct timekeeper {
 	struct clock clock;
 	struct pace pace;
 	uint64_t cycles;
+	uint64_t mtc_period;   /* in nanoseconds */
+	bool follows_overflow; /* since the last MTC, so ticks were lost with the rest */
 	const struct thread *thread;
 	const struct turn *turn; /* NULL unless the stream is a CPU's */
 	uint64_t turn_end;

@@ -35,11 +35,17 @@ static ALWAYS_INLINE bool is_cyc_cut_short(const struct walk *walk)
 	       walk->flow.chunk->errata.skd007;
 }
 
+/* Direct branches send no packet. Those that follow one are taken to have run before the next tick of the
+ * clock, as in perf, where the packet after that tick allows it. */
+void walk_ahead_of_tick(struct walk *);
+
 /* Takes padding and timing packets, and returns the first other one without stepping over it. */
 static ALWAYS_INLINE struct packet peek_past_timing(struct walk *walk)
 {
 	for (;;) {
 		struct packet packet = peek_at(walk->at, walk->end);
+		if (packet.type == PACKET_MTC && walk->flow.block->kind >= FIRST_DIRECT_BLOCK)
+			walk_ahead_of_tick(walk);
 		if (packet.type == PACKET_CYC && is_cyc_cut_short(walk))
 			packet.size = 1;
 		else if (packet.type >= PACKET_TSC && packet.type <= PACKET_CBR)

@@ -33,9 +33,28 @@ static bool is_about_to_be_enabled(const uint8_t *at, const uint8_t *end)
 	return packet.type == PACKET_TIP_PGE;
 }
 
+void walk_ahead_of_tick(struct walk *walk)
+{
+	enum { MOST_PACKETS = 256 };
+	const struct trace_settings *settings = walk->timekeeper.clock.settings;
+	const uint8_t *at = walk->at;
+	struct packet packet = peek_at(at, walk->end);
+	for (unsigned left = MOST_PACKETS; left && (packet.type == PACKET_MTC || packet.type == PACKET_PAD);
+	     left--)
+		packet = peek_at(at += packet.size, walk->end);
+	if (settings->has_cycles)
+		return;
+	if (packet.type == PACKET_TNT || packet.type == PACKET_TIP ||
+	    (packet.type == PACKET_TIP_PGD && !packet.form && !settings->range_count))
+		flow_run_ahead(&walk->flow, NULL);
+	else if (packet.type == PACKET_FUP && packet.form)
+		flow_run_ahead(&walk->flow, &(uint64_t){packet_address(packet, walk->last_address)});
+}
+
 void walk_take_overflow(struct walk *walk)
 {
 	lose(walk, GAP_OVERFLOW);
+	walk->timekeeper.follows_overflow = true;
 	walk->last_address = 0;
 	/* After erratum SKD010 there is no FUP, and the next address of any kind will do. */
 	uint64_t address;

@@ -72,24 +72,46 @@ static bool is_stub(const struct place *place)
 		       FUNCTION_IS_STUB;
 }
 
-/* The kernel's trampoline has no rule on AArch64, and its frame record is that of the interrupted code. */
-static bool is_aarch64_trampoline(const struct processor *processor, const struct place *place, uint64_t back)
+/* The code that a signal handler returns to, on architectures where the kernel gives it no rules. */
+struct trampoline {
+	const char *code;
+	uint8_t code_size;
+	uint8_t program_counter; /* its number, which tells the architecture */
+	uint16_t context;	 /* where the interrupted registers lie, from the stack pointer */
+	const char *slots;	 /* the word of each register there, or NULL if they are in order */
+};
+
+static const char i386_slots[] = {11, 10, 9, 8, 7, 6, 5, 4, 14};
+static const struct trampoline trampolines[] = {
+	{"\x68\x11\x80\xd2\x01\x00\x00\xd4", 8, 32, 312, NULL},	   /* AArch64's rt_sigreturn */
+	{"\x58\xb8\x77\x00\x00\x00\xcd\x80", 8, 8, 4, i386_slots}, /* i386's sigreturn */
+	{"\xb8\xad\x00\x00\x00\xcd\x80", 7, 8, 160, i386_slots},   /* and its rt_sigreturn */
+};
+
+static const struct trampoline *trampoline_at(const struct processor *processor, const struct place *place,
+					      uint64_t back)
 {
-	static const char code[] = "\x68\x11\x80\xd2\x01\x00\x00\xd4"; /* mov x8, #rt_sigreturn; svc #0 */
-	if (processor->conventions->program_counter != UNWIND_REGISTERS - 1 || !place->program)
-		return false;
+	if (!place->program || (place->program->kind != PROGRAM_VDSO && place->rule))
+		return NULL;
 	struct cursor bytes = program_bytes(place->program, place->address + back);
-	return cursor_left(&bytes) >= sizeof code - 1 && memcmp(bytes.at, code, sizeof code - 1) == 0;
+	for (const struct trampoline *known = trampolines; known < trampolines + COUNT_OF(trampolines);
+	     known++)
+		if (known->program_counter == processor->conventions->program_counter &&
+		    cursor_left(&bytes) >= known->code_size &&
+		    memcmp(bytes.at, known->code, known->code_size) == 0)
+			return known;
+	return NULL;
 }
 
-static enum outcome step_by_aarch64_context(struct processor *processor)
+static enum outcome step_by_context(struct processor *processor, const struct trampoline *trampoline)
 {
-	enum { REGISTERS_IN_SIGNAL_FRAME = 312 }; /* x0 to x30, sp and pc, in struct rt_sigframe */
-	uint64_t saved =
-		processor->registers[processor->conventions->stack_pointer] + REGISTERS_IN_SIGNAL_FRAME;
-	for (size_t i = 0; i < UNWIND_REGISTERS; i++)
-		if (!processor_read(processor, saved + 8 * i, &processor->registers[i]))
+	uint64_t saved = processor->registers[processor->conventions->stack_pointer] + trampoline->context;
+	for (size_t i = 0; i <= processor->conventions->program_counter; i++) {
+		size_t slot = trampoline->slots ? (size_t)trampoline->slots[i] : i;
+		if (!processor_read(processor, saved + slot * processor->conventions->word_size,
+				    &processor->registers[i]))
 			return FOUND_NOTHING;
+	}
 	return FOUND_CALLER;
 }
 
@@ -97,18 +119,20 @@ static enum outcome step_by_aarch64_context(struct processor *processor)
 static bool is_program_entry(const struct place *place)
 {
 	enum { LONGEST_ENTRY = 128 };
-	return place->program && place->program->file.elf && place->program->file.header.e_entry &&
+	return place->program && place->program->kind == PROGRAM_FILE &&
+	       place->program->file.header.e_entry &&
 	       place->address - place->program->file.header.e_entry < LONGEST_ENTRY;
 }
 
 /* Moves the processor to the caller. `*back` is 1 where its program counter is a return address. */
 static enum outcome step(struct processor *processor, struct place *place, uint64_t *back)
 {
-	if (is_aarch64_trampoline(processor, place, *back)) {
-		*back = 0;
-		return step_by_aarch64_context(processor);
-	}
 	const struct unwind_rule *rule = place_rule(place);
+	const struct trampoline *trampoline = trampoline_at(processor, place, *back);
+	if (trampoline) {
+		*back = 0;
+		return step_by_context(processor, trampoline);
+	}
 	*back = !(rule && rule->is_signal_frame);
 	if (rule)
 		return step_by_rule(processor, rule);

@@ -42,6 +42,7 @@ void sample_queue_drop(struct sample_queue *queue, size_t count)
 {
 	queue->samples.count -= count;
 	queue->spare.count = 0;
+	vector_reserve(&queue->spare, 1);
 	for (size_t i = 0; i < queue->samples.count; i++) {
 		struct queued_sample sample = queue->samples.at[count + i];
 		vector_append(&queue->spare, queue->functions.at + sample.first_function, sample.depth);

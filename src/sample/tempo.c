@@ -41,7 +41,8 @@ void tempo_learn(struct tempo *tempo, const struct queued_sample *samples, size_
 	struct pair distances[ENOUGH_PAIRS], rates[ENOUGH_PAIRS];
 	const struct queued_sample *before = NULL;
 	size_t found = 0, seen = 0, stride = count / ENOUGH_PAIRS + 1;
-	for (const struct queued_sample *sample = samples; sample < samples + count; sample++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct queued_sample *sample = &samples[i];
 		if (!sample->role->is_main || sample->role->is_tracepoint || tells_duration(sample))
 			continue;
 		if (before && before->thread == sample->thread && before->time &&

@@ -30,7 +30,7 @@ static inline struct word word_at(const char *text)
 
 static inline bool word_is(struct word word, const char *text)
 {
-	return word_length(word) == strlen(text) && memcmp(word.at, text, strlen(text)) == 0;
+	return word.at && word_length(word) == strlen(text) && memcmp(word.at, text, strlen(text)) == 0;
 }
 
 static inline bool is_digit(char character)

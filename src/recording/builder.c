@@ -104,6 +104,11 @@ static int by_time(const void *left, const void *right)
 static void play_map(struct builder *builder, struct history *history, const struct change *change)
 {
 	struct mapped_file *file = &builder->mapped_files.at[change->mapped_file];
+	enum architecture kernel = builder->recording->machine.architecture;
+	/* A 32-bit process on a 64-bit kernel has a vDSO of its own, mapped under the same name. */
+	if (file->kind == PROGRAM_VDSO && file->start <= UINT32_MAX &&
+	    (kernel == ARCH_X86_64 || kernel == ARCH_AARCH64))
+		file->path = intern(builder, "[vdso32]");
 	const struct build_id *listed =
 		map_get_pointer(&builder->build_ids_by_path, (uintptr_t)file->path, 0);
 	if (!file->build_id.size && listed)

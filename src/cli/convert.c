@@ -8,6 +8,7 @@
 #include "cli/split.h"
 
 struct conversion {
+	struct passes passes;
 	struct options options; /* a copy, to fill in what only the recordings can tell */
 	struct warnings warnings;
 	struct error error;
@@ -16,7 +17,6 @@ struct conversion {
 	struct programs programs;
 	struct catalog catalog;
 	struct crew crew;
-	struct passes passes;
 	struct outputs outputs;
 };
 

@@ -11,9 +11,9 @@
 #include "cli/trace_passes.h"
 
 struct passes {
+	struct trace_passes trace;
 	const struct options *options;
 	const struct catalog *catalog;
-	struct trace_passes trace;
 	struct profile_pass profiling;
 	struct progress_bar bar;
 	struct focus focus;

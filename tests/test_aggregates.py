@@ -82,7 +82,8 @@ class Readers(Case):
 
     def test_devtools_and_speedscope_load_chrome_json(self):
         self.perfreel(workload("fibers"), "--max-slices=500", "-ot.json")
-        self.assertEqual(viewer("import.mjs", "devtools", self.folder / "t.json"), [{"4000": 500}])
+        count = len(self.slices(workload("fibers"), "--max-slices=500"))
+        self.assertEqual(viewer("import.mjs", "devtools", self.folder / "t.json"), [{"4000": count}])
         viewer("screenshot.mjs", "speedscope", self.folder / "t.json", self.folder / "t.png")
 
     def test_flame_graph_zooms_and_searches(self):

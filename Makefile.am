@@ -17,7 +17,8 @@ CLEANFILES = completion/perfreel
 completion/perfreel: src/cli/perfreel.bash
 	$(AM_V_GEN)$(MKDIR_P) completion && cp $(srcdir)/src/cli/perfreel.bash $@
 
-dist_man_MANS = man/perfreel.1 man/perfreel-ci.7
+dist_man_MANS = man/perfreel.1 man/perfreel-ci.7 man/perfreel-compilers.7 man/perfreel-inputs.7 \
+	man/perfreel-memprof.7 man/perfreel-pmclog.7 man/perfreel-pt.7 man/perfreel-samples.7
 EXTRA_DIST = src/cli/perfreel.bash HACKING bootstrap testdata tests
 
 dist-hook:

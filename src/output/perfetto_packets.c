@@ -179,7 +179,8 @@ static struct packet_tail make_tail(uint32_t sequence, const struct functions *f
 	struct packet_tail tail = {0};
 	char *out = put_number(tail.bytes, PACKET_SEQUENCE, sequence);
 	*out++ = PROTO_TAG(PACKET_TRACK_EVENT, WIRE_BYTES);
-	char *length = out++;
+	tail.event_length_at = (uint8_t)(out - tail.bytes);
+char *length = out++;
 	out = put_number(out, EVENT_TYPE, ids ? TYPE_BEGIN : TYPE_END);
 	if (ids)
 		out = put_names(out, functions, ids);
@@ -199,12 +200,23 @@ struct packet_tail perfetto_begin_tail(uint32_t sequence, const struct functions
 	return make_tail(sequence, functions, ids);
 }
 
+static char *put_flag(char *out, char name)
+{
+	const char argument[FLAG_SIZE] = {PROTO_TAG(EVENT_ARGUMENT, WIRE_BYTES), FLAG_SIZE - 2, PROTO_TAG(ARGUMENT_NAME_ID, WIRE_VARINT), name, PROTO_TAG(AS_BOOL, WIRE_VARINT), 1};
+	return (char *)memcpy(out, argument, FLAG_SIZE) + FLAG_SIZE;
+}
+
 static void add_flag(struct buffer *out, char name)
 {
-	const char argument[] = {PROTO_TAG(EVENT_ARGUMENT, WIRE_BYTES),	   4,
-				 PROTO_TAG(ARGUMENT_NAME_ID, WIRE_VARINT), name,
-				 PROTO_TAG(AS_BOOL, WIRE_VARINT),	   1};
-	buffer_add(out, argument, sizeof argument);
+	buffer_commit(out, put_flag(buffer_room(out, FLAG_SIZE), name));
+}
+
+char *perfetto_put_tail_call(char *out, uint64_t elapsed, const struct packet_tail *tail)
+{
+	char *end = perfetto_put_plain(out, elapsed, tail);
+	out[1] += FLAG_SIZE;
+	end[tail->event_length_at - tail->size] += FLAG_SIZE;
+	return put_flag(end, TAIL_CALL_ARGUMENT);
 }
 
 static void add_note(struct buffer *out, const struct note *note)

@@ -21,14 +21,15 @@ void perfetto_intern(struct buffer *, uint32_t sequence, const struct thread *, 
 
 /* All of a slice's packet that follows its time. It is the same for each call, so it is made once. */
 struct packet_tail {
-	char bytes[31];
-	uint8_t size;
+	char bytes[30];
+uint8_t size;
+uint8_t event_length_at;
 };
 
 struct packet_tail perfetto_end_tail(uint32_t sequence);
 struct packet_tail perfetto_begin_tail(uint32_t sequence, const struct functions *, const struct interned *);
 
-enum { LONGEST_PLAIN_PACKET = 3 + LONGEST_VARINT + sizeof(struct packet_tail) };
+enum { FLAG_SIZE = 6, LONGEST_PLAIN_PACKET = 3 + LONGEST_VARINT + sizeof(struct packet_tail) + FLAG_SIZE };
 
 static inline char *perfetto_put_plain(char *out, uint64_t elapsed, const struct packet_tail *tail)
 {
@@ -40,6 +41,9 @@ static inline char *perfetto_put_plain(char *out, uint64_t elapsed, const struct
 	memcpy(after_time, tail, sizeof *tail);
 	return after_time + tail->size;
 }
+
+/* The same for a slice that a tail call began. */
+char *perfetto_put_tail_call(char *out, uint64_t elapsed, const struct packet_tail *);
 
 /* Any event, with its arguments. */
 void perfetto_add_event(struct buffer *, uint32_t sequence, uint64_t elapsed, const struct batch *,

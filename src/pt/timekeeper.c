@@ -36,6 +36,15 @@ static ALWAYS_INLINE void anchor(struct timekeeper *keeper, struct flow *flow, u
 		update_view(keeper, flow);
 }
 
+/* A CPU drops an MTC now and then. What came before it is still placed within one period, as in perf. */
+static ALWAYS_INLINE void make_up_for_lost_tick(struct timekeeper *keeper, struct flow *flow)
+{
+uint64_t due = keeper->pace.anchor.time + keeper->mtc_period;
+if (unlikely(clock_nanoseconds(&keeper->clock) > due + 1) && !keeper->follows_overflow)
+anchor(keeper, flow, due, 0);
+keeper->follows_overflow = false;
+}
+
 void timekeeper_report_frequency(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct trace_settings *settings = keeper->clock.settings;
@@ -61,7 +70,10 @@ static COLD void take_rare(struct timekeeper *keeper, struct flow *flow, struct 
 	} else if (packet.type == PACKET_TMA) {
 		clock_tma(&keeper->clock, packet.payload);
 	} else if (keeper->clock.settings->has_time) {
-		clock_tsc(&keeper->clock, packet.payload);
+		bool was_ticking = keeper->clock.crystal_ticks;
+clock_tsc(&keeper->clock, packet.payload);
+if (was_ticking)
+make_up_for_lost_tick(keeper, flow);
 		anchor(keeper, flow, clock_nanoseconds(&keeper->clock), 0);
 	}
 }
@@ -76,13 +88,8 @@ void timekeeper_take(struct timekeeper *keeper, struct flow *flow, struct packet
 		ahead = flow->block->instructions; /* it times the branch to come */
 	} else if (packet.type == PACKET_MTC) {
 		clock_mtc(clock, packet.payload);
-		/* A CPU drops a tick now and then. What came before it is still placed within one period, as
-		 * in perf. */
-		uint64_t due = keeper->pace.anchor.time + keeper->mtc_period;
-		if (unlikely(clock_nanoseconds(clock) > due + 1) && clock->has_crystal &&
-		    !keeper->follows_overflow)
-			anchor(keeper, flow, due, 0);
-		keeper->follows_overflow = false;
+if (clock->has_crystal)
+make_up_for_lost_tick(keeper, flow);
 	} else {
 		take_rare(keeper, flow, packet);
 		return;

@@ -33,24 +33,6 @@ static bool is_about_to_be_enabled(const uint8_t *at, const uint8_t *end)
 	return packet.type == PACKET_TIP_PGE;
 }
 
-void walk_ahead_of_tick(struct walk *walk)
-{
-	enum { MOST_PACKETS = 256 };
-	const struct trace_settings *settings = walk->timekeeper.clock.settings;
-	const uint8_t *at = walk->at;
-	struct packet packet = peek_at(at, walk->end);
-	for (unsigned left = MOST_PACKETS; left && (packet.type == PACKET_MTC || packet.type == PACKET_PAD);
-	     left--)
-		packet = peek_at(at += packet.size, walk->end);
-	if (settings->has_cycles)
-		return;
-	if (packet.type == PACKET_TNT || packet.type == PACKET_TIP ||
-	    (packet.type == PACKET_TIP_PGD && !packet.form && !settings->range_count))
-		flow_run_ahead(&walk->flow, NULL);
-	else if (packet.type == PACKET_FUP && packet.form)
-		flow_run_ahead(&walk->flow, &(uint64_t){packet_address(packet, walk->last_address)});
-}
-
 void walk_take_overflow(struct walk *walk)
 {
 	lose(walk, GAP_OVERFLOW);
@@ -68,10 +50,10 @@ struct sync {
 	uint64_t address;
 };
 
-static struct sync look_through_psb_group(const struct walk *walk)
+static struct sync look_through_psb_group(const struct walk *walk, const uint8_t *at)
 {
 	struct sync sync = {0};
-	for (const uint8_t *at = walk->at;;) {
+	for (;;) {
 		struct packet packet = peek_at(at, walk->end);
 		at += packet.size;
 		if (packet.type == PACKET_FUP) {
@@ -83,6 +65,27 @@ static struct sync look_through_psb_group(const struct walk *walk)
 			return sync;
 		}
 	}
+}
+
+void walk_ahead_of_tick(struct walk *walk)
+{
+	enum { MOST_PACKETS = 256 };
+	const struct trace_settings *settings = walk->timekeeper.clock.settings;
+	const uint8_t *at = walk->at;
+	struct packet packet = peek_at(at, walk->end);
+	for (unsigned left = MOST_PACKETS; left && (packet.type == PACKET_MTC || packet.type == PACKET_PAD);
+	     left--)
+		packet = peek_at(at += packet.size, walk->end);
+	if (settings->has_cycles)
+		return;
+	if (packet.type == PACKET_TNT || packet.type == PACKET_TIP ||
+	    (packet.type == PACKET_TIP_PGD && !packet.form && !settings->range_count))
+		flow_run_ahead(&walk->flow, NULL);
+	else if (packet.type == PACKET_FUP && packet.form)
+		flow_run_ahead(&walk->flow, &(uint64_t){packet_address(packet, walk->last_address)});
+	else if (packet.type == PACKET_PSB)
+		flow_run_ahead(&walk->flow,
+			       &(uint64_t){look_through_psb_group(walk, at + packet.size).address});
 }
 
 static void take_psb_group(struct walk *walk)
@@ -105,7 +108,7 @@ static void take_psb_group(struct walk *walk)
 bool walk_take_psb(struct walk *walk)
 {
 	struct flow *flow = &walk->flow;
-	struct sync sync = look_through_psb_group(walk);
+	struct sync sync = look_through_psb_group(walk, walk->at);
 	bool is_last = walk->at > walk->chunk_end;
 	if (flow->state == FLOW_FOLLOWING && sync.is_tracing)
 		flow_walk_to(flow, sync.address);

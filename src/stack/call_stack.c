@@ -3,6 +3,9 @@
 /* Past this, calls that never return take each other's place. No real stack is as deep. */
 enum { MOST_FRAMES = 1 << 22 };
 
+/* follow.c takes as many transfers at a go as there is room for frames. */
+enum { SPARE_FRAMES = 64 };
+
 void frames_copy(struct frames *to, const struct frames *from)
 {
 	to->count = 0;
@@ -46,6 +49,7 @@ void call_stack_push(struct call_stack *stack, struct frame frame, unsigned even
 	if (stack->frames.count == MOST_FRAMES)
 		call_stack_unwind(stack, MOST_FRAMES - 1, true);
 	vector_push(&stack->frames, frame);
+vector_reserve(&stack->frames, SPARE_FRAMES);
 	if (!(frame.flags & FRAME_IS_HIDDEN))
 		call_stack_enter(stack, frame.function,
 				 event_flags | (frame.flags & FRAME_IS_INFERRED ? EVENT_IS_INFERRED : 0));

@@ -4,40 +4,54 @@
 #include "stack/marks.h"
 #include "stack/pauses.h"
 
-/* Takes plain calls and matching returns for as long as they come. This loop is the serial part of a
- * conversion, and which of the two comes next cannot be predicted, so it does both without a branch. */
-static const struct transfer *follow_plain(struct call_stack *stack, const struct transfer *transfer,
-					   const struct transfer *end)
+static ALWAYS_INLINE struct event event_for(const struct transfer *transfer, function_id function, size_t depth, size_t kind)
+{
+	return (struct event){.time = transfer->time,
+			      .instructions = transfer->instructions,
+			      .cycles = transfer->cycles,
+			      .function = function,
+			      .depth = (uint16_t)depth,
+			      .kind = (uint8_t)kind};
+}
+
+static ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, const struct transfer *transfer)
+{
+	return transfer->kind == TRANSFER_JUMP && (transfer->flags & ~BY_DIRECT_JUMP) == TO_FUNCTION_START && !top->flags &&
+	       top->function != transfer->function;
+}
+
+/* Takes plain calls, tail calls and matching returns for as long as they come. This loop is the serial part
+ * of a conversion. Whether a call or a return comes next cannot be predicted, so it does both without a branch. */
+static const struct transfer *follow_plain(struct call_stack *stack, const struct transfer *transfer, const struct transfer *end)
 {
 	enum { ROUND = 1024 };
 	struct timeline *timeline = stack->timeline;
-	if (stack->depth + ROUND > DEEPEST_EVENT || stack->instructions || stack->cycles ||
-	    transfer->time < stack->now)
+	if (stack->depth + ROUND > DEEPEST_EVENT || stack->instructions || stack->cycles || transfer->time < stack->now)
 		return transfer;
 	size_t most = MIN(MIN(ROUND, stack->frames.capacity - stack->frames.count),
-			  (size_t)MIN(timeline->limit - timeline->next, end - transfer));
+			  (size_t)MIN((timeline->limit - timeline->next) / 2, end - transfer));
 	struct frame *top = call_stack_top(stack);
 	struct event *event = timeline->next;
 	size_t depth = stack->depth;
 
-	for (end = transfer + most; transfer < end; transfer++, event++) {
+	for (end = transfer + most; transfer < end; transfer++) {
 		size_t is_return = transfer->kind;
 		uint64_t mask = -(uint64_t)is_return;
 		uint64_t call_is_rare = transfer->flags & (TO_STUB | TO_SET_JUMP);
 		uint64_t return_is_rare = (top->return_address ^ transfer->address) | top->flags;
-		if (unlikely((is_return >> 1) | (call_is_rare & ~mask) | (return_is_rare & mask)))
+		if (likely(!((is_return >> 1) | (call_is_rare & ~mask) | (return_is_rare & mask)))) {
+			function_id function = (function_id)((top->function & mask) | (transfer->function & ~mask));
+			top[1] = (struct frame){.return_address = transfer->address, .function = transfer->function};
+			*event++ = event_for(transfer, function, depth - is_return, is_return);
+			top += (ptrdiff_t)(mask | 1);
+			depth += mask | 1;
+		} else if (is_plain_tail_call(top, transfer)) {
+			*event++ = event_for(transfer, top->function, depth - 1, EVENT_LEAVE);
+			top->function = transfer->function;
+			*event++ = (struct event){.time = transfer->time, .function = top->function, .depth = (uint16_t)(depth - 1), .flags = EVENT_IS_TAIL_CALL};
+		} else {
 			break;
-		function_id left = top->function;
-		top[1] = (struct frame){.return_address = transfer->address, .function = transfer->function};
-		*event = (struct event){.time = transfer->time,
-					.instructions = transfer->instructions,
-					.cycles = transfer->cycles,
-					.function =
-						(function_id)((left & mask) | (transfer->function & ~mask)),
-					.depth = (uint16_t)(depth - is_return),
-					.kind = (uint8_t)is_return};
-		top += (ptrdiff_t)(mask | 1);
-		depth += mask | 1;
+		}
 	}
 
 	if (event > timeline->next)

@@ -155,6 +155,18 @@ class Snapshots(Scenario):
         self.save(recording)
         self.assertEqual(self.tree(), "_start(old([syscall])) new([syscall])")
 
+    def test_a_set_of_files(self):
+        """Stacks go on from file to file, but not across one that is missing."""
+        program = self.program(CALLS)
+        recording, names = self.begin(program), [f"perf.data.202001010000000{index}" for index in range(3)]
+        parts = ["sync:100,_start tnt:N fup:g pgd", "tsc:1000 pge:g tnt:T fup:.skip pgd", "sync:2000 mode:64 pge:.skip tip:.back tip:g tnt:T pgd"]
+        for name, time, packets in zip(names, [900, 1900, 2900], parts):
+            recording.trace(encode(packets, program), time=time)
+            recording.write(self.folder / name)
+            del recording.records[3:]
+        self.assertEqual(self.tree(*reversed(names)), "_start(f(g([interrupt]) [interrupt]) g [syscall])")
+        self.assertEqual(self.tree(names[0], names[2]), "_start(f(g([interrupt]))) _start?(f g [syscall])")
+
     def test_trace_in_samples(self):
         program = self.program(self.LOOP)
         recording = self.begin(program, aux_samples=True)

@@ -85,6 +85,26 @@ class Kernel(Scenario):
         self.assertEqual(self.tree(self.vmlinux), "_start(read(entry(handle)) entry(handle(tracer)) entry(handle) [interrupt])")
         self.assert_perf_agrees(self.vmlinux)
 
+    def test_code_that_the_kernel_makes(self):
+        trampoline = 0xffffffffc0000000
+        self.recording.kernel_symbol(50, trampoline, 3, "ftrace_trampoline")
+        self.recording.poke(60, trampoline, b"", b"\x90\x48\xcf")
+        self.trace(f"sync:100,_start fup:read tip:{trampoline} tip:read fup:read pgd")
+        self.assertEqual(self.tree(self.vmlinux), "_start(read(ftrace_trampoline [interrupt]))")
+        self.assertEqual((self.summary(self.vmlinux)["instructions"], self.gaps(self.vmlinux)), (3, {}))
+
+    def test_only_the_kernel(self):
+        self.trace("sync:100 mode:64 pge:entry tnt:TT pgd pge:timer pgd pge:entry tnt:TT pgd")
+        self.assertEqual(self.tree(self.vmlinux), "entry(handle) timer entry(handle)")
+        self.assert_perf_agrees(self.vmlinux)
+
+    def test_tracing_stops_while_the_thread_is_off_the_cpu(self):
+        self.recording.switch(200, PID, 0)
+        self.recording.switch(900, 0, PID)
+        self.trace("sync:100,_start tip:entry tnt:N fup:switch_stacks pgd sync:1000 mode:64 pge:.woken "
+                   "tip:.quick tip:.leave tip:.done tip:.back fup:.hit pgd")
+        self.assertEqual(self.tree(self.vmlinux), "_start(read(entry(handle(schedule(switch_stacks([off-cpu]))))) [interrupt])")
+
     def test_threads_change_at_the_switch_instruction(self):
         self.recording.exec(30, 101, self.user)
         self.recording.switch(1000, PID, 101)

@@ -32,8 +32,7 @@ static void add_packets(struct buffer *out, const uint8_t *at, const uint8_t *en
 			address = 0;
 		else if (packet.type >= PACKET_TIP && packet.type <= PACKET_FUP)
 			address = packet_address(packet, address);
-		else if (packet.type == PACKET_PAD ||
-			 (packet.type >= PACKET_TSC && packet.type <= PACKET_CBR))
+		else if (packet.type == PACKET_PAD || is_timing(packet.type))
 			continue;
 		addresses[count % PACKETS_SHOWN] = address;
 		packets[count++ % PACKETS_SHOWN] = packet;

@@ -72,6 +72,11 @@ static inline uint64_t load_little_endian(const uint8_t *at, unsigned size)
 	return le64toh(word) & UINT64_MAX >> (64 - 8 * size);
 }
 
+static inline bool is_timing(enum packet_type type)
+{
+	return type >= PACKET_TSC && type <= PACKET_CBR;
+}
+
 static inline bool is_short_tnt(uint8_t header)
 {
 	return !(header & 1) && header > 2;

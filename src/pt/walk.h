@@ -44,11 +44,12 @@ static ALWAYS_INLINE struct packet peek_past_timing(struct walk *walk)
 {
 	for (;;) {
 		struct packet packet = peek_at(walk->at, walk->end);
-		if (packet.type == PACKET_MTC && walk->flow.block->kind >= FIRST_DIRECT_BLOCK)
+		if ((packet.type == PACKET_MTC || packet.type == PACKET_TSC) &&
+		    walk->flow.block->kind >= FIRST_DIRECT_BLOCK)
 			walk_ahead_of_tick(walk);
 		if (packet.type == PACKET_CYC && is_cyc_cut_short(walk))
 			packet.size = 1;
-		else if (packet.type >= PACKET_TSC && packet.type <= PACKET_CBR)
+		else if (is_timing(packet.type))
 			timekeeper_take(&walk->timekeeper, &walk->flow, packet);
 		else if (packet.type != PACKET_PAD && packet.type != PACKET_MNT)
 			return packet;

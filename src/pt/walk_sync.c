@@ -71,13 +71,14 @@ void walk_ahead_of_tick(struct walk *walk)
 {
 	enum { MOST_PACKETS = 256 };
 	const struct trace_settings *settings = walk->timekeeper.clock.settings;
-	const uint8_t *at = walk->at;
-	struct packet packet = peek_at(at, walk->end);
-	for (unsigned left = MOST_PACKETS; left && (packet.type == PACKET_MTC || packet.type == PACKET_PAD);
-	     left--)
-		packet = peek_at(at += packet.size, walk->end);
 	if (settings->has_cycles)
 		return;
+	const uint8_t *at = walk->at;
+	struct packet packet = peek_at(at, walk->end);
+	for (unsigned left = MOST_PACKETS; left && (is_timing(packet.type) || packet.type == PACKET_PAD);
+	     left--)
+		packet = peek_at(at += packet.size, walk->end);
+
 	if (packet.type == PACKET_TNT || packet.type == PACKET_TIP ||
 	    (packet.type == PACKET_TIP_PGD && !packet.form && !settings->range_count))
 		flow_run_ahead(&walk->flow, NULL);

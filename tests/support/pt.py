@@ -136,13 +136,16 @@ class Recording:
             self.add_at(12, struct.pack("ii", new, new), time, new, cpu=cpu, event="pt")
             self.started.add(cpu)
 
+    def kernel_symbol(self, time, address, size, name):
+        self.add_at(17, struct.pack("QIHH", address, size, 2, 0) + text_field(name), time, -1, misc=1)
+
     def poke(self, time, address, before, after):
         self.add_at(20, struct.pack("QHH", address, len(before), len(after)) + before + after, time, -1, misc=1)
 
-    def trace(self, data, cpu=0, was_full=False):
+    def trace(self, data, cpu=0, was_full=False, time=1):
         position = self.positions.get(cpu, 0)
         self.positions[cpu] = position + len(data)
-        self.add_at(11, struct.pack("QQQ", position, len(data), was_full), 1, -1, cpu=cpu, event="pt")
+        self.add_at(11, struct.pack("QQQ", position, len(data), was_full), time, -1, cpu=cpu, event="pt")
         self.add(71, struct.pack("QQQIiiI", len(padded(data)), position, 1, cpu, -1, cpu, 0), payload=padded(data))
 
     def sample(self, time, pid, address, trace=b"", cpu=0):

@@ -20,6 +20,7 @@ struct unpacker {
 	ZSTD_DCtx *zstd;
 	iconv_t utf16;
 	bool is_part;
+	uint64_t given_size; /* of the outermost layer, since the ratios of layers multiply */
 };
 
 static enum outcome step_gzip(struct unpacker *unpacker)
@@ -144,7 +145,7 @@ static void copy_unpacked(struct unpacker *unpacker, const struct wrapping *wrap
 		    !reader_for(output) && !wrapping_of(output))
 			return;
 		total += cursor_left(&output);
-		if (total > ALWAYS_ALLOWED + LARGEST_RATIO * offset)
+		if (total > ALWAYS_ALLOWED + LARGEST_RATIO * MIN(offset, unpacker->given_size))
 			error_set(error,
 				  "%s: by offset %" PRIu64
 				  " it has grown more than %d-fold; if it really is a "
@@ -158,14 +159,14 @@ static void copy_unpacked(struct unpacker *unpacker, const struct wrapping *wrap
 		     file->name, wrapping->name, offset);
 }
 
-static bool unwrap(struct file *file, const struct wrapping *wrapping, bool is_part,
+static bool unwrap(struct file *file, const struct wrapping *wrapping, bool is_part, uint64_t given_size,
 		   struct warnings *warnings, struct error *error)
 {
 	AUTO_CLOSE int copy = open_unnamed(NULL);
 	if (copy < 0)
 		return fail_to_spool(file, error);
 	AUTO_FREE char *output = reallocate(NULL, STEP, 1);
-	struct unpacker unpacker = {.to = {output, STEP, 0}, .is_part = is_part};
+	struct unpacker unpacker = {.to = {output, STEP, 0}, .is_part = is_part, .given_size = given_size};
 	copy_unpacked(&unpacker, wrapping, file, copy, warnings, error);
 	inflateEnd(&unpacker.gzip);
 	ZSTD_freeDCtx(unpacker.zstd);
@@ -178,6 +179,7 @@ static bool unwrap(struct file *file, const struct wrapping *wrapping, bool is_p
 bool unpack(struct file *file, const struct reader **reader, struct warnings *warnings, struct error *error)
 {
 	AUTO_FREE char *bytes = reallocate(NULL, RECOGNITION_SIZE, 1);
+	uint64_t given_size = file->size;
 	for (unsigned layers = 0;; layers++) {
 		size_t size = (size_t)MIN(RECOGNITION_SIZE, file->size);
 		if (!file_read(file, 0, bytes, size, error))
@@ -189,7 +191,7 @@ bool unpack(struct file *file, const struct reader **reader, struct warnings *wa
 				*reader = reader_for(start);
 			return true;
 		}
-		if (!unwrap(file, wrapping, !reader, warnings, error))
+		if (!unwrap(file, wrapping, !reader, given_size, warnings, error))
 			return false;
 	}
 }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "image/program.h"
+#include "image/range_index.h"
+#include "recording/leap.h"
 
 struct mapping {
 	uint64_t start, end, offset;
@@ -24,14 +26,14 @@ struct address_space {
 	struct space_view inherited;	 /* the parent's at the fork */
 	struct address_space *previous;	 /* the one before the exec */
 	VECTOR(struct mapping) mappings; /* in order of time */
+	struct range_index ranges;	 /* of the mappings */
 
-	/* A segment tree over the ranges between `bounds`. Node n holds the indexes of the mappings that
-	 * cover it, in order: members[first_member[n]] up to members[first_member[n + 1]]. */
-	VECTOR(uint64_t) bounds;
-	uint32_t *first_member, *members;
+	/* To search a long line of execs quickly. */
+	const struct address_space *leap; /* `previous`, or one much earlier */
+	uint32_t exec_count;
 };
 
-/* Once all mappings are there. */
+/* Once all mappings are there, and older spaces are indexed. */
 void address_space_index(struct address_space *);
 void address_space_free(struct address_space *);
 

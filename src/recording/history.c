@@ -51,7 +51,11 @@ static struct thread *add_thread(struct history *history, struct origin origin, 
 
 	struct map_entry *entry = map_put(&history->recording->threads_by_id, (uint32_t)origin.tid,
 					  origin.tid ? 0 : (uint32_t)origin.cpu);
-	thread->earlier = entry->pointer;
+	struct thread *earlier = thread->earlier = entry->pointer;
+	if (earlier) {
+		thread->earlier_count = earlier->earlier_count + 1;
+		thread->leap = leap_is_far(thread->earlier_count) ? earlier->leap->leap : earlier;
+	}
 	entry->pointer = thread;
 	return thread;
 }

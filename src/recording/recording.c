@@ -59,7 +59,7 @@ struct thread *recording_thread(const struct recording *recording, int32_t tid, 
 	struct thread *thread =
 		map_get_pointer(&recording->threads_by_id, (uint32_t)tid, tid ? 0 : (uint32_t)cpu);
 	while (thread && thread->earlier && time < thread->born)
-		thread = thread->earlier;
+		thread = time < thread->leap->born ? thread->leap : thread->earlier;
 	return thread;
 }
 

@@ -29,6 +29,8 @@ struct thread {
 	struct process *process;
 	const struct recording *recording;
 	struct thread *earlier; /* the thread that had this tid before */
+	struct thread *leap;	/* that, or one much earlier */
+	uint32_t earlier_count;
 
 	struct thread *parent;		  /* who made it; NULL unless that was recorded */
 	uint64_t born;			  /* 0 if unknown */

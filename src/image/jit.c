@@ -80,25 +80,46 @@ static int by_start(const void *left, const void *right)
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
 }
 
-static bool is_newer(const struct code_load *a, const struct code_load *b)
+static int by_time(const void *left, const void *right)
 {
-	return a->time != b->time ? a->time > b->time : a->order > b->order;
+	const struct code_load *const *a = left, *const *b = right;
+	return (*a)->time != (*b)->time ? COMPARE((*a)->time, (*b)->time) : COMPARE((*a)->order, (*b)->order);
+}
+
+static bool overlaps_another(const struct code_loads *loads, const struct code_load *load)
+{
+	return (load > loads->at && load[-1].reach > load->start) ||
+	       (load < &vector_last(loads) && load[1].start < load->end);
 }
 
 const struct code_load *code_load_at(const struct code_loads *loads, uint64_t address, uint64_t time)
 {
-	const struct code_load *last_made = NULL, *next_to_come = NULL;
-	size_t i = count_while(index, loads->count, loads->at[index].start <= address);
-	while (i-- && loads->at[i].reach > address) {
-		const struct code_load *load = &loads->at[i];
-		if (address >= load->end)
-			continue;
-		if (load->time <= time && (!last_made || is_newer(load, last_made)))
-			last_made = load;
-		if (load->time > time && (!next_to_come || is_newer(next_to_come, load)))
-			next_to_come = load;
-	}
-	return last_made ? last_made : next_to_come;
+	size_t before = count_while(i, loads->count, loads->at[i].start <= address);
+	if (!before || loads->at[before - 1].reach <= address)
+		return NULL;
+	if (!overlaps_another(loads, &loads->at[before - 1]))
+		return &loads->at[before - 1];
+	size_t made = count_while(i, loads->overlapping.count, loads->overlapping.at[i]->time <= time);
+	struct ranges_over found = range_index_find(&loads->index, address, made);
+	return loads->overlapping.at[found.last_made != NO_RANGE ? found.last_made : found.next_to_come];
+}
+
+static void index_overlaps(struct code_loads *loads)
+{
+	vector_each (load, loads)
+		if (overlaps_another(loads, load))
+			vector_push(&loads->overlapping, load);
+	vector_sort(&loads->overlapping, by_time);
+	vector_each (load, &loads->overlapping)
+		range_index_add(&loads->index, (*load)->start, (*load)->end);
+	range_index_finish(&loads->index);
+}
+
+void code_loads_free(struct code_loads *loads)
+{
+	range_index_free(&loads->index);
+	vector_free(&loads->overlapping);
+	vector_free(loads);
 }
 
 /* Those who know no time get the last code at each address. */
@@ -111,6 +132,7 @@ static void settle(struct program *program)
 	vector_sort(loads, by_start);
 	vector_each (load, loads)
 		load->reach = reach = MAX(reach, load->end);
+	index_overlaps(loads);
 	vector_each (load, loads)
 		if (code_load_at(loads, load->start, UINT64_MAX) == load)
 			symbol_table_add(&program->symbols,

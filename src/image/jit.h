@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "image/range_index.h"
 
 struct program;
 
@@ -18,6 +19,8 @@ struct code_load {
 struct code_loads {
 	struct code_load *at; /* by start, once settled */
 	size_t count, capacity;
+	VECTOR(const struct code_load *) overlapping; /* by time */
+	struct range_index index;		      /* of those */
 };
 
 /* These append to `loads`, which then point into the bytes, or into `text`, whose line ends become NULs. */
@@ -26,6 +29,8 @@ void perf_map_parse(char *text, struct code_loads *);
 
 /* Fills in a program of generated code. False if nothing describes it. */
 bool jit_load(struct program *);
+
+void code_loads_free(struct code_loads *);
 
 /* What was at `address` at `time`, or else came first after it; NULL if nothing ever was. */
 const struct code_load *code_load_at(const struct code_loads *, uint64_t address, uint64_t time);

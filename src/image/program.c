@@ -16,7 +16,7 @@ void programs_init(struct programs *programs, const struct search_paths *search,
 static void free_program(struct program *program)
 {
 	unwind_rules_free(&program->unwind_rules);
-	vector_free(&program->code_loads);
+	code_loads_free(&program->code_loads);
 	elf_file_close(&program->kcore);
 	vector_free(&program->kallsyms);
 	buffer_free(&program->description);

@@ -17,14 +17,11 @@ static void add_kernel_patches(struct patched_sites *sites, const struct recordi
 static void add_reused_memory(struct patched_sites *sites, struct program *program)
 {
 	program_load(program);
-	const struct code_load *loads = program->code_loads.at;
-	for (size_t i = 0, count = program->code_loads.count; i < count; i++) {
-		bool overlaps = (i && loads[i - 1].reach > loads[i].start) ||
-				(i + 1 < count && loads[i + 1].start < loads[i].end);
-		if (overlaps && loads[i].bytes) {
+	vector_each (load, &program->code_loads.overlapping) {
+		if ((*load)->bytes) {
 			vector_push(&sites->list,
-				    (struct patched_site){program, loads[i].start, loads[i].end});
-			vector_push(&sites->times, loads[i].time);
+				    (struct patched_site){program, (*load)->start, (*load)->end});
+			vector_push(&sites->times, (*load)->time);
 		}
 	}
 }

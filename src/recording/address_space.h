@@ -37,8 +37,8 @@ struct address_space {
 void address_space_index(struct address_space *);
 void address_space_free(struct address_space *);
 
-/* `latest` is the process's last address space. */
-struct space_view space_view_at(const struct address_space *latest, uint64_t time);
+/* `space` is the process's last address space. */
+struct space_view space_view_at(const struct address_space *space, uint64_t time);
 
 /* A number that differs between views, and is never zero. */
 static inline uint64_t space_view_key(struct space_view view)

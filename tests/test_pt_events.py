@@ -1,16 +1,6 @@
 """What Intel PT records besides plain user-space branches."""
 from support.pt import encode
-from support.scenario import PID, Scenario
-
-CALLS = """
-_start: call f
-.back:  call *%rax
-.last:  syscall
-f:      jz .skip
-        call g
-.skip:  ret
-g:      ret
-"""
+from support.scenario import CALLS, PID, Scenario
 
 
 class Marks(Scenario):

@@ -1,16 +1,7 @@
 """Packets that steer control, and what becomes of a trace that does not fit its code."""
 from support.pt import encode
-from support.scenario import PID, Scenario
+from support.scenario import CALLS, PID, Scenario
 
-CALLS = """
-_start: call f
-.back:  call *%rax
-.last:  syscall
-f:      jz .skip
-        call g
-.skip:  ret
-g:      ret
-"""
 WHOLE = "_start(f(g) g [syscall])"
 
 
@@ -199,6 +190,17 @@ class Threads(Scenario):
         self.assertEqual(self.tree(), "_start(spawn([syscall]([off-cpu])) work [syscall])")
         self.assertEqual(self.folded("--group-by=none")["_start;spawn;[syscall];[off-cpu]"], 300)
 
+    def test_sched_switch_on_an_old_kernel(self):
+        program = self.program(self.FORKS)
+        recording = self.begin(program, old_kernel=True)
+        recording.exec(30, 101, program)
+        recording.switch(200, PID, 101)
+        recording.switch(500, 101, PID)
+        recording.trace(encode("sync:100,_start pgd tsc:300 pge:_start pgd tsc:600 pge:.forked tip:.back tnt:T pgd", program))
+        self.save(recording)
+        self.assertEqual(self.tree(), "_start(spawn([syscall]([off-cpu])) work [syscall])")
+        self.assertEqual(self.tree(tid=101), "_start(spawn([syscall]))")
+
     def test_a_child_starts_on_its_parents_stack(self):
         program = self.program(self.FORKS)
         recording = self.begin(program)
@@ -241,6 +243,11 @@ class Threads(Scenario):
         self.record("_start: call f; syscall\nf: nop\n.hit: ret\nhandler: ret\nrestorer: syscall",
                     "sync:100,_start fup:.hit pgd pge:handler tip:restorer pgd pge:handler tip:restorer pgd pge:.hit tip:0x401005 pgd")
         self.assertEqual(self.tree(), "_start(f([interrupt] handler restorer([syscall]) handler restorer([syscall])) [syscall])")
+
+    def test_a_handler_that_sends_the_thread_on_a_detour(self):
+        self.record("_start: call f; syscall\nf: nop\n.hit: ret\nhandler: ret\nrestorer: syscall\npreempt: ret",
+                    "sync:100,_start fup:.hit pgd pge:handler tip:restorer pgd pge:preempt tip:.hit tip:0x401005 pgd")
+        self.assertEqual(self.tree(), "_start(f([interrupt] handler restorer([syscall]) preempt) [syscall])")
 
     def test_a_longjmp_that_no_return_settles_is_inferred(self):
         self.record("_start: call f\nf: call setjmp\n.land: jz .leap; js .end; call f\n.leap: call leap\n.end: syscall\nsetjmp: ret\nleap: mov %r8, %rsp; jmp *%rdx",

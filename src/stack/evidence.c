@@ -28,7 +28,8 @@ static enum step pass_return(struct evidence *evidence, const struct transfer *t
 		vector_push(&evidence->clues, (struct clue){transfer->address, transfer->function});
 		return FOUND_CLUE;
 	}
-	if (vector_last(entered).flags & FRAME_IS_HANDLER)
+	if (vector_last(entered).flags & FRAME_IS_HANDLER &&
+	    !returns_to(&vector_last(entered), transfer->address, evidence->slack))
 		return GO_ON;
 	return returns_to(&entered->at[--entered->count], transfer->address, evidence->slack) ? GO_ON
 											      : DEAD_END;

@@ -4,7 +4,8 @@
 #include "stack/marks.h"
 #include "stack/pauses.h"
 
-static ALWAYS_INLINE struct event event_for(const struct transfer *transfer, function_id function, size_t depth, size_t kind)
+static ALWAYS_INLINE struct event event_for(const struct transfer *transfer, function_id function,
+					    size_t depth, size_t kind)
 {
 	return (struct event){.time = transfer->time,
 			      .instructions = transfer->instructions,
@@ -16,17 +17,20 @@ static ALWAYS_INLINE struct event event_for(const struct transfer *transfer, fun
 
 static ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, const struct transfer *transfer)
 {
-	return transfer->kind == TRANSFER_JUMP && (transfer->flags & ~BY_DIRECT_JUMP) == TO_FUNCTION_START && !top->flags &&
-	       top->function != transfer->function;
+	return transfer->kind == TRANSFER_JUMP && (transfer->flags & ~BY_DIRECT_JUMP) == TO_FUNCTION_START &&
+	       !top->flags && top->function != transfer->function;
 }
 
 /* Takes plain calls, tail calls and matching returns for as long as they come. This loop is the serial part
- * of a conversion. Whether a call or a return comes next cannot be predicted, so it does both without a branch. */
-static const struct transfer *follow_plain(struct call_stack *stack, const struct transfer *transfer, const struct transfer *end)
+ * of a conversion. Whether a call or a return comes next cannot be predicted, so it does both without a
+ * branch. */
+static const struct transfer *follow_plain(struct call_stack *stack, const struct transfer *transfer,
+					   const struct transfer *end)
 {
 	enum { ROUND = 1024 };
 	struct timeline *timeline = stack->timeline;
-	if (stack->depth + ROUND > DEEPEST_EVENT || stack->instructions || stack->cycles || transfer->time < stack->now)
+	if (stack->depth + ROUND > DEEPEST_EVENT || stack->instructions || stack->cycles ||
+	    transfer->time < stack->now)
 		return transfer;
 	size_t most = MIN(MIN(ROUND, stack->frames.capacity - stack->frames.count),
 			  (size_t)MIN((timeline->limit - timeline->next) / 2, end - transfer));
@@ -40,15 +44,20 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 		uint64_t call_is_rare = transfer->flags & (TO_STUB | TO_SET_JUMP);
 		uint64_t return_is_rare = (top->return_address ^ transfer->address) | top->flags;
 		if (likely(!((is_return >> 1) | (call_is_rare & ~mask) | (return_is_rare & mask)))) {
-			function_id function = (function_id)((top->function & mask) | (transfer->function & ~mask));
-			top[1] = (struct frame){.return_address = transfer->address, .function = transfer->function};
+			function_id function =
+				(function_id)((top->function & mask) | (transfer->function & ~mask));
+			top[1] = (struct frame){.return_address = transfer->address,
+						.function = transfer->function};
 			*event++ = event_for(transfer, function, depth - is_return, is_return);
 			top += (ptrdiff_t)(mask | 1);
 			depth += mask | 1;
 		} else if (is_plain_tail_call(top, transfer)) {
 			*event++ = event_for(transfer, top->function, depth - 1, EVENT_LEAVE);
 			top->function = transfer->function;
-			*event++ = (struct event){.time = transfer->time, .function = top->function, .depth = (uint16_t)(depth - 1), .flags = EVENT_IS_TAIL_CALL};
+			*event++ = (struct event){.time = transfer->time,
+						  .function = top->function,
+						  .depth = (uint16_t)(depth - 1),
+						  .flags = EVENT_IS_TAIL_CALL};
 		} else {
 			break;
 		}
@@ -84,7 +93,10 @@ static bool take_return(struct tracker *tracker, const struct transfer *transfer
 	struct call_stack *stack = &tracker->stack;
 	struct frame *top = call_stack_top(stack);
 	bool is_on_same_stack = !(top->flags & FRAME_LOADED_STACK);
-	if (top->flags & FRAME_IS_HANDLER && is_on_same_stack) {
+	/* A handler can have sigreturn go to a function that returns to where the signal struck, as Go does
+	 * to preempt. */
+	if (top->flags & FRAME_IS_HANDLER && is_on_same_stack &&
+	    !returns_to(top, transfer->address, tracker->slack)) {
 		tracker_advance(tracker, transfer);
 		top->flags |= FRAME_IS_RESTORER;
 		call_stack_replace(stack, transfer->function, EVENT_IS_NO_CALL);

@@ -85,9 +85,10 @@ PT_PMU, CPUS, IDS = 8, 2, {"pt": 100, "dummy": 200, "sampled": 300}
 class Recording:
     """A perf.data file in the making, per CPU, in which a TSC tick is a nanosecond and a crystal tick is 100."""
 
-    def __init__(self, terms="tsc branch", kernel=False, snapshot=False, model=143, address_filter="", aux_samples=False):
+    def __init__(self, terms="tsc branch", kernel=False, snapshot=False, model=143, address_filter="", aux_samples=False,
+                 old_kernel=False):
         self.config = 1 | sum(TERMS[term] for term in terms.split())
-        self.kernel, self.model, self.aux_samples = kernel, model, aux_samples
+        self.kernel, self.model, self.aux_samples, self.old_kernel = kernel, model, aux_samples, old_kernel
         self.records, self.build_ids, self.positions, self.started = [], b"", {}, set()
         info = [1, PT_PMU, 10, 1 << 10, 0, 1, TERMS["tsc"], TERMS["noretcomp"], 3, snapshot, 1, TERMS["mtc"], 15 << 14,
                 100, 1, TERMS["cyc"], 10, len(address_filter)]
@@ -130,6 +131,9 @@ class Recording:
 
     def switch(self, time, old, new, cpu=0):
         """From one single-threaded process to another; 0 is the idle thread."""
+        if self.old_kernel:  # which has only the tracepoint
+            raw = struct.pack("<IHxxi16siiq16sii4x", 68, 300, old, b"old", old, 120, 0, b"new", new, 120)
+            return self.add(9, struct.pack("QQiiQIxxxx", IDS["sampled"] + cpu, KERNEL, old, old, time, cpu) + raw, misc=1)
         self.add_at(15, struct.pack("ii", new, new), time, old, cpu=cpu, misc=1 << 13)
         self.add_at(15, struct.pack("ii", old, old), time, new, cpu=cpu)
         if new and cpu not in self.started:
@@ -156,6 +160,10 @@ class Recording:
         kind, config = {"pt": (PT_PMU, self.config), "dummy": (1, 9), "sampled": (1, 0)}[event]
         sample_type = 0x10087 | (1 << 20 if event == "sampled" and self.aux_samples else 0)
         flags = 1 << 18 | 1 << 6 | (0 if self.kernel else 1 << 5) | (1 << 26 if event == "dummy" else 0)
+        if self.old_kernel:
+            flags &= ~(1 << 26)
+        if self.old_kernel and event == "sampled":
+            kind, config, sample_type = 2, 300, sample_type | 1 << 10
         sample_size = 4096 if sample_type >> 20 else 0
         return struct.pack("IIQQQQQ64xI12x", kind, 128, config, 1, sample_type, 4, flags, sample_size)
 
@@ -168,6 +176,10 @@ class Recording:
                           for index, event in enumerate(IDS))
         features = {2: self.build_ids, 6: string("x86_64"), 7: struct.pack("II", CPUS, CPUS),
                     9: string(f"GenuineIntel,6,{self.model},3"), 16: struct.pack("II", 1, PT_PMU) + string("intel_pt")}
+        if self.old_kernel:
+            features[12] = struct.pack("II", 1, 128) + self.attribute("sampled") + struct.pack("I", 1) \
+                + string("sched:sched_switch") + struct.pack("Q", IDS["sampled"])
+        features = dict(sorted(features.items()))
         data, start = b"".join(self.records), 104 + len(ids) + len(events)
         table, offset = b"", start + len(data) + 16 * len(features)
         for contents in features.values():

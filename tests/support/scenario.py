@@ -6,6 +6,15 @@ from . import Case, run
 from .pt import Program, Recording, encode
 
 PID = 100
+CALLS = """
+_start: call f
+.back:  call *%rax
+.last:  syscall
+f:      jz .skip
+        call g
+.skip:  ret
+g:      ret
+"""
 
 
 class Scenario(Case):

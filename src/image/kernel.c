@@ -63,9 +63,10 @@ static bool read_cached_kallsyms(struct program *kernel)
 /* perf record -z keeps no build id. Then the release has to be the same, and the anchor where it was. */
 static bool read_running_kallsyms(struct program *kernel)
 {
+	if (kernel->programs->search->symfs)
+		return false;
 	struct build_id running = running_build_id();
-	if (kernel->programs->search->symfs ||
-	    !(kernel->build_id.size ? build_id_matches(&kernel->build_id, &running)
+	if (!(kernel->build_id.size ? build_id_matches(&kernel->build_id, &running)
 				    : is_running_release(kernel->system)) ||
 	    !read_kallsyms_at(kernel, "/proc/kallsyms"))
 		return false;

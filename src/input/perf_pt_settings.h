@@ -4,5 +4,5 @@
 #include "input/perf_header.h"
 
 /* `conversion` is that of the TIME_CONV record, or zeros. */
-struct trace_settings perf_pt_settings(const uint64_t *info, size_t count, struct tsc_conversion conversion,
+struct trace_settings perf_pt_settings(const uint64_t *fields, size_t count, struct tsc_conversion conversion,
 				       const struct perf_header *);

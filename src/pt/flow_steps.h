@@ -23,7 +23,7 @@ void flow_probe_if_due(struct flow *);
 static ALWAYS_INLINE struct transfer *emit(struct flow *flow, enum transfer_kind kind, unsigned flags,
 					   uint64_t address, function_id function)
 {
-	if (unlikely(flow->next == flow->limit))
+	if (unlikely(flow->next >= flow->limit))
 		flow_make_room(flow, flow_transfer_count(flow));
 	struct transfer *transfer = flow->next++;
 	*transfer = (struct transfer){.time = flow->instructions,

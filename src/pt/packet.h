@@ -77,6 +77,11 @@ static inline bool is_timing(enum packet_type type)
 	return type >= PACKET_TSC && type <= PACKET_CBR;
 }
 
+static inline int mode_interrupt_flag(struct packet mode_exec)
+{
+return (int)(mode_exec.payload >> 2 & 1);
+}
+
 static inline bool is_short_tnt(uint8_t header)
 {
 	return !(header & 1) && header > 2;

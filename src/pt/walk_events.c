@@ -41,7 +41,7 @@ static uint64_t reach_own_fup(struct walk *walk, bool has_fup)
 
 static void take_mode_exec(struct walk *walk, struct packet packet)
 {
-	int flag = packet.payload >> 2 & 1;
+	int flag = mode_interrupt_flag(packet);
 	bool has_changed = walk->interrupt_flag >= 0 && flag != walk->interrupt_flag;
 	uint64_t address = reach_own_fup(walk, true);
 	walk_take_mode(walk, packet.payload);

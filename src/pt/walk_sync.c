@@ -97,7 +97,7 @@ static void take_psb_group(struct walk *walk)
 			take_address(walk, packet);
 		} else if (packet.type == PACKET_MODE_EXEC) {
 			walk_take_mode(walk, packet.payload);
-			walk->interrupt_flag = packet.payload >> 2 & 1;
+			walk->interrupt_flag = mode_interrupt_flag(packet);
 		} else if (packet.type == PACKET_MODE_TSX) {
 			walk->is_in_transaction = packet.payload & 1;
 		} else if (packet.type != PACKET_PIP && packet.type != PACKET_VMCS) {

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "image/elf_inflate.h"
 #include "image/program.h"
 
 #include <dwarf.h>
@@ -30,6 +31,8 @@ static Dwarf *begin_dwarf(struct elf_file *file)
 				gelf_update_shdr(section.handle, &section.header);
 			}
 		}
+		if (starts_with(section.name, ".debug_"))
+			elf_section_inflate(file, &section);
 	}
 	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }

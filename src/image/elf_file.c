@@ -56,7 +56,8 @@ bool elf_file_open(struct elf_file *file, int descriptor, const char *path)
 
 bool elf_file_open_memory(struct elf_file *file, void *bytes, size_t size, const char *path)
 {
-	*file = (struct elf_file){.elf = elf_memory(bytes, size), .owned_bytes = bytes};
+	*file = (struct elf_file){.elf = elf_memory(bytes, size)};
+	vector_push(&file->owned, bytes);
 	return read_header(file, path);
 }
 
@@ -64,7 +65,9 @@ void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
 	free(file->path);
-	free(file->owned_bytes);
+	vector_each (bytes, &file->owned)
+		free(*bytes);
+	vector_free(&file->owned);
 	*file = (struct elf_file){0};
 }
 

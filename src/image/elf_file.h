@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/vector.h"
 #include "image/build_id.h"
 
 #include <gelf.h>
@@ -11,7 +12,7 @@ struct elf_file {
 	char *path;
 	GElf_Ehdr header;
 	struct build_id build_id;
-	void *owned_bytes;
+	VECTOR(void *) owned; /* memory that libelf points into */
 };
 
 struct elf_section {

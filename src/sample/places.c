@@ -9,6 +9,7 @@ void places_visit(struct places *places, const struct thread *thread, uint64_t t
 	if (places->by_view_and_address.count > MOST_PLACES) {
 		map_clear(&places->by_view_and_address);
 		arena_free(&places->arena);
+		memset(places->recent, 0, sizeof places->recent);
 	}
 	places->thread = thread;
 	places->time = time;
@@ -36,10 +37,10 @@ static struct place *add_place(struct places *places, const struct mapping *mapp
 	return place;
 }
 
-struct place *places_find(struct places *places, uint64_t address, bool is_in_kernel)
+struct place *places_look_up(struct places *places, uint64_t address, bool is_in_kernel)
 {
-	struct map_entry *entry = map_put(&places->by_view_and_address,
-					  is_in_kernel ? places->kernel_key : places->user_key, address);
+	uint64_t key = is_in_kernel ? places->kernel_key : places->user_key;
+	struct map_entry *entry = map_put(&places->by_view_and_address, key, address);
 	if (unlikely(!entry->pointer)) {
 		const struct thread *thread = places->thread;
 		const struct address_space *space =
@@ -50,6 +51,8 @@ struct place *places_find(struct places *places, uint64_t address, bool is_in_ke
 	struct place *place = entry->pointer;
 	if (unlikely(place->program && place->program->code_loads.count))
 		place->functions[0] = program_function_at_time(place->program, place->address, places->time);
+	else
+		*places_recent(places, address) = *entry;
 	return place;
 }
 

@@ -14,17 +14,36 @@ struct place {
 	function_id functions[]; /* innermost first: those inlined, and then the one they lie in */
 };
 
+enum { RECENT_PLACE_BITS = 11 };
+
 struct places {
 	bool hides_inlined;
 	const struct thread *thread;
 	uint64_t time, user_key, kernel_key;
 	struct map by_view_and_address;
 	struct arena arena;
+	struct map_entry recent[1 << RECENT_PLACE_BITS]; /* copies from the map, found without probing */
 };
 
 /* Sets the thread and the time of the questions that follow. Earlier answers are void. */
 void places_visit(struct places *, const struct thread *, uint64_t time);
-struct place *places_find(struct places *, uint64_t address, bool is_in_kernel);
+
+/* The parts of places_find(). */
+struct place *places_look_up(struct places *, uint64_t address, bool is_in_kernel);
+
+static inline struct map_entry *places_recent(struct places *places, uint64_t address)
+{
+	return &places->recent[hash_pair(address, 0) >> (64 - RECENT_PLACE_BITS)];
+}
+
+static inline struct place *places_find(struct places *places, uint64_t address, bool is_in_kernel)
+{
+	const struct map_entry *recent = places_recent(places, address);
+	uint64_t key = is_in_kernel ? places->kernel_key : places->user_key;
+	return likely(recent->first == key && recent->second == address)
+		       ? recent->pointer
+		       : places_look_up(places, address, is_in_kernel);
+}
 
 /* How to find the caller from there, or NULL. */
 const struct unwind_rule *place_rule(struct place *);

@@ -26,15 +26,21 @@ static int by_thread_then_time(const void *left, const void *right)
 
 size_t sample_queue_sort(struct sample_queue *queue, uint64_t time)
 {
+	struct queued_sample *samples = queue->samples.at;
 	size_t due = 0;
+	bool is_sorted = true;
 	vector_each (sample, &queue->samples) {
 		if (sample->time <= time) {
-			struct queued_sample other = queue->samples.at[due];
-			queue->samples.at[due++] = *sample;
+			struct queued_sample other = samples[due];
+			samples[due] = *sample;
 			*sample = other;
+			is_sorted = is_sorted &&
+				    (!due || by_thread_then_time(&samples[due - 1], &samples[due]) < 0);
+			due++;
 		}
 	}
-	sort_items(queue->samples.at, due, sizeof(struct queued_sample), by_thread_then_time);
+	if (!is_sorted)
+		sort_items(samples, due, sizeof *samples, by_thread_then_time);
 	return due;
 }
 

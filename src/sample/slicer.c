@@ -48,29 +48,37 @@ static void release_held(struct slicer *slicer, struct slicing *slicing, uint64_
 		slicer->released = slicer->held.count = 0;
 }
 
+/* Written in place: timeline_add() would build the event on the stack, and stall on copying it. */
+static inline void add_edge(struct timeline *timeline, enum event_kind kind, uint64_t time,
+			    const function_id *stack, size_t depth, unsigned flags)
+{
+	if (unlikely(timeline->next == timeline->limit))
+		timeline_flush(timeline);
+	*timeline->next++ = (struct event){.time = time,
+					   .function = stack[depth],
+					   .depth = event_depth(depth),
+					   .kind = (uint8_t)kind,
+					   .flags = (uint8_t)flags};
+}
+
 static void leave_down_to(struct slicer *slicer, struct slicing *slicing, size_t depth, uint64_t time)
 {
 	release_held(slicer, slicing, time);
-	while (slicer->open_count > depth) {
-		slicer->open_count--;
-		timeline_add(slicing->timeline,
-			     (struct event){.time = time,
-					    .function = slicer->stack.at[slicer->open_count],
-					    .depth = event_depth(slicer->open_count),
-					    .kind = EVENT_LEAVE});
-	}
+	struct timeline *timeline = slicing->timeline;
+	const function_id *stack = slicer->stack.at;
+	for (size_t open = slicer->open_count; open > depth; open--)
+		add_edge(timeline, EVENT_LEAVE, time, stack, open - 1, 0);
+	slicer->open_count = MIN(slicer->open_count, depth);
 }
 
 static void enter_rest(struct slicer *slicer, struct slicing *slicing, uint64_t time, unsigned flags)
 {
 	release_held(slicer, slicing, time);
-	for (; slicer->open_count < slicer->stack.count; slicer->open_count++)
-		timeline_add(slicing->timeline,
-			     (struct event){.time = time,
-					    .function = slicer->stack.at[slicer->open_count],
-					    .depth = event_depth(slicer->open_count),
-					    .kind = EVENT_ENTER,
-					    .flags = (uint8_t)(flags | EVENT_IS_NO_CALL)});
+	struct timeline *timeline = slicing->timeline;
+	const function_id *stack = slicer->stack.at;
+	for (size_t depth = slicer->open_count, count = slicer->stack.count; depth < count; depth++)
+		add_edge(timeline, EVENT_ENTER, time, stack, depth, flags | EVENT_IS_NO_CALL);
+	slicer->open_count = slicer->stack.count;
 }
 
 /* The thread's waits that begin from `start` on and before `end`. */

@@ -2,12 +2,25 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
+
 enum { PAGE = 4096 };
+
+/* strtoull() would take a tenth of the time that loading a kernel takes. */
+static uint64_t take_hex(char **text)
+{
+	uint64_t value = 0;
+	char *at = *text;
+	for (; isxdigit((unsigned char)*at); at++)
+		value = value << 4 | (uint64_t)((*at & 0xf) + (*at > '9') * 9);
+	*text = at;
+	return value;
+}
 
 void kallsyms_parse(char *text, struct kallsyms *symbols)
 {
 	for (char *line; (line = strsep(&text, "\n"));) {
-		struct kallsyms_entry symbol = {.address = strtoull(line, &line, 16), .module = ""};
+		struct kallsyms_entry symbol = {.address = take_hex(&line), .module = ""};
 		if (!symbol.address || line[0] != ' ' || !line[1] || line[2] != ' ' ||
 		    !strchr("tTwW", line[1]))
 			continue;

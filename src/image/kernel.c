@@ -10,11 +10,22 @@
 
 enum { PAGE = 4096 };
 
-bool is_running_release(const struct recorded_system *system)
+static bool runs_release(const char *release)
 {
 	struct utsname running;
-	return system && system->release && uname(&running) == 0 &&
-	       strcmp(running.release, system->release) == 0;
+	return release && uname(&running) == 0 && strcmp(running.release, release) == 0;
+}
+
+bool is_running_release(const struct recorded_system *system)
+{
+	return system && runs_release(system->release);
+}
+
+void kernel_expect(struct programs *programs, const char *release)
+{
+	const struct search_paths *search = programs->search;
+	if (programs->crew && !search->symfs && !search->kallsyms && runs_release(release))
+		running_kernel_read_ahead(&programs->running_kernel, programs->crew);
 }
 
 static struct build_id running_build_id(void)
@@ -35,15 +46,20 @@ static const char *anchor_of(const struct program *kernel)
 	return kernel->system->anchor ? kernel->system->anchor : "_text";
 }
 
-static bool read_kallsyms(struct program *kernel, int descriptor, const char *path)
+static bool accept_kallsyms(struct program *kernel, const char *path)
 {
-	if (read_whole(descriptor, &kernel->description))
-		kallsyms_parse((char *)buffer_text(&kernel->description), &kernel->kallsyms);
 	if (!kernel->kallsyms.count)
 		return false;
 	free(kernel->described_by);
 	kernel->described_by = copy_text(path);
 	return true;
+}
+
+static bool read_kallsyms(struct program *kernel, int descriptor, const char *path)
+{
+	if (read_whole(descriptor, &kernel->description))
+		kallsyms_parse((char *)buffer_text(&kernel->description), &kernel->kallsyms);
+	return accept_kallsyms(kernel, path);
 }
 
 static bool read_kallsyms_at(struct program *kernel, const char *path)
@@ -67,8 +83,10 @@ static bool read_running_kallsyms(struct program *kernel)
 		return false;
 	struct build_id running = running_build_id();
 	if (!(kernel->build_id.size ? build_id_matches(&kernel->build_id, &running)
-				    : is_running_release(kernel->system)) ||
-	    !read_kallsyms_at(kernel, "/proc/kallsyms"))
+				    : is_running_release(kernel->system)))
+		return false;
+	running_kernel_take(&kernel->programs->running_kernel, &kernel->description, &kernel->kallsyms);
+	if (!accept_kallsyms(kernel, RUNNING_KALLSYMS))
 		return false;
 	if (!kernel->build_id.size &&
 	    kallsyms_address(&kernel->kallsyms, anchor_of(kernel)) != kernel->system->anchor_address)

@@ -10,6 +10,7 @@ void programs_init(struct programs *programs, const struct search_paths *search,
 {
 	*programs = (struct programs){.search = search};
 	functions_init(&programs->functions, demangles);
+	running_kernel_init(&programs->running_kernel);
 	elf_version(EV_CURRENT);
 }
 
@@ -37,6 +38,7 @@ void programs_deinit(struct programs *programs)
 {
 	vector_each (program, &programs->all)
 		free_program(*program);
+	running_kernel_deinit(&programs->running_kernel);
 	vector_free(&programs->all);
 	map_free(&programs->by_path_and_id);
 	names_free(&programs->names);

@@ -8,6 +8,7 @@
 #include "image/jit.h"
 #include "image/kallsyms.h"
 #include "image/locate.h"
+#include "image/running_kernel.h"
 #include "image/symbol_table.h"
 #include "image/unwind_rules.h"
 
@@ -71,6 +72,8 @@ struct program {
 
 struct programs {
 	const struct search_paths *search;
+	struct crew *crew; /* to read ahead, or NULL; it outlives the programs */
+	struct running_kernel running_kernel;
 	struct functions functions;
 	VECTOR(struct program *) all;
 	struct map by_path_and_id;

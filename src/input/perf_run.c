@@ -1,6 +1,7 @@
 #include "input/perf_run.h"
 
 #include "base/text.h"
+#include "image/kernel.h"
 #include "input/perf_aux.h"
 #include "input/perf_event_name.h"
 #include "input/perf_losses.h"
@@ -19,6 +20,7 @@ struct indexer {
 	struct perf_losses losses;
 	struct map cpus_by_id; /* plus one */
 
+	bool has_met_kernel;
 	uint64_t compressed_traces;
 	uint64_t sample_count;
 	uint64_t first_time, last_time; /* of the samples */
@@ -104,6 +106,11 @@ static bool index_sample(struct indexer *indexer, struct perf_lane *lane, const 
 		return true;
 
 	builder_thread_seen(&indexer->builder, sample.origin);
+	if (!indexer->has_met_kernel &&
+	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
+		indexer->has_met_kernel = true;
+		kernel_expect(indexer->run->recording->catalog->programs, record->header->release);
+	}
 	if (time && (!indexer->first_time || time < indexer->first_time))
 		indexer->first_time = time;
 	if (cursor_left(&sample.trace))

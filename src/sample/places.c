@@ -11,10 +11,11 @@ void places_visit(struct places *places, const struct thread *thread, uint64_t t
 		arena_free(&places->arena);
 		memset(places->recent, 0, sizeof places->recent);
 	}
-	places->thread = thread;
 	places->time = time;
-	places->user_key = space_view_key(space_view_at(thread->process->space, time));
-	places->kernel_key = space_view_key(space_view_at(thread->recording->kernel, time));
+	places->user = space_view_at(thread->process->space, time);
+	places->kernel = space_view_at(places->ignores_kernel ? NULL : thread->recording->kernel, time);
+	places->user_key = space_view_key(places->user);
+	places->kernel_key = space_view_key(places->kernel);
 }
 
 static struct place *add_place(struct places *places, const struct mapping *mapping, uint64_t address)
@@ -41,13 +42,10 @@ struct place *places_look_up(struct places *places, uint64_t address, bool is_in
 {
 	uint64_t key = is_in_kernel ? places->kernel_key : places->user_key;
 	struct map_entry *entry = map_put(&places->by_view_and_address, key, address);
-	if (unlikely(!entry->pointer)) {
-		const struct thread *thread = places->thread;
-		const struct address_space *space =
-			is_in_kernel ? thread->recording->kernel : thread->process->space;
+	if (unlikely(!entry->pointer))
 		entry->pointer = add_place(
-			places, space_view_find(space_view_at(space, places->time), address), address);
-	}
+			places, space_view_find(is_in_kernel ? places->kernel : places->user, address),
+			address);
 	struct place *place = entry->pointer;
 	if (unlikely(place->program && place->program->code_loads.count))
 		place->functions[0] = program_function_at_time(place->program, place->address, places->time);

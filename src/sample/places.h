@@ -17,9 +17,9 @@ struct place {
 enum { RECENT_PLACE_BITS = 11 };
 
 struct places {
-	bool hides_inlined;
-	const struct thread *thread;
+	bool hides_inlined, ignores_kernel;
 	uint64_t time, user_key, kernel_key;
+	struct space_view user, kernel;
 	struct map by_view_and_address;
 	struct arena arena;
 	struct map_entry recent[1 << RECENT_PLACE_BITS]; /* copies from the map, found without probing */

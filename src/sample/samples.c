@@ -75,19 +75,28 @@ static void count_weight(struct pass *pass, const struct backtrace *backtrace, u
 	flaws_count(&pass->flaws, backtrace, weight);
 }
 
+static bool is_mark(const struct pass *pass, const struct sample *sample, const struct event_role *role)
+{
+	return role->is_tracepoint ||
+	       (!pass->slicing.makes_slices && (role->is_main || !sample->is_group_member));
+}
+
+static bool needs_stack(const struct pass *pass, const struct sample *sample, const struct event_role *role)
+{
+	return role->is_main || is_mark(pass, sample, role);
+}
+
 static void enqueue(struct pass *pass, const struct sample *sample, const struct event_role *role)
 {
-	bool is_mark = role->is_tracepoint ||
-		       (!pass->slicing.makes_slices && (role->is_main || !sample->is_group_member));
 	struct queued_sample queued = {
 		.time = sample->time, .period = sample->period, .thread = sample->thread, .role = role};
-	if (!role->is_main && !is_mark) {
+	if (!needs_stack(pass, sample, role)) {
 		sample_queue_add(&pass->queue, queued, NULL, 0);
 		return;
 	}
 	const struct backtrace *backtrace = resolver_resolve(&pass->resolver, sample);
 	queued.period = role->is_a_frame ? 1 : MAX(queued.period, 1);
-	if (is_mark)
+	if (is_mark(pass, sample, role))
 		queued.notes = notes_of_sample(sample, backtrace, pass->resolver.functions);
 	if (role->is_main && pass->slicing.makes_slices)
 		count_weight(pass, backtrace, queued.period);
@@ -95,13 +104,18 @@ static void enqueue(struct pass *pass, const struct sample *sample, const struct
 			 role->is_main ? backtrace->functions.count : 0);
 }
 
+static bool is_selected(const struct pass *pass, const struct sample *sample)
+{
+	const struct selection *selection = pass->slicing.selection;
+	return selection_has_moment(selection, sample->thread, sample->time) &&
+	       selection_has_cpu(selection, sample->cpu);
+}
+
 static bool take(void *context, const struct sample *sample)
 {
 	struct pass *pass = context;
-	const struct selection *selection = pass->slicing.selection;
 	const struct event_role *role = &pass->roles[sample->event];
-	if (!selection_has_moment(selection, sample->thread, sample->time) ||
-	    !selection_has_cpu(selection, sample->cpu))
+	if (!is_selected(pass, sample))
 		return true;
 	if (role->is_counted) {
 		vector_extend_to(&pass->tally->samples, sample->event + 1);
@@ -116,6 +130,29 @@ static bool take(void *context, const struct sample *sample)
 	return !pass->is_done || !*pass->is_done;
 }
 
+static bool rehearse(void *context, const struct sample *sample)
+{
+	struct pass *pass = context;
+	const struct event_role *role = &pass->roles[sample->event];
+	if (is_selected(pass, sample) && needs_stack(pass, sample, role))
+		resolver_resolve(&pass->resolver, sample);
+	return running_kernel_is_coming(&pass->catalog->programs->running_kernel);
+}
+
+/* Rather than wait for the kernel's names, it loads the programs that the first samples will need. */
+static bool rehearse_without_kernel(struct pass *pass, const struct source *source, struct error *error)
+{
+	struct resolver *resolver = &pass->resolver;
+	if (resolver->stitches_lbr || /* which must meet each sample once */
+	    !running_kernel_is_coming(&pass->catalog->programs->running_kernel))
+		return true;
+	resolver->places.ignores_kernel = true;
+	bool is_fine = source->read_samples(source->reader, (struct sample_sink){rehearse, settle, pass},
+					    &(struct progress){0}, error);
+	resolver->places.ignores_kernel = false;
+	return is_fine;
+}
+
 static bool read_recording(struct pass *pass, const struct recording *recording, struct progress progress,
 			   struct error *error)
 {
@@ -124,7 +161,8 @@ static bool read_recording(struct pass *pass, const struct recording *recording,
 	pass->slicing.tempo = (struct tempo){0};
 	pass->sort_at = WORTH_SORTING;
 	pass->has_main = pass->has_others = pass->has_untimed = false;
-	if (!source->read_samples(source->reader, (struct sample_sink){take, settle, pass}, &progress, error))
+	if (!rehearse_without_kernel(pass, source, error) ||
+	    !source->read_samples(source->reader, (struct sample_sink){take, settle, pass}, &progress, error))
 		return false;
 	release_up_to(pass, UINT64_MAX);
 	if (pass->has_untimed && !recording->allocations)

@@ -1,0 +1,62 @@
+#include "image/running_kernel.h"
+
+#include "base/file.h"
+#include "image/locate.h"
+
+void running_kernel_init(struct running_kernel *kernel)
+{
+	*kernel = (struct running_kernel){0};
+	pthread_mutex_init(&kernel->lock, NULL);
+}
+
+void running_kernel_deinit(struct running_kernel *kernel)
+{
+	if (kernel->errand.crew)
+		conveyor_deinit(&kernel->errand);
+	buffer_free(&kernel->text);
+	vector_free(&kernel->symbols);
+	pthread_mutex_destroy(&kernel->lock);
+}
+
+static void read_symbols(struct running_kernel *kernel)
+{
+	if (read_whole(open_regular(RUNNING_KALLSYMS), &kernel->text))
+		kallsyms_parse((char *)buffer_text(&kernel->text), &kernel->symbols);
+	kernel->is_read = true;
+}
+
+static void run_errand(void *context, size_t slot UNUSED, size_t bench UNUSED)
+{
+	struct running_kernel *kernel = context;
+	pthread_mutex_lock(&kernel->lock);
+	if (!kernel->is_read)
+		read_symbols(kernel);
+	pthread_mutex_unlock(&kernel->lock);
+}
+
+static void end_errand(void *context UNUSED, size_t slot UNUSED)
+{
+}
+
+void running_kernel_read_ahead(struct running_kernel *kernel, struct crew *crew)
+{
+	if (kernel->errand.crew || !crew->threads.count)
+		return;
+	conveyor_init(&kernel->errand, crew, 1, (struct conveyor_steps){run_errand, end_errand, kernel});
+	conveyor_load(&kernel->errand);
+}
+
+/* It does not drain the conveyor, which could take up work that needs a lock of the caller's. */
+void running_kernel_take(struct running_kernel *kernel, struct buffer *text, struct kallsyms *symbols)
+{
+	buffer_free(text);
+	vector_free(symbols);
+	pthread_mutex_lock(&kernel->lock);
+	if (!kernel->symbols.count)
+		read_symbols(kernel);
+	*text = kernel->text;
+	*symbols = kernel->symbols;
+	kernel->text = (struct buffer){0};
+	kernel->symbols = (struct kallsyms){0};
+	pthread_mutex_unlock(&kernel->lock);
+}

@@ -168,8 +168,8 @@ static void encode_span(const struct perfetto *writer, const struct bench *bench
 			   event->depth < max_depth && event->function != FUNCTION_GAP)) {
 			out = perfetto_put_plain(out, event->time - time, &tails[tail]);
 		} else if (event->flags == EVENT_IS_TAIL_CALL && event->depth < max_depth) {
-out = perfetto_put_tail_call(out, event->time - time, &tails[tail]);
-} else if (event_is_shown(event, max_depth)) {
+			out = perfetto_put_tail_call(out, event->time - time, &tails[tail]);
+		} else if (event_is_shown(event, max_depth)) {
 			buffer_commit(job.out, out);
 			perfetto_add_event(job.out, plan->sequence, event->time - time, job.batch, event,
 					   writer->results->functions,

@@ -180,7 +180,7 @@ static struct packet_tail make_tail(uint32_t sequence, const struct functions *f
 	char *out = put_number(tail.bytes, PACKET_SEQUENCE, sequence);
 	*out++ = PROTO_TAG(PACKET_TRACK_EVENT, WIRE_BYTES);
 	tail.event_length_at = (uint8_t)(out - tail.bytes);
-char *length = out++;
+	char *length = out++;
 	out = put_number(out, EVENT_TYPE, ids ? TYPE_BEGIN : TYPE_END);
 	if (ids)
 		out = put_names(out, functions, ids);
@@ -202,7 +202,9 @@ struct packet_tail perfetto_begin_tail(uint32_t sequence, const struct functions
 
 static char *put_flag(char *out, char name)
 {
-	const char argument[FLAG_SIZE] = {PROTO_TAG(EVENT_ARGUMENT, WIRE_BYTES), FLAG_SIZE - 2, PROTO_TAG(ARGUMENT_NAME_ID, WIRE_VARINT), name, PROTO_TAG(AS_BOOL, WIRE_VARINT), 1};
+	const char argument[FLAG_SIZE] = {PROTO_TAG(EVENT_ARGUMENT, WIRE_BYTES),    FLAG_SIZE - 2,
+					  PROTO_TAG(ARGUMENT_NAME_ID, WIRE_VARINT), name,
+					  PROTO_TAG(AS_BOOL, WIRE_VARINT),	    1};
 	return (char *)memcpy(out, argument, FLAG_SIZE) + FLAG_SIZE;
 }
 

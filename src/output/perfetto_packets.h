@@ -22,8 +22,8 @@ void perfetto_intern(struct buffer *, uint32_t sequence, const struct thread *, 
 /* All of a slice's packet that follows its time. It is the same for each call, so it is made once. */
 struct packet_tail {
 	char bytes[30];
-uint8_t size;
-uint8_t event_length_at;
+	uint8_t size;
+	uint8_t event_length_at;
 };
 
 struct packet_tail perfetto_end_tail(uint32_t sequence);

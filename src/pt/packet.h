@@ -79,7 +79,7 @@ static inline bool is_timing(enum packet_type type)
 
 static inline int mode_interrupt_flag(struct packet mode_exec)
 {
-return (int)(mode_exec.payload >> 2 & 1);
+	return (int)(mode_exec.payload >> 2 & 1);
 }
 
 static inline bool is_short_tnt(uint8_t header)

@@ -39,10 +39,10 @@ static ALWAYS_INLINE void anchor(struct timekeeper *keeper, struct flow *flow, u
 /* A CPU drops an MTC now and then. What came before it is still placed within one period, as in perf. */
 static ALWAYS_INLINE void make_up_for_lost_tick(struct timekeeper *keeper, struct flow *flow)
 {
-uint64_t due = keeper->pace.anchor.time + keeper->mtc_period;
-if (unlikely(clock_nanoseconds(&keeper->clock) > due + 1) && !keeper->follows_overflow)
-anchor(keeper, flow, due, 0);
-keeper->follows_overflow = false;
+	uint64_t due = keeper->pace.anchor.time + keeper->mtc_period;
+	if (unlikely(clock_nanoseconds(&keeper->clock) > due + 1) && !keeper->follows_overflow)
+		anchor(keeper, flow, due, 0);
+	keeper->follows_overflow = false;
 }
 
 void timekeeper_report_frequency(struct timekeeper *keeper, struct flow *flow)
@@ -71,9 +71,9 @@ static COLD void take_rare(struct timekeeper *keeper, struct flow *flow, struct 
 		clock_tma(&keeper->clock, packet.payload);
 	} else if (keeper->clock.settings->has_time) {
 		bool was_ticking = keeper->clock.crystal_ticks;
-clock_tsc(&keeper->clock, packet.payload);
-if (was_ticking)
-make_up_for_lost_tick(keeper, flow);
+		clock_tsc(&keeper->clock, packet.payload);
+		if (was_ticking)
+			make_up_for_lost_tick(keeper, flow);
 		anchor(keeper, flow, clock_nanoseconds(&keeper->clock), 0);
 	}
 }
@@ -88,8 +88,8 @@ void timekeeper_take(struct timekeeper *keeper, struct flow *flow, struct packet
 		ahead = flow->block->instructions; /* it times the branch to come */
 	} else if (packet.type == PACKET_MTC) {
 		clock_mtc(clock, packet.payload);
-if (clock->has_crystal)
-make_up_for_lost_tick(keeper, flow);
+		if (clock->has_crystal)
+			make_up_for_lost_tick(keeper, flow);
 	} else {
 		take_rare(keeper, flow, packet);
 		return;

@@ -49,7 +49,7 @@ void call_stack_push(struct call_stack *stack, struct frame frame, unsigned even
 	if (stack->frames.count == MOST_FRAMES)
 		call_stack_unwind(stack, MOST_FRAMES - 1, true);
 	vector_push(&stack->frames, frame);
-vector_reserve(&stack->frames, SPARE_FRAMES);
+	vector_reserve(&stack->frames, SPARE_FRAMES);
 	if (!(frame.flags & FRAME_IS_HIDDEN))
 		call_stack_enter(stack, frame.function,
 				 event_flags | (frame.flags & FRAME_IS_INFERRED ? EVENT_IS_INFERRED : 0));

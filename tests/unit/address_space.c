@@ -18,13 +18,16 @@ static void the_index_agrees_with_a_search(void **state UNUSED)
 	uint64_t seed = 1;
 	struct address_space *space = NEW(struct address_space);
 	for (uint64_t i = 0; i < MAPPINGS; i++) {
-		uint64_t start = 10 + random_below(&seed, ADDRESSES - 50), size = random_below(&seed, i % 10 ? 4 : 30);
-		vector_push(&space->mappings, (struct mapping){.start = start, .end = start + size, .time = 1 + i / 2});
+		uint64_t start = 10 + random_below(&seed, ADDRESSES - 50),
+			 size = random_below(&seed, i % 10 ? 4 : 30);
+		vector_push(&space->mappings,
+			    (struct mapping){.start = start, .end = start + size, .time = 1 + i / 2});
 	}
 	address_space_index(space);
 	for (uint64_t time = 0; time <= MAPPINGS / 2; time++)
 		for (uint64_t address = 0; address < ADDRESSES; address++)
-			assert_ptr_equal(space_view_find(space_view_at(space, time), address), find_slowly(space, time, address));
+			assert_ptr_equal(space_view_find(space_view_at(space, time), address),
+					 find_slowly(space, time, address));
 	address_space_free(space);
 }
 

@@ -22,7 +22,8 @@ static void text_from_a_recording_stays_text(void **state UNUSED)
 {
 	AUTO_BUFFER struct buffer out = {0};
 	add_json_string(&out, "a\"\\\033[1m \xc3\xa9 \xc3 \xc2\x9b \xed\xa0\x80");
-	assert_string_equal(buffer_text(&out), "\"a\\\"\\\\\\\\x1b[1m \xc3\xa9 \\\\xc3 \\\\xc2\\\\x9b \\\\xed\\\\xa0\\\\x80\"");
+	assert_string_equal(buffer_text(&out),
+			    "\"a\\\"\\\\\\\\x1b[1m \xc3\xa9 \\\\xc3 \\\\xc2\\\\x9b \\\\xed\\\\xa0\\\\x80\"");
 }
 
 static void numbers_read_well(void **state UNUSED)
@@ -81,7 +82,8 @@ static void conveyor_finishes_in_order(void **state UNUSED)
 		struct conveyor conveyor;
 		struct squares squares = {0};
 		crew_init(&crew, size);
-		conveyor_init(&conveyor, &crew, SLOTS, (struct conveyor_steps){square, check_square, &squares});
+		conveyor_init(&conveyor, &crew, SLOTS,
+			      (struct conveyor_steps){square, check_square, &squares});
 		for (uint64_t item = 0; item < ITEMS; item++) {
 			squares.slots[conveyor_next_slot(&conveyor)] = item;
 			conveyor_load(&conveyor);
@@ -96,9 +98,12 @@ static void conveyor_finishes_in_order(void **state UNUSED)
 int test_base(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(cursor_remembers_an_overrun), cmocka_unit_test(text_from_a_recording_stays_text),
-		cmocka_unit_test(numbers_read_well), cmocka_unit_test(equal_names_are_one),
-		cmocka_unit_test(heap_sorts), cmocka_unit_test(conveyor_finishes_in_order),
+		cmocka_unit_test(cursor_remembers_an_overrun),
+		cmocka_unit_test(text_from_a_recording_stays_text),
+		cmocka_unit_test(numbers_read_well),
+		cmocka_unit_test(equal_names_are_one),
+		cmocka_unit_test(heap_sorts),
+		cmocka_unit_test(conveyor_finishes_in_order),
 	};
 	return cmocka_run_group_tests_name("base", tests, NULL, NULL);
 }

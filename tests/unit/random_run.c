@@ -5,7 +5,14 @@
 #include <intel-pt.h>
 #include <stdbool.h>
 
-enum { INSTRUCTIONS = 150, STEPS = 3000, TRACE_SIZE = 1 << 17, RING_SIZE = 64, LONGEST_TNT = 47, SHORT_TNT = 6 };
+enum {
+	INSTRUCTIONS = 150,
+	STEPS = 3000,
+	TRACE_SIZE = 1 << 17,
+	RING_SIZE = 64,
+	LONGEST_TNT = 47,
+	SHORT_TNT = 6
+};
 enum kind { NOP, LONG_NOP, CONDITIONAL, JUMP, CALL, INDIRECT_JUMP, INDIRECT_CALL, RETURN, SYSCALL, KINDS };
 
 static const struct {
@@ -13,9 +20,15 @@ static const struct {
 	size_t opcode_size;
 	bool has_target;
 } encodings[KINDS] = {
-	[NOP] = {"\x90", 1}, [LONG_NOP] = {"\x66\x0f\x1f\x04\x00", 5}, [CONDITIONAL] = {"\x0f\x84", 2, true},
-	[JUMP] = {"\xe9", 1, true}, [CALL] = {"\xe8", 1, true}, [INDIRECT_JUMP] = {"\x41\xff\xe0", 3},
-	[INDIRECT_CALL] = {"\xff\xd0", 2}, [RETURN] = {"\xc3", 1}, [SYSCALL] = {"\x0f\x05", 2},
+	[NOP] = {"\x90", 1},
+	[LONG_NOP] = {"\x66\x0f\x1f\x04\x00", 5},
+	[CONDITIONAL] = {"\x0f\x84", 2, true},
+	[JUMP] = {"\xe9", 1, true},
+	[CALL] = {"\xe8", 1, true},
+	[INDIRECT_JUMP] = {"\x41\xff\xe0", 3},
+	[INDIRECT_CALL] = {"\xff\xd0", 2},
+	[RETURN] = {"\xc3", 1},
+	[SYSCALL] = {"\x0f\x05", 2},
 };
 
 struct cpu {
@@ -38,7 +51,8 @@ static void write_program(struct cpu *cpu, struct buffer *code)
 {
 	uint64_t address = RUN_CODE_ADDRESS;
 	for (size_t i = 0; i <= INSTRUCTIONS; i++) {
-		enum kind kind = i + 1 >= INSTRUCTIONS ? INDIRECT_JUMP : random_below(&cpu->seed, i % 8 ? SYSCALL : KINDS);
+		enum kind kind = i + 1 >= INSTRUCTIONS ? INDIRECT_JUMP
+						       : random_below(&cpu->seed, i % 8 ? SYSCALL : KINDS);
 		size_t first = kind == JUMP || kind == CALL ? i + 1 : 0;
 		cpu->program[i].kind = kind;
 		cpu->program[i].target = first + random_below(&cpu->seed, (uint32_t)(INSTRUCTIONS - first));
@@ -46,8 +60,10 @@ static void write_program(struct cpu *cpu, struct buffer *code)
 		address += encodings[kind].opcode_size + (encodings[kind].has_target ? 4 : 0);
 	}
 	for (size_t i = 0; i < INSTRUCTIONS; i++) {
-		uint32_t distance = (uint32_t)(cpu->program[cpu->program[i].target].address - cpu->program[i + 1].address);
-		buffer_add(code, encodings[cpu->program[i].kind].opcode, encodings[cpu->program[i].kind].opcode_size);
+		uint32_t distance = (uint32_t)(cpu->program[cpu->program[i].target].address -
+					       cpu->program[i + 1].address);
+		buffer_add(code, encodings[cpu->program[i].kind].opcode,
+			   encodings[cpu->program[i].kind].opcode_size);
 		for (unsigned byte = 0; encodings[cpu->program[i].kind].has_target && byte < 4; byte++)
 			buffer_add_byte(code, (char)(distance >> 8 * byte));
 	}
@@ -62,8 +78,10 @@ static void send(struct cpu *cpu, struct pt_packet packet)
 
 static void send_address(struct cpu *cpu, enum pt_packet_type type, uint64_t address)
 {
-	static const enum pt_ip_compression forms[] = {pt_ipc_full, pt_ipc_sext_48, pt_ipc_update_48, pt_ipc_update_32, pt_ipc_update_16};
-	enum pt_ip_compression form = forms[random_below(&cpu->seed, (address ^ cpu->last_address) >> 16 ? 4 : 5)];
+	static const enum pt_ip_compression forms[] = {pt_ipc_full, pt_ipc_sext_48, pt_ipc_update_48,
+						       pt_ipc_update_32, pt_ipc_update_16};
+	enum pt_ip_compression form =
+		forms[random_below(&cpu->seed, (address ^ cpu->last_address) >> 16 ? 4 : 5)];
 	send(cpu, (struct pt_packet){.type = type, .payload.ip = {form, address}});
 	cpu->last_address = address;
 }
@@ -72,7 +90,8 @@ static void flush_bits(struct cpu *cpu)
 {
 	bool is_long = cpu->bit_count > SHORT_TNT || random_below(&cpu->seed, 10) == 0;
 	if (cpu->bit_count)
-		send(cpu, (struct pt_packet){.type = is_long ? ppt_tnt_64 : ppt_tnt_8, .payload.tnt = {cpu->bit_count, cpu->bits}});
+		send(cpu, (struct pt_packet){.type = is_long ? ppt_tnt_64 : ppt_tnt_8,
+					     .payload.tnt = {cpu->bit_count, cpu->bits}});
 	vector_each (address, &cpu->deferred)
 		send_address(cpu, ppt_tip, *address);
 	cpu->bits = cpu->bit_count = 0;
@@ -100,7 +119,8 @@ static void send_psb(struct cpu *cpu, uint64_t address)
 	flush_bits(cpu);
 	send(cpu, (struct pt_packet){.type = ppt_psb});
 	cpu->last_address = cpu->ring_depth = 0;
-	send(cpu, (struct pt_packet){.type = ppt_mode, .payload.mode = {.leaf = pt_mol_exec, .bits.exec.csl = 1}});
+	send(cpu,
+	     (struct pt_packet){.type = ppt_mode, .payload.mode = {.leaf = pt_mol_exec, .bits.exec.csl = 1}});
 	send_address(cpu, ppt_fup, address);
 	send(cpu, (struct pt_packet){.type = ppt_psbend});
 }

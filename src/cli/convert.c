@@ -80,7 +80,6 @@ static enum exit_status conclude(const struct conversion *job, enum exit_status 
 static enum exit_status convert_catalog(struct conversion *job)
 {
 	enum exit_status status = EXIT_FAILED;
-	crew_init(&job->crew, job->options.jobs);
 	passes_init(&job->passes, &job->catalog, &job->options, &job->crew);
 	if (settle_times(job)) {
 		status = conclude(job, write_outputs(job));
@@ -89,7 +88,6 @@ static enum exit_status convert_catalog(struct conversion *job)
 		conclude(job, status);
 	}
 	passes_deinit(&job->passes);
-	crew_deinit(&job->crew);
 	return status;
 }
 
@@ -129,7 +127,9 @@ static enum exit_status convert_inputs(struct command *command, const struct inp
 	}
 	vector_each (warning, &command->warnings.list)
 		warn(&job.warnings, warning->code, "%s", warning->message);
+	crew_init(&job.crew, options->jobs);
 	programs_init(&job.programs, &options->search, !options->keeps_mangled);
+	job.programs.crew = &job.crew;
 	catalog_init(&job.catalog, &job.programs, &job.warnings);
 	job.catalog.shows_stubs = options->shows_stubs;
 
@@ -138,6 +138,7 @@ static enum exit_status convert_inputs(struct command *command, const struct inp
 	command->empty_count += job.is_empty;
 	catalog_deinit(&job.catalog);
 	programs_deinit(&job.programs);
+	crew_deinit(&job.crew);
 	warnings_free(&job.warnings);
 	vector_free(&job.options.outputs);
 	arena_free(&paths);

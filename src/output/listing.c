@@ -1,7 +1,7 @@
 /* Writes each executed instruction on a line: thread, time, address, function and disassembly. */
 #include "base/text.h"
+#include "image/disassembler.h"
 #include "output/format.h"
-#include "pt/disassembler.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* Checks counts against a program's instructions, on x86 and AArch64. Elsewhere all is taken on trust. */
 #pragma once
 
+#include "image/instruction.h"
 #include "image/program.h"
-#include "pt/instruction.h"
 
 struct code_reader {
 	struct program *program;

@@ -1,8 +1,8 @@
 /* A block: straight code up to the next control transfer, with what the walker needs decided once. */
 #pragma once
 
+#include "image/instruction.h"
 #include "image/program.h"
-#include "pt/instruction.h"
 #include "pt/options.h"
 
 #include <stdatomic.h>

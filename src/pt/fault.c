@@ -1,7 +1,7 @@
 #include "pt/fault.h"
 
+#include "image/disassembler.h"
 #include "pt/chunk.h"
-#include "pt/disassembler.h"
 #include "pt/packet.h"
 
 #include <inttypes.h>

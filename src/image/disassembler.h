@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "pt/instruction.h"
+#include "image/instruction.h"
 
 struct disassembler {
 	struct instruction_decoder decoder;

@@ -1,4 +1,4 @@
-#include "pt/disassembler.h"
+#include "image/disassembler.h"
 
 #include <capstone/capstone.h>
 

@@ -1,4 +1,4 @@
-#include "pt/instruction.h"
+#include "image/instruction.h"
 
 #include "base/memory.h"
 

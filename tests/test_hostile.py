@@ -19,10 +19,11 @@ FIRST_PSB = DEMO_TRACE.index(b"\x02\x82" * 8)
 
 def cap_resources():
     """CPU time does not depend on the machine's load. Sanitizers need terabytes of address space."""
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-    resource.setrlimit(resource.RLIMIT_FSIZE, (200 << 20, 200 << 20))
-    if "-fsanitize" not in (support.BUILD / "Makefile").read_text():
-        resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
+    is_sanitized = "-fsanitize" in (support.BUILD / "Makefile").read_text()
+    resource.setrlimit(resource.RLIMIT_CPU, [100 if is_sanitized else 8] * 2)
+    resource.setrlimit(resource.RLIMIT_FSIZE, [200 << 20] * 2)
+    if not is_sanitized:
+        resource.setrlimit(resource.RLIMIT_AS, [400 << 20] * 2)
 
 
 class Case(support.Case):

@@ -24,6 +24,11 @@ static void give_up(struct perf_inflater *inflater, const char *problem)
 	inflater->output.count = inflater->taken = 0;
 }
 
+static bool is_overgrown(const struct perf_inflater *inflater)
+{
+	return inflater->bytes_out > ALWAYS_ALLOWED + LARGEST_RATIO * inflater->bytes_in;
+}
+
 void perf_inflater_feed(struct perf_inflater *inflater, struct cursor bytes)
 {
 	if (!inflater->stream) {
@@ -32,7 +37,7 @@ void perf_inflater_feed(struct perf_inflater *inflater, struct cursor bytes)
 	}
 	if (!inflater->stream)
 		out_of_memory();
-	if (starts_zstd_frame(bytes)) {
+	if (starts_zstd_frame(bytes) && !is_overgrown(inflater)) {
 		ZSTD_DCtx_reset(inflater->stream, ZSTD_reset_session_only);
 		inflater->is_broken = false;
 	}
@@ -64,7 +69,7 @@ static void inflate_more(struct perf_inflater *inflater)
 	inflater->is_drained = from.pos == from.size && to.pos < to.size;
 	if (ZSTD_isError(result))
 		give_up(inflater, damaged);
-	else if (inflater->bytes_out > ALWAYS_ALLOWED + LARGEST_RATIO * inflater->bytes_in)
+	else if (is_overgrown(inflater))
 		give_up(inflater, "they grow more than 8192-fold, which no recording does");
 }
 

@@ -127,6 +127,11 @@ class Limits(Case):
         self.assertEqual(summary["samples"], 1)
         self.assertIn("8192-fold", said)
 
+    def test_a_trace_of_the_idle_thread_on_a_cpu_that_cannot_be(self):
+        tid_and_cpu = FIRST_PSB - 12
+        summary = self.converted(DEMO_TRACE[:tid_and_cpu] + struct.pack("ii", 0, 1 << 20) + DEMO_TRACE[tid_and_cpu + 8:])
+        self.assertEqual((summary["threads"], summary["gaps"]["missing_code"]), (2, 1))
+
     def test_a_line_and_a_stack_without_end(self):
         heading, frame = b"app 7 1.000001: 1 cycles:\n", b"\t1130 leaf (/a)\n"
         self.assertEqual(self.converted(heading + frame + b"\n" + b"x" * (20 << 20))["samples"], 1)

@@ -38,7 +38,8 @@ static void read_piece(struct perf_aux *aux, const struct file *file, const stru
 	piece.tsc_reference = cursor_u64(body);
 	piece.buffer = cursor_u32(body);
 	piece.tid = (int32_t)cursor_u32(body);
-	piece.cpu = (int32_t)cursor_u32(body);
+	uint32_t cpu = cursor_u32(body);
+	piece.cpu = cpu < CPU_LIMIT ? (int32_t)cpu : NO_CPU;
 	if (!body->overrun && piece.size)
 		vector_push(&aux->pieces.list, piece);
 }

@@ -65,3 +65,19 @@ uint64_t kallsyms_fill(const struct kallsyms *symbols, const char *module, struc
 	symbol_table_finish(table, highest + MIN(2 * PAGE - highest % PAGE, UINT64_MAX - highest));
 	return lowest;
 }
+
+struct symbol_table kallsyms_take_own(struct kallsyms *symbols)
+{
+	struct symbol_table table = symbols->own;
+	symbols->own = (struct symbol_table){0};
+	if (!table.symbols.count)
+		kallsyms_fill(symbols, "", &table);
+	return table;
+}
+
+void kallsyms_free(struct kallsyms *symbols)
+{
+	symbol_table_free(&symbols->own);
+	free(symbols->at);
+	*symbols = (struct kallsyms){0};
+}

@@ -13,6 +13,7 @@ struct kallsyms_entry {
 struct kallsyms {
 	struct kallsyms_entry *at;
 	size_t count, capacity;
+	struct symbol_table own; /* of the kernel's own functions, if it was filled ahead */
 };
 
 /* Appends the functions, whose strings are cut out of `text`. Those whose addresses are hidden are left out.
@@ -24,3 +25,9 @@ uint64_t kallsyms_address(const struct kallsyms *, const char *name);
 
 /* Fills a table with the functions of `module`, and returns the lowest address, or 0 if there are none. */
 uint64_t kallsyms_fill(const struct kallsyms *, const char *module, struct symbol_table *);
+
+/* Hands over the table of the kernel's own functions. */
+struct symbol_table kallsyms_take_own(struct kallsyms *);
+
+/* Leaves it empty. */
+void kallsyms_free(struct kallsyms *);

@@ -90,7 +90,7 @@ static bool read_running_kallsyms(struct program *kernel)
 		return false;
 	if (!kernel->build_id.size &&
 	    kallsyms_address(&kernel->kallsyms, anchor_of(kernel)) != kernel->system->anchor_address)
-		kernel->kallsyms.count = 0;
+		kallsyms_free(&kernel->kallsyms);
 	return kernel->kallsyms.count;
 }
 
@@ -142,9 +142,8 @@ void kernel_load(struct program *kernel)
 	if (kernel->status != PROGRAM_FOUND && has_kallsyms) {
 		elf_file_close(&kernel->file);
 		symbol_table_free(&kernel->symbols);
-		kernel->symbols = (struct symbol_table){0};
+		kernel->symbols = kallsyms_take_own(&kernel->kallsyms);
 		kernel->segments.count = 0;
-		kallsyms_fill(&kernel->kallsyms, "", &kernel->symbols);
 		place_by_anchor(kernel, kallsyms_address(&kernel->kallsyms, anchor_of(kernel)));
 		kernel->status = PROGRAM_FOUND;
 	}

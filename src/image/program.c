@@ -19,7 +19,7 @@ static void free_program(struct program *program)
 	unwind_rules_free(&program->unwind_rules);
 	code_loads_free(&program->code_loads);
 	elf_file_close(&program->kcore);
-	vector_free(&program->kallsyms);
+	kallsyms_free(&program->kallsyms);
 	buffer_free(&program->description);
 	free(program->described_by);
 	scopes_free(program->scopes);

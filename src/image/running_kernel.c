@@ -14,7 +14,7 @@ void running_kernel_deinit(struct running_kernel *kernel)
 	if (kernel->errand.crew)
 		conveyor_deinit(&kernel->errand);
 	buffer_free(&kernel->text);
-	vector_free(&kernel->symbols);
+	kallsyms_free(&kernel->symbols);
 	pthread_mutex_destroy(&kernel->lock);
 }
 
@@ -22,6 +22,7 @@ static void read_symbols(struct running_kernel *kernel)
 {
 	if (read_whole(open_regular(RUNNING_KALLSYMS), &kernel->text))
 		kallsyms_parse((char *)buffer_text(&kernel->text), &kernel->symbols);
+	kallsyms_fill(&kernel->symbols, "", &kernel->symbols.own);
 	kernel->is_read = true;
 }
 
@@ -50,7 +51,7 @@ void running_kernel_read_ahead(struct running_kernel *kernel, struct crew *crew)
 void running_kernel_take(struct running_kernel *kernel, struct buffer *text, struct kallsyms *symbols)
 {
 	buffer_free(text);
-	vector_free(symbols);
+	kallsyms_free(symbols);
 	pthread_mutex_lock(&kernel->lock);
 	if (!kernel->symbols.count)
 		read_symbols(kernel);

@@ -76,11 +76,15 @@ static inline uint64_t read_at(struct perf_records *records, uint64_t offset, st
 	uint16_t size = cursor_u16(&head);
 	if (!record->type || record->type > UINT16_MAX || size < RECORD_HEADER_SIZE)
 		return 0;
-	record->body = peek(records, offset, size, error);
-	if (!cursor_bytes(&record->body, RECORD_HEADER_SIZE))
+	struct cursor body = peek(records, offset, size, error);
+	if (!cursor_bytes(&body, RECORD_HEADER_SIZE))
 		return 0;
 
-	struct cursor body = record->body;
+	/* Field by field, since a copy of the whole would go by way of the stack, and stall. */
+	record->body.at = body.at;
+	record->body.end = body.end;
+	record->body.swapped = body.swapped;
+	record->body.overrun = false;
 	uint64_t payload = record->type == RECORD_AUXTRACE		? cursor_u64(&body)
 			   : record->type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&body)
 									: 0;

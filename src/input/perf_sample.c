@@ -108,12 +108,17 @@ static void parse_trace(struct perf_sample *sample, struct cursor *body)
 
 bool perf_sample_parse(struct perf_sample *sample, const struct perf_record *record)
 {
-	struct cursor body = record->body, none = cursor_over(NULL, 0, body.swapped);
+	struct cursor body = record->body;
 	sample->event = perf_events_of_sample(&record->header->events, body);
 	if (!sample->event)
 		return false;
-	sample->counters = sample->chain = sample->raw = sample->branches = none;
-	sample->registers = sample->stack = sample->trace = none;
+	sample->counters = cursor_over(NULL, 0, body.swapped);
+	sample->chain = cursor_over(NULL, 0, body.swapped);
+	sample->raw = cursor_over(NULL, 0, body.swapped);
+	sample->branches = cursor_over(NULL, 0, body.swapped);
+	sample->registers = cursor_over(NULL, 0, body.swapped);
+	sample->stack = cursor_over(NULL, 0, body.swapped);
+	sample->trace = cursor_over(NULL, 0, body.swapped);
 	sample->branch_index = UINT64_MAX;
 	sample->stack_is_full = false;
 

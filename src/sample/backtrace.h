@@ -21,7 +21,11 @@ struct backtrace {
 
 static inline void backtrace_add(struct backtrace *backtrace, const struct place *place)
 {
-	vector_reserve(&backtrace->functions, place->count);
-	for (size_t i = 0; i < place->count; i++)
-		backtrace->functions.at[backtrace->functions.count++] = place->functions[i];
+	size_t count = place->count;
+	vector_reserve(&backtrace->functions, count + PLACE_ROOM);
+	function_id *end = backtrace->functions.at + backtrace->functions.count;
+	memcpy(end, place->functions, PLACE_ROOM * sizeof *end);
+	if (unlikely(count > PLACE_ROOM))
+		memcpy(end, place->functions, count * sizeof *end);
+	backtrace->functions.count += count;
 }

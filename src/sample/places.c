@@ -28,8 +28,8 @@ static struct place *add_place(struct places *places, const struct mapping *mapp
 	if (program && !places->hides_inlined)
 		program_inlined(program, address, &inlined);
 
-	struct place *place =
-		arena_allocate(&places->arena, sizeof *place + (inlined.count + 1) * sizeof(function_id));
+	struct place *place = arena_allocate(
+		&places->arena, sizeof *place + MAX(inlined.count + 1, PLACE_ROOM) * sizeof(function_id));
 	place->program = program;
 	place->address = address;
 	while (inlined.count)

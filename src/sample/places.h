@@ -5,6 +5,9 @@
 #include "image/unwind_rules.h"
 #include "recording/recording.h"
 
+/* A place has room for at least so many functions, which lets them be copied without a loop. */
+enum { PLACE_ROOM = 8 };
+
 struct place {
 	struct program *program; /* NULL if nothing is mapped there */
 	uint64_t address;	 /* in the program */
@@ -14,7 +17,7 @@ struct place {
 	function_id functions[]; /* innermost first: those inlined, and then the one they lie in */
 };
 
-enum { RECENT_PLACE_BITS = 11 };
+enum { RECENT_PLACE_BITS = 12 };
 
 struct places {
 	bool hides_inlined, ignores_kernel;

@@ -1,19 +1,24 @@
 #include "sample/queue.h"
 
-void sample_queue_add(struct sample_queue *queue, struct queued_sample sample, const function_id *stack,
-		      size_t depth)
+struct queued_sample *sample_queue_add(struct sample_queue *queue, const struct sample *sample,
+				       const struct event_role *role, const function_id *stack, size_t depth)
 {
-	sample.order = queue->added++;
-	sample.first_function = queue->functions.count;
-	sample.depth = depth;
-	vector_push(&queue->samples, sample);
+	vector_push(&queue->samples, (struct queued_sample){.time = sample->time,
+							    .period = sample->period,
+							    .thread = sample->thread,
+							    .role = role,
+							    .order = queue->added++,
+							    .first_function = queue->functions.count,
+							    .depth = depth + role->is_a_frame,
+							    .notes = NULL});
 	vector_reserve(&queue->functions, depth);
-	while (depth)
-		queue->functions.at[queue->functions.count++] = stack[--depth];
-	if (sample.role->is_a_frame) {
-		vector_push(&queue->functions, sample.role->name);
-		vector_last(&queue->samples).depth++;
-	}
+	function_id *outermost = queue->functions.at + queue->functions.count;
+	for (size_t i = 0; i < depth; i++)
+		outermost[i] = stack[depth - 1 - i];
+	queue->functions.count += depth;
+	if (role->is_a_frame)
+		vector_push(&queue->functions, role->name);
+	return &vector_last(&queue->samples);
 }
 
 static int by_thread_then_time(const void *left, const void *right)

@@ -26,8 +26,9 @@ struct sample_queue {
 	uint64_t added;
 };
 
-/* `stack` is innermost first. */
-void sample_queue_add(struct sample_queue *, struct queued_sample, const function_id *stack, size_t depth);
+/* `stack` is innermost first. The caller may give the result a period and notes. */
+struct queued_sample *sample_queue_add(struct sample_queue *, const struct sample *,
+				       const struct event_role *, const function_id *stack, size_t depth);
 
 /* Moves the samples up to `time` to the front, by thread and then time, and returns how many they are. */
 size_t sample_queue_sort(struct sample_queue *, uint64_t time);

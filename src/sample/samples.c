@@ -88,20 +88,18 @@ static bool needs_stack(const struct pass *pass, const struct sample *sample, co
 
 static void enqueue(struct pass *pass, const struct sample *sample, const struct event_role *role)
 {
-	struct queued_sample queued = {
-		.time = sample->time, .period = sample->period, .thread = sample->thread, .role = role};
 	if (!needs_stack(pass, sample, role)) {
-		sample_queue_add(&pass->queue, queued, NULL, 0);
+		sample_queue_add(&pass->queue, sample, role, NULL, 0);
 		return;
 	}
 	const struct backtrace *backtrace = resolver_resolve(&pass->resolver, sample);
-	queued.period = role->is_a_frame ? 1 : MAX(queued.period, 1);
+	struct queued_sample *queued = sample_queue_add(&pass->queue, sample, role, backtrace->functions.at,
+							role->is_main ? backtrace->functions.count : 0);
+	queued->period = role->is_a_frame ? 1 : MAX(sample->period, 1);
 	if (is_mark(pass, sample, role))
-		queued.notes = notes_of_sample(sample, backtrace, pass->resolver.functions);
+		queued->notes = notes_of_sample(sample, backtrace, pass->resolver.functions);
 	if (role->is_main && pass->slicing.makes_slices)
-		count_weight(pass, backtrace, queued.period);
-	sample_queue_add(&pass->queue, queued, backtrace->functions.at,
-			 role->is_main ? backtrace->functions.count : 0);
+		count_weight(pass, backtrace, queued->period);
 }
 
 static bool is_selected(const struct pass *pass, const struct sample *sample)

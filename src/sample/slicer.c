@@ -49,16 +49,15 @@ static void release_held(struct slicer *slicer, struct slicing *slicing, uint64_
 }
 
 /* Written in place: timeline_add() would build the event on the stack, and stall on copying it. */
-static inline void add_edge(struct timeline *timeline, enum event_kind kind, uint64_t time,
-			    const function_id *stack, size_t depth, unsigned flags)
+static inline struct event *add_event(struct timeline *timeline, enum event_kind kind, uint64_t time,
+				      function_id function, size_t depth)
 {
 	if (unlikely(timeline->next == timeline->limit))
 		timeline_flush(timeline);
-	*timeline->next++ = (struct event){.time = time,
-					   .function = stack[depth],
-					   .depth = event_depth(depth),
-					   .kind = (uint8_t)kind,
-					   .flags = (uint8_t)flags};
+	struct event *event = timeline->next++;
+	*event = (struct event){
+		.time = time, .function = function, .depth = event_depth(depth), .kind = (uint8_t)kind};
+	return event;
 }
 
 static void leave_down_to(struct slicer *slicer, struct slicing *slicing, size_t depth, uint64_t time)
@@ -67,7 +66,7 @@ static void leave_down_to(struct slicer *slicer, struct slicing *slicing, size_t
 	struct timeline *timeline = slicing->timeline;
 	const function_id *stack = slicer->stack.at;
 	for (size_t open = slicer->open_count; open > depth; open--)
-		add_edge(timeline, EVENT_LEAVE, time, stack, open - 1, 0);
+		add_event(timeline, EVENT_LEAVE, time, stack[open - 1], open - 1);
 	slicer->open_count = MIN(slicer->open_count, depth);
 }
 
@@ -77,7 +76,8 @@ static void enter_rest(struct slicer *slicer, struct slicing *slicing, uint64_t 
 	struct timeline *timeline = slicing->timeline;
 	const function_id *stack = slicer->stack.at;
 	for (size_t depth = slicer->open_count, count = slicer->stack.count; depth < count; depth++)
-		add_edge(timeline, EVENT_ENTER, time, stack, depth, flags | EVENT_IS_NO_CALL);
+		add_event(timeline, EVENT_ENTER, time, stack[depth], depth)->flags =
+			(uint8_t)(flags | EVENT_IS_NO_CALL);
 	slicer->open_count = slicer->stack.count;
 }
 
@@ -185,11 +185,8 @@ void slicer_take(struct slicer *slicer, struct slicing *slicing, struct queued_s
 	slicer->since = sample.time;
 	slicer->duration = duration;
 	slicer->reach = reach;
-	timeline_add(slicing->timeline, (struct event){.time = sample.time,
-						       .value = sample.period,
-						       .function = stack[sample.depth - 1],
-						       .depth = event_depth(slicer->open_count),
-						       .kind = EVENT_SAMPLE});
+	add_event(slicing->timeline, EVENT_SAMPLE, sample.time, stack[sample.depth - 1], slicer->open_count)
+		->value = sample.period;
 	if (sample.notes)
 		show_aside(slicer, slicing, &sample);
 }

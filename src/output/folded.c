@@ -10,6 +10,7 @@ static bool write_folded(const struct results *results, struct destination *dest
 	struct outline outline = call_tree_outline(&results->tree);
 	AUTO_BUFFER struct buffer stack = {0};
 	VECTOR(size_t) length_by_depth = {0};
+	vector_push(&length_by_depth, 0);
 	vector_each (item, &outline) {
 		vector_extend_to(&length_by_depth, item->depth + 2);
 		stack.count = length_by_depth.at[item->depth];

@@ -23,7 +23,7 @@ void flow_probe_if_due(struct flow *);
 static ALWAYS_INLINE struct transfer *emit(struct flow *flow, enum transfer_kind kind, unsigned flags,
 					   uint64_t address, function_id function)
 {
-	if (unlikely(flow->next >= flow->limit))
+	if (unlikely(flow->next == flow->limit))
 		flow_make_room(flow, flow_transfer_count(flow));
 	struct transfer *transfer = flow->next++;
 	*transfer = (struct transfer){.time = flow->instructions,
@@ -90,10 +90,10 @@ static ALWAYS_INLINE void emit_jump(struct flow *flow, const struct block *from,
 		flow->loaded_stack = false;
 
 	/* A call through a stub becomes a call of what is behind it. */
-	struct transfer *last = flow_transfer_count(flow) > flow->settled ? flow->next - 1 : NULL;
-	if (from->arrival & TO_STUB && last && last->kind == TRANSFER_CALL && last->flags & TO_STUB) {
-		last->function = to->function;
-		last->flags = to->arrival | BY_CALL_INSTRUCTION;
+	if (from->arrival & TO_STUB && flow_transfer_count(flow) > flow->settled &&
+	    flow->next[-1].kind == TRANSFER_CALL && flow->next[-1].flags & TO_STUB) {
+		flow->next[-1].function = to->function;
+		flow->next[-1].flags = to->arrival | BY_CALL_INSTRUCTION;
 	} else {
 		emit_arrival(flow, TRANSFER_JUMP, flags, to);
 	}

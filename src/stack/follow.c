@@ -4,15 +4,17 @@
 #include "stack/marks.h"
 #include "stack/pauses.h"
 
-static ALWAYS_INLINE struct event event_for(const struct transfer *transfer, function_id function,
-					    size_t depth, size_t kind)
+/* Field by field: gcc builds a whole struct on the stack first, and then stalls reading it back. */
+static ALWAYS_INLINE void put_event(struct event *event, const struct transfer *transfer,
+				    function_id function, size_t depth, size_t kind)
 {
-	return (struct event){.time = transfer->time,
-			      .instructions = transfer->instructions,
-			      .cycles = transfer->cycles,
-			      .function = function,
-			      .depth = (uint16_t)depth,
-			      .kind = (uint8_t)kind};
+	event->time = transfer->time;
+	event->instructions = transfer->instructions;
+	event->cycles = transfer->cycles;
+	event->function = function;
+	event->depth = (uint16_t)depth;
+	event->kind = (uint8_t)kind;
+	event->flags = 0;
 }
 
 static ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, const struct transfer *transfer)
@@ -48,16 +50,15 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 				(function_id)((top->function & mask) | (transfer->function & ~mask));
 			top[1] = (struct frame){.return_address = transfer->address,
 						.function = transfer->function};
-			*event++ = event_for(transfer, function, depth - is_return, is_return);
+			put_event(event++, transfer, function, depth - is_return, is_return);
 			top += (ptrdiff_t)(mask | 1);
 			depth += mask | 1;
 		} else if (is_plain_tail_call(top, transfer)) {
-			*event++ = event_for(transfer, top->function, depth - 1, EVENT_LEAVE);
+			put_event(event++, transfer, top->function, depth - 1, EVENT_LEAVE);
 			top->function = transfer->function;
-			*event++ = (struct event){.time = transfer->time,
-						  .function = top->function,
-						  .depth = (uint16_t)(depth - 1),
-						  .flags = EVENT_IS_TAIL_CALL};
+			put_event(event, transfer, top->function, depth - 1, EVENT_ENTER);
+			event->instructions = event->cycles = 0;
+			event++->flags = EVENT_IS_TAIL_CALL;
 		} else {
 			break;
 		}

@@ -106,19 +106,27 @@ static void parse_trace(struct perf_sample *sample, struct cursor *body)
 	sample->trace = cursor_take(body, cursor_u64(body), 1);
 }
 
+/* Field by field, since a copy of the whole would go by way of the stack, and stall. */
+static inline void make_empty(struct cursor *part, const struct cursor *body)
+{
+	part->at = part->end = body->at;
+	part->swapped = body->swapped;
+	part->overrun = false;
+}
+
 bool perf_sample_parse(struct perf_sample *sample, const struct perf_record *record)
 {
 	struct cursor body = record->body;
 	sample->event = perf_events_of_sample(&record->header->events, body);
 	if (!sample->event)
 		return false;
-	sample->counters = cursor_over(NULL, 0, body.swapped);
-	sample->chain = cursor_over(NULL, 0, body.swapped);
-	sample->raw = cursor_over(NULL, 0, body.swapped);
-	sample->branches = cursor_over(NULL, 0, body.swapped);
-	sample->registers = cursor_over(NULL, 0, body.swapped);
-	sample->stack = cursor_over(NULL, 0, body.swapped);
-	sample->trace = cursor_over(NULL, 0, body.swapped);
+	make_empty(&sample->counters, &body);
+	make_empty(&sample->chain, &body);
+	make_empty(&sample->raw, &body);
+	make_empty(&sample->branches, &body);
+	make_empty(&sample->registers, &body);
+	make_empty(&sample->stack, &body);
+	make_empty(&sample->trace, &body);
 	sample->branch_index = UINT64_MAX;
 	sample->stack_is_full = false;
 

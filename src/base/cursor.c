@@ -1,16 +1,5 @@
 #include "base/cursor.h"
 
-struct cursor cursor_take(struct cursor *cursor, uint64_t count, uint64_t size)
-{
-	uint64_t total;
-	if (__builtin_mul_overflow(count, size, &total))
-		total = UINT64_MAX;
-	const uint8_t *bytes = cursor_bytes(cursor, total);
-	struct cursor part = cursor_over(bytes, bytes ? total : 0, cursor->swapped);
-	part.overrun = !bytes;
-	return part;
-}
-
 static uint64_t read_leb128(struct cursor *cursor, bool is_signed)
 {
 	uint64_t value = 0;

@@ -18,7 +18,7 @@ struct cursor {
 static inline struct cursor cursor_over(const void *bytes, size_t size, bool swapped)
 {
 	const uint8_t *start = bytes ? bytes : (const void *)"";
-	return (struct cursor){.at = start, .end = start + size, .swapped = swapped};
+	return (struct cursor){.at = start, .end = start + size, .swapped = swapped, .overrun = false};
 }
 
 static inline size_t cursor_left(const struct cursor *cursor)
@@ -76,7 +76,16 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 }
 
 /* Steps over `count` items of `size` bytes, and returns a cursor over them alone. */
-struct cursor cursor_take(struct cursor *, uint64_t count, uint64_t size);
+static inline struct cursor cursor_take(struct cursor *cursor, uint64_t count, uint64_t size)
+{
+	uint64_t total;
+	if (__builtin_mul_overflow(count, size, &total))
+		total = UINT64_MAX;
+	const uint8_t *bytes = cursor_bytes(cursor, total);
+	struct cursor part = cursor_over(bytes, bytes ? total : 0, cursor->swapped);
+	part.overrun = !bytes;
+	return part;
+}
 
 uint64_t cursor_uleb128(struct cursor *);
 int64_t cursor_sleb128(struct cursor *);

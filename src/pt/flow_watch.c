@@ -1,25 +1,25 @@
 /* The detail that only some outputs want: legs, probes, code and inlined functions. */
 #include "pt/flow_steps.h"
 
-static void note_inlined(struct flow *flow, const struct block *block)
+/* Whether the last transfer left just these inlined functions open. */
+static bool shows_already(const struct flow *flow, const function_id *wanted)
 {
-	static const function_id none = FUNCTION_NONE;
-	const struct transfer *last = flow_transfer_count(flow) > flow->settled ? flow->next - 1 : NULL;
-	const function_id *wanted = block_inlined(block);
-	const function_id *shown = !last			    ? NULL
-				   : last->kind == TRANSFER_INLINED ? last->inlined
-				   : last->kind == TRANSFER_CALL    ? &none
-								    : NULL;
-	for (size_t i = 0; shown && shown[i] == wanted[i]; i++)
-		if (!wanted[i])
-			return;
-	emit(flow, TRANSFER_INLINED, 0, 0, block->function)->inlined = wanted;
+	if (flow_transfer_count(flow) == flow->settled)
+		return false;
+	const struct transfer *last = &flow->next[-1];
+	if (last->kind != TRANSFER_INLINED)
+		return last->kind == TRANSFER_CALL && !*wanted;
+	size_t i = 0;
+	while (wanted[i] && wanted[i] == last->inlined[i])
+		i++;
+	return wanted[i] == last->inlined[i];
 }
 
 void flow_run_watched(struct flow *flow, const struct block *block, unsigned count, bool branches)
 {
-	if (flow->finder->graph->options.shows_inlined && !(block->arrival & TO_STUB))
-		note_inlined(flow, block);
+	if (flow->finder->graph->options.shows_inlined && !(block->arrival & TO_STUB) &&
+	    !shows_already(flow, block_inlined(block)))
+		emit(flow, TRANSFER_INLINED, 0, 0, block->function)->inlined = block_inlined(block);
 	flow->instructions += count;
 	if (flow->chunk->leg_sink)
 		add_to_leg(flow, block, branches, LEG_BRANCHES);

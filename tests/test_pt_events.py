@@ -77,6 +77,8 @@ class Marks(Scenario):
         self.assertEqual([event["ts"] for event in events], sorted(event["ts"] for event in events))
         self.assertEqual([(event["tid"], event["ts"]) for event in events if event["ph"] == "i"], [(PID, 0.4)])
         self.assertEqual(self.tree(), "_start(f(g) g [syscall])")
+        self.assertEqual(self.folded("--weight=samples"), {"program;f": 1})
+        self.assertEqual(self.warning_codes("--weight=samples", "-o", "samples.svg"), ["trace_left_out"])
 
 
 class LessThanEverything(Scenario):

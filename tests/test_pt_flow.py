@@ -135,6 +135,10 @@ class Gaps(Scenario):
         self.assertEqual(self.tree(), "_start([unknown]([gap] callback [gap]) [syscall])")
         self.assertEqual(self.gaps(), {"missing_code": 2})
 
+    def test_a_run_on_a_cpu_whose_trace_is_not_there(self):
+        self.record(CALLS, "sync:100,_start tnt:N fup:g pgd sync:900 mode:64 pge:.back tip:g tnt:T pgd")
+        self.assertEqual((self.tree(), self.gaps()), ("_start(f(g([interrupt] [gap])) g [syscall])", {"lost": 1}))
+
     def test_a_full_buffer(self):
         program = self.program(CALLS)
         recording = self.begin(program)

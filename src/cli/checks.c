@@ -98,6 +98,23 @@ static bool weight_applies(enum weight weight, const struct catalog *catalog,
 	}
 }
 
+static unsigned needs_of(const struct options *options)
+{
+	unsigned needs = options->gates.baseline ? NEEDS_COSTS : 0;
+	vector_each (output, &options->outputs)
+		needs |= output->format->needs;
+	return needs;
+}
+
+static bool traces_branches(const struct catalog *catalog)
+{
+	vector_each (recording, &catalog->recordings)
+		if ((*recording)->source.read_transfers ||
+		    ((*recording)->streams.count && (*recording)->trace.has_branches))
+			return true;
+	return false;
+}
+
 bool settle_weight(struct options *options, const struct catalog *catalog, struct error *error)
 {
 	struct output_settings *settings = &options->settings;
@@ -106,9 +123,18 @@ bool settle_weight(struct options *options, const struct catalog *catalog, struc
 	if (settings->weight >= WEIGHT_BYTES)
 		options->event = weight_names[settings->weight];
 	const struct sampled_event *event = samples_main_event(catalog, options->event);
-	bool has_trace = catalog_has_trace(catalog);
+	bool has_trace = catalog_has_trace(catalog),
+	     adds_up = needs_of(options) & (NEEDS_CALL_TREE | NEEDS_COSTS);
 	if (settings->weight == WEIGHT_DEFAULT)
-		settings->weight = has_trace ? WEIGHT_TIME : WEIGHT_PERIOD;
+		settings->weight = traces_branches(catalog) || (has_trace && !(event && adds_up))
+					   ? WEIGHT_TIME
+					   : WEIGHT_PERIOD;
+	options->ignores_trace = has_trace && adds_up && event && settings->weight > WEIGHT_CALLS;
+	if (options->ignores_trace && needs_of(options) & (NEEDS_CODE | NEEDS_PROFILE))
+		return fail(
+			error,
+			"the weight %s is of samples, and a listing or a profile is of the trace; make them in separate runs",
+			weight_names[settings->weight]);
 	settings->has_calls = has_trace && settings->weight <= WEIGHT_CALLS;
 	settings->event =
 		event && !settings->has_calls && settings->weight < WEIGHT_BYTES ? event->name : NULL;
@@ -163,7 +189,9 @@ static bool refuse_selection(const struct passes *passes, const char *name, stru
 	AUTO_BUFFER struct buffer threads = {0};
 	for (size_t i = 0; i < MIN(catalog->threads.count, MOST_THREADS_NAMED); i++) {
 		const struct thread *thread = catalog->threads.at[i];
-		buffer_printf(&threads, "%s%s %d/%d", i ? ", " : "", thread_name(thread),
+		if (thread->tid < 0)
+			continue;
+		buffer_printf(&threads, "%s%s %d/%d", threads.count ? ", " : "", thread_name(thread),
 			      thread->process->pid, thread->tid);
 	}
 	return fail(

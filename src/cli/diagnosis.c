@@ -140,8 +140,12 @@ void diagnose(const struct options *options, const struct outputs *outputs, stru
 	warn_of_programs(results, warnings);
 	warn_of_gaps(&results->tally, warnings);
 	warn_of_size(outputs, warnings);
+	if (options->ignores_trace)
+		warn(warnings, "trace_left_out",
+		     "the weight %s is of samples, so the trace is left out; convert it in a run of its own",
+		     weight_names[results->settings->weight]);
 	vector_each (recording, &results->catalog->recordings)
-		if ((*recording)->streams.count)
+		if ((*recording)->streams.count && !options->ignores_trace)
 			warn_of_trace(*recording, options->is_quick, warnings);
 	warn_of_marks(&results->tally, warnings);
 	if (results->slices.too_deep)

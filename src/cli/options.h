@@ -31,6 +31,7 @@ struct options {
 	bool notes_counts, splits;
 	struct gates gates;
 	VECTOR(const char *) profile_for;
+	bool ignores_trace; /* since samples are to be added up, and they need the slices to themselves */
 	bool keeps_mangled, shows_stubs, shows_inlined, hides_inlined, stitches_lbr;
 	bool is_quick, lists_code;
 	unsigned jobs;

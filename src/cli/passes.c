@@ -48,7 +48,7 @@ static void count_threads(void *context, struct batch *batch)
 static struct sample_options sampling_of(const struct options *options)
 {
 	return (struct sample_options){&options->selection, options->event, options->hides_inlined,
-				       options->stitches_lbr};
+				       options->stitches_lbr, options->ignores_trace};
 }
 
 static bool collect_overlay(struct passes *passes, struct pass *pass, struct overlay *overlay,
@@ -100,7 +100,7 @@ static bool run(struct passes *passes, struct pass *pass, struct error *error)
 	if (has_focus)
 		pass->sink = focus_begin(&passes->focus, pass->ranks_calls, pass->sink);
 	pass->is_thread_met = allocate_zeroed(passes->catalog->threads.count, sizeof(bool));
-	bool is_fine = read_trace(passes, pass, error) &&
+	bool is_fine = (passes->options->ignores_trace || read_trace(passes, pass, error)) &&
 		       (passes->profiling.is_alone || read_samples(passes, pass, error));
 	free(pass->is_thread_met);
 	if (has_focus)
@@ -137,7 +137,8 @@ static bool find_threshold(struct passes *passes, struct error *error)
 bool passes_survey(struct passes *passes, const struct outputs *outputs, struct error *error)
 {
 	const struct options *options = passes->options;
-	bool is_fine = trace_survey(&passes->trace, progress_bar_start(&passes->bar, "Surveying"), error);
+	bool is_fine = options->ignores_trace ||
+		       trace_survey(&passes->trace, progress_bar_start(&passes->bar, "Surveying"), error);
 	progress_bar_clear(&passes->bar);
 	if (is_fine && options->focus.slowest)
 		is_fine = run_survey(passes, (struct pass){"Ranking calls", .ranks_calls = true}, error);

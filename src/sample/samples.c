@@ -196,7 +196,7 @@ static bool run(struct pass *pass, const struct sample_options *options, struct 
 	vector_extend_to(&pass->slicers, catalog->threads.count);
 	vector_each (recording, &catalog->recordings)
 		if (is_fine && (*recording)->source.read_samples &&
-		    has_trace(*recording) != pass->slicing.makes_slices)
+		    (has_trace(*recording) && !options->ignores_trace) != pass->slicing.makes_slices)
 			is_fine = read_recording(pass, *recording, progress, error);
 
 	vector_each (slicer, &pass->slicers)

@@ -11,6 +11,7 @@ struct sample_options {
 	const struct selection *selection;
 	const char *event; /* the one that makes the slices; NULL for the first */
 	bool hides_inlined, stitches_lbr;
+	bool ignores_trace; /* a recording that has one is taken to have none */
 };
 
 /* The event that makes the slices, or NULL. `wanted` is as in the options. */

@@ -178,6 +178,21 @@ static bool recover(struct tracker *tracker, const struct transfer *transfer, st
 	return true;
 }
 
+/* A thread that comes back from the kernel in the middle of another function has run unseen, on a CPU whose
+ * trace was lost. */
+static bool resume_after_unseen_run(struct tracker *tracker, const struct transfer *transfer,
+				    struct future future)
+{
+	struct recovery plan;
+	if (!recovery_plan(tracker, transfer, future, &plan))
+		return false;
+	struct transfer gap = {.time = transfer->time, .kind = TRANSFER_GAP, .detail = GAP_LOST};
+	take_gap(tracker, &gap);
+	end_wait(tracker, transfer);
+	recovery_apply(tracker, transfer, plan, false);
+	return true;
+}
+
 /* Code outside an address filter, or the kernel with tracing off, either calls or returns to what is traced.
  */
 static bool resume_from_untraced_code(struct tracker *tracker, const struct transfer *transfer,
@@ -214,6 +229,9 @@ static bool resume_after_pause(struct tracker *tracker, const struct transfer *t
 	} else if (transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS)) {
 		end_wait(tracker, transfer);
 		enter_handler(tracker, transfer, expected);
+	} else if (expected && tracker->state == TRACKER_PAUSED &&
+		   call_stack_top(stack)->function != transfer->function) {
+		return resume_after_unseen_run(tracker, transfer, future);
 	} else {
 		return land(tracker, transfer, future, end_wait);
 	}

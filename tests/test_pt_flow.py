@@ -85,6 +85,11 @@ class Time(Scenario):
         self.record(self.SOURCE, "psb tsc:1000 tma:10,0 mode:64 fup:_start psbend tnt:TN mtc:20 pgd", terms="tsc mtc branch")
         self.assertEqual(self.times_of_f(), (30, 50))
 
+    def test_waits_share_what_the_code_did_not_take(self):
+        self.record("_start: syscall\n.on: call f; syscall\nf: jz .end\n.end: ret",
+                    "sync:1000 mode:64 pge:_start pgd pge:.on tnt:N tsc:2000 tnt:T tsc:2002 pgd")
+        self.assertEqual(self.times_of_f(), (999, 1002))
+
     def test_mtc_wraps(self):
         self.record(self.SOURCE, "psb tsc:1050 tma:255,50 mode:64 fup:_start psbend tnt:TN mtc:0 pgd", terms="tsc mtc branch")
         self.assertEqual(self.times_of_f(), (15, 25))

@@ -24,6 +24,12 @@ static void share_out_cycles(struct pace *pace, struct transfer *transfers, size
 	}
 }
 
+/* What opens a chunk ends no wait that lies in it. */
+static bool ends_wait(const struct transfer *transfers, const struct transfer *transfer)
+{
+	return transfer->kind == TRANSFER_RESUME && transfer > transfers;
+}
+
 void pace_share_out(struct pace *pace, struct transfer *transfers, size_t count, struct anchor next,
 		    bool is_waiting)
 {
@@ -36,16 +42,19 @@ void pace_share_out(struct pace *pace, struct transfer *transfers, size_t count,
 	int64_t span = (int64_t)(next.instructions - start), wait = 0;
 	double elapsed = (double)(int64_t)MIN(next.time - base, (uint64_t)1 << LONGEST);
 	double each = span ? elapsed / (double)span : 0;
-	unsigned waits = pace->resumes + is_waiting;
+	unsigned resumes = 0;
+	for (size_t i = pace->timed; pace->has_waited && i < count; i++)
+		resumes += ends_wait(transfers, &transfers[i]);
+	unsigned waits = resumes + is_waiting;
 	if (waits) { /* the code ran as fast as usual, and the waits took the rest */
 		each = MIN(each, pace->usual);
-		wait = pace->resumes ? (int64_t)((elapsed - each * (double)span) / waits) : 0;
+		wait = resumes ? (int64_t)((elapsed - each * (double)span) / waits) : 0;
 	} else if (span >= ENOUGH_TO_LEARN_FROM) {
 		pace->usual = each;
 	}
 
 	for (struct transfer *transfer = transfers + pace->timed; transfer < transfers + count; transfer++) {
-		if (unlikely(wait > 0) && transfer->kind == TRANSFER_RESUME)
+		if (unlikely(wait > 0) && ends_wait(transfers, transfer))
 			base += (uint64_t)wait;
 		uint64_t instructions = transfer->time;
 		transfer->time =
@@ -55,5 +64,5 @@ void pace_share_out(struct pace *pace, struct transfer *transfers, size_t count,
 	}
 	pace->given.instructions = given;
 	pace->timed = count;
-	pace->resumes = 0;
+	pace->has_waited = false;
 }

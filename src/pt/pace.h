@@ -12,7 +12,7 @@ struct anchor {
 struct pace {
 	struct anchor anchor;
 	size_t timed;	     /* how many transfers have their times */
-	unsigned resumes;    /* among the others, those that end a wait of unknown length */
+	bool has_waited;     /* among the others, each RESUME ends a wait of unknown length */
 	double usual;	     /* nanoseconds an instruction, when last there was no wait */
 	struct anchor given; /* to the last transfer that was timed */
 };

@@ -156,7 +156,7 @@ void timekeeper_resume(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct trace_settings *settings = keeper->clock.settings;
 	timekeeper_find_thread(keeper, flow);
-	keeper->pace.resumes += settings->has_time && !settings->has_cycles && flow_transfer_count(flow);
+	keeper->pace.has_waited = settings->has_time && !settings->has_cycles;
 }
 
 /* A switch is recorded a little before or after its instruction, so it is the one nearest in time. */

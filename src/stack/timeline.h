@@ -3,7 +3,7 @@
 
 #include "stack/event.h"
 
-enum { BATCH_CAPACITY = 1 << 15 };
+enum { BATCH_CAPACITY = 1 << 13 };
 
 /* It may swap the batch's contents for those of one that it is done with. */
 struct batch_sink {

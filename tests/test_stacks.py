@@ -1,6 +1,5 @@
 """Stacks through exceptions, jumps, signals and fibers: more shapes, both compilers, and real interpreters."""
 import os
-import subprocess
 
 from support import PERFREEL, Case, require, run
 from support.simulated import PTSIM, score, simulate
@@ -57,6 +56,7 @@ class Stacks(Case):
 
     def test_depth_and_memory_stay_bounded(self):
         """Throws are slow to simulate, so there are as many of them only if THROWS says so."""
+        require("time")
         run("g++", "-O2", "-o", self.folder / "storm", PROGRAMS / "storm.cc")
         peaks = []
         for scale in [10, 1]:
@@ -66,7 +66,7 @@ class Stacks(Case):
             self.assertLess(max(stack.count(";") for stack in stacks), 24)
             self.assertEqual([sum(calls for stack, calls in stacks.items() if stack.endswith(end))
                               for end in ["main;thrower", "main;jumper"]] + [stacks["once"]], [*counts, counts[1]])
-            child = subprocess.Popen([PERFREEL, "-qj1", recording, "-operfetto:/dev/null"],
-                                     env=os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=1"})
-            peaks.append(os.wait4(child.pid, 0)[2].ru_maxrss)
-        self.assertLess(peaks[1], peaks[0] + 16_000)
+            run("time", "-f%M", "-o", self.folder / "peak", PERFREEL, "-j1", recording, "-operfetto:/dev/null",
+                env=os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=1"})
+            peaks.append(int((self.folder / "peak").read_text()))
+        self.assertLess(peaks[1], 1.2 * peaks[0] + 2000)

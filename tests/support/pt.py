@@ -1,4 +1,4 @@
-"""Hand-written Intel PT: programs from assembly, packets through libipt's encoder, and the perf.data around them."""
+"""Intel PT written packet by packet: programs from assembly, packets through libipt's encoder, and the perf.data around them."""
 import ctypes
 import pathlib
 import re

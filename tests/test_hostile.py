@@ -5,6 +5,7 @@ import os
 import random
 import re
 import resource
+import shutil
 import struct
 import subprocess
 
@@ -101,6 +102,17 @@ class Damage(Case):
                     self.assertRegex(process.stderr.read(), r"input: nothing at offset \d+: the file shrank")
             self.assertEqual(process.returncode, 1)
             self.assertFalse((self.folder / "out.json").exists())
+
+    def test_a_program_that_shrinks_is_an_error(self):
+        """A listing reads the code as it goes, and the pipe holds it up."""
+        shutil.copy(DEMO / "demo", self.folder)
+        command = [support.PERFREEL, DEMO / "demo.data", "--binary=demo", "-j1", "-o", "listing:-", "-o", "out.json"]
+        with subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            process.stdout.readline()
+            os.truncate(self.folder / "demo", 0)
+            self.assertIn(b"was cut short while it was read", process.communicate()[1])
+        self.assertEqual(process.returncode, 1)
+        self.assertEqual(os.listdir(self.folder), ["demo"])
 
 
 class Limits(Case):

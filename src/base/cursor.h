@@ -21,6 +21,13 @@ static inline struct cursor cursor_over(const void *bytes, size_t size, bool swa
 	return (struct cursor){.at = start, .end = start + size, .swapped = swapped, .overrun = false};
 }
 
+enum { IS_HOST_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
+
+static inline bool cursor_is_big_endian(const struct cursor *cursor)
+{
+	return cursor->swapped != IS_HOST_BIG_ENDIAN;
+}
+
 static inline size_t cursor_left(const struct cursor *cursor)
 {
 	return (size_t)(cursor->end - cursor->at);

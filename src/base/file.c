@@ -1,9 +1,13 @@
 #include "base/file.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 bool file_read(const struct file *file, uint64_t offset, void *to, size_t size, struct error *error)
 {
@@ -38,6 +42,35 @@ int open_regular(const char *path)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+bool lies_below(const char *root, const char *path)
+{
+	AUTO_FREE char *real_root = realpath(root, NULL), *real = realpath(path, NULL);
+	return real_root && real && starts_with(real, real_root) &&
+	       (real[strlen(real_root)] == '/' || !real_root[1]);
+}
+
+/* For kernels before 5.6. Unlike openat2() it cannot follow an absolute link back into the root. */
+static int open_below_by_name(const char *root, const char *path)
+{
+	AUTO_FREE char *joined = format_text("%s/%s", root, path);
+	return lies_below(root, joined) ? open_regular(joined) : -1;
+}
+
+int open_below(const char *root, const char *path)
+{
+	AUTO_CLOSE int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+			       .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+	AUTO_CLOSE int place = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+	if (place < 0)
+		return errno == ENOSYS || errno == EPERM ? open_below_by_name(root, path) : -1;
+	struct stat status;
+	if (fstat(place, &status) || !S_ISREG(status.st_mode))
+		return -1;
+	how.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+	return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+}
+
 int open_unnamed(const char *folder)
 {
 	if (!folder)
@@ -53,6 +86,19 @@ int open_unnamed(const char *folder)
 	if (descriptor >= 0)
 		unlink(path);
 	return descriptor;
+}
+
+bool read_whole(int descriptor, struct buffer *contents)
+{
+	enum { STEP = 1 << 16, LARGEST = 1 << 30 };
+	contents->count = 0;
+	if (descriptor < 0)
+		return false;
+	for (ssize_t size;
+	     contents->count < LARGEST && (size = read(descriptor, buffer_room(contents, STEP), STEP)) > 0;)
+		contents->count += (size_t)size;
+	close(descriptor);
+	return true;
 }
 
 bool write_fully(int descriptor, const void *bytes, size_t size)

@@ -2,6 +2,7 @@
  * fills the resident set, and turns a file that shrinks into SIGBUS. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #include <stdint.h>
@@ -20,6 +21,13 @@ void file_close(struct file *);
 
 /* -1 unless `path` is a regular file. It never blocks on a FIFO or opens a device. */
 int open_regular(const char *path);
+
+/* The same with `root` as the root of the file system, which neither ".." nor a link can leave. */
+int open_below(const char *root, const char *path);
+bool lies_below(const char *root, const char *path);
+
+/* Reads all that is in `descriptor`, whatever size it claims, and closes it. False if it is -1. */
+bool read_whole(int descriptor, struct buffer *);
 
 /* A file without a name in `folder`, or in $TMPDIR if that is NULL. -1 and errno on failure. */
 int open_unnamed(const char *folder);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 bool ends_with(const char *text, const char *suffix)
@@ -12,6 +13,14 @@ const char *base_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	return slash && slash[1] ? slash + 1 : path;
+}
+
+char *replace_all(const char *text, const char *mark, const char *replacement)
+{
+	AUTO_BUFFER struct buffer result = {0};
+	for (const char *found; (found = strstr(text, mark)); text = found + strlen(mark))
+		buffer_printf(&result, "%.*s%s", (int)(found - text), text, replacement);
+	return format_text("%s%s", buffer_text(&result), text);
 }
 
 /* The length of the printable UTF-8 character at `text`, or 0. */
@@ -110,4 +119,12 @@ struct short_text show_size(uint64_t bytes)
 struct short_text show_duration(uint64_t nanoseconds)
 {
 	return show_scaled(nanoseconds, (const char *const[]){"ns", "us", "ms", "s"});
+}
+
+struct short_text show_time(uint64_t nanoseconds)
+{
+	struct short_text shown;
+	snprintf(shown.text, sizeof shown.text, "%" PRIu64 ".%09" PRIu64, nanoseconds / SECOND,
+		 nanoseconds % SECOND);
+	return shown;
 }

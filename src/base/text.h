@@ -13,6 +13,9 @@ static inline bool starts_with(const char *text, const char *prefix)
 bool ends_with(const char *text, const char *suffix);
 const char *base_name(const char *path);
 
+/* `text` with `replacement` for each `mark`, to be freed. */
+char *replace_all(const char *text, const char *mark, const char *replacement);
+
 /* Appends `text` as valid UTF-8: a control character or a stray byte is spelled \xNN. */
 void add_printable(struct buffer *, const char *text);
 
@@ -25,7 +28,9 @@ void add_json_string(struct buffer *, const char *text);
 /* Writes up to 20 digits and returns their end. */
 char *put_decimal(char *out, uint64_t value);
 
-/* For people: 1,234,567; 12.3 MB; 4.56 ms. Pass `.text` straight to printf. */
+enum { SECOND = 1000 * 1000 * 1000 }; /* in nanoseconds */
+
+/* For people: 1,234,567; 12.3 MB; 4.56 ms; 8123.500000000. Pass `.text` straight to printf. */
 struct short_text {
 	char text[32];
 };
@@ -33,6 +38,7 @@ struct short_text {
 struct short_text show_count(uint64_t count);
 struct short_text show_size(uint64_t bytes);
 struct short_text show_duration(uint64_t nanoseconds);
+struct short_text show_time(uint64_t nanoseconds);
 
 static inline const char *plural(uint64_t count)
 {

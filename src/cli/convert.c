@@ -1,11 +1,13 @@
 #include "cli/convert.h"
 
-#include "cli/checks.h"
+#include "cli/content_checks.h"
 #include "cli/diagnosis.h"
 #include "cli/gates.h"
 #include "cli/heap_profile.h"
+#include "cli/output_checks.h"
 #include "cli/report.h"
 #include "cli/split.h"
+#include "cli/weight.h"
 
 struct conversion {
 	struct passes passes;

@@ -1,18 +1,5 @@
 #include "cli/heap_profile.h"
 
-static const struct recording *first_heap_profile(const struct catalog *catalog)
-{
-	vector_each (recording, &catalog->recordings)
-		if ((*recording)->allocations)
-			return *recording;
-	return NULL;
-}
-
-bool catalog_has_heap_profile(const struct catalog *catalog)
-{
-	return first_heap_profile(catalog);
-}
-
 /* NAME.memprofraw becomes NAME.svg, and anything else is named like the timeline. */
 static const char *flame_graph_path(const struct options *options, struct arena *paths)
 {
@@ -42,7 +29,7 @@ static bool refuse(const struct recording *profile, const struct format *wanted,
 bool settle_heap_outputs(struct options *options, const struct catalog *catalog, struct arena *paths,
 			 struct error *error)
 {
-	const struct recording *profile = first_heap_profile(catalog);
+	const struct recording *profile = catalog_heap_profile(catalog);
 	if (profile && options->has_default_output)
 		options->outputs.at[0] =
 			(struct output_request){&flamegraph_format, flame_graph_path(options, paths)};

@@ -5,5 +5,3 @@
 
 /* Makes the flame graph its default output, and refuses the outputs that do not go with the inputs. */
 bool settle_heap_outputs(struct options *, const struct catalog *, struct arena *paths, struct error *);
-
-bool catalog_has_heap_profile(const struct catalog *);

@@ -14,10 +14,23 @@ static enum exit_status print_about(const struct options *options)
 	return write_fully(STDOUT_FILENO, text.at, text.count) ? EXIT_CONVERTED : EXIT_FAILED;
 }
 
+/* Programs are mapped, unlike recordings. Outputs have no names yet, so there is nothing to clean up. */
+static void report_shrunk_program(int signal_number UNUSED)
+{
+	static const char message[] =
+		"perfreel: a program or its debug file was cut short while it was read; "
+		"convert again once nothing writes to it\n";
+	write_fully(STDERR_FILENO, message,
+		    sizeof message - 1); /* NOLINT(bugprone-signal-handler): only write() */
+	_exit(EXIT_FAILED);
+}
+
 int main(int argc, char **argv)
 {
 	signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is a failed write like any other */
 	signal(SIGPIPE, SIG_DFL); /* so that a closed pipe ends the run quietly, whatever the parent chose */
+
+	signal(SIGBUS, report_shrunk_program);
 
 	struct options options;
 	struct error error = {0};

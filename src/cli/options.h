@@ -1,7 +1,7 @@
 /* The command line. */
 #pragma once
 
-#include "image/locate.h"
+#include "image/search.h"
 #include "output/outputs.h"
 #include "recording/selection.h"
 #include "select/focus.h"

@@ -2,15 +2,6 @@
 
 #include "base/text.h"
 
-static const char *with_program_name(struct options *options, const char *pattern, const char *name)
-{
-	AUTO_BUFFER struct buffer path = {0};
-	for (const char *mark; (mark = strstr(pattern, "%b")); pattern = mark + strlen("%b"))
-		buffer_printf(&path, "%.*s%s", (int)(mark - pattern), pattern, name);
-	buffer_add_text(&path, pattern);
-	return arena_copy_text(&options->texts, buffer_text(&path), path.count);
-}
-
 static bool check_names_differ(const struct options *options, struct error *error)
 {
 	vector_each (path, &options->profile_for)
@@ -39,10 +30,10 @@ static bool expand(struct options *options, struct output_request request, struc
 	if (!is_profile || !count)
 		vector_push(&options->outputs, request);
 	for (size_t i = 0; is_profile && i < count; i++) {
-		struct output_request own = request;
-		own.path = with_program_name(options, request.path, base_name(options->profile_for.at[i]));
-		own.program = i;
-		vector_push(&options->outputs, own);
+		AUTO_FREE char *path = replace_all(request.path, "%b", base_name(options->profile_for.at[i]));
+		vector_push(&options->outputs,
+			    (struct output_request){request.format,
+						    arena_copy_text(&options->texts, path, strlen(path)), i});
 	}
 	return !is_profile || check_names_differ(options, error);
 }

@@ -12,7 +12,7 @@
 /* All zeros can be freed. */
 struct profile_pass {
 	bool is_wanted;
-	bool is_alone; /* no other output needs the samples, so this pass tallies them in spot of
+	bool is_alone; /* no other output needs the samples, so this pass tallies them in place of
 			  samples_pass() */
 
 	const struct options *options;

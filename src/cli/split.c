@@ -12,11 +12,8 @@ static char *name_of(const struct input *input)
 const char *split_path(const char *path, const struct input *input, struct arena *texts)
 {
 	AUTO_FREE char *name = name_of(input);
-	AUTO_BUFFER struct buffer text = {0};
-	for (const char *mark; (mark = strstr(path, "%i")); path = mark + strlen("%i"))
-		buffer_printf(&text, "%.*s%s", (int)(mark - path), path, name);
-	buffer_add_text(&text, path);
-	return arena_copy_text(texts, text.at, text.count);
+	AUTO_FREE char *own = replace_all(path, "%i", name);
+	return arena_copy_text(texts, own, strlen(own));
 }
 
 static bool is_stream(const char *path)

@@ -2,14 +2,6 @@
 
 #include "stack/stacks.h"
 
-bool catalog_has_trace(const struct catalog *catalog)
-{
-	vector_each (recording, &catalog->recordings)
-		if ((*recording)->streams.count || (*recording)->source.read_transfers)
-			return true;
-	return false;
-}
-
 void trace_passes_init(struct trace_passes *passes, const struct catalog *catalog,
 		       const struct options *options, struct crew *crew)
 {

@@ -14,8 +14,6 @@ struct trace_passes {
 	struct survey survey;
 };
 
-bool catalog_has_trace(const struct catalog *);
-
 void trace_passes_init(struct trace_passes *, const struct catalog *, const struct options *, struct crew *);
 void trace_passes_deinit(struct trace_passes *);
 

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-enum { MOST_IDS_IN_A_RANGE = 1 << 16, SECOND = 1000000000 };
+enum { MOST_IDS_IN_A_RANGE = 1 << 16 };
 
 bool take_switch(struct use use)
 {

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "image/elf_inflate.h"
+#include "image/locate_debug.h"
 #include "image/program.h"
 
 #include <dwarf.h>
@@ -106,10 +107,7 @@ static char *path_from(const char *folder, const char *path)
 static bool is_harmless(const char *path, const char *symfs)
 {
 	struct stat status;
-	AUTO_FREE char *real = realpath(path, NULL);
-	AUTO_FREE char *root = symfs ? realpath(symfs, NULL) : NULL;
-	bool is_inside = !root || !root[1] || (real && starts_with(real, root) && real[strlen(root)] == '/');
-	return is_inside && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+	return (!symfs || lies_below(symfs, path)) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 /* libdw opens a .dwo file itself: the one beside the program, or else the one where it was compiled. */

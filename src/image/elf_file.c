@@ -97,8 +97,7 @@ struct cursor elf_file_bytes(const struct elf_file *file, uint64_t offset, uint6
 	size_t file_size = 0;
 	const char *bytes = elf_rawfile(file->elf, &file_size);
 	bool is_big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB;
-	struct cursor whole =
-		cursor_over(bytes, file_size, is_big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__));
+	struct cursor whole = cursor_over(bytes, file_size, is_big_endian != IS_HOST_BIG_ENDIAN);
 	cursor_bytes(&whole, offset);
 	return cursor_take(&whole, size, 1);
 }

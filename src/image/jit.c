@@ -1,6 +1,7 @@
 /* Formats: Linux's tools/perf/Documentation, jitdump-specification.txt and jit-interface.txt. */
 #include "image/jit.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "image/program.h"
 

@@ -4,6 +4,7 @@
 #include "image/elf_symbols.h"
 #include "image/inlines.h"
 #include "image/kernel.h"
+#include "image/locate_debug.h"
 #include "image/mini_debug.h"
 
 void programs_init(struct programs *programs, const struct search_paths *search, bool demangles)

@@ -1,7 +1,6 @@
 #include "image/running_kernel.h"
 
 #include "base/file.h"
-#include "image/locate.h"
 
 void running_kernel_init(struct running_kernel *kernel)
 {

@@ -2,7 +2,7 @@
 
 static struct cursor little_endian(const void *bytes, size_t size)
 {
-	return cursor_over(bytes, size, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	return cursor_over(bytes, size, IS_HOST_BIG_ENDIAN);
 }
 
 bool memprof_header_parse(struct memprof_header *header, const void *bytes, size_t size)

@@ -167,7 +167,7 @@ static void sort_members(struct member *members, size_t count)
 		member->rank[0] = lacks_time[member->family] ? perf_data_timestamp(member->input->path)
 							     : member->first_time;
 		member->rank[1] = !member->starts_stream;
-		member->rank[2] = (uint64_t)written->tv_sec * 1000000000 + (uint64_t)written->tv_nsec;
+		member->rank[2] = (uint64_t)written->tv_sec * SECOND + (uint64_t)written->tv_nsec;
 	}
 	sort_items(members, count, sizeof *members, by_rank);
 }

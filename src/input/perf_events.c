@@ -4,7 +4,7 @@
 static uint64_t read_flags(struct cursor *attribute)
 {
 	uint64_t flags = 0;
-	bool is_big_endian = attribute->swapped != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	bool is_big_endian = cursor_is_big_endian(attribute);
 	for (unsigned byte = 0; byte < 8; byte++) {
 		uint64_t bits = cursor_u8(attribute);
 		for (unsigned bit = 0; bit < 8; bit++)

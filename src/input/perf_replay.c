@@ -48,7 +48,7 @@ static void copy_chain(struct replay *replay, struct cursor from)
 static void copy_branches(struct replay *replay, struct cursor from)
 {
 	/* The first bit field lies at the other end of its byte on a big-endian machine. */
-	uint8_t mispredicted = from.swapped != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) ? 0x80 : 1;
+	uint8_t mispredicted = cursor_is_big_endian(&from) ? 0x80 : 1;
 	replay->branches.count = 0;
 	while (cursor_left(&from)) {
 		struct branch branch = {.from = cursor_u64(&from)};

@@ -204,12 +204,11 @@ static const struct record_type {
 
 static uint64_t read_time(const struct pmclog_layout *layout, struct cursor *header)
 {
-	static const uint64_t second = 1000000000;
 	uint64_t seconds = cursor_u32(header);
 	if (pmclog_is_old(layout))
-		return seconds * second + cursor_u32(header);
+		return seconds * SECOND + cursor_u32(header);
 	uint64_t ticks = cursor_u64(header);
-	return layout->clock_rate ? (uint64_t)((unsigned __int128)ticks * second / layout->clock_rate)
+	return layout->clock_rate ? (uint64_t)((unsigned __int128)ticks * SECOND / layout->clock_rate)
 				  : ticks;
 }
 

@@ -2,7 +2,6 @@
  * speedscope need it there, and one "X" makes Perfetto reorder events of equal time. */
 #include "base/text.h"
 #include "output/format.h"
-#include "select/stage.h"
 
 #include <inttypes.h>
 #include <stdio.h>

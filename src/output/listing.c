@@ -32,9 +32,7 @@ static void close_writer(void *context, struct buffer *out UNUSED)
 
 static void begin_line(struct buffer *out, const struct thread *thread, uint64_t time)
 {
-	enum { SECOND = 1000 * 1000 * 1000 };
-	buffer_printf(out, "%d/%d %" PRIu64 ".%09" PRIu64 " ", thread->process->pid, thread->tid,
-		      time / SECOND, time % SECOND);
+	buffer_printf(out, "%d/%d %s ", thread->process->pid, thread->tid, show_time(time).text);
 }
 
 static void list_code(const struct listing *writer, struct encoding job, const struct thread *thread,

@@ -1,7 +1,6 @@
 #include "output/perfetto_packets.h"
 
 #include "recording/transfer.h"
-#include "select/stage.h"
 
 enum { TRACE_PACKET = 1 };
 enum {

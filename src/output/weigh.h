@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/settings.h"
-#include "select/stage.h"
+#include "stack/event.h"
 
 /* What the loops over events are made for, one each. Calls are not here, since they go to the slice entered.
  */

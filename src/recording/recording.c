@@ -54,6 +54,22 @@ uint32_t catalog_add_event(struct catalog *catalog, struct sampled_event event)
 	return (uint32_t)entry->value - 1;
 }
 
+bool catalog_has_trace(const struct catalog *catalog)
+{
+	vector_each (recording, &catalog->recordings)
+		if (recording_has_trace(*recording))
+			return true;
+	return false;
+}
+
+const struct recording *catalog_heap_profile(const struct catalog *catalog)
+{
+	vector_each (recording, &catalog->recordings)
+		if ((*recording)->allocations)
+			return *recording;
+	return NULL;
+}
+
 struct thread *recording_thread(const struct recording *recording, int32_t tid, int32_t cpu, uint64_t time)
 {
 	struct thread *thread =

@@ -65,6 +65,17 @@ void catalog_deinit(struct catalog *);
 /* The index of the event of that name, which is added if it is new. Its count adds to the known one's. */
 uint32_t catalog_add_event(struct catalog *, struct sampled_event);
 
+/* Intel PT, or the text that perf made of it. */
+static inline bool recording_has_trace(const struct recording *recording)
+{
+	return recording->streams.count || recording->source.read_transfers;
+}
+
+bool catalog_has_trace(const struct catalog *);
+
+/* The first recording that is one, or NULL. */
+const struct recording *catalog_heap_profile(const struct catalog *);
+
 /* The thread that had `tid` at `time`, or NULL. `cpu` tells the idle threads apart, and may be -1. */
 struct thread *recording_thread(const struct recording *, int32_t tid, int32_t cpu, uint64_t time);
 

@@ -14,17 +14,6 @@ static struct overlay_lane *lane_of(struct overlay *overlay, const struct thread
 	return &overlay->lanes.at[thread->index];
 }
 
-static void move_notes(struct event *event, const struct batch *from, struct batch *to)
-{
-	if (!(event->flags & EVENT_HAS_NOTES))
-		return;
-	const struct note *notes = &from->notes.at[event->value];
-	size_t count = 0;
-	while (notes[count].key)
-		count++;
-	batch_attach_notes(to, event, notes, count);
-}
-
 static void collect(void *context, struct batch *batch)
 {
 	struct overlay *overlay = context;
@@ -32,7 +21,7 @@ static void collect(void *context, struct batch *batch)
 		struct overlay_lane *lane = lane_of(overlay, span->thread);
 		for (size_t i = 0; i < span->count; i++) {
 			vector_push(&lane->events, batch->events.at[span->first + i]);
-			move_notes(&vector_last(&lane->events), batch, &overlay->kept);
+			batch_adopt_notes(&overlay->kept, &vector_last(&lane->events), batch);
 		}
 	}
 }
@@ -42,18 +31,13 @@ struct batch_sink overlay_collector(struct overlay *overlay)
 	return (struct batch_sink){collect, overlay};
 }
 
-static void pass_on(struct overlay *overlay, struct event event, const struct batch *from)
-{
-	move_notes(timeline_add(&overlay->merged, event), from, &overlay->merged.batch);
-}
-
 static void lay_before(struct overlay *overlay, struct overlay_lane *lane, uint64_t time)
 {
 	while (lane->taken < lane->events.count &&
 	       (lane->events.at[lane->taken].time < time || time == UINT64_MAX)) {
 		struct event event = lane->events.at[lane->taken++];
 		event.depth = lane->depth;
-		pass_on(overlay, event, &overlay->kept);
+		timeline_pass_on(&overlay->merged, &event, &overlay->kept);
 	}
 }
 
@@ -66,7 +50,7 @@ static void merge(void *context, struct batch *batch)
 		for (size_t i = 0; i < span->count; i++) {
 			struct event event = batch->events.at[span->first + i];
 			lay_before(overlay, lane, event.time);
-			pass_on(overlay, event, batch);
+			timeline_pass_on(&overlay->merged, &event, batch);
 			lane->depth = (uint16_t)MIN(event.depth + (event.kind == EVENT_ENTER), DEEPEST_EVENT);
 		}
 	}

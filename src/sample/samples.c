@@ -27,11 +27,6 @@ struct pass {
 	bool has_main, has_others, has_untimed;
 };
 
-const struct sampled_event *samples_main_event(const struct catalog *catalog, const char *wanted)
-{
-	return events_choose(catalog, wanted);
-}
-
 static void release_up_to(struct pass *pass, uint64_t time)
 {
 	struct sample_queue *queue = &pass->queue;
@@ -176,11 +171,6 @@ static bool read_recording(struct pass *pass, const struct recording *recording,
 	return true;
 }
 
-static bool has_trace(const struct recording *recording)
-{
-	return recording->streams.count || recording->source.read_transfers;
-}
-
 static bool run(struct pass *pass, const struct sample_options *options, struct progress progress,
 		struct error *error)
 {
@@ -196,7 +186,8 @@ static bool run(struct pass *pass, const struct sample_options *options, struct 
 	vector_extend_to(&pass->slicers, catalog->threads.count);
 	vector_each (recording, &catalog->recordings)
 		if (is_fine && (*recording)->source.read_samples &&
-		    (has_trace(*recording) && !options->ignores_trace) != pass->slicing.makes_slices)
+		    (recording_has_trace(*recording) && !options->ignores_trace) !=
+			    pass->slicing.makes_slices)
 			is_fine = read_recording(pass, *recording, progress, error);
 
 	vector_each (slicer, &pass->slicers)

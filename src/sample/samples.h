@@ -14,9 +14,6 @@ struct sample_options {
 	bool ignores_trace; /* a recording that has one is taken to have none */
 };
 
-/* The event that makes the slices, or NULL. `wanted` is as in the options. */
-const struct sampled_event *samples_main_event(const struct catalog *, const char *wanted);
-
 /* One pass over the samples of the recordings that have no trace; there may be several passes. It ends
  * early once `*is_done` is set. */
 bool samples_pass(const struct catalog *, const struct sample_options *, struct timeline *, struct tally *,

@@ -25,11 +25,8 @@ static void show_aside(struct slicer *slicer, struct slicing *slicing, const str
 			      .function = sample->role->name,
 			      .depth = event_depth(slicer->open_count)};
 	if (sample->notes) {
-		size_t count = 0;
-		while (sample->notes[count].key)
-			count++;
 		event.kind = EVENT_MARK;
-		batch_attach_notes(&timeline->batch, timeline_add(timeline, event), sample->notes, count);
+		batch_attach_notes(&timeline->batch, timeline_add(timeline, event), sample->notes);
 		free(sample->notes);
 		return;
 	}

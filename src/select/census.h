@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "select/stage.h"
+#include "stack/timeline.h"
 
 /* Slices that last longer than `duration` stay, and `kept` of the `tied` that last exactly as long. */
 struct threshold {

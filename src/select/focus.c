@@ -79,7 +79,7 @@ static void enter_match(struct focus *focus, struct focus_thread *thread, const 
 	while (thread->callers_shown < thread->callers.count)
 		timeline_add(&focus->out, thread->callers.at[thread->callers_shown++]);
 	struct event entry = event->flags & EVENT_HAS_NOTES ? *event : bare_event(*event, 0);
-	pass_on(&focus->out, &entry, batch)->flags |= EVENT_FOLLOWS_CUT;
+	timeline_pass_on(&focus->out, &entry, batch)->flags |= EVENT_FOLLOWS_CUT;
 }
 
 /* Of calls that are equally slow, the earlier ones stay. */
@@ -100,7 +100,7 @@ static void take_event(struct focus *focus, struct focus_thread *thread, const s
 		thread->depth_in_match +=
 			(size_t)((event->kind == EVENT_ENTER) - (event->kind == EVENT_LEAVE));
 		if (thread->is_kept)
-			pass_on(&focus->out, event, batch);
+			timeline_pass_on(&focus->out, event, batch);
 		if (!thread->depth_in_match && focus->is_surveying)
 			rank(focus, thread->number, event->time - thread->start);
 	} else if (event->kind == EVENT_ENTER && matches(focus, event->function)) {

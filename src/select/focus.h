@@ -4,7 +4,7 @@
 
 #include "base/heap.h"
 #include "recording/recording.h"
-#include "select/stage.h"
+#include "stack/timeline.h"
 
 struct focus_request {
 	VECTOR(const char *) globs;

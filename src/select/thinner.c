@@ -29,15 +29,15 @@ void thinner_init(struct thinner *thinner, struct thinning thinning, struct batc
 
 static struct event hold(struct thinner_thread *thread, struct event event, const struct batch *batch)
 {
-	if (unlikely(event.flags & EVENT_HAS_NOTES))
-		copy_notes(&thread->held, &event, batch);
+	batch_adopt_notes(&thread->held, &event, batch);
 	return event;
 }
 
 static void release_marks(struct thinner *thinner, struct thinner_thread *thread, size_t count)
 {
 	for (; thread->marks_released < count; thread->marks_released++)
-		pass_on(&thinner->out, &thread->held.events.at[thread->marks_released], &thread->held)
+		timeline_pass_on(&thinner->out, &thread->held.events.at[thread->marks_released],
+				 &thread->held)
 			->depth = (uint16_t)MIN(thread->shown, DEEPEST_EVENT);
 }
 
@@ -45,7 +45,7 @@ static void show_next(struct thinner *thinner, struct thinner_thread *thread)
 {
 	const struct open_slice *slice = &thread->open.at[thread->shown];
 	release_marks(thinner, thread, slice->marks_before);
-	pass_on(&thinner->out, &slice->entry, &thread->held);
+	timeline_pass_on(&thinner->out, &slice->entry, &thread->held);
 	thread->shown++;
 }
 
@@ -108,7 +108,7 @@ static void leave(struct thinner *thinner, struct thinner_thread *thread, const 
 
 	if (thread->shown == thread->open.count) {
 		release_if_settled(thinner, thread);
-		struct event *copy = pass_on(&thinner->out, event, batch);
+		struct event *copy = timeline_pass_on(&thinner->out, event, batch);
 		if (thinner->thinning.notes_counts)
 			note_counts(&thinner->out.batch, copy,
 				    (struct work){thread->work.instructions - slice->work_before.instructions,

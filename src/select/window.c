@@ -1,17 +1,17 @@
 #include "select/window.h"
 
 /* Both ends are included. The trace's clock lags, so a turn on a CPU can show from `earliest` on. */
-struct stretch {
+struct period {
 	uint64_t earliest, start, end;
 };
 
-struct stretches {
-	struct stretch *at;
+struct periods {
+	struct period *at;
 	size_t count, capacity;
 };
 
 struct window_thread {
-	struct stretches stretches;
+	struct periods periods;
 	size_t passed; /* of them */
 	bool is_inside;
 	VECTOR(struct event) open; /* the entries of the slices */
@@ -33,18 +33,18 @@ static int by_thread_then_time(const void *left, const void *right)
 }
 
 /* Adds the parts of `whole` that have a selected time and name. */
-static void add_stretch(struct window *window, const struct thread *thread, struct stretch whole)
+static void add_period(struct window *window, const struct thread *thread, struct period whole)
 {
 	const struct selection *selection = window->selection;
-	struct stretches *stretches = &window->threads[thread->index].stretches;
+	struct periods *periods = &window->threads[thread->index].periods;
 	size_t count = selection->comms.count ? thread->names.count : 1;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t from = MAX(selection->from, i ? thread->names.at[i].since : 0);
 		uint64_t to =
 			MIN(selection->to, i + 1 < count ? thread->names.at[i + 1].since - 1 : UINT64_MAX);
-		struct stretch part = {MAX(whole.earliest, from), MAX(whole.start, from), MIN(whole.end, to)};
+		struct period part = {MAX(whole.earliest, from), MAX(whole.start, from), MIN(whole.end, to)};
 		if (part.start <= part.end && selection_has_moment(selection, thread, part.start))
-			vector_push(stretches, part);
+			vector_push(periods, part);
 	}
 }
 
@@ -63,7 +63,7 @@ static void add_turns(struct window *window, const struct recording *recording)
 		uint64_t earliest =
 			before && before->thread == turn->thread ? MIN(before->end, turn->start) : 0;
 		if (selection_has_cpu(window->selection, visit->cpu))
-			add_stretch(window, turn->thread, (struct stretch){earliest, turn->start, turn->end});
+			add_period(window, turn->thread, (struct period){earliest, turn->start, turn->end});
 		before = turn;
 	}
 	vector_free(&visits);
@@ -81,18 +81,18 @@ void window_init(struct window *window, const struct catalog *catalog, const str
 			add_turns(window, *recording);
 	} else {
 		vector_each (thread, &catalog->threads)
-			add_stretch(window, *thread, (struct stretch){0, 0, UINT64_MAX});
+			add_period(window, *thread, (struct period){0, 0, UINT64_MAX});
 	}
 }
 
-static void begin_stretch(struct window *window, struct window_thread *thread, uint64_t time)
+static void begin_period(struct window *window, struct window_thread *thread, uint64_t time)
 {
 	vector_each (entry, &thread->open)
 		timeline_add(&window->out, *entry)->time = time;
 	thread->is_inside = true;
 }
 
-static void end_stretch(struct window *window, struct window_thread *thread, uint64_t time)
+static void end_period(struct window *window, struct window_thread *thread, uint64_t time)
 {
 	for (size_t i = thread->open.count; i--;)
 		timeline_add(&window->out, (struct event){.time = time,
@@ -105,17 +105,17 @@ static void end_stretch(struct window *window, struct window_thread *thread, uin
 /* Crosses the borders that lie before the event. */
 static void catch_up(struct window *window, struct window_thread *thread, const struct event *event)
 {
-	for (; thread->passed < thread->stretches.count; thread->passed++) {
-		struct stretch *stretch = &thread->stretches.at[thread->passed];
+	for (; thread->passed < thread->periods.count; thread->passed++) {
+		struct period *period = &thread->periods.at[thread->passed];
 		bool runs_already =
-			event->time >= stretch->earliest && event->kind <= EVENT_WORK && event->value;
-		if (!thread->is_inside && (event->time >= stretch->start || runs_already))
-			begin_stretch(window, thread, MIN(stretch->start, event->time));
-		if (event->time <= stretch->end)
+			event->time >= period->earliest && event->kind <= EVENT_WORK && event->value;
+		if (!thread->is_inside && (event->time >= period->start || runs_already))
+			begin_period(window, thread, MIN(period->start, event->time));
+		if (event->time <= period->end)
 			return;
-		bool is_last = thread->passed + 1 == thread->stretches.count;
-		if (is_last || stretch[1].start > stretch->end)
-			end_stretch(window, thread, stretch->end);
+		bool is_last = thread->passed + 1 == thread->periods.count;
+		if (is_last || period[1].start > period->end)
+			end_period(window, thread, period->end);
 	}
 }
 
@@ -126,10 +126,10 @@ static void take(void *context, struct batch *batch)
 		struct window_thread *thread = &window->threads[span->thread->index];
 		const struct event *event = batch->events.at + span->first, *end = event + span->count;
 		timeline_switch(&window->out, span->thread);
-		for (; event < end && thread->passed < thread->stretches.count; event++) {
+		for (; event < end && thread->passed < thread->periods.count; event++) {
 			catch_up(window, thread, event);
 			if (thread->is_inside)
-				pass_on(&window->out, event, batch);
+				timeline_pass_on(&window->out, event, batch);
 			if (event->kind == EVENT_ENTER)
 				vector_push(&thread->open, bare_event(*event, EVENT_IS_NO_CALL));
 			else if (event->kind == EVENT_LEAVE)
@@ -148,7 +148,7 @@ void window_finish(struct window *window)
 	timeline_flush(&window->out);
 	timeline_deinit(&window->out);
 	for (size_t i = 0; i < window->thread_count; i++) {
-		vector_free(&window->threads[i].stretches);
+		vector_free(&window->threads[i].periods);
 		vector_free(&window->threads[i].open);
 	}
 	free(window->threads);

@@ -4,7 +4,7 @@
 
 #include "recording/recording.h"
 #include "recording/selection.h"
-#include "select/stage.h"
+#include "stack/timeline.h"
 
 struct window_thread;
 

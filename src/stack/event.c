@@ -14,12 +14,12 @@ void batch_free(struct batch *batch)
 	arena_free(&batch->texts);
 }
 
-void batch_attach_notes(struct batch *batch, struct event *event, const struct note *notes, size_t count)
+void batch_attach_notes(struct batch *batch, struct event *event, const struct note *notes)
 {
 	event->flags |= EVENT_HAS_NOTES;
 	event->value = batch->notes.count;
-	for (size_t i = 0; i < count; i++) {
-		struct note note = notes[i];
+	for (; notes->key; notes++) {
+		struct note note = *notes;
 		note.key = arena_copy_text(&batch->texts, note.key, strlen(note.key));
 		if (note.type == NOTE_TEXT)
 			note.text = arena_copy_text(&batch->texts, note.text, strlen(note.text));

@@ -21,6 +21,7 @@ enum event_flag {
 	EVENT_IS_NO_CALL = 1 << 2,  /* the function was running already: a fiber woke, or the trace began */
 	EVENT_HAS_NOTES = 1 << 3,   /* `value` is the index of the first; a note without a key ends them */
 	EVENT_CAUSE_SHIFT = 4,	    /* on entering [gap], a gap_cause */
+	EVENT_FOLLOWS_CUT = 1 << 7, /* the time since the thread's last event was not selected */
 };
 
 enum code_note { CODE_ADDRESS, CODE_INSTRUCTIONS, CODE_END_TIME, CODE_MODE, CODE_NOTES };
@@ -67,11 +68,31 @@ struct batch {
 void batch_clear(struct batch *);
 void batch_free(struct batch *);
 
-/* Copies the notes and their strings into the batch, and points the event at them. */
-void batch_attach_notes(struct batch *, struct event *, const struct note *, size_t count);
+/* Copies notes, up to one without a key, and their strings into the batch, and points the event at them. */
+void batch_attach_notes(struct batch *, struct event *, const struct note *);
+
+/* For an event that moves to another batch: takes its notes along, if it has any. */
+static inline void batch_adopt_notes(struct batch *to, struct event *event, const struct batch *from)
+{
+	if (unlikely(event->flags & EVENT_HAS_NOTES))
+		batch_attach_notes(to, event, &from->notes.at[event->value]);
+}
 
 /* Whether a timeline of that depth has it. Marks and counters are never too deep. */
 static inline bool event_is_shown(const struct event *event, unsigned max_depth)
 {
 	return event->kind <= EVENT_LEAVE ? event->depth < max_depth : event->kind >= EVENT_MARK;
+}
+
+static inline unsigned event_gap_cause(const struct event *event)
+{
+	return (event->flags & (EVENT_FOLLOWS_CUT - 1U)) >> EVENT_CAUSE_SHIFT;
+}
+
+/* The same event without its instructions, cycles or notes. */
+static inline struct event bare_event(struct event event, unsigned more_flags)
+{
+	event.value = 0;
+	event.flags = (uint8_t)((event.flags & ~(unsigned)EVENT_HAS_NOTES) | more_flags);
+	return event;
 }

@@ -3,7 +3,7 @@
 enum { MOST_NOTES = 4 };
 
 struct notes {
-	struct note at[MOST_NOTES];
+	struct note at[MOST_NOTES + 1]; /* the last has no key */
 	size_t count;
 };
 
@@ -90,7 +90,7 @@ static void add_mark(struct tracker *tracker, const struct transfer *transfer, e
 	tracking->tally->marks[kind] += tracker_counts(tracker, transfer);
 	struct event *event = add_instant(tracker, EVENT_MARK, label(tracker, mark_kind_name(kind)));
 	if (notes.count)
-		batch_attach_notes(&tracking->timeline->batch, event, notes.at, notes.count);
+		batch_attach_notes(&tracking->timeline->batch, event, notes.at);
 }
 
 static void take_frequency(struct tracker *tracker, const struct transfer *transfer)
@@ -147,13 +147,13 @@ void take_payload_bit(struct tracker *tracker, const struct transfer *transfer)
 
 void take_code(struct tracker *tracker, const struct transfer *transfer)
 {
-	const struct note notes[CODE_NOTES] = {
+	const struct note notes[CODE_NOTES + 1] = {
 		[CODE_ADDRESS] = count_note("", transfer->address),
 		[CODE_INSTRUCTIONS] = count_note("", transfer->instructions),
 		[CODE_END_TIME] = count_note("", MAX(transfer->time, tracker->stack.now)),
 		[CODE_MODE] = count_note("", transfer->detail),
 	};
 	struct event *event = add_instant(tracker, EVENT_CODE, transfer->function);
-	batch_attach_notes(&tracker->tracking->timeline->batch, event, notes, CODE_NOTES);
+	batch_attach_notes(&tracker->tracking->timeline->batch, event, notes);
 	tracker_advance(tracker, transfer);
 }

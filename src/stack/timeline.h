@@ -35,3 +35,12 @@ static inline struct event *timeline_add(struct timeline *timeline, struct event
 	*timeline->next = event;
 	return timeline->next++;
 }
+
+/* For filters, which pack what they let through into a timeline of their own. */
+static inline struct event *timeline_pass_on(struct timeline *timeline, const struct event *event,
+					     const struct batch *from)
+{
+	struct event *copy = timeline_add(timeline, *event);
+	batch_adopt_notes(&timeline->batch, copy, from);
+	return copy;
+}

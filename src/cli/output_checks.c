@@ -1,0 +1,82 @@
+#include "cli/output_checks.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <libgen.h>
+#include <sys/stat.h>
+
+/* A file, or for one that is yet to be, its folder and its name there. */
+struct place {
+	struct stat status;
+	const char *name;
+	bool is_known;
+};
+
+static struct place place_of_descriptor(int descriptor)
+{
+	struct place place = {.name = ""};
+	place.is_known = fstat(descriptor, &place.status) == 0;
+	return place;
+}
+
+static struct place place_of(const char *path, int dash)
+{
+	if (strcmp(path, "-") == 0)
+		return place_of_descriptor(dash);
+	AUTO_FREE char *folder = copy_text(path);
+	struct place place = {0};
+	bool exists = stat(path, &place.status) == 0;
+	place.name = exists ? "" : base_name(path);
+	place.is_known = exists || stat(dirname(folder), &place.status) == 0;
+	return place;
+}
+
+static bool are_one(struct place a, struct place b)
+{
+	return a.is_known && b.is_known && !S_ISCHR(a.status.st_mode) && a.status.st_dev == b.status.st_dev &&
+	       a.status.st_ino == b.status.st_ino && strcmp(a.name, b.name) == 0;
+}
+
+static bool is_side_input(const struct options *options, struct place place)
+{
+	const char *const others[] = {options->gates.baseline, options->search.vmlinux,
+				      options->search.kallsyms};
+	bool is_found = false;
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		is_found |= others[i] && are_one(place, place_of(others[i], -1));
+	vector_each (path, &options->inputs)
+		is_found |= are_one(place, place_of(*path, STDIN_FILENO));
+	vector_each (path, &options->search.binaries)
+		is_found |= are_one(place, place_of(*path, -1));
+	return is_found && S_ISREG(place.status.st_mode);
+}
+
+bool check_output_paths(const struct options *options, const struct inputs *inputs, struct error *error)
+{
+	vector_each (output, &options->outputs) {
+		struct place place = place_of(output->path, STDOUT_FILENO);
+		if (is_side_input(options, place) || inputs_include(inputs, output->path))
+			return fail(error,
+				    "-o %s: that is an input, and would be overwritten; choose another name",
+				    output->path);
+		for (const struct output_request *other = options->outputs.at; other < output; other++)
+			if (are_one(place, place_of(other->path, STDOUT_FILENO)))
+				return fail(error,
+					    "-o %s:%s and -o %s:%s go to the same place; give each its own",
+					    other->format->name, other->path, output->format->name,
+					    output->path);
+	}
+	return true;
+}
+
+bool check_for_terminals(const struct outputs *outputs, struct error *error)
+{
+	vector_each (output, &outputs->list)
+		if (output->destination.columns && (output->format->is_binary || output->destination.is_gzip))
+			return fail(
+				error,
+				"-o %s:%s: that is binary, and not for a terminal; name a file, or redirect it",
+				output->format->name, output->destination.file.name);
+	return true;
+}

@@ -1,0 +1,72 @@
+#include "cli/weight.h"
+
+#include "sample/events.h"
+
+static bool weight_applies(enum weight weight, const struct catalog *catalog,
+			   const struct sampled_event *event)
+{
+	bool has_trace = catalog_has_trace(catalog);
+	if (weight >= WEIGHT_BYTES)
+		return catalog_heap_profile(catalog);
+	switch (weight) {
+	case WEIGHT_TIME: return has_trace || (event && event->counts_time);
+	case WEIGHT_INSTRUCTIONS:
+	case WEIGHT_CALLS: return has_trace;
+	default: return event || !has_trace;
+	}
+}
+
+static unsigned needs_of(const struct options *options)
+{
+	unsigned needs = options->gates.baseline ? NEEDS_COSTS : 0;
+	vector_each (output, &options->outputs)
+		needs |= output->format->needs;
+	return needs;
+}
+
+static bool traces_branches(const struct catalog *catalog)
+{
+	vector_each (recording, &catalog->recordings)
+		if ((*recording)->source.read_transfers ||
+		    ((*recording)->streams.count && (*recording)->trace.has_branches))
+			return true;
+	return false;
+}
+
+bool settle_weight(struct options *options, const struct catalog *catalog, struct error *error)
+{
+	struct output_settings *settings = &options->settings;
+	if (settings->weight == WEIGHT_DEFAULT && !options->event && catalog_heap_profile(catalog))
+		settings->weight = WEIGHT_BYTES;
+	if (settings->weight >= WEIGHT_BYTES)
+		options->event = weight_names[settings->weight];
+	const struct sampled_event *event = events_choose(catalog, options->event);
+	bool has_trace = catalog_has_trace(catalog),
+	     adds_up = needs_of(options) & (NEEDS_CALL_TREE | NEEDS_COSTS);
+	if (settings->weight == WEIGHT_DEFAULT)
+		settings->weight = traces_branches(catalog) || (has_trace && !(event && adds_up))
+					   ? WEIGHT_TIME
+					   : WEIGHT_PERIOD;
+	options->ignores_trace = has_trace && adds_up && event && settings->weight > WEIGHT_CALLS;
+	if (options->ignores_trace && needs_of(options) & (NEEDS_CODE | NEEDS_PROFILE))
+		return fail(
+			error,
+			"the weight %s is of samples, and a listing or a profile is of the trace; make them in separate runs",
+			weight_names[settings->weight]);
+	settings->has_calls = has_trace && settings->weight <= WEIGHT_CALLS;
+	settings->event =
+		event && !settings->has_calls && settings->weight < WEIGHT_BYTES ? event->name : NULL;
+	settings->weighs_time = settings->weight == WEIGHT_TIME ||
+				(settings->weight == WEIGHT_PERIOD && event && event->counts_time);
+	const char *name = catalog->recordings.at[0]->name;
+	if (weight_applies(settings->weight, catalog, event))
+		return true;
+
+	AUTO_BUFFER struct buffer list = {0};
+	for (enum weight weight = WEIGHT_DEFAULT + 1; weight < WEIGHTS; weight++)
+		if (weight_applies(weight, catalog, event))
+			buffer_printf(&list, "%s%s", list.count ? ", " : "", weight_names[weight]);
+	return fail(error, "%s: the weight %s%s does not apply to it; those that do are: %s", name,
+		    weight_names[settings->weight], options->gates.baseline ? ", the baseline's," : "",
+		    buffer_text(&list));
+}

@@ -1,0 +1,7 @@
+/* Which weight the aggregates of a conversion add up. */
+#pragma once
+
+#include "cli/options.h"
+
+/* Chooses it if the user did not, refuses one that does not apply, and fills in what follows from it. */
+bool settle_weight(struct options *, const struct catalog *, struct error *);

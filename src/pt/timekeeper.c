@@ -13,13 +13,14 @@ static void update_view(struct timekeeper *keeper, struct flow *flow)
 	const struct recording *recording = keeper->place->recording;
 	const struct patched_sites *sites = &flow->finder->graph->sites;
 	size_t made = count_while(i, sites->times.count, sites->times.at[i] <= now(keeper));
-	keeper->view_end = made < sites->times.count ? sites->times.at[made] : UINT64_MAX;
-	finder_set_view(flow->finder,
-			(struct code_view){.user = space_view_at(keeper->thread->process->space, now(keeper)),
-					   .kernel = space_view_at(recording->kernel, now(keeper)),
-					   .patches = &recording->patches,
-					   .patch_time = made ? sites->times.at[made - 1] : 0,
-					   .mode = flow->finder->view.mode});
+	struct code_view view = {.user = space_view_at(keeper->thread->process->space, now(keeper)),
+				 .kernel = space_view_at(recording->kernel, now(keeper)),
+				 .patches = &recording->patches,
+				 .patch_time = made ? sites->times.at[made - 1] : 0,
+				 .mode = flow->finder->view.mode};
+	uint64_t next_patch = made < sites->times.count ? sites->times.at[made] : UINT64_MAX;
+	keeper->view_end = MIN(next_patch, MIN(space_view_end(view.user), space_view_end(view.kernel)));
+	finder_set_view(flow->finder, view);
 }
 
 static ALWAYS_INLINE void anchor(struct timekeeper *keeper, struct flow *flow, uint64_t time, uint64_t ahead)

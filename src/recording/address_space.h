@@ -40,6 +40,13 @@ void address_space_free(struct address_space *);
 /* `space` is the process's last address space. */
 struct space_view space_view_at(const struct address_space *space, uint64_t time);
 
+/* When the next mapping makes it out of date, or UINT64_MAX. */
+static inline uint64_t space_view_end(struct space_view view)
+{
+	bool has_next = view.space && view.mapping_count < view.space->mappings.count;
+	return has_next ? view.space->mappings.at[view.mapping_count].time : UINT64_MAX;
+}
+
 /* A number that differs between views, and is never zero. */
 static inline uint64_t space_view_key(struct space_view view)
 {

@@ -205,3 +205,11 @@ bool block_count_before(const struct block *block, struct instruction_decoder *d
 		at += instruction.size;
 	return at == address;
 }
+
+bool block_is_vm_entry(const struct block *block)
+{
+	if (block->kind != BLOCK_FAR_RETURN || block->instructions != 1)
+		return false;
+	struct cursor code = program_bytes(block->program, block->address);
+	return cursor_left(&code) >= 2 && memcmp(code.at, "\x0f\x01", 2) == 0;
+}

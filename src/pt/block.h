@@ -86,3 +86,6 @@ static inline uint64_t block_successor(const struct block *block, size_t way)
 	uint64_t end = block->address + block->size;
 	return way == TAKEN ? end + (uint64_t)(int64_t)block->displacement : end;
 }
+
+/* Whether it is a lone VMLAUNCH or VMRESUME. */
+bool block_is_vm_entry(const struct block *);

@@ -55,10 +55,8 @@ static void take_interrupt(struct walk *walk, struct packet packet)
 	uint64_t address = take_address(walk, packet);
 	flow_reach(flow, address);
 	/* Erratum SKD022: a VM entry that turns tracing off sends a FUP, as if it had been interrupted. */
-	bool is_vm_entry = flow->chunk->errata.skd022 && flow->block->kind == BLOCK_FAR_RETURN &&
-			   flow->block->instructions == 1 && flow->block->size == 3 &&
-			   peek_past_timing(walk).type == PACKET_TIP_PGD;
-	if (!is_vm_entry)
+	if (!flow->chunk->errata.skd022 || !block_is_vm_entry(flow->block) ||
+	    peek_past_timing(walk).type != PACKET_TIP_PGD)
 		flow_interrupt(flow, address);
 }
 

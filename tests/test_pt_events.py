@@ -33,6 +33,7 @@ class Marks(Scenario):
         self.assertEqual(self.tree(), "_start(lock work lock work [syscall])")
         self.assertEqual([name for name, _ in self.marks()], ["transaction_begin", "transaction_abort"])
         self.assertEqual(self.perf_events("x", r"tx abrt"), ["tx abrt"])
+        self.assert_perf_agrees()
 
     def test_a_transaction_commits(self):
         self.record("_start: xbegin .end\n.in: nop\n.commit: xend\n.end: syscall", "sync:100,_start tsx:begin fup:.in tsx:commit fup:.commit pgd")
@@ -86,6 +87,7 @@ class LessThanEverything(Scenario):
         self.record(CALLS, "sync:100,_start pgd:f pge:.back pgd:g pge:.last pgd", address_filter="filter 0x1000/9@program")
         self.assertEqual((self.tree(), self.gaps()), ("_start(f g [syscall])", {}))
         self.assertEqual(self.summary()["instructions"], 3)
+        self.assert_perf_agrees()
 
     def test_without_tnt(self):
         program = self.record(CALLS, "sync:100,_start tip:.skip tip:.back tip:g tip:.last pgd", terms="tsc branch notnt")
@@ -95,8 +97,9 @@ class LessThanEverything(Scenario):
         self.assertLessEqual({program[label] for label in [".skip", ".back", "g", ".last"]}, seen)
 
     def test_quick(self):
-        self.record(CALLS, "sync:100,_start tnt:NTT tip:g tip:.last pgd")
+        program = self.record(CALLS, "sync:100,_start tnt:NTT tip:g tip:.last pgd")
         self.assertEqual(self.tree("--quick"), "_start g _start([syscall])")
+        self.assertEqual(self.perf_script("--itrace=qi1i", "-F", "ip").split(), [f"{program[label]:x}" for label in ["_start", "g", ".last"]])
 
     def test_other_hardware_trace_is_named(self):
         program = self.program(CALLS)
@@ -135,6 +138,7 @@ class Snapshots(Scenario):
         self.assertEqual(self.tree(), " ".join(["serve?(f f f f)"] * 3))
         self.assertLess(sum(self.folded().values()), 100)
         self.assertEqual(self.gaps(), {})
+        self.assert_perf_agrees()
 
     def test_stale_trace_on_the_cpu_that_a_thread_left(self):
         program = self.program("_start: call old\nold: syscall\nnew: syscall\n.on: nop; syscall\nother: syscall")
@@ -146,6 +150,7 @@ class Snapshots(Scenario):
         recording.trace(encode("sync:500 mode:64 pge:other pgd sync:700 mode:64 pge:.on pgd", program), cpu=1)
         self.save(recording)
         self.assertEqual(self.tree(), "_start(old([syscall])) new([syscall])")
+        self.assert_perf_agrees()
 
     def test_a_set_of_files(self):
         """Stacks go on from file to file, but not across one that is missing."""
@@ -167,6 +172,7 @@ class Snapshots(Scenario):
         self.save(recording)
         self.assertEqual(self.tree(), "serve?(f f f f) serve?(f f f f)")
         self.assertEqual(self.summary()["samples"], 2)
+        self.assert_perf_agrees()
 
 
 class Listing(Scenario):

@@ -160,6 +160,7 @@ class Errata(Scenario):
     def test_bdm70_fup_in_a_psb_before_tracing_is_on(self):
         self.record(CALLS, "sync:100,f pge:_start tnt:NTT tip:g tnt:T pgd", model=self.BROADWELL)
         self.assertEqual((self.tree(), self.gaps()), (WHOLE, {}))
+        self.assert_perf_agrees()
 
     def test_bdm64_wrong_target_before_an_abort(self):
         source = "_start: nop\n.in: jmp *%rax\n.right: nop\n.wrong: jz .wrong\n.fallback: syscall"
@@ -167,22 +168,32 @@ class Errata(Scenario):
         for model, gaps in [(self.BROADWELL, {}), (self.SKYLAKE, {"mismatch": 1})]:
             self.record(source, packets, model=model)
             self.assertEqual(self.gaps(), gaps)
+            self.assert_perf_agrees()
 
     def test_skd007_overflow_within_a_cyc(self):
+        """perf is no judge here: it misses the overflow."""
         self.record(CALLS, "sync:100,_start tnt:N raw:07 ovf fup:.back tip:g tnt:T pgd", model=self.SKYLAKE, terms="tsc cyc branch")
         self.assertEqual((self.tree(), self.gaps()), ("_start(f([gap]) g [syscall])", {"overflow": 1}))
 
     def test_skd010_no_fup_after_an_overflow(self):
         self.record(CALLS, "sync:100,_start tnt:N ovf tnt:T tip:.back tip:g tnt:T pgd", model=self.SKYLAKE)
         self.assertEqual((self.tree(), self.gaps()), ("_start(f([gap]) g [syscall])", {"overflow": 1}))
+        self.assert_perf_agrees()
 
     def test_apl12_fup_after_an_overflow_while_tracing_is_off(self):
         self.record(CALLS, "sync:100,_start tnt:N ovf fup:g pge:.back tip:g tnt:T pgd", model=self.APOLLO_LAKE)
         self.assertEqual((self.tree(), self.gaps()), ("_start(f([gap]) g [syscall])", {"overflow": 1}))
+        self.assert_perf_agrees()
+
+    def test_skd022_fup_at_a_vm_entry(self):
+        for instruction, count in [("vmresume", 2), ("sysretq", 1)]:
+            self.record(f"_start: nop\n.last: {instruction}", "sync:100,_start fup:.last pgd", model=self.SKYLAKE)
+            self.assertEqual(self.summary()["instructions"], count)
 
     def test_skl014_no_address_on_leaving_a_filter(self):
         self.record(CALLS, "sync:100,_start pgd pge:.back pgd:g pge:.last pgd", model=self.SKYLAKE, address_filter="filter 0x1000/9@program")
         self.assertEqual((self.tree(), self.summary()["instructions"]), ("_start(f g [syscall])", 3))
+        self.assert_perf_agrees()
 
 
 class Threads(Scenario):
@@ -209,6 +220,7 @@ class Threads(Scenario):
         self.save(recording)
         self.assertEqual(self.tree(), "_start(spawn([syscall]([off-cpu])) work [syscall])")
         self.assertEqual(self.tree(tid=101), "_start(spawn([syscall]))")
+        self.assert_perf_agrees()
 
     def test_a_child_starts_on_its_parents_stack(self):
         program = self.program(self.FORKS)

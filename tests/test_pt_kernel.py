@@ -5,6 +5,7 @@ from support import run
 from support.pt import KERNEL, encode
 from support.scenario import PID, Scenario
 
+MODULES, TIMES_ARE_TSC = 0xffffffffc0000000, 1
 USER = """
 _start: call read
 .back:  nop
@@ -27,7 +28,11 @@ switch_stacks: mov (%rsi), %rsp
         call .filled; int3
 .filled: add $8, %rsp
         jmp __switch_to
+.globl __switch_to
 __switch_to: nop; ret
+sched_yield: call __perf_event_task_sched_out; jz .resumed; call switch_stacks
+.resumed: sysretq
+__perf_event_task_sched_out: ret
 tracer: ret
 timer:  iretq
 enter_guest: vmresume
@@ -62,20 +67,47 @@ class Kernel(Scenario):
         self.assertEqual(self.gaps(), {"missing_code": 2})
         self.assertIn("--kcore", self.perfreel("-ofolded:-").stderr)
 
+    def copy_kernel_as_kcore(self, module=None):
+        """Makes the recording a folder, as perf record --kcore does."""
+        (self.folder / "perf.data").rename(self.folder / "data")
+        kcore = self.folder / "perf.data/kcore_dir"
+        kcore.mkdir(parents=True)
+        (self.folder / "data").rename(self.folder / "perf.data/data")
+        parts, headers, texts, symbols = [self.kernel] + [module] * bool(module), b"", b"", ""
+        for part in parts:
+            run("objcopy", "-Obinary", "-j.text", part.path, self.folder / "text")
+            headers += struct.pack("IIQQQQQQ", 1, 7, 4096 + len(texts), part.address, 0, 4096, 4096, 4096)
+            texts += (self.folder / "text").read_bytes().ljust(4096, b"\0")
+            owner = "" if part is self.kernel else f"\t[{part.path.name}]"
+            symbols += "".join(f"{address:x} T {name}{owner}\n" for name, address in part.items() if name in part.functions)
+            part.path.unlink()
+        elf = struct.pack("16sHHIQQQIHHHHHH", b"\x7fELF\2\1\1", 4, 62, 1, 0, 64, 0, 0, 64, 56, len(parts), 0, 0, 0)
+        (kcore / "kcore").write_bytes((elf + headers).ljust(4096, b"\0") + texts)
+        (kcore / "modules").write_text(f"{module.path.name} 4096 0 - Live {module.address:#x}\n" if module else "")
+        (kcore / "kallsyms").write_text(symbols)
+
     def test_code_from_a_kcore_folder(self):
         self.trace("sync:100,_start tip:entry tnt:TT tip:.done tnt:T fup:.hit pgd")
-        kcore = self.folder / "run/kcore_dir"
-        kcore.mkdir(parents=True)
-        (self.folder / "perf.data").rename(self.folder / "run/data")
-        run("objcopy", "-Obinary", "-j.text", self.kernel.path, self.folder / "text")
-        text = (self.folder / "text").read_bytes()
-        (kcore / "kcore").write_bytes(
-            struct.pack("16sHHIQQQIHHHHHH", b"\x7fELF\2\1\1", 4, 62, 1, 0, 64, 0, 0, 64, 56, 1, 0, 0, 0)
-            + struct.pack("IIQQQQQQ", 1, 7, 120, KERNEL, 0, len(text), len(text), 4096) + text)
-        (kcore / "modules").write_text("")
-        (kcore / "kallsyms").write_text("".join(f"{address:x} T {name}\n" for name, address in self.kernel.items() if name[0] != "."))
-        self.kernel.path.unlink()
-        self.assertEqual(self.tree("run"), "_start(read(entry(handle)) [interrupt])")
+        self.copy_kernel_as_kcore()
+        self.assertEqual(self.tree(), "_start(read(entry(handle)) [interrupt])")
+        self.assert_perf_agrees()
+
+    def trace_module(self, path):
+        module = self.program("handler: call helper; iretq\nhelper: ret", "driver", address=MODULES)
+        self.recording.map_module(path, MODULES)
+        self.trace(f"sync:100,_start fup:read tip:{MODULES} tnt:T tip:read fup:read pgd")
+        return module
+
+    def test_a_module_from_kcore(self):
+        self.copy_kernel_as_kcore(self.trace_module("[driver]"))
+        self.assertEqual((self.tree(), self.gaps()), ("_start(read(handler(helper) [interrupt]))", {}))
+        self.assert_perf_agrees()
+
+    def test_a_module_from_its_file(self):
+        self.trace_module(self.folder / "driver.ko")
+        (self.folder / "driver.o").rename(self.folder / "driver.ko")
+        self.assertEqual((self.tree(self.vmlinux), self.gaps(self.vmlinux)), ("_start(read(handler(helper) [interrupt]))", {}))
+        self.assert_perf_agrees(self.vmlinux)
 
     def test_patches_apply_in_order_of_time(self):
         nop, call = bytes([0x0f, 0x1f, 0x44, 0, 0]), b"\xe8" + struct.pack("i", self.kernel["tracer"] - self.kernel[".patched"])
@@ -86,12 +118,13 @@ class Kernel(Scenario):
         self.assert_perf_agrees(self.vmlinux)
 
     def test_code_that_the_kernel_makes(self):
-        trampoline = 0xffffffffc0000000
+        trampoline = MODULES + 0x1000
         self.recording.kernel_symbol(50, trampoline, 3, "ftrace_trampoline")
         self.recording.poke(60, trampoline, b"", b"\x90\x48\xcf")
         self.trace(f"sync:100,_start fup:read tip:{trampoline} tip:read fup:read pgd")
         self.assertEqual(self.tree(self.vmlinux), "_start(read(ftrace_trampoline [interrupt]))")
         self.assertEqual((self.summary(self.vmlinux)["instructions"], self.gaps(self.vmlinux)), (3, {}))
+        self.assert_perf_agrees(self.vmlinux)
 
     def test_only_the_kernel(self):
         self.trace("sync:100 mode:64 pge:entry tnt:TT pgd pge:timer pgd pge:entry tnt:TT pgd")
@@ -104,6 +137,7 @@ class Kernel(Scenario):
         self.trace("sync:100,_start tip:entry tnt:N fup:switch_stacks pgd sync:1000 mode:64 pge:.woken "
                    "tip:.quick tip:.leave tip:.done tip:.back fup:.hit pgd")
         self.assertEqual(self.tree(self.vmlinux), "_start(read(entry(handle(schedule(switch_stacks([off-cpu]))))) [interrupt])")
+        self.assert_perf_agrees(self.vmlinux)
 
     def test_threads_change_at_the_switch_instruction(self):
         self.recording.exec(30, 101, self.user)
@@ -115,11 +149,31 @@ class Kernel(Scenario):
         self.assertEqual(self.tree(self.vmlinux, tid=101),
                          "_start?(read?(entry?(handle?(schedule?(__switch_to)))) entry(handle(schedule(switch_stacks __switch_to))))")
 
+    def test_threads_change_where_perf_changes_them(self):
+        """perf needs to see the call that writes the record, and gives the first instruction of __switch_to to the next thread."""
+        self.recording.exec(30, 101, self.user)
+        self.recording.switch(1000, PID, 101, takes=100)
+        self.recording.switch(2000, 101, PID, takes=100)
+        self.trace("sync:100,_start tip:sched_yield tnt:T tsc:1010 tnt:N tip:.resumed tip:.done tip:.back tsc:1500 "
+                   "tip:sched_yield tnt:T tsc:2010 tnt:N tip:.resumed tip:.done tip:.back fup:.hit pgd")
+        self.assertEqual([tid for tid, address in self.listed(self.vmlinux) if address == self.kernel["switch_stacks"]], [PID, 101])
+        self.assert_perf_agrees(self.vmlinux, but_for=self.kernel["__switch_to"])
+
+    def test_each_cpu_has_its_own_idle_thread(self):
+        self.recording.switch(15, PID, 0)
+        self.recording.switch(15, 101, 0, cpu=1)
+        self.recording.trace(encode("sync:200,entry tnt:TT fup:.leave pgd", self.kernel), cpu=1)
+        self.trace("sync:100,entry tnt:N tsc:300 fup:switch_stacks pgd")
+        tracks = {piece.tid for piece in self.slices(self.vmlinux)}
+        self.assertCountEqual([self.tree(self.vmlinux, tid=tid) for tid in tracks], ["entry(handle(schedule(switch_stacks)))", "entry(handle)"])
+        self.assert_perf_agrees(self.vmlinux)
+
     def test_a_guest(self):
         self.trace("sync:100,_start tip:run_guest pip:0x1000,1 tip:0x1234 tnt:TN tip:0x5678 fup:0x5679 pip:0x2000,0 tip:vm_exit tip:.ran tip:.done tip:.back fup:.hit pgd")
         self.assertEqual(self.tree(self.vmlinux), "_start(read(run_guest(enter_guest([guest]) vm_exit)) [interrupt])")
         self.assertEqual(self.gaps(self.vmlinux), {})
         self.assertIn("guest_not_decoded", self.warning_codes(self.vmlinux))
+        self.assert_perf_agrees(self.vmlinux)
 
 
 class Generated(Scenario):
@@ -128,7 +182,7 @@ class Generated(Scenario):
     def record_with_jitdump(self, packets, *loads):
         """Each load is a time, a name and the code, at ADDRESS."""
         program, dump = self.program("_start: call *%rax; call *%rax; syscall"), self.folder / f"jit-{PID}.dump"
-        dump.write_bytes(struct.pack("IIIIIIQQ", 0x4a695444, 1, 40, 62, 0, PID, 20, 0) + b"".join(
+        dump.write_bytes(struct.pack("IIIIIIQQ", 0x4a695444, 1, 40, 62, 0, PID, 20, TIMES_ARE_TSC) + b"".join(
             struct.pack("IIQIIQQQQ", 0, 57 + len(name) + len(code), time, PID, PID, self.ADDRESS, self.ADDRESS, len(code), time)
             + name + b"\0" + code for time, name, code in loads))
         recording = self.begin(program)
@@ -138,11 +192,22 @@ class Generated(Scenario):
         recording.trace(encode(packets, program, {"jitted": self.ADDRESS}))
         self.save(recording)
 
+    def assert_same_after_perf_inject(self):
+        """perf reads a jitdump only to make a file of each function, and a recording that maps those."""
+        tree, listed = self.tree(), self.listed()
+        self.perf("inject", "--jit", "-o", "injected.data")
+        (self.folder / "injected.data").rename(self.folder / "perf.data")
+        (self.folder / f"jit-{PID}.dump").unlink()
+        self.assertEqual((self.tree(), self.listed()), (tree, listed))
+        self.assert_perf_agrees()
+
     def test_code_from_a_jitdump(self):
         self.record_with_jitdump("sync:100,_start tip:jitted tnt:T tip:jitted tnt:T pgd", (50, b"compiled", b"\x90\x90\xc3"))
         self.assertEqual((self.tree(), self.summary()["instructions"]), ("_start(compiled compiled [syscall])", 9))
+        self.assert_same_after_perf_inject()
 
     def test_memory_that_the_jit_uses_again(self):
         self.record_with_jitdump("sync:100,_start tip:jitted tnt:T tsc:200 tip:jitted tnt:NT pgd",
                                  (50, b"first", b"\x90\x90\xc3"), (150, b"second", b"\x74\x01\x90\x90\xc3"))
         self.assertEqual((self.tree(), self.summary()["instructions"]), ("_start(first second [syscall])", 10))
+        self.assert_same_after_perf_inject()

@@ -13,6 +13,14 @@ def padded(text):
     return text.encode() + bytes(8 - len(text.encode()) % 8)
 
 
+def tracing_data(system, text):
+    """The feature that holds the format of one tracepoint."""
+    layouts = b"header_page\0" + struct.pack("<Q", 1) + b"\nheader_event\0" + bytes(8)
+    no_symbols_or_strings = bytes(16)
+    return (b"\x17\x08\x44tracing0.6\0\0\x08" + struct.pack("<I", 4096) + layouts + struct.pack("<II", 0, 1)
+            + system.encode() + b"\0" + struct.pack("<IQ", 1, len(text)) + text.encode() + no_symbols_or_strings)
+
+
 class Recording:
     """Each method that is named after a record returns its bytes; file() and pipe() put them together."""
 
@@ -91,9 +99,7 @@ class Recording:
         return self.record(81, stream)
 
     def describe_tracepoint(self, system, text):
-        layouts = b"header_page\0" + self.words(0) + b"header_event\0" + self.words(0)
-        self.features[1] = (b"\x17\x08\x44tracing0.6\0\0\x08" + self.pack("I", 4096) + layouts + self.pack("II", 0, 1) +
-                            system.encode() + b"\0" + self.pack("IQ", 1, len(text)) + text.encode())
+        self.features[1] = tracing_data(system, text)
 
     def file(self, *records, is_finished=True):
         data, count = b"".join(records), len(self.events)

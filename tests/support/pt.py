@@ -5,6 +5,7 @@ import re
 import struct
 
 from . import run
+from .perfdata import tracing_data
 
 KERNEL = 0xffffffff81000000
 
@@ -14,7 +15,7 @@ class Program(dict):
 
     def __init__(self, path, source, address=0x401000, bits=64):
         self.path, self.address = pathlib.Path(path), address
-        names = re.findall(r"^\s*(\w+):", source, re.M)
+        names = self.functions = re.findall(r"^\s*(\w+):", source, re.M)
         sizes = "".join(f".type {name}, @function; .size {name}, {end} - {name}\n"
                         for name, end in zip(names, names[1:] + ["."]))
         run("as", f"--{bits}", "-o", f"{path}.o", input=f"{source}\n{sizes}")
@@ -80,6 +81,11 @@ def text_field(text, size=8):
 TERMS = {"cyc": 1 << 1, "pwr_evt": 1 << 4, "fup_on_ptw": 1 << 5, "mtc": 1 << 9, "tsc": 1 << 10, "noretcomp": 1 << 11,
          "ptw": 1 << 12, "branch": 1 << 13, "event": 1 << 31, "notnt": 1 << 55}
 PT_PMU, CPUS, IDS = 8, 2, {"pt": 100, "dummy": 200, "sampled": 300}
+SCHED_SWITCH = "name: sched_switch\nID: 300\nformat:\n" + "\n".join(
+    "".join(f"\tfield:{field};\toffset:{offset};\tsize:{size};\tsigned:1;\n" for field, offset, size in fields) for fields in [
+        [("unsigned short common_type", 0, 2), ("int common_pid", 4, 4)],
+        [("char prev_comm[16]", 8, 16), ("pid_t prev_pid", 24, 4), ("char next_comm[16]", 40, 16), ("pid_t next_pid", 56, 4)],
+    ]) + '\nprint fmt: "%d", REC->next_pid\n'
 
 
 class Recording:
@@ -90,7 +96,7 @@ class Recording:
         self.config = 1 | sum(TERMS[term] for term in terms.split())
         self.kernel, self.model, self.aux_samples, self.old_kernel = kernel, model, aux_samples, old_kernel
         self.records, self.build_ids, self.positions, self.started = [], b"", {}, set()
-        info = [1, PT_PMU, 10, 1 << 10, 0, 1, TERMS["tsc"], TERMS["noretcomp"], 3, snapshot, 1, TERMS["mtc"], 15 << 14,
+        info = [1, PT_PMU, 10, 1 << 10, 0, 1, TERMS["tsc"], TERMS["noretcomp"], 1 if old_kernel else 3, snapshot, 1, TERMS["mtc"], 15 << 14,
                 100, 1, TERMS["cyc"], 10, len(address_filter)]
         self.add(79, struct.pack("6Q", 10, 1 << 10, 0, 0, 0, 1))
         self.add(70, struct.pack(f"{len(info)}Q", *info) + (text_field(address_filter) if address_filter else b"")
@@ -119,6 +125,9 @@ class Recording:
                     + text_field("[kernel.kallsyms]_text"), 0, -1, misc=1)
         self.list_build_id("[kernel.kallsyms]", program.build_id, 1)
 
+    def map_module(self, path, address):
+        self.add_at(1, struct.pack("iiQQQ", -1, 0, address, 0x1000, 0) + text_field(path), 0, -1, misc=1)
+
     def list_build_id(self, path, build_id, mode):
         body = struct.pack("i24s", -1, build_id) + text_field(path, 64)
         self.build_ids += struct.pack("IHH", 0, mode, 8 + len(body)) + body
@@ -129,13 +138,13 @@ class Recording:
     def exit(self, time, pid):
         self.add_at(4, struct.pack("iiiiQ", pid, 1, pid, 1, time), time, pid)
 
-    def switch(self, time, old, new, cpu=0):
+    def switch(self, time, old, new, cpu=0, takes=0):
         """From one single-threaded process to another; 0 is the idle thread."""
         if self.old_kernel:  # which has only the tracepoint
             raw = struct.pack("<IHxxi16siiq16sii4x", 68, 300, old, b"old", old, 120, 0, b"new", new, 120)
             return self.add(9, struct.pack("QQiiQIxxxx", IDS["sampled"] + cpu, KERNEL, old, old, time, cpu) + raw, misc=1)
         self.add_at(15, struct.pack("ii", new, new), time, old, cpu=cpu, misc=1 << 13)
-        self.add_at(15, struct.pack("ii", old, old), time, new, cpu=cpu)
+        self.add_at(15, struct.pack("ii", old, old), time + takes, new, cpu=cpu)
         if new and cpu not in self.started:
             self.add_at(12, struct.pack("ii", new, new), time, new, cpu=cpu, event="pt")
             self.started.add(cpu)
@@ -177,6 +186,7 @@ class Recording:
         features = {2: self.build_ids, 6: string("x86_64"), 7: struct.pack("II", CPUS, CPUS),
                     9: string(f"GenuineIntel,6,{self.model},3"), 16: struct.pack("II", 1, PT_PMU) + string("intel_pt")}
         if self.old_kernel:
+            features[1] = tracing_data("sched", SCHED_SWITCH)
             features[12] = struct.pack("II", 1, 128) + self.attribute("sampled") + struct.pack("I", 1) \
                 + string("sched:sched_switch") + struct.pack("Q", IDS["sampled"])
         features = dict(sorted(features.items()))

@@ -1,8 +1,7 @@
 """A test as a scenario: code, packets and the expected result in one place, with perf as a second opinion."""
 import re
-import shutil
 
-from . import Case, run
+from . import Case, require, run
 from .pt import Program, Recording, encode
 
 PID = 100
@@ -60,17 +59,21 @@ class Scenario(Case):
         lines = [line.split() for line in self.perfreel(*arguments, "-olisting:-").stdout.splitlines()]
         return [(int(ids.split("/")[1]), int(address, 16)) for ids, _, address, *_ in lines if address != "-"]
 
-    def perf_script(self, *arguments):
-        if not shutil.which("perf"):
-            self.skipTest("needs perf")
-        return run("perf", "script", "-i", self.folder / "perf.data", *arguments, env={"HOME": str(self.folder), "PATH": "/usr/bin:/bin:/usr/local/bin"})
+    def perf(self, command, *arguments):
+        require("perf")
+        return run("perf", command, "-i", self.folder / "perf.data", *arguments, cwd=self.folder,
+                   env={"HOME": str(self.folder), "PATH": "/usr/bin:/bin:/usr/local/bin"})
 
-    def assert_perf_agrees(self, *arguments):
-        """That the same instructions ran. The arguments are for both programs."""
+    def perf_script(self, *arguments):
+        return self.perf("script", *arguments)
+
+    def assert_perf_agrees(self, *arguments, but_for=None):
+        """That each thread ran the same instructions, `but_for` one address. The arguments are for both programs."""
         lines = self.perf_script("--itrace=i1i", "-F", "tid,event,ip", *arguments).splitlines()
         theirs = [(int(tid), int(address, 16)) for tid, event, address in map(str.split, lines) if "instructions" in event]
         self.assertTrue(theirs)
-        self.assertEqual(*(sorted(listed, key=lambda entry: entry[0]) for listed in (self.listed(*arguments), theirs)))
+        self.assertEqual(*(sorted((entry for entry in listed if entry[1] != but_for), key=lambda entry: entry[0])
+                           for listed in (self.listed(*arguments), theirs)))
 
     def perf_events(self, kinds, pattern):
         """What `pattern` finds in the events that perf makes of those kinds."""

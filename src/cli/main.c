@@ -20,8 +20,8 @@ static void report_shrunk_program(int signal_number UNUSED)
 	static const char message[] =
 		"perfreel: a program or its debug file was cut short while it was read; "
 		"convert again once nothing writes to it\n";
-	write_fully(STDERR_FILENO, message,
-		    sizeof message - 1); /* NOLINT(bugprone-signal-handler): only write() */
+	/* NOLINTNEXTLINE(bugprone-signal-handler): it only calls write() */
+	write_fully(STDERR_FILENO, message, sizeof message - 1);
 	_exit(EXIT_FAILED);
 }
 
@@ -29,7 +29,6 @@ int main(int argc, char **argv)
 {
 	signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is a failed write like any other */
 	signal(SIGPIPE, SIG_DFL); /* so that a closed pipe ends the run quietly, whatever the parent chose */
-
 	signal(SIGBUS, report_shrunk_program);
 
 	struct options options;

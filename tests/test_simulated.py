@@ -57,7 +57,7 @@ class Timelines(Case):
             for jobs in [1, 5]:
                 self.perfreel(recording, f"-j{jobs}", *(f"-o{name}" for name in names))
                 results.append([(self.folder / name).read_bytes() for name in names])
-            self.assertTrue(results[0] == results[1], recording)
+            self.assertEqual([name for name, one, other in zip(names, *results) if one != other], [], recording)
             self.assertTrue(gzip.decompress(results[0][-1]) == results[0][0])
 
     def test_perfetto_sees_one_tree_in_both_formats(self):

@@ -6,6 +6,18 @@ enum { OUTPUT_STEP = 1 << 18 };
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 
+static void pack(struct isal_zstream *stream, size_t size, uint16_t flush, struct buffer *packed)
+{
+	stream->avail_in = (uint32_t)size;
+	stream->flush = flush;
+	do {
+		stream->next_out = (uint8_t *)buffer_room(packed, OUTPUT_STEP);
+		stream->avail_out = OUTPUT_STEP;
+		isal_deflate(stream);
+		buffer_commit(packed, (char *)stream->next_out);
+	} while (stream->avail_in || !stream->avail_out);
+}
+
 uint32_t deflate_part(const struct buffer *plain, struct buffer *packed)
 {
 	AUTO_FREE struct isal_zstream *stream = reallocate(NULL, 1, sizeof *stream);
@@ -14,15 +26,13 @@ uint32_t deflate_part(const struct buffer *plain, struct buffer *packed)
 	stream->level = 1;
 	stream->level_buf = tables;
 	stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
-	stream->flush = FULL_FLUSH;
 	stream->next_in = (uint8_t *)plain->at;
-	stream->avail_in = (uint32_t)plain->count;
-	do {
-		stream->next_out = (uint8_t *)buffer_room(packed, OUTPUT_STEP);
-		stream->avail_out = OUTPUT_STEP;
-		isal_deflate(stream);
-		buffer_commit(packed, (char *)stream->next_out);
-	} while (stream->avail_in || !stream->avail_out);
+
+	/* Given the very first byte, ISA-L's main loop hashes the address of `stream`, and now and then the
+	 * output differs from run to run. A few bytes on their own take another path. */
+	size_t lead = MIN(plain->count, 4);
+	pack(stream, lead, SYNC_FLUSH, packed);
+	pack(stream, plain->count - lead, FULL_FLUSH, packed);
 	return crc32_gzip_refl(0, (const uint8_t *)plain->at, plain->count);
 }
 

@@ -1,5 +1,4 @@
-/* Compresses one part of a deflate stream. ISA-L does it several times faster than zlib, where it is there.
- */
+/* Compresses one part of a deflate stream: with ISA-L where it is there, several times faster than zlib. */
 #pragma once
 
 #include "base/buffer.h"

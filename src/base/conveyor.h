@@ -25,8 +25,7 @@ void crew_init(struct crew *, unsigned size);
 void crew_deinit(struct crew *);
 
 struct conveyor_steps {
-	/* `bench` is below the crew's size, and no other work() has it meanwhile: an index for scratch space.
-	 */
+	/* `bench` indexes scratch space: it is below the crew's size, and no other work() has it. */
 	void (*work)(void *context, size_t slot, size_t bench);
 	void (*finish)(void *context, size_t slot);
 	void *context;

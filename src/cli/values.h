@@ -1,5 +1,4 @@
-/* Reads the values of flags. Each take_...() puts one into its field of the options, or says what is wrong.
- */
+/* Reads the values of flags. Each take_...() puts one into the options, or says what is wrong. */
 #pragma once
 
 #include "cli/options.h"

@@ -15,7 +15,6 @@ struct disassembler {
 void disassembler_init(struct disassembler *);
 void disassembler_deinit(struct disassembler *);
 
-/* Appends the first instruction of `code`, which runs at `address`, and returns its size; 0 if there is none.
- */
+/* Appends the first instruction of `code`, which runs at `address`, and returns its size, or 0. */
 size_t disassemble(struct disassembler *, struct cursor code, uint64_t address, enum code_mode,
 		   struct buffer *out);

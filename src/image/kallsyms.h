@@ -16,8 +16,7 @@ struct kallsyms {
 	struct symbol_table own; /* of the kernel's own functions, if it was filled ahead */
 };
 
-/* Appends the functions, whose strings are cut out of `text`. Those whose addresses are hidden are left out.
- */
+/* Appends the functions, whose strings are cut out of `text`. Those with hidden addresses are left out. */
 void kallsyms_parse(char *text, struct kallsyms *);
 
 /* The address of one of the kernel's own, or 0. */

@@ -24,6 +24,5 @@ static inline bool perf_run_wants(const struct perf_run *run, const struct perf_
 	return !run->only || run->only == header;
 }
 
-/* Reads all records once, and adds the recording to the catalog. Takes over the run, which came from NEW().
- */
+/* Reads all records once, and adds the recording to the catalog. Takes over the run, made by NEW(). */
 bool perf_run_index(struct perf_run *, struct catalog *, struct error *);

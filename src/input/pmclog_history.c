@@ -1,6 +1,5 @@
 /* In FreeBSD no thread has its process's id, and forks, execs and mappings name no thread. So each process
- * gets a thread of its own id to do these things, from which the real ones descend when they are first seen.
- */
+ * gets a thread of its own id to do these things, from which the real ones descend when first seen. */
 #include "input/pmclog_history.h"
 
 #include "base/text.h"

@@ -4,8 +4,7 @@
 #include "input/pmclog_images.h"
 #include "input/pmclog_records.h"
 
-/* Mappings that can meet in one address space have the same family: a fork keeps it, and an exec starts one.
- */
+/* Mappings that can meet in one address space share a family: a fork keeps it, and an exec starts one. */
 struct mapping_start {
 	uint64_t family, address;
 };

@@ -9,8 +9,7 @@ struct reader {
 	/* Sees the first RECOGNITION_SIZE bytes, or all there are. */
 	bool (*recognizes)(struct cursor start);
 
-	/* One of these two. The second is for files that can continue each other, and gets all of its kind.
-	 */
+	/* One of these two. The second, for files that can continue each other, gets all of its kind. */
 	bool (*read)(struct catalog *, const struct file *, struct error *);
 	bool (*read_together)(struct catalog *, const struct input *const *, size_t count,
 			      const struct input *only, struct error *);

@@ -6,8 +6,7 @@
 #include "input/script_words.h"
 #include "recording/builder.h"
 
-/* How surely a line is one. In a file that has lines of one grade, those of a lower one are something else.
- */
+/* How surely a line is one. In a file with lines of one grade, those of a lower are something else. */
 enum heading_grade { HEADING_IS_BARE, HEADING_HAS_THREAD, HEADING_HAS_TIME };
 
 struct heading {

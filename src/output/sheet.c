@@ -137,8 +137,7 @@ bool sheet_number(const char *cell, uint64_t *number, bool *is_rounded)
 		*is_rounded = true;
 		return read_scientific(cell, number);
 	}
-	/* Only one mark parts the thousands, and only after three digits at most: in 1234.000 it is a point.
-	 */
+	/* Only one mark parts the thousands, after three digits at most: in 1234.000 it is a point. */
 	size_t leading = strspn(cell, digits);
 	const char *mark = leading <= 3 ? cell + leading : "";
 	for (*number = 0; isdigit((unsigned char)*cell); cell += *cell == *mark ? thousands_mark(cell) : 0)

@@ -23,6 +23,5 @@ void sheet_free(struct sheet *);
 /* Without blanks around it; "" past the end of the row. */
 const char *sheet_cell(const struct sheet *, size_t column);
 
-/* A whole number, perhaps with its thousands apart, with decimals that are zero, or rounded as in 1.23E+11.
- */
+/* A whole number, perhaps with its thousands apart, with zeros for decimals, or rounded as in 1.23E+11. */
 bool sheet_number(const char *cell, uint64_t *number, bool *is_rounded);

@@ -4,8 +4,7 @@
 #include "output/settings.h"
 #include "stack/event.h"
 
-/* What the loops over events are made for, one each. Calls are not here, since they go to the slice entered.
- */
+/* What the loops over events are made for, one each. Calls are not here: they go to the slice entered. */
 enum scale { SCALE_NONE, SCALE_TIME, SCALE_INSTRUCTIONS, SCALE_VALUES, SCALE_SAMPLES };
 
 static inline enum scale scale_of(const struct output_settings *settings)

@@ -46,8 +46,7 @@ struct sample {
 	int32_t cpu;	/* -1 if unknown */
 	uint32_t event; /* in the catalog's sampled_events */
 	uint64_t period;
-	bool is_group_member; /* a further event of a group read: it has a period, but is no record of its own
-			       */
+	bool is_group_member; /* a further event of a group read: a period, but no record of its own */
 	bool is_in_kernel, is_in_guest;
 	uint64_t address;
 

@@ -23,8 +23,7 @@ enum transfer_kind {
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
 	TRANSFER_PROBE,	     /* someone wants to see the stack here; `address` is the index of its leg */
 	TRANSFER_INLINED,    /* `inlined` are the inlined functions that run from here on */
-	TRANSFER_CODE, /* for a listing: its instructions ran straight from `address`, in code_mode `detail`
-			*/
+	TRANSFER_CODE,	     /* for a listing: code ran straight from `address`, in code_mode `detail` */
 	TRANSFER_PAYLOAD_BIT, /* of an emulated PTWRITE, in `address`; `detail` is set for the first of 64 */
 	TRANSFER_MARK,	      /* `detail` is a mark_kind, and `address` its value */
 };

@@ -19,8 +19,7 @@ static function_id function_of_frame(struct resolver *resolver, const struct nam
 	return (function_id)entry->value;
 }
 
-/* perf marks even a function that is not inlined as such, if DWARF and the symbol table differ on its name.
- */
+/* perf marks any function as inlined if DWARF and the symbol table differ on its name. */
 static bool lies_in_next_frame(const struct sample *sample, size_t index)
 {
 	const struct named_frame *frame = &sample->frames[index];

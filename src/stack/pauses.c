@@ -193,8 +193,7 @@ static bool resume_after_unseen_run(struct tracker *tracker, const struct transf
 	return true;
 }
 
-/* Code outside an address filter, or the kernel with tracing off, either calls or returns to what is traced.
- */
+/* Code outside an address filter, or the kernel with tracing off, calls or returns to what is traced. */
 static bool resume_from_untraced_code(struct tracker *tracker, const struct transfer *transfer,
 				      struct future future)
 {

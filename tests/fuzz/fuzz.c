@@ -1,6 +1,5 @@
 /* The libFuzzer targets. FUZZ_TARGET names one, which runs in a folder that make-seeds has filled.
- * Most put the bytes in a file and convert in earnest, so what a parser lets through meets all later stages.
- */
+ * Most convert the bytes in earnest, from a file, so what a parser lets through meets all later stages. */
 #include "base/file.h"
 #include "cli/convert.h"
 #include "image/eh_frame.h"

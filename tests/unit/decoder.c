@@ -1,5 +1,4 @@
-/* Random programs with random packets decode to what ran, as they do in libipt, wherever the chunks are cut.
- */
+/* Random programs with random packets decode to what ran, as in libipt, wherever the chunks are cut. */
 #include "random_run.h"
 #include "unit.h"
 

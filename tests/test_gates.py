@@ -3,11 +3,21 @@ import csv
 import gzip
 import io
 import re
-import shutil
 
-from support import TESTDATA, Case, fixture
+from support import Case, fixture
 from support.answers import odd_names
 from support.simulated import simulate, workload
+
+# Users have stored this format, so it stays as it is.
+FORMAT_1 = """\
+format,weight,function,program,calls,self,total,min_ns,median_ns,p99_ns,max_ns
+1,calls,work,detours,1000,1000,1000,5,8,732,2820
+1,calls,"pair<int, char>::swap(""x"")",detours,20,20,20,1,1,1,1
+1,calls,'=sum,detours,3,3,3,1,1,1,1
+1,calls,libgcc_s.so.1+0x10,libgcc_s.so.1,300,300,300,24,39,131,136
+1,calls,libgcc_s.so.1+0x20,libgcc_s.so.1,200,200,200,24,39,131,136
+1,calls,[syscall],,387,387,389,942,1224,1368,539081
+"""
 
 
 @fixture
@@ -77,7 +87,7 @@ class Regression(Case):
                 self.assertIn("+0.00%", self.gate(odd_names()))
 
     def test_format_1_stays_readable(self):
-        shutil.copy(TESTDATA / "baselines/format-1.csv", self.folder / "base.csv")
+        (self.folder / "base.csv").write_text(FORMAT_1)
         report = self.gate(workload("detours"), status=3)
         before = {name: count for count, name in re.findall(r"^ +([\d,]+) +[\d,]+ +\+\S+%  (.*)", report, re.M)}
         self.assertEqual(before, {"the whole": "1,910", "work (detours)": "1,000",

@@ -67,14 +67,14 @@ enum mark_kind {
 
 struct transfer {
 	uint64_t time;
+	uint32_t instructions; /* since the transfer before, this one's own included */
+	uint32_t cycles;       /* likewise; 0 if the trace does not count them */
 	union {
 		uint64_t address;
 		const function_id
 			*inlined; /* outermost first, up to FUNCTION_NONE; good for the whole pass */
 	};
 	function_id function;
-	uint32_t instructions; /* since the transfer before, this one's own included */
-	uint32_t cycles;       /* likewise; 0 if the trace does not count them */
 	uint8_t kind, flags, detail;
 };
 

@@ -8,22 +8,29 @@
 static ALWAYS_INLINE void put_event(struct event *event, const struct transfer *transfer,
 				    function_id function, size_t depth, size_t kind)
 {
-	event->time = transfer->time;
-	event->instructions = transfer->instructions;
-	event->cycles = transfer->cycles;
+	memcpy(event, transfer, offsetof(struct event, function));
 	event->function = function;
 	event->depth = (uint16_t)depth;
 	event->kind = (uint8_t)kind;
 	event->flags = 0;
 }
 
-static ALWAYS_INLINE bool is_plain_tail_call(const struct frame *top, const struct transfer *transfer)
+_Static_assert(offsetof(struct event, instructions) == offsetof(struct transfer, instructions) &&
+		       offsetof(struct event, cycles) == offsetof(struct transfer, cycles),
+	       "put_event() copies the time and these at once");
+
+static ALWAYS_INLINE bool is_plain_jump(const struct frame *top, const struct transfer *transfer)
 {
-	return transfer->kind == TRANSFER_JUMP && (transfer->flags & ~BY_DIRECT_JUMP) == TO_FUNCTION_START &&
+	return transfer->kind == TRANSFER_JUMP && transfer->flags & (BY_DIRECT_JUMP | TO_FUNCTION_START) &&
 	       !top->flags && top->function != transfer->function;
 }
 
-/* Takes plain calls, tail calls and matching returns for as long as they come. This loop is the serial part
+static ALWAYS_INLINE uint8_t flags_of_jump(const struct transfer *transfer)
+{
+	return transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS) ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL;
+}
+
+/* Takes plain calls and jumps, and matching returns for as long as they come. This loop is the serial part
  * of a conversion. Whether a call or a return comes next cannot be predicted, so it does both without a
  * branch. */
 static const struct transfer *follow_plain(struct call_stack *stack, const struct transfer *transfer,
@@ -40,25 +47,24 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 	struct event *event = timeline->next;
 	size_t depth = stack->depth;
 
-	for (end = transfer + most; transfer < end; transfer++) {
+	for (end = transfer + most; transfer < end && likely(!(transfer->flags & (TO_STUB | TO_SET_JUMP)));
+	     transfer++) {
 		size_t is_return = transfer->kind;
-		uint64_t mask = -(uint64_t)is_return;
-		uint64_t call_is_rare = transfer->flags & (TO_STUB | TO_SET_JUMP);
 		uint64_t return_is_rare = (top->return_address ^ transfer->address) | top->flags;
-		if (likely(!((is_return >> 1) | (call_is_rare & ~mask) | (return_is_rare & mask)))) {
-			function_id function =
-				(function_id)((top->function & mask) | (transfer->function & ~mask));
-			top[1] = (struct frame){.return_address = transfer->address,
-						.function = transfer->function};
-			put_event(event++, transfer, function, depth - is_return, is_return);
-			top += (ptrdiff_t)(mask | 1);
-			depth += mask | 1;
-		} else if (is_plain_tail_call(top, transfer)) {
+		if (likely(transfer->kind <= TRANSFER_RETURN && !(return_is_rare & -is_return))) {
+			top[1].return_address = transfer->address;
+			top[1].function = transfer->function;
+			top[1].flags = top[1].set_jumps = 0;
+			put_event(event++, transfer, top[1 - is_return].function, depth - is_return,
+				  is_return);
+			top += 1 - 2 * (ptrdiff_t)is_return;
+			depth += 1 - 2 * is_return;
+		} else if (is_plain_jump(top, transfer)) {
 			put_event(event++, transfer, top->function, depth - 1, EVENT_LEAVE);
 			top->function = transfer->function;
 			put_event(event, transfer, top->function, depth - 1, EVENT_ENTER);
 			event->instructions = event->cycles = 0;
-			event++->flags = EVENT_IS_TAIL_CALL;
+			event++->flags = flags_of_jump(transfer);
 		} else {
 			break;
 		}
@@ -130,9 +136,7 @@ static bool take_jump(struct tracker *tracker, const struct transfer *transfer, 
 
 	tracker_advance(tracker, transfer);
 	if (is_elsewhere && !(transfer->flags & TO_STUB)) {
-		bool is_call = transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS);
-		call_stack_replace(stack, transfer->function,
-				   is_call ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL);
+		call_stack_replace(stack, transfer->function, flags_of_jump(transfer));
 		note_set_jump(stack, transfer);
 	}
 	return true;

@@ -12,6 +12,9 @@ struct names {
 __attribute__((returns_nonnull)) const char *names_intern(struct names *, const char *text, size_t length);
 void names_free(struct names *);
 
+/* NULL if the text was never interned. */
+const char *names_find(const struct names *, const char *text, size_t length);
+
 static inline const char *names_intern_text(struct names *names, const char *text)
 {
 	return names_intern(names, text, strlen(text));

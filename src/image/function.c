@@ -126,13 +126,14 @@ size_t symbol_stem_length(const char *symbol, size_t length)
 {
 	static const char demangled_cold[] = " [clone .cold", cold[] = ".cold";
 	const char *end = symbol + length;
-	const char *mark = memmem(symbol, length, demangled_cold, strlen(demangled_cold));
-	if (mark)
-		return (size_t)(mark - symbol);
-
-	mark = memmem(symbol, length, cold, strlen(cold));
-	if (mark > symbol && (mark + strlen(cold) == end || mark[strlen(cold)] == '.'))
-		return (size_t)(mark - symbol);
+	const char *mark;
+	if (memchr(symbol, '.', length)) { /* which is far quicker to rule out */
+		if ((mark = memmem(symbol, length, demangled_cold, strlen(demangled_cold))))
+			return (size_t)(mark - symbol);
+		mark = memmem(symbol, length, cold, strlen(cold));
+		if (mark > symbol && (mark + strlen(cold) == end || mark[strlen(cold)] == '.'))
+			return (size_t)(mark - symbol);
+	}
 
 	/* A version is "@@NAME" or "@NAME", in capitals; "@plt" stays. */
 	mark = memchr(symbol, '@', length);

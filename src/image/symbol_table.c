@@ -87,17 +87,14 @@ static void add_labels(struct symbol_table *table, uint64_t code_end)
 		sort_symbols(table->symbols.at, table->symbols.count);
 }
 
-static bool is_cold_part(const struct symbol *symbol)
+static size_t stem_length(const struct symbol *symbol)
 {
-	if (!symbol->name || !strstr(symbol->name, ".cold"))
-		return false;
-	size_t stem = symbol_stem_length(symbol->name, strlen(symbol->name));
-	return symbol->name[stem] == '.';
+	return symbol_stem_length(symbol->name, strlen(symbol->name));
 }
 
-static uintptr_t stem_of(struct names *stems, const char *name)
+static bool is_cold_part(const struct symbol *symbol)
 {
-	return (uintptr_t)names_intern(stems, name, symbol_stem_length(name, strlen(name)));
+	return symbol->name && strstr(symbol->name, ".cold") && symbol->name[stem_length(symbol)] == '.';
 }
 
 /* Runs while aliases are still there, since a cold part can be named after any of them. */
@@ -107,21 +104,26 @@ static void find_owners_of_cold_parts(const struct symbol_table *table, struct m
 	struct names stems = {0};
 	struct map by_name = {0};
 	VECTOR(const struct symbol *) parts = {0};
-	vector_each (symbol, &table->symbols)
-		if (is_cold_part(symbol))
+	vector_each (symbol, &table->symbols) {
+		if (is_cold_part(symbol)) {
 			vector_push(&parts, symbol);
+			names_intern(&stems, symbol->name, stem_length(symbol));
+		}
+	}
 
 	vector_each (symbol, &table->symbols) {
-		if (!parts.count || !symbol->name || is_cold_part(symbol))
+		if (!parts.count || !symbol->name)
 			continue;
-		uintptr_t stem = stem_of(&stems, symbol->name);
+		uintptr_t stem = (uintptr_t)names_find(&stems, symbol->name, stem_length(symbol));
+		if (!stem || is_cold_part(symbol))
+			continue;
 		map_put(&by_name, stem, symbol->unit)->pointer = symbol;
 		struct map_entry *any = map_put(&by_name, stem, ANY_UNIT);
 		if (!any->pointer || symbol->binding != BINDING_LOCAL)
 			any->pointer = symbol;
 	}
 	vector_each (part, &parts) {
-		uintptr_t stem = stem_of(&stems, (*part)->name);
+		uintptr_t stem = (uintptr_t)names_find(&stems, (*part)->name, stem_length(*part));
 		const struct symbol *owner = map_get_pointer(&by_name, stem, (*part)->unit);
 		if (owner || (owner = map_get_pointer(&by_name, stem, ANY_UNIT)))
 			map_put(owner_by_start, (*part)->start, 0)->value = owner->start + 1;

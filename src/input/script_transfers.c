@@ -129,8 +129,8 @@ static void take_call(struct translator *translator, const struct script_branch 
 static void take_return(struct translator *translator, const struct script_branch *branch)
 {
 	const char *symbol = branch->from.symbol;
-	if (symbol && strstr(symbol, "indirect_thunk") &&
-	    !translator->catalog->shows_stubs) { /* a retpoline */
+	bool is_retpoline = symbol && strstr(symbol, "indirect_thunk");
+	if (is_retpoline && !translator->catalog->shows_stubs) {
 		take_jump(translator, branch);
 		emit(translator, TRANSFER_NONE, 0, 0)->flags = BY_RETURN_INSTRUCTION;
 		return;

@@ -188,9 +188,8 @@ void block_decode(struct block *block, struct instruction_decoder *decoder,
 	block->kind = (uint8_t)(block->instructions ? kind_of(block, last.kind, region) : BLOCK_UNDECODABLE);
 	if (block->kind == BLOCK_JUMP && is_switch)
 		block->kind = BLOCK_THREAD_SWITCH;
-	if (block->kind == BLOCK_CONDITIONAL &&
-	    (options->lists_code || options->shows_inlined)) /* out of the fastest loop */
-		block->kind = BLOCK_CONDITIONAL_OUT;
+	if (block->kind == BLOCK_CONDITIONAL && (options->lists_code || options->shows_inlined))
+		block->kind = BLOCK_CONDITIONAL_OUT; /* of the fastest loop */
 }
 
 bool block_count_before(const struct block *block, struct instruction_decoder *decoder, uint64_t address,

@@ -34,9 +34,8 @@ struct block *flow_first_successor(struct flow *flow, struct block *block, size_
 
 struct block *flow_pass_rare_direct(struct flow *flow, struct block *block)
 {
-	if (block->kind == BLOCK_CALL_NEXT &&
-	    successor(flow, block, TAKEN)->arrival &
-		    TO_FUNCTION_START) /* the callee just happens to come next */
+	/* A callee may just happen to come next. */
+	if (block->kind == BLOCK_CALL_NEXT && successor(flow, block, TAKEN)->arrival & TO_FUNCTION_START)
 		return emit_call(flow, end_of(flow, block), successor(flow, block, TAKEN));
 	if (block->kind == BLOCK_THUNK_CALL)
 		return_ring_push(&flow->ring, block, flow->bias);

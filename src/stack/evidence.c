@@ -59,13 +59,12 @@ static enum step pass_jump(struct evidence *evidence, const struct transfer *tra
 
 static enum step pass_resume(struct evidence *evidence, const struct transfer *transfer)
 {
-	enum { SYSCALL_SIZE = 2 };
 	struct frames *entered = &evidence->entered;
 	struct frame paused = {.return_address = evidence->resume_address, .flags = FRAME_IS_HANDLER};
-	if (transfer->address + SYSCALL_SIZE - paused.return_address <= SYSCALL_SIZE + evidence->slack)
+	if (is_resumption(paused.return_address, transfer->address, evidence->slack))
 		return GO_ON;
-	if (entered->count && transfer->address + SYSCALL_SIZE - vector_last(entered).return_address <=
-				      SYSCALL_SIZE + evidence->slack) {
+	if (entered->count &&
+	    is_resumption(vector_last(entered).return_address, transfer->address, evidence->slack)) {
 		entered->count--;
 		return GO_ON;
 	}

@@ -30,7 +30,7 @@ static ALWAYS_INLINE uint8_t flags_of_jump(const struct transfer *transfer)
 	return transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS) ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL;
 }
 
-/* Takes plain calls and jumps, and matching returns for as long as they come. This loop is the serial part
+/* Takes plain calls, jumps and matching returns for as long as they come. This loop is the serial part
  * of a conversion. Whether a call or a return comes next cannot be predicted, so it does both without a
  * branch. */
 static const struct transfer *follow_plain(struct call_stack *stack, const struct transfer *transfer,

@@ -3,13 +3,6 @@
 #include "stack/landing.h"
 #include "stack/recovery.h"
 
-/* A system call that is restarted resumes on its own instruction. */
-static bool is_resumption(const struct tracker *tracker, uint64_t expected, uint64_t address)
-{
-	enum { SYSCALL_SIZE = 2 };
-	return expected && address + SYSCALL_SIZE - expected <= SYSCALL_SIZE + tracker->slack;
-}
-
 static void show_absences(struct tracker *tracker, uint64_t until)
 {
 	struct call_stack *stack = &tracker->stack;
@@ -80,8 +73,8 @@ void take_pause(struct tracker *tracker, const struct transfer *transfer)
 	tracker->resume_address = transfer->address;
 	if (transfer->function)
 		tracker->tracking->tally->gaps[GAP_MISSING_CODE] += tracker_counts(tracker, transfer);
-	if (transfer->detail ==
-	    PAUSE_USER_SPACE) /* only the kernel is traced, and this entry to it is over */
+	/* Where only the kernel is traced, this entry to it is over. */
+	if (transfer->detail == PAUSE_USER_SPACE)
 		call_stack_unwind(&tracker->stack, 0, false);
 	begin_wait(tracker, TRACKER_PAUSED, slices[transfer->detail], transfer->detail);
 }
@@ -105,8 +98,8 @@ static bool inherit_stack(struct tracker *tracker, const struct transfer *transf
 		if (!parent->pending.count)
 			serve_forks(parent, thread->born);
 	}
-	bool inherits =
-		tracker->at_fork.count && is_resumption(tracker, tracker->fork_address, transfer->address);
+	bool inherits = tracker->at_fork.count &&
+			is_resumption(tracker->fork_address, transfer->address, tracker->slack);
 	if (inherits)
 		call_stack_switch(&tracker->stack, &tracker->at_fork, tracker->at_fork.count, false);
 	vector_free(&tracker->at_fork);
@@ -157,7 +150,7 @@ static bool return_from_signal(struct tracker *tracker, const struct transfer *t
 {
 	struct call_stack *stack = &tracker->stack;
 	uint64_t interrupted_at = call_stack_top(stack)->return_address;
-	bool goes_back = is_resumption(tracker, interrupted_at, transfer->address);
+	bool goes_back = is_resumption(interrupted_at, transfer->address, tracker->slack);
 	if (!goes_back && !(transfer->flags & TO_FUNCTION_START))
 		return land(tracker, transfer, future, end_wait);
 	end_wait(tracker, transfer);
@@ -218,7 +211,7 @@ static bool resume_after_pause(struct tracker *tracker, const struct transfer *t
 	    tracker->wait_cause == PAUSE_SYSCALL)
 		return return_from_signal(tracker, transfer, future);
 
-	if (is_resumption(tracker, expected, transfer->address)) {
+	if (is_resumption(expected, transfer->address, tracker->slack)) {
 		end_wait(tracker, transfer);
 	} else if (transfer->flags & TO_PROGRAM_ENTRY) {
 		parking_free(tracker_parking(tracker));

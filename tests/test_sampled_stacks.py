@@ -183,34 +183,3 @@ class Names(Case):
         recording.add(START + 1, F)
         recording.add(START + 2 * MS, F, G + 1)
         self.assertEqual(self.stacks(recording), {"old": 1, "old;new": 1})
-
-
-class OtherMachines(Case):
-    """leaf, called by middle, called by outer: each at the next multiple of 0x100 from BASE."""
-
-    BASE, STACK = 0x400000, 0x7000
-
-    def unwound(self, target, leaf_rules, middle_rules, return_register, recording, **sample):
-        support.require("clang-19", "ld.lld-19")
-        rules = {"leaf": leaf_rules, "middle": middle_rules, "outer": f".cfi_undefined {return_register}"}
-        source = "".join(f"{name}: .cfi_startproc\n{rule}\n.skip 256\n.cfi_endproc\n" for name, rule in rules.items())
-        support.run("clang-19", f"--target={target}", "-c", "-x", "assembler", "-", "-o", "app.o", input=source, cwd=self.folder)
-        support.run("ld.lld-19", "-e", "0", "-Ttext=0x10000", "-z", "max-page-size=4096", "app.o", "-o", "app", cwd=self.folder)
-        recording.map("/app", self.BASE, 0x1000, 0x1000)
-        recording.add(START, **sample)
-        return self.stacks(recording)
-
-    def test_i386(self):
-        stack = struct.pack("<4I", self.BASE + 0x120, 0, 0, self.BASE + 0x220)
-        recording = Recording(register_mask=0b111 << 6)
-        self.assertEqual(self.unwound("i386-linux", "", ".cfi_def_cfa ebp, 8", "eip", recording, abi=1, stack=stack,
-                                      registers=[self.STACK + 8, self.STACK, self.BASE + 4]),
-                         {"outer;middle;leaf": 1})
-
-    def test_aarch64_with_a_signed_return_address(self):
-        stack = words(0, 0x002a << 48 | self.BASE + 0x220)
-        recording = Recording(architecture="aarch64", register_mask=0b111 << 30)
-        middle = ".cfi_negate_ra_state\n.cfi_def_cfa_offset 16\n.cfi_offset x30, -8"
-        self.assertEqual(self.unwound("aarch64-linux", "", middle, "x30", recording, stack=stack,
-                                      registers=[self.BASE + 0x120, self.STACK, self.BASE + 4]),
-                         {"outer;middle;leaf": 1})

@@ -275,3 +275,8 @@ class Threads(Scenario):
                     "sync:100,_start tnt:TNNTT tip:.land tnt:NT pgd")
         self.assertEqual(self.tree(), "_start(f(setjmp f(setjmp leap? [syscall])))")
         self.assertEqual(self.summary("-ot.pftrace")["inferred_slices"], 1)
+
+    def test_a_handler_that_jumps_again_goes_further_out(self):
+        self.record("_start: call f\nf: call setjmp\n.land: jz .leap; js .end; call f\n.leap: call leap\n.end: syscall\nsetjmp: ret\nleap: mov %r8, %rsp; jmp *%rdx",
+                    "sync:100,_start tnt:TNNTT tip:.land tnt:T tip:.land tnt:NT pgd")
+        self.assertEqual(self.tree(), "_start(f(setjmp f?(setjmp leap? leap) [syscall]))")

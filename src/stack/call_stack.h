@@ -11,6 +11,7 @@ enum frame_flag {
 	FRAME_IS_RESTORER = 1 << 4,  /* the same once the handler has returned, on its way to sigreturn */
 	FRAME_ENTERED_KERNEL = 1 << 5,
 	FRAME_HAS_INLINED = 1 << 6,
+	FRAME_HAS_CAUGHT = 1 << 7, /* a longjmp() has landed in it since it last called setjmp() */
 };
 
 struct frame {

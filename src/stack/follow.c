@@ -84,8 +84,10 @@ _Static_assert(TRANSFER_CALL == 0 && TRANSFER_RETURN == 1 && EVENT_ENTER == 0 &&
 static void note_set_jump(struct call_stack *stack, const struct transfer *transfer)
 {
 	struct frame *top = call_stack_top(stack);
-	if (transfer->flags & TO_SET_JUMP && stack->frames.count > 1)
-		top[-1].set_jumps |= set_jump_bit(top->return_address);
+	if (!(transfer->flags & TO_SET_JUMP) || stack->frames.count < 2)
+		return;
+	top[-1].set_jumps |= set_jump_bit(top->return_address);
+	top[-1].flags &= (uint16_t)~FRAME_HAS_CAUGHT;
 }
 
 static void take_call(struct tracker *tracker, const struct transfer *transfer, unsigned frame_flags)

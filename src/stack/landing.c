@@ -16,7 +16,8 @@ enum reason {
 	BY_PARKED_FUNCTION, /* likewise, and a fiber stopped in it or called setjmp() from it */
 	BY_RETURN_ADDRESS,  /* its callee would return to the target */
 	BY_PARKED_RETURN,   /* likewise, and that callee switched stacks */
-	BY_SET_JUMP,	    /* setjmp() returned to the target in it */
+	BY_USED_SET_JUMP,   /* setjmp() returned to the target in it, and so has a longjmp() */
+	BY_SET_JUMP, /* the same with none yet: under recursion, a handler that throws means an outer one */
 };
 
 struct candidate {
@@ -86,7 +87,7 @@ static void propose_own_frames(struct tracker *tracker, const struct transfer *t
 			candidate.reason = BY_RETURN_ADDRESS;
 		else if (frame->function == transfer->function &&
 			 frame->set_jumps & set_jump_bit(transfer->address))
-			candidate.reason = BY_SET_JUMP;
+			candidate.reason = frame->flags & FRAME_HAS_CAUGHT ? BY_USED_SET_JUMP : BY_SET_JUMP;
 		else if (frame->function != transfer->function)
 			continue;
 		propose(tracker, candidate);
@@ -277,6 +278,7 @@ static void go_to_candidate(struct tracker *tracker, const struct transfer *tran
 	}
 	struct frame *top = call_stack_top(stack);
 	top->flags &= (uint16_t)~FRAME_LOADED_STACK;
+	top->flags |= chosen->reason == BY_SET_JUMP ? FRAME_HAS_CAUGHT : 0;
 	bool is_to_start = transfer->flags & TO_FUNCTION_START;
 	if (top->function != transfer->function &&
 	    (!(transfer->flags & TO_SHAPELESS) || top->flags & FRAME_IS_HIDDEN))

@@ -31,6 +31,12 @@ class Stacks(Case):
     def test_jumps_and_signals(self):
         self.check_builds("jumps.c", "gcc -O2", "gcc -O2 -static -s", "gcc -O2 -D_FORTIFY_SOURCE=2", "clang-19 -O2 -s")
 
+    def test_outer_frames_come_back_after_many_gaps(self):
+        """Much is unknown with a gap every 20,000 instructions, but one that loses the stack must not lose it for good."""
+        for compiler, source, least in [("g++", "unwinding.cc", 80), ("gcc", "jumps.c", 70)]:
+            run(compiler, "-O2", "-pthread", "-o", self.folder / "program", PROGRAMS / source)
+            self.assertGreaterEqual(self.score_of(self.folder / "program", replay=["--overflow-every", 20000]), least, source)
+
     def test_fibers(self):
         self.check_builds("coroutines.c", "gcc -O2", "gcc -O2 -static -s", "clang-19 -O2 -s")
 

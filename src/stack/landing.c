@@ -133,8 +133,8 @@ static void propose_all(struct tracker *tracker, const struct transfer *transfer
 	tracker->tracking->candidates.count = 0;
 	if (!is_to_start) {
 		propose_own_frames(tracker, transfer, frames);
-		if (frames->is_loose)
-			propose_own_frames(tracker, transfer, &tracker->hypothesis);
+		for (size_t i = 0; frames->is_loose && i < tracker->hypotheses.count; i++)
+			propose_own_frames(tracker, transfer, &tracker->hypotheses.at[i]);
 	}
 	for (size_t parked = 0; parked < parking->stacks.count && !is_to_start; parked++)
 		if (transfer->flags & TO_SHAPELESS ||
@@ -189,29 +189,31 @@ static void choose_likeliest(const struct tracking *tracking, struct decision *d
 		decision->is_guess |= candidate->reason != BY_TAIL_CALL && !show_the_same(candidate, best);
 }
 
+/* Whether the jump is an exception's or a longjmp's, and not a fiber's. */
+static bool is_unwinding(struct tracker *tracker, const struct transfer *transfer)
+{
+	const struct mapping *mapping = mapping_at(tracker, transfer, transfer->address);
+	return mapping && is_landing_place(&tracker->tracking->pads, mapping->program,
+					   mapping_program_address(mapping, transfer->address));
+}
+
 /* Whether the target is in a caller from before the trace began. */
 static bool is_outer_frame(struct tracker *tracker, const struct transfer *transfer, bool may_switch)
 {
 	const struct frames *frames = &tracker->stack.frames;
-	if (!may_switch)
-		return transfer->kind == TRANSFER_EXIT ||
-		       (frames->count == 1 && transfer->kind == TRANSFER_RETURN);
-	const struct mapping *mapping = mapping_at(tracker, transfer, transfer->address);
-	return frames->is_first && mapping &&
-	       is_landing_place(&tracker->tracking->pads, mapping->program,
-				mapping_program_address(mapping, transfer->address));
+	if (may_switch)
+		return frames->is_first && is_unwinding(tracker, transfer);
+	return transfer->kind == TRANSFER_EXIT || (frames->count == 1 && transfer->kind == TRANSFER_RETURN);
 }
 
-static bool decide_without_candidate(struct tracker *tracker, const struct transfer *transfer,
-				     struct future future, bool may_switch, struct decision *decision)
+static bool decide_by_evidence(struct tracker *tracker, const struct transfer *transfer, struct future future,
+			       bool may_switch, struct decision *decision)
 {
-	if (is_outer_frame(tracker, transfer, may_switch)) {
-		decision->kind = TO_OUTER_FRAME;
-		return true;
-	}
 	if (!recovery_plan(tracker, transfer, future, &decision->recovery))
 		return false;
-	decision->kind = may_switch ? TO_NEW_STACK : TO_RECOVER;
+	bool is_tied = tracker->stack.frames.is_loose && decision->recovery.frames;
+	decision->kind =
+		may_switch && !is_tied && !is_unwinding(tracker, transfer) ? TO_NEW_STACK : TO_RECOVER;
 	return true;
 }
 
@@ -221,14 +223,19 @@ static bool decide(struct tracker *tracker, const struct transfer *transfer, str
 	struct tracking *tracking = tracker->tracking;
 	const struct frames *frames = &tracker->stack.frames;
 	*decision = (struct decision){.kind = TO_CANDIDATE};
-	if (find_catcher(tracker, transfer, frames, &decision->candidate) ||
-	    (frames->is_loose && find_catcher(tracker, transfer, &tracker->hypothesis, &decision->candidate)))
+	if (find_catcher(tracker, transfer, frames, &decision->candidate))
 		return true;
+	for (size_t i = 0; frames->is_loose && i < tracker->hypotheses.count; i++)
+		if (find_catcher(tracker, transfer, &tracker->hypotheses.at[i], &decision->candidate))
+			return true;
 
 	bool may_switch = vector_last(frames).flags & FRAME_LOADED_STACK;
 	propose_all(tracker, transfer, may_switch);
-	if (!tracking->candidates.count)
-		return decide_without_candidate(tracker, transfer, future, may_switch, decision);
+	if (!tracking->candidates.count) {
+		decision->kind = TO_OUTER_FRAME;
+		return (!frames->is_loose && is_outer_frame(tracker, transfer, may_switch)) ||
+		       decide_by_evidence(tracker, transfer, future, may_switch, decision);
+	}
 
 	/* A new fiber starts like a tail call, but does not return like one. */
 	bool may_be_new = may_switch && transfer->flags & TO_FUNCTION_START, agrees = true;
@@ -268,7 +275,7 @@ static void go_to_candidate(struct tracker *tracker, const struct transfer *tran
 	if (chosen->frames == &stack->frames) {
 		park_frames_on_other_stack(tracker, chosen->index + 1);
 		call_stack_unwind(stack, chosen->index + 1, decision->is_guess);
-	} else if (chosen->frames == &tracker->hypothesis) {
+	} else if (chosen->reason != BY_PARKED_FUNCTION && chosen->reason != BY_PARKED_RETURN) {
 		call_stack_switch(stack, chosen->frames, chosen->index + 1, decision->is_guess);
 	} else {
 		struct frames *woken = &tracker->tracking->spare_frames;
@@ -305,7 +312,7 @@ static void go_to_new_stack(struct tracker *tracker, const struct transfer *tran
 	struct call_stack *stack = &tracker->stack;
 	bool is_fresh = transfer->flags & TO_FUNCTION_START;
 	parking_add(tracker_parking(tracker), &stack->frames, 0);
-	call_stack_switch(stack, &(struct frames){0}, 0, false);
+	call_stack_switch(stack, &(struct frames){.is_loose = stack->frames.is_loose && !is_fresh}, 0, false);
 	/* What a fiber's first function returns to never called it. */
 	if (is_fresh)
 		call_stack_push(stack, frame_for(transfer, 0, 0), 0);

@@ -13,7 +13,7 @@ static void remove_stack(struct parking *parking, size_t index)
 
 static bool are_alike(const struct frames *a, const struct frames *b)
 {
-	if (a->count != b->count || a->is_first != b->is_first)
+	if (a->count != b->count || a->is_first != b->is_first || a->is_loose != b->is_loose)
 		return false;
 	for (size_t i = 0; i < a->count; i++)
 		if (a->at[i].return_address != b->at[i].return_address ||
@@ -25,7 +25,7 @@ static bool are_alike(const struct frames *a, const struct frames *b)
 void parking_add(struct parking *parking, const struct frames *frames, size_t first)
 {
 	struct frames part = {frames->at + first, frames->count - first, 0, frames->is_first && !first,
-			      false};
+			      frames->is_loose && !first};
 	struct parked_stack parked = {.copies = 1};
 	vector_each (frame, &part) {
 		parked.hash = hash_pair(parked.hash, frame->return_address);

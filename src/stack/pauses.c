@@ -301,5 +301,6 @@ void end_tracking(struct tracker *tracker)
 	close_wait(tracker);
 	call_stack_unwind(stack, 0, false);
 	tracker->state = TRACKER_UNBEGUN;
-	tracker->hypothesis.count = tracker->at_transaction.count = 0;
+	tracker->at_transaction.count = 0;
+	hypotheses_free(&tracker->hypotheses);
 }

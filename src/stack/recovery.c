@@ -50,6 +50,16 @@ static void keep_better(const struct frames *frames, struct fit *best, struct fi
 		*best = fit;
 }
 
+/* Whether the frame could be the outermost level. Its function may have changed since, by a jump. */
+static bool is_anchor(const struct tracker *tracker, const struct frames *frames,
+		      const struct transfer *transfer, size_t index)
+{
+	const struct evidence *evidence = &tracker->tracking->evidence;
+	return frames->at[index].function == function_at(evidence, transfer, evidence->clues.count) ||
+	       (evidence->clues.count && index + 1 < frames->count &&
+		returns_to(&frames->at[index + 1], vector_last(&evidence->clues).address, tracker->slack));
+}
+
 static struct fit find_fit(const struct tracker *tracker, const struct frames *frames,
 			   const struct transfer *transfer)
 {
@@ -57,7 +67,7 @@ static struct fit find_fit(const struct tracker *tracker, const struct frames *f
 	size_t outermost = evidence->clues.count, tried = 0;
 	struct fit best = {0};
 	for (size_t index = frames->count; index-- && tried < MOST_ANCHORS_TRIED;) {
-		if (frames->at[index].function == function_at(evidence, transfer, outermost)) {
+		if (is_anchor(tracker, frames, transfer, index)) {
 			keep_better(frames, &best,
 				    follow_inwards(tracker, frames, transfer, index, outermost));
 			tried++;
@@ -82,11 +92,13 @@ bool recovery_plan(struct tracker *tracker, const struct transfer *transfer, str
 
 	const struct frames *frames = &tracker->stack.frames;
 	struct fit fit = find_fit(tracker, frames, transfer);
-	if (frames->is_loose) {
-		struct fit older = find_fit(tracker, &tracker->hypothesis, transfer);
-		if (older.is_found) {
-			frames = &tracker->hypothesis;
-			fit = older;
+	for (size_t i = 0; frames->is_loose && i < tracker->hypotheses.count; i++) {
+		const struct frames *older = &tracker->hypotheses.at[i];
+		struct fit rival = find_fit(tracker, older, transfer);
+		if (rival.is_found &&
+		    (!fit.is_found || !older->is_loose || rival.confirmations > fit.confirmations)) {
+			frames = older;
+			fit = rival;
 		}
 	}
 	*plan = fit.is_found ? (struct recovery){frames, fit.index + 1, fit.level}
@@ -129,8 +141,7 @@ void recovery_apply(struct tracker *tracker, const struct transfer *transfer, st
 	} else if (plan.frames) {
 		call_stack_switch(stack, plan.frames, plan.kept, false);
 	} else if (!keeps_stack) {
-		if (!stack->frames.is_loose)
-			frames_copy(&tracker->hypothesis, &stack->frames);
+		hypotheses_add(&tracker->hypotheses, &stack->frames);
 		call_stack_switch(stack, &(struct frames){.is_loose = true}, 0, false);
 	}
 	push_frames_from_evidence(tracker, transfer, plan.clue_count);

@@ -24,7 +24,7 @@ void tracking_free(struct tracking *tracking)
 			continue;
 		vector_free(&(*tracker)->stack.frames);
 		vector_free(&(*tracker)->stack.inlined);
-		vector_free(&(*tracker)->hypothesis);
+		hypotheses_free(&(*tracker)->hypotheses);
 		vector_free(&(*tracker)->at_fork);
 		vector_free(&(*tracker)->at_transaction);
 		vector_free(&(*tracker)->pending);

@@ -3,6 +3,7 @@
 
 #include "image/landing_pads.h"
 #include "recording/tally.h"
+#include "stack/hypotheses.h"
 #include "stack/parking.h"
 #include "stack/survey.h"
 
@@ -49,8 +50,8 @@ struct tracker {
 	uint64_t resume_address; /* while paused */
 	size_t absences_shown;	 /* of thread->off_cpu */
 
-	struct frames hypothesis; /* the stack from before a gap, while the present one is loose */
-	struct frames at_fork;	  /* the parent's, until the thread begins */
+	struct hypotheses hypotheses;
+	struct frames at_fork; /* the parent's, until the thread begins */
 	uint64_t fork_address;
 	size_t forks_served;	      /* of thread->forks */
 	struct frames at_transaction; /* at its start; empty outside one */

@@ -1,0 +1,27 @@
+#include "stack/hypotheses.h"
+
+enum { MOST_HYPOTHESES = 8 };
+
+/* A loose stack takes the place of one with the same root, so that a burst of gaps does not push out all
+ * others. */
+void hypotheses_add(struct hypotheses *hypotheses, const struct frames *frames)
+{
+	if (!frames->is_loose)
+		hypotheses_free(hypotheses);
+	size_t first = MIN(hypotheses->count, 1), outdated = first;
+	while (outdated < MIN(hypotheses->count, MOST_HYPOTHESES - 1) &&
+	       hypotheses->at[outdated].at->function != frames->at->function)
+		outdated++;
+	vector_extend_to(hypotheses, outdated + 1);
+	struct frames copy = hypotheses->at[outdated];
+	frames_copy(&copy, frames);
+	memmove(hypotheses->at + first + 1, hypotheses->at + first, (outdated - first) * sizeof copy);
+	hypotheses->at[first] = copy;
+}
+
+void hypotheses_free(struct hypotheses *hypotheses)
+{
+	vector_each (frames, hypotheses)
+		vector_free(frames);
+	vector_free(hypotheses);
+}

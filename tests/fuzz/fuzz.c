@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <getopt.h>
+#include <sanitizer/lsan_interface.h>
 #include <stdio.h>
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -146,4 +147,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		run(target->commands[size % count]);
 	}
 	return 0;
+}
+
+/* libtraceevent loses a few bytes on a format that it cannot parse. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent";
 }

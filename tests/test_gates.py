@@ -86,6 +86,26 @@ class Regression(Case):
                 (self.folder / "base.csv").write_bytes(content)
                 self.assertIn("+0.00%", self.gate(odd_names()))
 
+    def test_nothing_passes_for_want_of_counts(self):
+        self.baseline(workload("detours"))
+        self.assertIn("with --quick", self.gate(workload("detours"), "--quick", status=2))
+
+    def sampled(self, event, program="/a"):
+        (self.folder / "text").write_text(f"a 7 1.000001: 5000 {event}: 1130 f ({program})\n")
+        return "text"
+
+    def test_events_are_not_mixed_up(self):
+        self.perfreel(self.sampled("cycles"), "-obase.csv")
+        self.assertIn("+0.00%", self.gate("text"))
+        self.assertIn("is of cycles", self.gate(self.sampled("cpu-clock"), status=2))
+        self.perfreel("text", "-obase.csv")
+        self.assertIn("names no event", self.gate(self.sampled("cycles")))
+
+    def test_generated_code_is_the_same_under_any_pid(self):
+        self.perfreel(self.sampled("cycles", "/tmp/perf-7.map"), "-obase.csv")
+        self.assertIn("+0.00%", self.gate(self.sampled("cycles", "/tmp/perf-812.map")))
+        self.gate(self.sampled("cycles", "/tmp/other"), status=3)
+
     def test_format_1_stays_readable(self):
         (self.folder / "base.csv").write_text(FORMAT_1)
         report = self.gate(workload("detours"), status=3)

@@ -112,7 +112,9 @@ static enum exit_status load(struct conversion *job, const struct inputs *inputs
 		return EXIT_FAILED;
 	if (!check_output_paths(&job->options, inputs, &job->error))
 		return EXIT_USAGE;
-	return settle_weight(&job->options, &job->catalog, &job->error) ? EXIT_CONVERTED : EXIT_USAGE;
+	bool is_fine = settle_weight(&job->options, &job->catalog, &job->error) &&
+		       check_baseline_event(job->baseline, &job->options, &job->catalog, &job->error);
+	return is_fine ? EXIT_CONVERTED : EXIT_USAGE;
 }
 
 /* Converts `only` that input, or if it is NULL all of them together. */

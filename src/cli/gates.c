@@ -55,8 +55,10 @@ static bool is_no_worse(const struct options *options, const struct results *res
 	if (!passes) {
 		size_t count = comparison.regressions.count;
 		size_t shown = settings->is_verbose ? count : MIN(count, MOST_CHANGES_SHOWN);
-		say("perfreel: gate failed: the weight (%s) grew by more than %g%% since %s",
-		    weight_names[settings->weight], most, options->gates.baseline);
+		say("perfreel: gate failed: the weight (%s)%s grew by more than %g%% since %s",
+		    weight_names[settings->weight],
+		    change_exceeds(&comparison.whole, most) ? "" : " of a function", most,
+		    options->gates.baseline);
 		say("%15s %15s %9s  %s", "baseline", "now", "change", "self of");
 		show_change(settings, &comparison.whole);
 		for (size_t i = 0; i < shown; i++)

@@ -2,7 +2,16 @@
 
 #include "sample/events.h"
 
-static bool weight_applies(enum weight weight, const struct catalog *catalog,
+/* Text from perf script shows no instructions. */
+static bool counts_instructions(const struct catalog *catalog)
+{
+	vector_each (recording, &catalog->recordings)
+		if ((*recording)->streams.count && (*recording)->trace.has_tnt)
+			return true;
+	return false;
+}
+
+static bool weight_applies(enum weight weight, const struct options *options, const struct catalog *catalog,
 			   const struct sampled_event *event)
 {
 	bool has_trace = catalog_has_trace(catalog);
@@ -10,8 +19,8 @@ static bool weight_applies(enum weight weight, const struct catalog *catalog,
 		return catalog_heap_profile(catalog);
 	switch (weight) {
 	case WEIGHT_TIME: return has_trace || (event && event->counts_time);
-	case WEIGHT_INSTRUCTIONS:
-	case WEIGHT_CALLS: return has_trace;
+	case WEIGHT_INSTRUCTIONS: return counts_instructions(catalog) && !options->is_quick;
+	case WEIGHT_CALLS: return has_trace && !options->is_quick;
 	default: return event || !has_trace;
 	}
 }
@@ -56,17 +65,37 @@ bool settle_weight(struct options *options, const struct catalog *catalog, struc
 	settings->has_calls = has_trace && settings->weight <= WEIGHT_CALLS;
 	settings->event =
 		event && !settings->has_calls && settings->weight < WEIGHT_BYTES ? event->name : NULL;
+	if (settings->event && events_are_all_main(catalog, options->event))
+		settings->event = "all tracepoints";
+	settings->is_event_a_clock = event && event->counts_time;
 	settings->weighs_time = settings->weight == WEIGHT_TIME ||
 				(settings->weight == WEIGHT_PERIOD && event && event->counts_time);
 	const char *name = catalog->recordings.at[0]->name;
-	if (weight_applies(settings->weight, catalog, event))
+	if (weight_applies(settings->weight, options, catalog, event))
 		return true;
 
 	AUTO_BUFFER struct buffer list = {0};
 	for (enum weight weight = WEIGHT_DEFAULT + 1; weight < WEIGHTS; weight++)
-		if (weight_applies(weight, catalog, event))
+		if (weight_applies(weight, options, catalog, event))
 			buffer_printf(&list, "%s%s", list.count ? ", " : "", weight_names[weight]);
-	return fail(error, "%s: the weight %s%s does not apply to it; those that do are: %s", name,
+	return fail(error, "%s: the weight %s%s does not apply to it%s; those that do are: %s", name,
 		    weight_names[settings->weight], options->gates.baseline ? ", the baseline's," : "",
-		    buffer_text(&list));
+		    options->is_quick ? " with --quick" : "", buffer_text(&list));
+}
+
+bool check_baseline_event(const struct baseline *baseline, const struct options *options,
+			  const struct catalog *catalog, struct error *error)
+{
+	const char *path = options->gates.baseline, *event = options->settings.event;
+	if (!path || !event)
+		return true;
+	if (!baseline->event && !options->settings.is_event_a_clock)
+		warn(catalog->warnings, "baseline_event",
+		     "%s names no event, as when it is of a clock, but this run is of %s; choose with --event NAME, or "
+		     "make a new baseline",
+		     path, event);
+	return !baseline->event || strcmp(baseline->event, event) == 0 ||
+	       fail(error,
+		    "the baseline %s is of %s, and this run of %s; choose with --event NAME, or make a new baseline",
+		    path, baseline->event, event);
 }

@@ -2,6 +2,11 @@
 #pragma once
 
 #include "cli/options.h"
+#include "output/baseline.h"
 
 /* Chooses it if the user did not, refuses one that does not apply, and fills in what follows from it. */
 bool settle_weight(struct options *, const struct catalog *, struct error *);
+
+/* Once the weight is settled. Counts of different events cannot be compared. */
+bool check_baseline_event(const struct baseline *, const struct options *, const struct catalog *,
+			  struct error *);

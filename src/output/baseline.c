@@ -4,10 +4,10 @@
 
 #include <strings.h>
 
-enum column { FORMAT, WEIGHT, FUNCTION, PROGRAM, SELF, COLUMNS };
+enum column { FORMAT, WEIGHT, FUNCTION, PROGRAM, SELF, EVENT /* which may be absent */, COLUMNS };
 enum { MOST_TITLE_ROWS = 20 };
 
-static const char *const column_names[COLUMNS] = {"format", "weight", "function", "program", "self"};
+static const char *const column_names[COLUMNS] = {"format", "weight", "function", "program", "self", "event"};
 
 struct reader {
 	const char *path;
@@ -17,7 +17,7 @@ struct reader {
 	struct error *error;
 };
 
-/* Returns the first column that the row does not name, or COLUMNS. */
+/* Returns the first column that the row does not name, or COLUMNS. That one's place is past the last. */
 static enum column find_columns(struct reader *reader)
 {
 	reader->column_count = reader->sheet.starts.count;
@@ -39,7 +39,7 @@ static bool find_header(struct reader *reader, const char *text)
 		reader->sheet = (struct sheet){.at = text, .separator = *separator};
 		while (reader->sheet.line < MOST_TITLE_ROWS && sheet_next_row(&reader->sheet)) {
 			enum column found = find_columns(reader);
-			if (found == COLUMNS)
+			if (found >= EVENT)
 				return true;
 			missing = MAX(missing, found);
 		}
@@ -112,6 +112,8 @@ static bool read_row(struct reader *reader, struct baseline *baseline)
 		return false;
 	if (!sheet_number(cell(reader, SELF), &self, &reader->is_rounded))
 		return refuse_cell(reader, SELF, "a whole number");
+	if (!baseline->event && *cell(reader, EVENT))
+		baseline->event = keep_cell(reader, EVENT, baseline);
 	vector_push(&baseline->rows, (struct change){keep_cell(reader, FUNCTION, baseline),
 						     keep_cell(reader, PROGRAM, baseline), self});
 	return true;

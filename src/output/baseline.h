@@ -15,6 +15,7 @@ struct change {
 /* All zeros is an empty one. */
 struct baseline {
 	enum weight weight;
+	const char *event; /* or NULL */
 	VECTOR(struct change) rows;
 	struct arena texts;
 };

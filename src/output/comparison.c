@@ -1,5 +1,7 @@
 #include "output/baseline.h"
 
+#include <fnmatch.h>
+
 /* A function matters once its self weight is this much of the baseline's whole. */
 static const double least_percent = 1;
 
@@ -26,12 +28,20 @@ static bool is_unnamed(const char *function, const char *program)
 	return *program && starts_with(function, program) && starts_with(function + strlen(program), "+0x");
 }
 
+/* A JIT's code is known by a file whose name holds the pid. */
+static bool is_generated(const char *program)
+{
+	return fnmatch("perf-[0-9]*.map", program, 0) == 0 || fnmatch("jitted-[0-9]*.so", program, 0) == 0;
+}
+
 static void enter(struct ledger *ledger, struct change change)
 {
 	const char *program = plain_name(ledger, change.program),
 		   *function = plain_name(ledger, change.function);
 	if (is_unnamed(function, program))
 		function = plain_name(ledger, "[unnamed functions]");
+	if (is_generated(program))
+		program = plain_name(ledger, "generated code");
 	struct map_entry *entry = map_put(&ledger->by_name, (uintptr_t)function, (uintptr_t)program);
 	if (!entry->value) {
 		vector_push(&ledger->changes, (struct change){function, program});

@@ -18,8 +18,10 @@ static bool write_csv(const struct results *results, struct destination *destina
 		      struct error *error UNUSED)
 {
 	struct buffer *out = &destination->own.bytes;
-	buffer_add_text(out,
-			"format,weight,function,program,calls,self,total,min_ns,median_ns,p99_ns,max_ns\n");
+	const char *event = results->settings->is_event_a_clock ? NULL : results->settings->event;
+	buffer_printf(out,
+		      "format,weight,function,program,calls,self,total,min_ns,median_ns,p99_ns,max_ns%s\n",
+		      event ? ",event" : "");
 	vector_each (row, &results->costs.rows) {
 		const struct function_cost *cost = *row;
 		const struct spread *calls = &cost->calls;
@@ -30,6 +32,8 @@ static bool write_csv(const struct results *results, struct destination *destina
 		add_field(out, cost->program);
 		for (size_t i = 0; i < COUNT_OF(numbers); i++)
 			buffer_printf(out, ",%" PRIu64, numbers[i]);
+		if (event)
+			add_field(out, event);
 		buffer_add_byte(out, '\n');
 		destination_spill(destination);
 	}

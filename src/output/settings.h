@@ -23,8 +23,9 @@ struct output_settings {
 	unsigned max_depth;
 	uint64_t start_time; /* no event is earlier */
 	const char *event;   /* the sampled one that gives the weights, or NULL */
-	bool has_calls;	     /* the slices come from a trace, so their number and lengths are facts */
-	bool weighs_time;    /* the weights are nanoseconds */
+	bool is_event_a_clock;
+	bool has_calls;	  /* the slices come from a trace, so their number and lengths are facts */
+	bool weighs_time; /* the weights are nanoseconds */
 	bool is_verbose;
 };
 

@@ -17,6 +17,16 @@ static bool is_called(const char *name, const char *wanted)
 	return starts_with(name, wanted) && strchr(":/,", name[length]);
 }
 
+static bool is_sporadic(const char *name)
+{
+	static const char *const names[] = {"context-switches", "cs",	  "cpu-migrations", "migrations",
+					    "page-faults",	"faults", "minor-faults",   "major-faults"};
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (is_called(name, names[i]))
+			return true;
+	return false;
+}
+
 const struct sampled_event *events_choose(const struct catalog *catalog, const char *wanted)
 {
 	const struct sampled_event *best = NULL;
@@ -57,6 +67,12 @@ static size_t count_sampled(const struct catalog *catalog)
 	return count;
 }
 
+bool events_are_all_main(const struct catalog *catalog, const char *wanted)
+{
+	const struct sampled_event *chosen = events_choose(catalog, wanted);
+	return !wanted && chosen && chosen->is_tracepoint && count_sampled(catalog) > 1;
+}
+
 struct event_role *events_cast(const struct catalog *catalog, const char *wanted, struct error *error)
 {
 	const struct sampled_event *chosen = events_choose(catalog, wanted);
@@ -65,7 +81,7 @@ struct event_role *events_cast(const struct catalog *catalog, const char *wanted
 		return NULL;
 	}
 	bool has_twins = chosen && !(wanted && strcmp(wanted, chosen->name) == 0);
-	bool are_all_main = !wanted && chosen && chosen->is_tracepoint && count_sampled(catalog) > 1;
+	bool are_all_main = events_are_all_main(catalog, wanted);
 	struct event_role *roles = allocate_zeroed(catalog->sampled_events.count + 1, sizeof *roles);
 	vector_each (event, &catalog->sampled_events) {
 		bool is_main = event == chosen || (has_twins && strcmp(without_core_kind(event->name),
@@ -75,6 +91,7 @@ struct event_role *events_cast(const struct catalog *catalog, const char *wanted
 					       strlen(event->name)),
 			.is_main = is_main || are_all_main,
 			.is_a_frame = are_all_main,
+			.is_sporadic = is_sporadic(event->name),
 			.is_counted = is_main || !wanted,
 			.is_tracepoint = event->is_tracepoint,
 			.counts_time = event->counts_time,

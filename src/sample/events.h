@@ -5,14 +5,18 @@
 
 struct event_role {
 	function_id name;
-	bool is_main;	 /* it makes the slices and the weights */
-	bool is_a_frame; /* it is one of several main events, kept apart by its name on top of its stacks */
+	bool is_main;	  /* it makes the slices and the weights */
+	bool is_a_frame;  /* it is one of several main events, kept apart by its name on top of its stacks */
+	bool is_sporadic; /* a thread that runs on need not make another, so distances tell nothing */
 	bool is_counted, is_tracepoint, counts_time;
 };
 
 /* The event that `wanted` names, with or without its modifiers; for NULL the first that has samples,
  * tracepoints last. NULL if there is none. */
 const struct sampled_event *events_choose(const struct catalog *, const char *wanted);
+
+/* Several tracepoints, and nothing else to choose. */
+bool events_are_all_main(const struct catalog *, const char *wanted);
 
 /* One for each of the catalog's events, to be freed. NULL if there is no event `wanted`. */
 struct event_role *events_cast(const struct catalog *, const char *wanted, struct error *);

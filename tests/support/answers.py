@@ -44,7 +44,7 @@ def odd_names():
 
 def rows_of(text):
     """The rows of a csv output by function and program, with numbers as such."""
-    rows = [{key: int(value) if key not in ("weight", "function", "program") else value for key, value in row.items()}
+    rows = [{key: int(value) if key not in ("weight", "function", "program", "event") else value for key, value in row.items()}
             for row in csv.DictReader(io.StringIO(text))]
     return {(row["function"], row["program"]): row for row in rows}
 

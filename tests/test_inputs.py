@@ -118,6 +118,8 @@ class Containers(InputCase):
             self.write(b"".join(recording.sample(time) for time in times), f"perf.data/data.{lane}")
         summary = self.summary()
         self.assertEqual((summary["samples"], summary["threads"], summary["clamped_times"]), (6000, 1, 0))
+        (self.folder / "perf.data/data.0").unlink()
+        self.assertIn("data.0 is missing", self.perfreel("--strict", status=3).stderr)
 
     def test_a_folder_gives_its_recordings_only(self):
         for name, first_id in ("a.data", 1), ("b", 2), ("a.data.old", 3):

@@ -37,6 +37,14 @@ class Usage(Case):
             self.perfreel("-", "-olink.json", stdin=source, status=2)
         self.assertEqual((self.folder / "perf.data").read_bytes(), workload("fibers").read_bytes())
 
+    def test_nor_is_a_program(self):
+        shutil.copy(workload("fibers").with_suffix(""), self.folder / "fibers")
+        self.assertIn("is a program", self.perfreel(workload("fibers"), "-obolt:fibers", status=2).stderr)
+
+    def test_a_second_window_or_event_is_not_dropped(self):
+        self.assertIn("only one", self.perfreel(workload("fibers"), "--time=+1us,+2us", "--time=+5us,", status=2).stderr)
+        self.assertIn("only one", self.perfreel(workload("fibers"), "--event=a", "--event=b", status=2).stderr)
+
     def test_split(self):
         inputs = [workload("fibers"), workload("detours")]
         self.assertIn("%i", self.perfreel(*inputs, "--split", "-oall.csv", status=2).stderr)

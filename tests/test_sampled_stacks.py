@@ -1,4 +1,5 @@
 """Slices and stacks from made-up samples, where the right answer is known exactly."""
+import os
 import struct
 
 import support
@@ -57,6 +58,23 @@ class Slices(Case):
         for (_, start, end), burst in zip(self.spans(recording), range(3), strict=True):
             self.assertEqual((start, round(end, 3)), (50 * burst, 50 * burst + 2))
 
+    def test_a_rare_page_fault_does_not_fill_the_wait_for_the_next(self):
+        recording = self.recording(("page-faults", 1, 2))
+        for time in range(3):
+            recording.add(START + 50 * time * MS, F, period=1)
+        self.assertEqual(self.spans(recording), [("f", start, start + 0.25) for start in (0, 50, 100)])
+
+    def test_the_slowest_are_no_calls(self):
+        recording = self.recording()
+        recording.add(START, F, MAIN)
+        self.assertIn("calls_from_samples", self.warning_codes(*self.arguments(recording), "--function=f", "--slowest=1"))
+
+    def test_a_chain_is_cut_at_the_limit_unless_it_had_strayed(self):
+        recording = self.recording()
+        recording.add(START, *[F] * 127)
+        recording.add(START + MS, G, *[0xbad0000] * 126)
+        self.assertEqual({stack.split(";")[-1]: stack.split(";")[0] for stack in self.stacks(recording)}, {"f": "[truncated]", "g": "[unknown]"})
+
     def test_samples_without_times_lie_end_to_end(self):
         recording = self.recording(CYCLES, is_timed=False)
         for leaf, period in (F, 1), (F, 2), (G, 4):
@@ -92,7 +110,7 @@ class Events(Case):
         arguments = self.arguments(self.two_events(CPU_CLOCK, CACHE_MISSES))
         self.assertEqual(self.folded(*arguments), {"app;f": 3 * MS})
         self.assertEqual(self.folded(*arguments, "--event", "cache-misses"), {"app;g": 21})
-        self.perfreel(*arguments, "-o", "out.pftrace")
+        self.assertIn("cpu-clock; --event chooses another: cache-misses (3)", self.perfreel(*arguments, "-o", "out.pftrace").stderr)
         self.assertEqual(support.perfetto_sql(self.folder / "out.pftrace", "select cast(value as int) from counter order by ts"),
                          [["7"], ["14"], ["21"]])
 
@@ -152,6 +170,28 @@ class Names(Case):
         self.assemble("lib/snd-hda.ko", '.skip 64\n.section .text.more,"ax"\nplay: .skip 64\n', "-c")
         recording = self.in_kernel(self.MODULE + 0x50, self.TEXT + 0x180)
         self.assertEqual(self.stacks(recording, "--vmlinux", "vmlinux"), {"main;f;entry;play": 1})
+
+    def test_a_vmlinux_or_kallsyms_that_is_of_no_use(self):
+        (self.folder / "zeros").write_text("0000000000000000 T _text\n")
+        for flag in "--vmlinux", "--kallsyms":
+            self.assertIn(f"{flag} zeros was not used", self.perfreel(*self.arguments(self.in_kernel(self.TEXT)), flag, "zeros").stderr)
+
+    def in_program(self, path):
+        self.assemble("app", ".globl _start\n_start: .skip 256\n", "-static", "-no-pie")
+        recording = Recording()
+        recording.map(path, 0x5000, 0x1000, 0x1000)
+        recording.add(START, 0x5010, 0x5020)
+        return recording
+
+    def test_a_program_without_a_recorded_id_that_is_younger_than_the_recording(self):
+        self.arguments(self.in_program(str(self.folder / "app")))
+        self.assertEqual(self.warning_codes(), [])
+        os.utime(self.folder / "perf.data", (0, 0))
+        self.assertEqual(self.warning_codes(), ["changed_binary"])
+        self.assertEqual(self.warning_codes("--binary=app"), [])
+
+    def test_a_program_that_was_deleted_while_it_ran(self):
+        self.assertEqual(self.stacks(self.in_program("/opt/app (deleted)"), "--binary=app"), {"_start;_start": 1})
 
     def test_code_that_the_kernel_made_goes_by_time(self):
         recording = self.recording()

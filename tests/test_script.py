@@ -29,6 +29,14 @@ class Samples(ScriptCase):
             with self.subTest(heading):
                 self.assertEqual(self.folded(self.write(f"{heading} \n{FRAMES}" * 2)), {f"{command};{STACK}": 2 * period})
 
+    def test_a_last_line_that_breaks_off(self):
+        self.assertEqual(self.warning_codes(self.write(CLEAN.rstrip())), [])
+        self.assertEqual(self.warning_codes(self.write(CLEAN.rstrip()[:-4])), ["damaged_input"])
+        self.assertEqual(self.folded("text", "--weight=samples", "--group-by=none"), {STACK: 2, STACK.removeprefix("main;"): 1})
+
+    def test_times_that_count_from_the_first_sample(self):
+        self.assertEqual(self.warning_codes(self.write(CLEAN.replace(" 100.00", "   0.00"))), [])
+
     def test_frames(self):
         heading = "dd    42   100.000001: cycles: "
         for frames, stack in [
@@ -36,6 +44,9 @@ class Samples(ScriptCase):
             ("\n1130 inner (inlined)\n1130 outer (/a)\n1190 [unknown] ([unknown])\n", "[unknown];outer;inner"),
             ("\n\t1130 leaf\n  a.c:3\n\t1190 main\n  a.c:9\n", "main;leaf"),
             (f"\n\t1130 {'x' * 100000} (/a)\n", "x" * 100000),
+            ("               0     558410431130 leaf+0x9 (/a)\n", "leaf"),
+            ("    7ffe00001000 [unknown] ([unknown])     1e05080021 |OP N/A|LVL N/A              17     558410431130 leaf (/a)\n", "leaf"),
+            ("    558410431130 leaf+0x9 (/a)               0 4K\n", "leaf"),
             ("              1130 leaf (/a) 0x1140(/a)/0x1130(/a)/P/-/-/0  0x1/0x2/M/-/-/3\n", "leaf"),
         ]:
             with self.subTest(frames[:80]):

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/openat2.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 
 bool file_read(const struct file *file, uint64_t offset, void *to, size_t size, struct error *error)

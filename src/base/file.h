@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #include <stdint.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* A seekable input. */
@@ -14,6 +15,14 @@ struct file {
 	uint64_t size;
 	char *name; /* for messages */
 };
+
+/* In nanoseconds since the epoch. A pipe is as new as can be. */
+static inline uint64_t modified_at(const struct stat *status)
+{
+	return S_ISREG(status->st_mode)
+		       ? (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec
+		       : UINT64_MAX;
+}
 
 /* Safe for threads. Anything less than `size` bytes is an error. */
 bool file_read(const struct file *, uint64_t offset, void *to, size_t size, struct error *);

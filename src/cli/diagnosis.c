@@ -1,5 +1,6 @@
 #include "cli/diagnosis.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 enum { MOST_PROGRAMS_NAMED = 5 };
@@ -44,6 +45,34 @@ static void warn_of_program(const struct program_share *share, bool needs_code, 
 		     share->percent, remedy_for(program, needs_code));
 }
 
+/* Without a build id, all there is to go by is that the file where it ran is younger than the recording. */
+static void warn_if_changed(const struct program_share *share, const struct catalog *catalog)
+{
+	const struct program *program = share->program;
+	struct stat status;
+	if (!program->build_id.size && program->file.path && strcmp(program->file.path, program->path) == 0 &&
+	    stat(program->path, &status) == 0 && modified_at(&status) > catalog->written)
+		warn(catalog->warnings, "changed_binary",
+		     "%s (%.1f%% of the weight) was written after the recording, which has no build id to check it "
+		     "by, so its names may be wrong; give the recorded build with --binary FILE, or record with "
+		     "--buildid-mmap",
+		     program->path, share->percent);
+}
+
+static void warn_if_passed_over(const struct program *kernel, struct warnings *warnings)
+{
+	const struct search_paths *search = kernel->programs->search;
+	if (search->vmlinux && !(kernel->file.path && strcmp(kernel->file.path, search->vmlinux) == 0))
+		warn(warnings, "unusable_file",
+		     "--vmlinux %s was not used: it must be an uncompressed ELF file with symbols, of the recorded build",
+		     search->vmlinux);
+	if (search->kallsyms &&
+	    !(kernel->described_by && strcmp(kernel->described_by, search->kallsyms) == 0))
+		warn(warnings, "unusable_file",
+		     "--kallsyms %s was not used: it gives no function an address; copy /proc/kallsyms as root",
+		     search->kallsyms);
+}
+
 static void warn_of_programs(const struct results *results, struct warnings *warnings)
 {
 	const struct coverage *coverage = &results->coverage;
@@ -52,6 +81,9 @@ static void warn_of_programs(const struct results *results, struct warnings *war
 	double others_percent = 0;
 	vector_each (share, &coverage->programs) {
 		enum program_status status = share->program->status;
+		warn_if_changed(share, results->catalog);
+		if (share->program->kind == PROGRAM_KERNEL && share->program->system)
+			warn_if_passed_over(share->program, warnings);
 		if (status == PROGRAM_FOUND ||
 		    (status == PROGRAM_NO_SYMBOLS && share->percent < least_percent_without_symbols))
 			continue;
@@ -69,7 +101,8 @@ static void warn_of_programs(const struct results *results, struct warnings *war
 		     others, others == 1 ? " is" : "s are", others_percent);
 	if (coverage->unmapped_percent > 0)
 		warn(warnings, "unmapped_code",
-		     "%.1f%% of the weight is at addresses that no recorded mapping covers, shown as [unknown]",
+		     "%.1f%% of the weight is at addresses that no recorded mapping covers, shown as [unknown]; "
+		     "of a switch-output set give all the earlier files, and for text keep the fields ip and sym",
 		     coverage->unmapped_percent);
 }
 
@@ -148,6 +181,10 @@ void diagnose(const struct options *options, const struct outputs *outputs, stru
 		if ((*recording)->streams.count && !options->ignores_trace)
 			warn_of_trace(*recording, options->is_quick, warnings);
 	warn_of_marks(&results->tally, warnings);
+	if (options->focus.slowest && !catalog_has_trace(results->catalog))
+		warn(warnings, "calls_from_samples",
+		     "samples show no calls, so --slowest ranks unbroken runs of them: a call that waited counts as "
+		     "several, and calls in a row as one; for true calls, record with Intel PT");
 	if (results->slices.too_deep)
 		warn(warnings, "too_deep",
 		     "%s slices lie deeper than %u and are not in the timeline; raise --max-depth to have them",

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <elf.h>
 #include <libgen.h>
-#include <sys/stat.h>
 
 /* A file, or for one that is yet to be, its folder and its name there. */
 struct place {
@@ -52,6 +52,15 @@ static bool is_side_input(const struct options *options, struct place place)
 	return is_found && S_ISREG(place.status.st_mode);
 }
 
+/* Which programs are read shows only later, and no output is meant to replace one. */
+static bool is_program(const char *path)
+{
+	char magic[SELFMAG];
+	AUTO_CLOSE int descriptor = strcmp(path, "-") == 0 ? -1 : open_regular(path);
+	return descriptor >= 0 && read(descriptor, magic, SELFMAG) == SELFMAG &&
+	       memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
 bool check_output_paths(const struct options *options, const struct inputs *inputs, struct error *error)
 {
 	vector_each (output, &options->outputs) {
@@ -59,6 +68,10 @@ bool check_output_paths(const struct options *options, const struct inputs *inpu
 		if (is_side_input(options, place) || inputs_include(inputs, output->path))
 			return fail(error,
 				    "-o %s: that is an input, and would be overwritten; choose another name",
+				    output->path);
+		if (is_program(output->path))
+			return fail(error,
+				    "-o %s: that is a program, and would be overwritten; choose another name",
 				    output->path);
 		for (const struct output_request *other = options->outputs.at; other < output; other++)
 			if (are_one(place, place_of(other->path, STDOUT_FILENO)))

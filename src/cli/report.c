@@ -36,6 +36,24 @@ static void report_counts(const struct results *results)
 		say("Read %s sample%s in %s.", show_count(samples).text, plural(samples), threads);
 }
 
+static void report_events(const struct results *results)
+{
+	const struct tally *tally = &results->tally;
+	const char *chosen = results->settings->event;
+	AUTO_BUFFER struct buffer others = {0};
+	bool has_chosen = false;
+	for (size_t i = 0; chosen && i < tally->samples.count; i++) {
+		const char *name = results->catalog->sampled_events.at[i].name;
+		if (strcmp(name, chosen) == 0)
+			has_chosen = true;
+		else if (tally->samples.at[i])
+			buffer_printf(&others, "%s%s (%s)", others.count ? ", " : "", name,
+				      show_count(tally->samples.at[i]).text);
+	}
+	if (has_chosen && others.count)
+		say("Stacks are of the event %s; --event chooses another: %s.", chosen, buffer_text(&others));
+}
+
 static void report_thinning(const struct results *results)
 {
 	const struct threshold *threshold = &results->threshold;
@@ -77,6 +95,7 @@ static void report_program(const struct program_share *share)
 void report_results(const struct outputs *outputs)
 {
 	report_counts(&outputs->results);
+	report_events(&outputs->results);
 	if (outputs->results.settings->is_verbose)
 		vector_each (share, &outputs->results.coverage.programs)
 			report_program(share);

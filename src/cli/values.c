@@ -42,7 +42,11 @@ bool take_file(struct use use)
 
 bool take_text(struct use use)
 {
-	*(const char **)use.field = use.value;
+	const char **text = use.field;
+	if (*text && strcmp(*text, use.value) != 0)
+		return fail(use.error, "--%s %s: there is already %s, and only one can be given", use.name,
+			    use.value, *text);
+	*text = use.value;
 	return true;
 }
 
@@ -153,8 +157,9 @@ bool take_time(struct use use)
 	char *to = strchrnul(from, ',');
 	if (*to)
 		*to++ = '\0';
-	selection->from = 0;
-	selection->to = UINT64_MAX;
+	if (selection->from || selection->to != UINT64_MAX)
+		return fail(use.error, "--time %s: there can be only one window; convert once for each",
+			    use.value);
 	if (!parse_bound(from, &selection->from, &options->is_from_relative) ||
 	    !parse_bound(to, &selection->to, &options->is_to_relative))
 		return fail(

@@ -18,14 +18,22 @@ static bool keep_by_name(struct elf_file *file, struct wanted_file *wanted)
 	return keep_if(file, !differs && elf_file_has_code(file));
 }
 
+size_t recorded_name_length(const char *path)
+{
+	static const char mark[] = " (deleted)";
+	return strlen(base_name(path)) - (ends_with(path, mark) ? strlen(mark) : 0);
+}
+
 static bool find_among_binaries(const struct search_paths *search, struct wanted_file *wanted,
 				struct elf_file *file)
 {
 	vector_each (binary, &search->binaries)
 		if (open_given(file, *binary) && keep_by_id(file, wanted->build_id))
 			return true;
+	AUTO_FREE char *name =
+		format_text("%.*s", (int)recorded_name_length(wanted->path), base_name(wanted->path));
 	vector_each (binary, &search->binaries)
-		if (strcmp(base_name(*binary), base_name(wanted->path)) == 0 && open_given(file, *binary) &&
+		if (strcmp(base_name(*binary), name) == 0 && open_given(file, *binary) &&
 		    keep_by_name(file, wanted))
 			return true;
 	return false;

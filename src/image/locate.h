@@ -9,6 +9,9 @@ struct wanted_file {
 	char *mismatch; /* out: the first file that had the name but another build id */
 };
 
+/* Of a recorded path's base name, less the " (deleted)" that the kernel adds once the file is gone. */
+size_t recorded_name_length(const char *path);
+
 bool locate_program(const struct search_paths *, struct wanted_file *, struct elf_file *found);
 
 /* The vDSO belongs to the kernel that was running: without a build id, the caller must know it to be this

@@ -61,7 +61,7 @@ static struct program *add_program(struct programs *programs, enum program_kind 
 	program->index = (uint32_t)programs->all.count;
 	program->kind = kind;
 	program->path = path;
-	program->name = names_intern_text(&programs->names, base_name(path));
+	program->name = names_intern(&programs->names, base_name(path), recorded_name_length(path));
 	program->build_id = *build_id;
 	pthread_mutex_init(&program->lock, NULL);
 	vector_push(&programs->all, program);

@@ -91,6 +91,16 @@ static int open_one_of_many(const char *path)
 	return descriptor;
 }
 
+static const char *remedy_for(int failure)
+{
+	switch (failure) {
+	case EACCES: return "perf record makes files that only their owner can read, so chown it";
+	case EMFILE:
+		return "all inputs are open at once, so raise the hard limit of ulimit -n, or give fewer";
+	default: return "name a file that perf record wrote";
+	}
+}
+
 static bool open_file(struct input *input, const char *path, struct error *error)
 {
 	bool is_standard = strcmp(path, "-") == 0;
@@ -99,10 +109,7 @@ static bool open_file(struct input *input, const char *path, struct error *error
 	file->name = copy_text(is_standard ? "standard input" : path);
 	file->descriptor = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open_one_of_many(path);
 	if (file->descriptor < 0 || fstat(file->descriptor, &input->status))
-		return fail(error, "%s: %s; %s", file->name, strerror(errno),
-			    errno == EACCES
-				    ? "perf record makes files that only their owner can read, so chown it"
-				    : "name a file that perf record wrote");
+		return fail(error, "%s: %s; %s", file->name, strerror(errno), remedy_for(errno));
 	if (isatty(file->descriptor))
 		return fail(error, "%s: is a terminal; name a file, or pipe perf record -o - into perfreel -",
 			    file->name);
@@ -143,9 +150,17 @@ static bool open_companions(struct opener *opener, struct input *head)
 	AUTO_LISTING struct listing listing = list_folder(folder, "data.");
 	if (has_type(kcore, S_IFDIR))
 		head->kcore_folder = copy_text(kcore);
+	unsigned long expected = 0;
 	vector_each (path, &listing) {
-		if (!strspn(base_name(*path) + strlen("data."), "0123456789") || !has_type(*path, S_IFREG))
+		const char *digits = base_name(*path) + strlen("data.");
+		if (!strspn(digits, "0123456789") || !has_type(*path, S_IFREG))
 			continue;
+		unsigned long number = strtoul(digits, NULL, 10);
+		if (number > expected)
+			warn(opener->warnings, "damaged_input",
+			     "%sdata.%lu is missing, and with it what one CPU recorded; copy the whole folder",
+			     folder, expected);
+		expected = number + 1;
 		vector_push(&head->companions, (struct input){0});
 		struct input *companion = &vector_last(&head->companions);
 		if (!open_file(companion, *path, opener->error) ||

@@ -163,11 +163,10 @@ static void sort_members(struct member *members, size_t count)
 		lacks_time[member->family] |= !member->first_time;
 	}
 	for (struct member *member = members; member < members + count; member++) {
-		const struct timespec *written = &member->input->status.st_mtim;
 		member->rank[0] = lacks_time[member->family] ? perf_data_timestamp(member->input->path)
 							     : member->first_time;
 		member->rank[1] = !member->starts_stream;
-		member->rank[2] = (uint64_t)written->tv_sec * SECOND + (uint64_t)written->tv_nsec;
+		member->rank[2] = modified_at(&member->input->status);
 	}
 	sort_items(members, count, sizeof *members, by_rank);
 }

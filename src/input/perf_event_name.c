@@ -63,8 +63,7 @@ uint32_t perf_event_add_to_catalog(const struct perf_event *event, struct catalo
 					 .name = buffer_text(&name),
 					 .sample_count = event->sample_count,
 					 .frequency = perf_event_has(event, ATTR_FREQ) ? event->period : 0,
-					 .counts_time = event->type == PERF_TYPE_SOFTWARE &&
-							event->config <= PERF_COUNT_SW_TASK_CLOCK,
+					 .counts_time = perf_event_is_clock(event),
 					 .is_tracepoint = event->type == PERF_TYPE_TRACEPOINT,
 				 });
 }

@@ -40,6 +40,11 @@ static inline bool perf_event_has(const struct perf_event *event, enum perf_attr
 	return event->flags >> flag & 1;
 }
 
+static inline bool perf_event_is_clock(const struct perf_event *event)
+{
+	return event->type == PERF_TYPE_SOFTWARE && event->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
 /* `attribute` may be of any size. */
 void perf_events_add(struct perf_events *, struct cursor attribute, struct cursor ids);
 void perf_events_free(struct perf_events *);

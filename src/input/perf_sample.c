@@ -1,5 +1,7 @@
 #include "input/perf_sample.h"
 
+#include "base/text.h"
+
 static inline size_t count_bits(uint64_t bits)
 {
 	size_t count = 0;
@@ -47,6 +49,14 @@ bool perf_sample_next_counter(struct perf_sample *sample, const struct perf_even
 	return true;
 }
 
+/* The kernel turns a clock's frequency into a fixed period; any other's varies, and is not known. */
+static uint64_t usual_period(const struct perf_event *event)
+{
+	if (!perf_event_has(event, ATTR_FREQ))
+		return event->period;
+	return perf_event_is_clock(event) && event->period ? SECOND / event->period : 1;
+}
+
 static void parse_start(struct perf_sample *sample, struct cursor *body)
 {
 	const struct perf_event *event = sample->event;
@@ -72,7 +82,7 @@ static void parse_start(struct perf_sample *sample, struct cursor *body)
 	if (fields & PERF_SAMPLE_PERIOD)
 		sample->period = cursor_u64(body);
 	else
-		sample->period = perf_event_has(event, ATTR_FREQ) ? 1 : event->period;
+		sample->period = usual_period(event);
 }
 
 static void parse_branches(struct perf_sample *sample, struct cursor *body)

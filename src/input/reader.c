@@ -39,6 +39,8 @@ static bool load_kind(struct catalog *catalog, const struct inputs *inputs, cons
 bool inputs_load(struct catalog *catalog, const struct inputs *inputs, const struct input *only,
 		 struct error *error)
 {
+	vector_each (input, &inputs->list)
+		catalog->written = MAX(catalog->written, modified_at(&input->status));
 	for (const struct reader *reader = readers; reader < readers + COUNT_OF(readers); reader++)
 		if ((!only || only->reader == reader) && !load_kind(catalog, inputs, reader, only, error))
 			return false;

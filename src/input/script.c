@@ -184,6 +184,11 @@ static void report(const struct indexer *indexer, struct catalog *catalog, const
 		     ": %s",
 		     name, show_count(indexer->unread_count).text, plural(indexer->unread_count),
 		     indexer->first_unread, indexer->first_unread_text);
+	if (indexer->reader->script.cut_line)
+		warn(catalog->warnings, "damaged_input",
+		     "%s: breaks off in line %" PRIu64
+		     ", and what comes before is converted; make the text again",
+		     name, indexer->reader->script.cut_line);
 	if (indexer->lost_count)
 		warn(catalog->warnings, "lost_samples",
 		     "%s: %s sample%s lost while recording; give perf record a larger buffer (-m 64M) or a lower rate (-F)",

@@ -81,6 +81,26 @@ const char *script_frame_end(const char *text)
 	return word.at;
 }
 
+/* perf pads an address to 16 columns. */
+static bool is_address(struct word word, const char *previous_end)
+{
+	uint64_t value;
+	return word.end - previous_end >= 16 && take_hex(word.at, &value) == word.end;
+}
+
+struct word script_own_frame(const char *text, const char *end)
+{
+	const char *program_end = memrchr(text, ')', (size_t)(end - text));
+	if (program_end && program_end[1] == ' ' &&
+	    program_end + 1 + strspn(program_end + 1, " 0123456789abcdefKMGN/A") >= end)
+		end = program_end + 1;
+	struct word frame = {text, end};
+	for (struct word word = word_at(text); word.at < end; text = word.end, word = word_at(text))
+		if (is_address(word, text))
+			frame.at = word.at;
+	return frame;
+}
+
 /* Returns what follows the slash after the address and its program, or NULL. */
 static const char *take_branch_end(const char *text, const char *limit, uint64_t *address)
 {

@@ -22,3 +22,7 @@ const char *script_frame_end(const char *text);
 
 /* Steps to the next FROM/TO/P/... in the text. NULL if there is none. */
 const char *script_next_branch(const char *text, struct branch *);
+
+/* The frame in a sample's first line: after fields such as addr and weight, and before phys_addr or a page
+ * size. */
+struct word script_own_frame(const char *text, const char *end);

@@ -115,7 +115,8 @@ static void open_sample(struct scanner *scanner, struct item item, const char *l
 
 	struct script_frame frame;
 	const char *end = script_frame_end(item.text);
-	if (!sample->is_tracepoint && script_frame_parse(&frame, item.text, end, &scanner->script->names)) {
+	struct word own = script_own_frame(item.text, end);
+	if (!sample->is_tracepoint && script_frame_parse(&frame, own.at, own.end, &scanner->script->names)) {
 		vector_push(&sample->frames, frame);
 		scanner->state = HAS_OWN_FRAME;
 	}
@@ -241,6 +242,15 @@ static void take_line(struct scanner *scanner, const char *line)
 		reject(scanner, line);
 }
 
+/* An editor may drop the last line end, but leaves no parenthesis open. */
+static bool breaks_off(const struct lines *lines, const char *line)
+{
+	if (likely(!lines->is_in_line) || lines->offset < lines->file->size)
+		return false;
+	const char *last_open = strrchr(line, '(');
+	return last_open && !strchr(last_open, ')');
+}
+
 bool script_scan(struct script *script, struct item_sink sink, const struct progress *progress,
 		 struct error *error)
 {
@@ -249,7 +259,9 @@ bool script_scan(struct script *script, struct item_sink sink, const struct prog
 				  .lines.file = script->file,
 				  .last_named = {.pid = NO_ID, .tid = NO_ID}};
 	for (const char *line; !scanner.is_stopped && (line = lines_next(&scanner.lines, error));) {
-		if (*line)
+		if (breaks_off(&scanner.lines, line))
+			script->cut_line = scanner.lines.number;
+		else if (*line)
 			take_line(&scanner, line);
 		else
 			close_sample(&scanner);

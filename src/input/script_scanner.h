@@ -10,6 +10,7 @@ struct script {
 	const struct file *file;
 	struct recording *recording;
 	enum heading_grade grade;
+	uint64_t cut_line; /* the last, if it plainly breaks off; else 0 */
 	struct names names;
 	struct map programs; /* by interned path */
 };

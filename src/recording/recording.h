@@ -57,6 +57,7 @@ struct catalog {
 	VECTOR(struct sampled_event) sampled_events;
 	struct map shown_ids, events_by_name;
 	uint64_t lost_samples, skipped_records;
+	uint64_t written; /* when the last input was, by modified_at() */
 };
 
 void catalog_init(struct catalog *, struct programs *, struct warnings *);

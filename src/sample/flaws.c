@@ -31,7 +31,7 @@ static void warn_of_cuts(const struct flaws *flaws, struct warnings *warnings)
 			"where the LBR is full; try --stitch-lbr, or record with --call-graph fp or dwarf",
 		[CUT_BY_MISSING_RULE] =
 			"in code that cannot be unwound; give missing programs with --binary FILE or "
-			"--symfs DIR, and build with -fasynchronous-unwind-tables",
+			"--symfs DIR, and build with -fasynchronous-unwind-tables (a fiber or a sigaltstack ends so too)",
 	};
 	for (size_t cause = CUT_NONE + 1; cause < CUT_CAUSES; cause++) {
 		double percent = percent_of(flaws, flaws->cut[cause]);

@@ -26,6 +26,12 @@ static bool lies_in_next_frame(const struct sample *sample, size_t index)
 	return frame->is_inlined && index + 1 < sample->frame_count && frame[1].address == frame->address;
 }
 
+/* A chain that has strayed from the frame pointers can loop until the limit, and no higher one would help. */
+static bool ends_in_garbage(const struct program *innermost, const struct program *outermost)
+{
+	return innermost && !outermost;
+}
+
 static void add_named_frames(struct resolver *resolver, const struct sample *sample)
 {
 	struct backtrace *backtrace = &resolver->backtrace;
@@ -39,7 +45,8 @@ static void add_named_frames(struct resolver *resolver, const struct sample *sam
 		if (!is_inlined || !resolver->places.hides_inlined)
 			vector_push(&backtrace->functions, function_of_frame(resolver, frame));
 	}
-	if (real_count == sample->chain_limit)
+	if (real_count == sample->chain_limit &&
+	    !ends_in_garbage(sample->frames[0].program, sample->frames[sample->frame_count - 1].program))
 		backtrace->cut = CUT_BY_CHAIN_LIMIT;
 }
 
@@ -91,15 +98,18 @@ static void add_user_chain(struct resolver *resolver, const struct sample *sampl
 		backtrace_add(backtrace, places_find(&resolver->places, link - 1, false));
 
 	bool has_caller = false;
+	const struct program *outermost = innermost->program;
 	for (size_t i = first + 1; i < sample->chain_count; i++) {
 		if (sample->chain[i] >= FIRST_CONTEXT_MARKER)
 			continue;
 		const struct place *place = places_find(&resolver->places, sample->chain[i] - 1, false);
 		backtrace_add(backtrace, place);
 		has_caller |= place->program != NULL;
+		outermost = place->program;
 		depth++;
 	}
-	if (sample->chain_limit && depth + 1 >= sample->chain_limit)
+	if (sample->chain_limit && depth + 1 >= sample->chain_limit &&
+	    !ends_in_garbage(innermost->program, outermost))
 		backtrace->cut = CUT_BY_CHAIN_LIMIT;
 	else if (!has_caller)
 		backtrace->frameless = innermost->program;

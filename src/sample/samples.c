@@ -24,7 +24,8 @@ struct pass {
 	/* Of the recording that is being read. */
 	struct sample_queue queue;
 	size_t sort_at;
-	bool has_main, has_others, has_untimed;
+	bool has_main, has_others;
+	uint64_t untimed_count;
 };
 
 static void release_up_to(struct pass *pass, uint64_t time)
@@ -116,7 +117,7 @@ static bool take(void *context, const struct sample *sample)
 	}
 	pass->has_main |= role->is_main;
 	pass->has_others |= !role->is_main;
-	pass->has_untimed |= !sample->time;
+	pass->untimed_count += !sample->time;
 	enqueue(pass, sample, role);
 	if (unlikely(sample_queue_size(&pass->queue) > LARGEST_QUEUE))
 		make_room(pass);
@@ -153,12 +154,14 @@ static bool read_recording(struct pass *pass, const struct recording *recording,
 	struct warnings *warnings = pass->catalog->warnings;
 	pass->slicing.tempo = (struct tempo){0};
 	pass->sort_at = WORTH_SORTING;
-	pass->has_main = pass->has_others = pass->has_untimed = false;
+	pass->has_main = pass->has_others = false;
+	pass->untimed_count = 0;
 	if (!rehearse_without_kernel(pass, source, error) ||
 	    !source->read_samples(source->reader, (struct sample_sink){take, settle, pass}, &progress, error))
 		return false;
 	release_up_to(pass, UINT64_MAX);
-	if (pass->has_untimed && !recording->allocations)
+	bool may_start_at_zero = recording->first_time; /* as with perf script --reltime */
+	if (pass->untimed_count > may_start_at_zero && !recording->allocations)
 		warn(warnings, "no_timestamps",
 		     "%s: samples have no times, so they are laid end to end, one period each; record with "
 		     "perf record -T, and keep the field time in text",

@@ -70,7 +70,8 @@ uint64_t tempo_duration(const struct tempo *tempo, const struct queued_sample *s
 	if (!tempo->usual_distance)
 		return PERF_DEFAULT_DISTANCE;
 	double estimate = tempo->time_per_count * (double)sample->period;
-	return (uint64_t)MAX(1, MIN(estimate, 4 * (double)tempo->usual_distance));
+	double most = sample->role->is_sporadic ? PERF_DEFAULT_DISTANCE : 4 * (double)tempo->usual_distance;
+	return (uint64_t)MAX(1, MIN(estimate, most));
 }
 
 uint64_t tempo_reach(const struct tempo *tempo, const struct queued_sample *sample)
@@ -78,6 +79,6 @@ uint64_t tempo_reach(const struct tempo *tempo, const struct queued_sample *samp
 	uint64_t duration = tempo_duration(tempo, sample);
 	if (sample->role->is_tracepoint)
 		return duration;
-	uint64_t usual = tells_duration(sample) ? 0 : tempo->usual_distance;
+	uint64_t usual = tells_duration(sample) || sample->role->is_sporadic ? 0 : tempo->usual_distance;
 	return MAX(duration, usual) * 5 / 2; /* one sample may be missing */
 }

@@ -47,9 +47,12 @@ static COLD enum verdict judge(const struct focus *focus, function_id function)
 {
 	const char *name = function_name(focus->functions, function);
 	AUTO_FREE char *stem = without_parameters(name);
+	const char *clone = strstr(name, " [clone ");
+	AUTO_FREE char *original = clone ? format_text("%.*s", (int)(clone - name), name) : NULL;
 	const char *symbol = function_get(focus->functions, function)->symbol;
 	vector_each (glob, &focus->request->globs)
-		if (fits(*glob, name) || fits(*glob, stem) || (symbol && strcmp(*glob, symbol) == 0))
+		if (fits(*glob, name) || fits(*glob, stem) || fits(*glob, original) ||
+		    (symbol && strcmp(*glob, symbol) == 0))
 			return MATCHES;
 	return DIFFERS;
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "image/program.h"
 
-enum { JITDUMP_MAGIC = 0x4a695444, RECORD_HEADER_SIZE = 16 };
+enum { JITDUMP_MAGIC = 0x4a695444, RECORD_HEADER_SIZE = 16, TIMES_ARE_TSC = 1 };
 enum { CODE_LOAD, CODE_MOVE };
 
 static void parse_load(struct cursor *body, struct code_load *load, struct map *by_index, size_t position)
@@ -33,7 +33,7 @@ static void parse_move(struct cursor *body, struct code_load *load, const struct
 	}
 }
 
-void jitdump_parse(struct cursor file, struct code_loads *loads)
+void jitdump_parse(struct cursor file, const struct tsc_conversion *tsc, struct code_loads *loads)
 {
 	struct cursor header = file;
 	uint32_t magic = cursor_u32(&header);
@@ -42,11 +42,14 @@ void jitdump_parse(struct cursor file, struct code_loads *loads)
 	header.swapped = file.swapped = magic != JITDUMP_MAGIC;
 	cursor_u32(&header); /* the version */
 	cursor_bytes(&file, cursor_u32(&header));
+	cursor_bytes(&header, 20); /* the machine, padding, the pid and the time */
+	bool is_tsc = cursor_u64(&header) & TIMES_ARE_TSC && tsc->multiplier;
 
 	struct map by_index = {0};
 	while (cursor_left(&file)) {
 		uint32_t type = cursor_u32(&file), size = cursor_u32(&file);
-		struct code_load load = {.time = cursor_u64(&file)};
+		uint64_t time = cursor_u64(&file);
+		struct code_load load = {.time = is_tsc ? tsc_to_nanoseconds(tsc, time) : time};
 		struct cursor body = cursor_take(&file, (uint64_t)size - RECORD_HEADER_SIZE, 1);
 		if (type == CODE_LOAD)
 			parse_load(&body, &load, &by_index, loads->count);
@@ -145,7 +148,8 @@ bool jit_load(struct program *program)
 {
 	struct buffer *description = &program->description;
 	if (program->jitdump && read_description(program, program->jitdump))
-		jitdump_parse(cursor_over(description->at, description->count, false), &program->code_loads);
+		jitdump_parse(cursor_over(description->at, description->count, false), &program->system->tsc,
+			      &program->code_loads);
 	if (!program->code_loads.count && read_description(program, program->path))
 		perf_map_parse((char *)buffer_text(description), &program->code_loads);
 	settle(program);

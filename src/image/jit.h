@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/tsc.h"
 #include "image/range_index.h"
 
 struct program;
@@ -24,7 +25,7 @@ struct code_loads {
 };
 
 /* These append to `loads`, which then point into the bytes, or into `text`, whose line ends become NULs. */
-void jitdump_parse(struct cursor, struct code_loads *);
+void jitdump_parse(struct cursor, const struct tsc_conversion *, struct code_loads *);
 void perf_map_parse(char *text, struct code_loads *);
 
 /* Fills in a program of generated code. False if nothing describes it. */

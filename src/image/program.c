@@ -102,8 +102,11 @@ struct program *programs_add_mapped(struct programs *programs, struct recorded_s
 	if (kind == PROGRAM_KERNEL)
 		system->kernel = program;
 	/* A JIT maps its dump only to get the path into the recording. */
-	if (starts_with(program->name, "jit-") && ends_with(program->name, ".dump"))
-		add_generated(programs, pid)->jitdump = program->path;
+	if (starts_with(program->name, "jit-") && ends_with(program->name, ".dump")) {
+		struct program *generated = add_generated(programs, pid);
+		generated->jitdump = program->path;
+		generated->system = system;
+	}
 	return program;
 }
 

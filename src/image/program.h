@@ -34,7 +34,8 @@ struct recorded_system {
 	const char *kcore_dir;	 /* the folder that perf record --kcore filled */
 	const char *anchor;	 /* the kernel symbol whose address was recorded: _text or _stext */
 	uint64_t anchor_address; /* which tells how far that boot had moved the kernel */
-	struct program *kernel;	 /* set by programs_add_mapped() */
+	struct tsc_conversion tsc;
+	struct program *kernel; /* set by programs_add_mapped() */
 };
 
 struct program {

@@ -1,5 +1,6 @@
 #include "input/perf_aux.h"
 
+#include "base/text.h"
 #include "input/perf_pt_settings.h"
 
 enum aux_kind {
@@ -48,6 +49,7 @@ static void read_progress(struct perf_aux *aux, const struct perf_events *events
 {
 	struct origin origin = perf_events_take_origin(events, body);
 	uint64_t position = cursor_u64(body), size = cursor_u64(body), flags = cursor_u64(body);
+	aux->partial_count += !!(flags & (PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION));
 	if (flags & PERF_AUX_FLAG_TRUNCATED)
 		vector_push(&aux->pieces.losses, (struct aux_loss){origin, position + size});
 }
@@ -108,8 +110,10 @@ void perf_aux_finish(struct perf_aux *aux, const struct perf_header *header, str
 	struct recording *recording = builder->recording;
 	patches_finish(&aux->patches);
 	recording->patches = aux->patches;
+	recording->machine.system.tsc = aux->conversion;
 	if (aux->kind == AUX_INTEL_PT) {
 		recording->trace = perf_pt_settings(aux->info.at, aux->info.count, aux->conversion, header);
+		recording->machine.system.tsc = recording->trace.conversion;
 		recording->trace.is_snapshot |= aux->has_samples;
 		aux_streams_make(&aux->pieces, recording);
 		if (!recording->trace.has_time && recording->streams.count &&
@@ -117,6 +121,12 @@ void perf_aux_finish(struct perf_aux *aux, const struct perf_header *header, str
 			warn(recording->catalog->warnings, "no_timestamps",
 			     "%s: without timestamps, the threads that shared a CPU cannot be told apart; record with intel_pt/tsc=1/ or --per-thread",
 			     recording->name);
+		if (aux->partial_count)
+			warn(recording->catalog->warnings, "partial_trace",
+			     "%s: the kernel marked %s part%s of the trace as incomplete, at places unknown; some CPUs "
+			     "cannot trace while KVM is in use, so stop the guests and record again",
+			     recording->name, show_count(aux->partial_count).text,
+			     plural(aux->partial_count));
 		vector_each (stream, &recording->streams)
 			builder_thread_seen(builder,
 					    (struct origin){UINT64_MAX, NO_ID, stream->tid, stream->cpu});

@@ -11,6 +11,7 @@ struct perf_aux {
 	struct tsc_conversion conversion;
 	struct aux_pieces pieces;
 	bool has_samples;
+	uint64_t partial_count;
 	struct patches patches;
 };
 

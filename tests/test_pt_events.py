@@ -17,6 +17,14 @@ class Marks(Scenario):
         self.assertEqual(self.perf_events("w", r"payload: (\w+)"), ["0x5", "0x6"])
         self.assertEqual(self.marks(), [("ptwrite", {"payload": payload, "function": "f"}) for payload in ["0x5", "0x6"]])
 
+    def test_ptwrite_in_a_missing_program(self):
+        self.record("_start: ptwrite %rax; syscall", "sync:100,_start ptw:9 pgd", terms="tsc branch ptw").path.unlink()
+        self.assertEqual([arguments["payload"] for _, arguments in self.marks()], ["0x9"])
+
+    def test_a_window_begins_with_the_frequency_in_force(self):
+        self.record(CALLS, "psb tsc:100 cbr:20 mode:64 fup:_start psbend tnt:N tsc:900 tnt:TT tip:g tnt:T pgd")
+        self.assertEqual(self.marks("--time=+500ns,"), [("CPU MHz", {"value": 2000})])
+
     def test_emulated_ptwrite(self):
         source = """_start: call emulate; syscall
             emulate: jmp .bits; ud2; .ascii "perf,ptwrite  "
@@ -88,6 +96,11 @@ class LessThanEverything(Scenario):
         self.assertEqual((self.tree(), self.gaps()), ("_start(f g [syscall])", {}))
         self.assertEqual(self.summary()["instructions"], 3)
         self.assert_perf_agrees()
+
+    def test_a_filtered_function_shows_under_each_caller(self):
+        self.record("_start: call a\n.one: nop\nother: call a\n.two: nop\na: ret",
+                    "sync:100 mode:64 pge:a pgd:.one pge:a pgd:.two pge:a pgd:.one", address_filter="filter 0x100c/1@program")
+        self.assertEqual(self.tree().replace("?", ""), "_start(a) other(a) _start(a)")
 
     def test_without_tnt(self):
         program = self.record(CALLS, "sync:100,_start tip:.skip tip:.back tip:g tip:.last pgd", terms="tsc branch notnt")

@@ -99,6 +99,12 @@ class Time(Scenario):
         self.assertEqual(self.times_of_f(), (300, 500))
         self.assertEqual(self.marks(), [("CPU MHz", {"value": 2000})])
 
+    def test_a_window_within_a_loop_gets_its_share_of_the_instructions(self):
+        self.record("_start: dec %ecx; jnz _start; call f\nf: syscall", f"sync:1000,_start {'tnt:TTTTT ' * 100} tnt:N tsc:2003 pgd")
+        counts = [[self.summary(window)["instructions"], sum(self.folded(window, "--weight=instructions").values())]
+                  for window in ["--time=,+300ns", "--time=+301ns,+400ns", "--time=+401ns,"]]
+        self.assertEqual(counts, [[300, 300], [100, 100], [604, 604]])
+
     def test_no_timestamps(self):
         program = self.program(self.SOURCE)
         recording = self.begin(program, terms="branch")
@@ -152,6 +158,13 @@ class Gaps(Scenario):
         self.save(recording)
         self.assertEqual((self.tree(), self.gaps()), ("_start(f([gap]) g [syscall])", {"lost": 1}))
         self.assertIn("Lost trace data", self.perf_script("--itrace=e"))
+
+    def test_trace_that_the_kernel_calls_partial(self):
+        program = self.program(CALLS)
+        recording = self.begin(program)
+        recording.trace(encode("sync:100,_start tnt:NTT tip:g tnt:T pgd", program), is_partial=True)
+        self.save(recording)
+        self.assertIn("an incomplete trace", self.perfreel("--strict", status=3).stderr)
 
 
 class Errata(Scenario):

@@ -159,6 +159,13 @@ class Kernel(Scenario):
         self.assertEqual([tid for tid, address in self.listed(self.vmlinux) if address == self.kernel["switch_stacks"]], [PID, 101])
         self.assert_perf_agrees(self.vmlinux, but_for=self.kernel["__switch_to"])
 
+    def test_threads_change_by_the_clock_where_that_instruction_is_not_seen(self):
+        self.recording.exec(30, 101, self.user)
+        self.recording.switch(1000, PID, 101)
+        self.trace("sync:100,_start tip:entry tnt:T tsc:1200 tnt:T tip:.done tsc:1500 tip:.back tsc:1800 fup:.hit pgd")
+        self.assertEqual(self.listed(self.vmlinux)[-2:], [(101, self.user[".done"]), (101, self.user[".back"])])
+        self.assertIn("read", self.tree(self.vmlinux, "--quick", tid=101))
+
     def test_each_cpu_has_its_own_idle_thread(self):
         self.recording.switch(15, PID, 0)
         self.recording.switch(15, 101, 0, cpu=1)
@@ -180,12 +187,12 @@ class Generated(Scenario):
     ADDRESS = 0x7000000
 
     def record_with_jitdump(self, packets, *loads):
-        """Each load is a time, a name and the code, at ADDRESS."""
+        """Each load is a TSC value, which is 1000 ahead of the time, a name and the code, at ADDRESS."""
         program, dump = self.program("_start: call *%rax; call *%rax; syscall"), self.folder / f"jit-{PID}.dump"
         dump.write_bytes(struct.pack("IIIIIIQQ", 0x4a695444, 1, 40, 62, 0, PID, 20, TIMES_ARE_TSC) + b"".join(
             struct.pack("IIQIIQQQQ", 0, 57 + len(name) + len(code), time, PID, PID, self.ADDRESS, self.ADDRESS, len(code), time)
             + name + b"\0" + code for time, name, code in loads))
-        recording = self.begin(program)
+        recording = self.begin(program, time_zero=2**64 - 1000)
         recording.map(30, PID, program, address=0x6000000, path=dump)
         recording.map(40, PID, program, address=self.ADDRESS, path="//anon")
         recording.build_ids = b""
@@ -202,12 +209,12 @@ class Generated(Scenario):
         self.assert_perf_agrees()
 
     def test_code_from_a_jitdump(self):
-        self.record_with_jitdump("sync:100,_start tip:jitted tnt:T tip:jitted tnt:T pgd", (50, b"compiled", b"\x90\x90\xc3"))
+        self.record_with_jitdump("sync:1100,_start tip:jitted tnt:T tip:jitted tnt:T pgd", (1050, b"compiled", b"\x90\x90\xc3"))
         self.assertEqual((self.tree(), self.summary()["instructions"]), ("_start(compiled compiled [syscall])", 9))
         self.assert_same_after_perf_inject()
 
     def test_memory_that_the_jit_uses_again(self):
-        self.record_with_jitdump("sync:100,_start tip:jitted tnt:T tsc:200 tip:jitted tnt:NT pgd",
-                                 (50, b"first", b"\x90\x90\xc3"), (150, b"second", b"\x74\x01\x90\x90\xc3"))
+        self.record_with_jitdump("sync:1100,_start tip:jitted tnt:T tsc:1200 tip:jitted tnt:NT pgd",
+                                 (1050, b"first", b"\x90\x90\xc3"), (1150, b"second", b"\x74\x01\x90\x90\xc3"))
         self.assertEqual((self.tree(), self.summary()["instructions"]), ("_start(first second [syscall])", 10))
         self.assert_same_after_perf_inject()

@@ -69,10 +69,12 @@ static void count_stretch(struct pass *pass, size_t bench, struct chunk *chunk, 
 	const struct transfer *transfers = chunk->transfers.at + stretch->first;
 	struct transfer_range selected = select_transfers(
 		request->selection, stretch->thread, chunk->place.stream->cpu, transfers, stretch->count);
-	if (request->tally)
-		tally_transfers(&pass->decoder->benches[bench].tally,
-				&pass->decoder->catalog->programs->functions, transfers + selected.first,
-				selected.end - selected.first);
+	if (request->tally) {
+		struct tally *tally = &pass->decoder->benches[bench].tally;
+		tally_transfers(tally, &pass->decoder->catalog->programs->functions,
+				transfers + selected.first, selected.end - selected.first);
+		tally_edges(tally, request->selection, transfers, stretch->count, selected);
+	}
 	if (!request->legs)
 		return;
 

@@ -19,7 +19,7 @@ enum flow_state {
 };
 
 /* What the flow tells whoever keeps track of threads, who may then change the finder's view. */
-enum flow_news { FLOW_WILL_RESUME, FLOW_WILL_CHANGE_RING, FLOW_SWITCHES_THREADS };
+enum flow_news { FLOW_WILL_RESUME, FLOW_WILL_CHANGE_RING, FLOW_WILL_LEAVE_KERNEL, FLOW_SWITCHES_THREADS };
 
 struct flow {
 	struct block *block; /* about to run; the graph's `nowhere` unless following */

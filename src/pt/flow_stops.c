@@ -120,7 +120,8 @@ static void take_far_branch(struct flow *flow, struct block *block, uint64_t add
 		return;
 	}
 	run(flow, block, true);
-	flow->tell(flow->listener, flow, FLOW_WILL_CHANGE_RING);
+	bool leaves_kernel = is_kernel_address(end_of(flow, block)) && !is_kernel_address(address);
+	flow->tell(flow->listener, flow, leaves_kernel ? FLOW_WILL_LEAVE_KERNEL : FLOW_WILL_CHANGE_RING);
 	flow->block = go_to(flow, address);
 	if (block->kind == BLOCK_FAR_RETURN)
 		emit_arrival(flow, TRANSFER_EXIT, 0, flow->block);

@@ -8,6 +8,8 @@ static uint64_t now(const struct timekeeper *keeper)
 	return trace_look_up_time(keeper->clock.settings, keeper->pace.anchor.time);
 }
 
+static COLD void switch_by_clock(struct timekeeper *, struct flow *);
+
 static void update_view(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct recording *recording = keeper->place->recording;
@@ -33,6 +35,8 @@ static ALWAYS_INLINE void anchor(struct timekeeper *keeper, struct flow *flow, u
 		pace_anchor(&keeper->pace, transfers, flow_transfer_count(flow),
 			    (struct anchor){keeper->turn_end, next.instructions, next.cycles}, true);
 	pace_anchor(&keeper->pace, transfers, flow_transfer_count(flow), next, is_waiting);
+	if (unlikely(time > keeper->turn_end) && flow->state == FLOW_SKIMMING)
+		switch_by_clock(keeper, flow);
 	if (unlikely(time >= keeper->view_end) && keeper->thread)
 		update_view(keeper, flow);
 }
@@ -139,6 +143,31 @@ static void begin_stretch(struct timekeeper *keeper, struct flow *flow, const st
 				     .first_leg = flow->chunk->legs.count});
 }
 
+/* Another thread goes on from here, while tracing stays on. */
+static void hand_over(struct timekeeper *keeper, struct flow *flow, const struct turn *turn)
+{
+	uint64_t address = flow->block->address + flow->bias;
+	struct transfer *pause = flow_note(flow, TRANSFER_PAUSE, PAUSE_UNTRACED_CODE, address);
+	function_id function = pause->function;
+	pause->function = FUNCTION_NONE;
+	flow_end_leg(flow, LEG_STOPS);
+	begin_stretch(keeper, flow, turn);
+	update_view(keeper, flow);
+	flow_note(flow, TRANSFER_RESUME, flow->skims ? RESUME_IN_SAME_FRAME : 0, address)->function =
+		function;
+}
+
+/* For a switch whose instruction was not seen. */
+static COLD void switch_by_clock(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct turn *turn =
+		recording_turn(keeper->place->recording, keeper->place->stream->cpu, now(keeper));
+	if (keeper->turn && turn > keeper->turn && turn->start <= now(keeper))
+		hand_over(keeper, flow, turn);
+	else
+		update_view(keeper, flow);
+}
+
 void timekeeper_find_thread(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct recording *recording = keeper->place->recording;
@@ -187,13 +216,8 @@ static void switch_threads(struct timekeeper *keeper, struct flow *flow)
 		last->turn = turn - 1;
 		last->thread = last->turn->thread;
 	}
-	uint64_t address = flow->block->address + flow->bias;
-	flow_note(flow, TRANSFER_PAUSE, PAUSE_UNTRACED_CODE, address)->function = FUNCTION_NONE;
-	flow_end_leg(flow, LEG_STOPS);
 	keeper->has_switched = true;
-	begin_stretch(keeper, flow, turn);
-	update_view(keeper, flow);
-	flow_note(flow, TRANSFER_RESUME, 0, address);
+	hand_over(keeper, flow, turn);
 }
 
 static void listen_to_flow(void *listener, struct flow *flow, enum flow_news news)
@@ -201,6 +225,8 @@ static void listen_to_flow(void *listener, struct flow *flow, enum flow_news new
 	struct timekeeper *keeper = listener;
 	if (news == FLOW_SWITCHES_THREADS)
 		switch_threads(keeper, flow);
+	else if (news == FLOW_WILL_LEAVE_KERNEL)
+		switch_by_clock(keeper, flow);
 	else if (news == FLOW_WILL_CHANGE_RING)
 		update_view(keeper, flow);
 	else

@@ -47,6 +47,20 @@ bool selection_has_cpu(const struct selection *selection, int32_t cpu)
 	return is_listed(selection->cpus.at, selection->cpus.count, cpu);
 }
 
+static uint32_t count_by(uint64_t time, uint64_t start, uint64_t end, uint32_t count)
+{
+	if (time >= end || time <= start)
+		return time >= end ? count : 0;
+	return (uint32_t)((unsigned __int128)count * (time - start) / (end - start));
+}
+
+/* As a difference, so that windows side by side add up. */
+uint32_t selection_share(const struct selection *selection, uint64_t start, uint64_t end, uint32_t count)
+{
+	uint32_t before = selection->from ? count_by(selection->from - 1, start, end, count) : 0;
+	return MAX(count_by(selection->to, start, end, count), before) - before;
+}
+
 void selection_free(struct selection *selection)
 {
 	vector_free(&selection->pids);

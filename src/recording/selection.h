@@ -28,3 +28,6 @@ bool selection_has_moment(const struct selection *, const struct thread *, uint6
 
 bool selection_has_cpu(const struct selection *, int32_t cpu);
 void selection_free(struct selection *);
+
+/* Of `count` things that are spread evenly from `start` to `end`, how many lie in the selected time. */
+uint32_t selection_share(const struct selection *, uint64_t start, uint64_t end, uint32_t count);

@@ -29,6 +29,21 @@ void tally_transfers(struct tally *tally, const struct functions *functions, con
 	tally->returns += returns;
 }
 
+static uint32_t selected_instructions(const struct selection *selection, const struct transfer *transfer)
+{
+	return selection_share(selection, transfer[-1].time, transfer->time, transfer->instructions);
+}
+
+void tally_edges(struct tally *tally, const struct selection *selection, const struct transfer *transfers,
+		 size_t count, struct transfer_range selected)
+{
+	const struct transfer *first = transfers + selected.first, *past = transfers + selected.end;
+	if (selected.first && first < past)
+		tally->instructions -= first->instructions - selected_instructions(selection, first);
+	if (selected.end && selected.end < count)
+		tally->instructions += selected_instructions(selection, past);
+}
+
 void tally_add(struct tally *sum, const struct tally *tally)
 {
 	sum->instructions += tally->instructions;

@@ -25,5 +25,10 @@ struct transfer_range select_transfers(const struct selection *selection, const 
 
 /* Counts a stretch of one thread's transfers. The weight is time, which code that is missing takes too. */
 void tally_transfers(struct tally *, const struct functions *, const struct transfer *, size_t count);
+
+/* Corrects that for the instructions that ran across the edges of the selected time. */
+void tally_edges(struct tally *, const struct selection *, const struct transfer *, size_t count,
+		 struct transfer_range selected);
+
 void tally_add(struct tally *sum, const struct tally *);
 void tally_free(struct tally *);

@@ -14,6 +14,8 @@ struct window_thread {
 	struct periods periods;
 	size_t passed; /* of them */
 	bool is_inside;
+	uint64_t counted_until;	   /* the time of the last event that carries instructions */
+	struct event counter;	   /* the last one set, if any */
 	VECTOR(struct event) open; /* the entries of the slices */
 };
 
@@ -89,6 +91,8 @@ static void begin_period(struct window *window, struct window_thread *thread, ui
 {
 	vector_each (entry, &thread->open)
 		timeline_add(&window->out, *entry)->time = time;
+	if (thread->counter.kind == EVENT_COUNTER)
+		timeline_add(&window->out, thread->counter)->time = time;
 	thread->is_inside = true;
 }
 
@@ -114,9 +118,30 @@ static void catch_up(struct window *window, struct window_thread *thread, const 
 		if (event->time <= period->end)
 			return;
 		bool is_last = thread->passed + 1 == thread->periods.count;
+		if (period->end == window->selection->to && event->kind <= EVENT_WORK && event->value)
+			timeline_add(&window->out,
+				     (struct event){.time = period->end,
+						    .value = event->value,
+						    .depth = (uint16_t)MIN(thread->open.count, DEEPEST_EVENT),
+						    .kind = EVENT_WORK});
 		if (is_last || period[1].start > period->end)
 			end_period(window, thread, period->end);
 	}
+}
+
+/* Leaves it only the instructions and cycles that lie in the selected time. */
+static struct event cut_work(const struct selection *selection, struct window_thread *thread,
+			     struct event event)
+{
+	if (event.kind > EVENT_WORK)
+		return event;
+	uint64_t start = thread->counted_until;
+	thread->counted_until = event.time;
+	if (start && (start < selection->from || event.time > selection->to)) {
+		event.instructions = selection_share(selection, start, event.time, event.instructions);
+		event.cycles = selection_share(selection, start, event.time, event.cycles);
+	}
+	return event;
 }
 
 static void take(void *context, struct batch *batch)
@@ -127,13 +152,16 @@ static void take(void *context, struct batch *batch)
 		const struct event *event = batch->events.at + span->first, *end = event + span->count;
 		timeline_switch(&window->out, span->thread);
 		for (; event < end && thread->passed < thread->periods.count; event++) {
-			catch_up(window, thread, event);
+			struct event cut = cut_work(window->selection, thread, *event);
+			catch_up(window, thread, &cut);
 			if (thread->is_inside)
-				timeline_pass_on(&window->out, event, batch);
+				timeline_pass_on(&window->out, &cut, batch);
 			if (event->kind == EVENT_ENTER)
 				vector_push(&thread->open, bare_event(*event, EVENT_IS_NO_CALL));
 			else if (event->kind == EVENT_LEAVE)
 				thread->open.count--;
+			else if (event->kind == EVENT_COUNTER)
+				thread->counter = *event;
 		}
 	}
 }

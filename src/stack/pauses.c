@@ -195,7 +195,16 @@ static bool resume_from_untraced_code(struct tracker *tracker, const struct tran
 		       returns_to(call_stack_top(stack), transfer->address, tracker->slack);
 	if (!returns && !(transfer->flags & TO_FUNCTION_START))
 		return recover(tracker, transfer, future, false);
+	/* A root that was only returned to may have given way, unseen, to the one that this call returns to.
+	 */
+	struct evidence *evidence = &tracker->tracking->evidence;
+	evidence_start(evidence, future, tracker->slack);
+	bool knows_caller = !returns && stack->frames.count == 1 && evidence_find_clue(evidence);
+	if (evidence->wants_more)
+		return false;
 	end_wait(tracker, transfer);
+	if (knows_caller && evidence->clues.at->function != call_stack_top(stack)->function)
+		call_stack_replace(stack, evidence->clues.at->function, EVENT_IS_NO_CALL | EVENT_IS_INFERRED);
 	if (returns)
 		call_stack_unwind(stack, stack->frames.count - 1, false);
 	else

@@ -92,13 +92,13 @@ class Recording:
     """A perf.data file in the making, per CPU, in which a TSC tick is a nanosecond and a crystal tick is 100."""
 
     def __init__(self, terms="tsc branch", kernel=False, snapshot=False, model=143, address_filter="", aux_samples=False,
-                 old_kernel=False):
+                 old_kernel=False, time_zero=0):
         self.config = 1 | sum(TERMS[term] for term in terms.split())
         self.kernel, self.model, self.aux_samples, self.old_kernel = kernel, model, aux_samples, old_kernel
         self.records, self.build_ids, self.positions, self.started = [], b"", {}, set()
-        info = [1, PT_PMU, 10, 1 << 10, 0, 1, TERMS["tsc"], TERMS["noretcomp"], 1 if old_kernel else 3, snapshot, 1, TERMS["mtc"], 15 << 14,
+        info = [1, PT_PMU, 10, 1 << 10, time_zero, 1, TERMS["tsc"], TERMS["noretcomp"], 1 if old_kernel else 3, snapshot, 1, TERMS["mtc"], 15 << 14,
                 100, 1, TERMS["cyc"], 10, len(address_filter)]
-        self.add(79, struct.pack("6Q", 10, 1 << 10, 0, 0, 0, 1))
+        self.add(79, struct.pack("6Q", 10, 1 << 10, time_zero, 0, 0, 1))
         self.add(70, struct.pack(f"{len(info)}Q", *info) + (text_field(address_filter) if address_filter else b"")
                  + struct.pack("Q", "event" in terms))
         self.add(69, struct.pack("Q", len(IDS) * CPUS) + b"".join(
@@ -155,10 +155,10 @@ class Recording:
     def poke(self, time, address, before, after):
         self.add_at(20, struct.pack("QHH", address, len(before), len(after)) + before + after, time, -1, misc=1)
 
-    def trace(self, data, cpu=0, was_full=False, time=1):
+    def trace(self, data, cpu=0, was_full=False, is_partial=False, time=1):
         position = self.positions.get(cpu, 0)
         self.positions[cpu] = position + len(data)
-        self.add_at(11, struct.pack("QQQ", position, len(data), was_full), time, -1, cpu=cpu, event="pt")
+        self.add_at(11, struct.pack("QQQ", position, len(data), was_full | is_partial << 2), time, -1, cpu=cpu, event="pt")
         self.add(71, struct.pack("QQQIiiI", len(padded(data)), position, 1, cpu, -1, cpu, 0), payload=padded(data))
 
     def sample(self, time, pid, address, trace=b"", cpu=0):

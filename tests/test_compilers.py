@@ -69,6 +69,13 @@ class Traces(CompilerCase):
                 self.assertAlmostEqual(sum(entries[name] for name in entries if name.endswith("often]")), ROUNDS,
                                        delta=ROUNDS / 20)
 
+    def test_callers_without_dwarf_do_not_empty_the_profile(self):
+        llvm("clang", "-O2", "-g", "-static", SOURCE, "-o", self.folder / "lopsided")
+        self.convert(simulate(self.folder, "pt", [self.folder / "lopsided"]), formats=["perfscript"])
+        totals, _ = totals_and_entries(self.from_perfscript(self.folder / "lopsided", *FLAT_CONTEXTS))
+        self.assertRegex(hottest(totals), r"^\[main:\d+(\.\d+)? @ often\]$")
+        self.assertGreater(max(totals.values()), ROUNDS)
+
     def test_how_the_trace_was_cut_up_makes_no_difference(self):
         trace, program = recorded()
         expected = self.counts(trace)

@@ -37,7 +37,16 @@ class Usage(Case):
             self.perfreel("-", "-olink.json", stdin=source, status=2)
         self.assertEqual((self.folder / "perf.data").read_bytes(), workload("fibers").read_bytes())
 
-    def test_nor_is_a_program(self):
+    def test_descriptors_are_written_through_and_never_mixed_up(self):
+        def shell(line):
+            return subprocess.run(["sh", "-c", line, PERFREEL, workload("fibers")], cwd=self.folder, capture_output=True).returncode
+
+        self.assertEqual(shell('echo kept >log; "$0" "$1" -ofolded:/dev/fd/3 3>>log'), 0)
+        self.assertEqual(shell('cat "$1" | "$0" - -oalone.folded 2>&-'), 0)
+        self.assertEqual((self.folder / "log").read_text(), "kept\n" + (self.folder / "alone.folded").read_text())
+        self.assertEqual(shell('"$0" "$1" -ofolded:- >&-'), 1)
+
+    def test_a_program_is_never_overwritten(self):
         shutil.copy(workload("fibers").with_suffix(""), self.folder / "fibers")
         self.assertIn("is a program", self.perfreel(workload("fibers"), "-obolt:fibers", status=2).stderr)
 

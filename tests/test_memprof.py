@@ -163,6 +163,14 @@ class Memprof(support.Case):
         self.assertEqual(own_stacks(folded)["main;from_library(int)"], 1000)
         self.assertEqual(sum(weight for stack, weight in folded.items() if stack.endswith("app::work(void*)")), 411)
 
+    def test_a_stack_that_the_runtime_cut_is_marked(self):
+        support.require("clang-19")
+        source = "void *malloc(unsigned long); void *down(int n) { return n ? down(n - 1) : malloc(8); } int main() { return !down(50); }"
+        support.run("clang-19", *FLAGS, "-O0", "-xc", "-", "-o", "deep", input=source, cwd=self.folder)
+        for options, root in [("", "[truncated]"), (":malloc_context_size=255", "main")]:
+            support.run("sh", "-c", f"MEMPROF_OPTIONS=log_path=stdout{options} ./deep > deep.memprofraw", cwd=self.folder)
+            self.assertIn(f";{root};down;", next(stack for stack in self.folded("deep.memprofraw") if "down" in stack))
+
     def test_program_is_found_beside_the_profile(self):
         self.assertEqual(self.folded(path_of("v4", ".memprofraw")), self.folded(*given("v4")))
 

@@ -187,8 +187,18 @@ class Names(Case):
         self.arguments(self.in_program(str(self.folder / "app")))
         self.assertEqual(self.warning_codes(), [])
         os.utime(self.folder / "perf.data", (0, 0))
-        self.assertEqual(self.warning_codes(), ["changed_binary"])
-        self.assertEqual(self.warning_codes("--binary=app"), [])
+        self.assertEqual(self.warning_codes("--binary=app"), ["changed_binary"])
+        (self.folder / "kept").mkdir()
+        (self.folder / "kept/app").write_bytes((self.folder / "app").read_bytes())
+        self.assertEqual(self.warning_codes("--binary=kept/app"), [])
+
+    def test_a_profile_is_refused_for_code_that_the_samples_do_not_fit(self):
+        recording = self.in_program("/opt/app")
+        for address in range(0x5000, 0x5040, 2):
+            recording.add(START + address, address)
+        self.perfreel(*self.arguments(recording), "--profile-for=app", "-oprofgen:-")
+        self.assemble("app", ".globl _start\n_start: .rept 40; mov $0, %eax; .endr\n", "-static", "-no-pie")
+        self.assertIn("do not fit this code", self.perfreel("--profile-for=app", "-oprofgen:-", status=1).stderr)
 
     def test_a_program_that_was_deleted_while_it_ran(self):
         self.assertEqual(self.stacks(self.in_program("/opt/app (deleted)"), "--binary=app"), {"_start;_start": 1})

@@ -33,6 +33,13 @@ class Samples(ScriptCase):
         self.assertEqual(self.warning_codes(self.write(CLEAN.rstrip())), [])
         self.assertEqual(self.warning_codes(self.write(CLEAN.rstrip()[:-4])), ["damaged_input"])
         self.assertEqual(self.folded("text", "--weight=samples", "--group-by=none"), {STACK: 2, STACK.removeprefix("main;"): 1})
+        self.assertEqual(self.warning_codes(self.write(CLEAN[:CLEAN.rindex("in+0x4")])), ["damaged_input"])
+
+    def test_a_stretch_of_zeros(self):
+        self.assertIn(f"at offset {len(CLEAN)}", self.perfreel(self.write(CLEAN + "\0" * 99 + CLEAN), "--strict", status=3).stderr)
+
+    def test_a_sanitizers_report_is_none(self):
+        self.perfreel(self.write("    #0 0x55d0c05a2ff0 in malloc (/tmp/a+0x5a2ff)\n" * 3), status=1)
 
     def test_times_that_count_from_the_first_sample(self):
         self.assertEqual(self.warning_codes(self.write(CLEAN.replace(" 100.00", "   0.00"))), [])

@@ -16,6 +16,11 @@ struct file {
 	char *name; /* for messages */
 };
 
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* In nanoseconds since the epoch. A pipe is as new as can be. */
 static inline uint64_t modified_at(const struct stat *status)
 {

@@ -1,10 +1,13 @@
 #include "base/output_file.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -22,12 +25,27 @@ static int open_beside(struct output_file *file, const struct stat *replaced)
 	return descriptor;
 }
 
+/* -1 if the name is not that of one. Opening it would start the file behind it anew. */
+static int descriptor_named(const char *name)
+{
+	static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (starts_with(name, folders[i]) && isdigit((unsigned char)name[strlen(folders[i])]))
+			return (int)MIN(strtoul(name + strlen(folders[i]), NULL, 10), INT_MAX);
+	if (strcmp(name, "/dev/stderr") == 0)
+		return STDERR_FILENO;
+	return strcmp(name, "-") == 0 || strcmp(name, "/dev/stdout") == 0 ? STDOUT_FILENO : -1;
+}
+
 bool output_file_open(struct output_file *file, const char *name, struct error *error)
 {
 	struct stat status;
 	*file = (struct output_file){.name = name};
-	if (strcmp(name, "-") == 0 || strcmp(name, "/dev/stdout") == 0)
-		file->descriptor = dup(STDOUT_FILENO);
+	int inherited = descriptor_named(name);
+	if (inherited >= 0 && fcntl(inherited, F_GETFD) == 0) /* ours all close on exec */
+		file->descriptor = fcntl(inherited, F_DUPFD_CLOEXEC, 0);
+	else if (inherited >= 0)
+		return fail(error, "%s: that descriptor is not open; redirect it, or name a file", name);
 	else if (stat(name, &status))
 		file->descriptor = open_beside(file, NULL);
 	else if (S_ISREG(status.st_mode))
@@ -52,8 +70,9 @@ bool output_file_check(const struct output_file *file, struct error *error)
 {
 	if (!file->failure)
 		return true;
-	return fail(error, "%s: cannot write: %s; make room, or choose another place with -o", file->name,
-		    strerror(file->failure));
+	bool lacks_room = file->failure == ENOSPC || file->failure == EDQUOT || file->failure == EFBIG;
+	return fail(error, "%s: cannot write: %s; %schoose another place with -o", file->name,
+		    strerror(file->failure), lacks_room ? "make room, or " : "");
 }
 
 /* Where the file system cannot name an unnamed file, copies it. */

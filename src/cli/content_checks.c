@@ -5,13 +5,13 @@
 
 bool check_kind(const struct options *options, const struct catalog *catalog, struct error *error)
 {
-	bool has_packets = false;
-	vector_each (recording, &catalog->recordings)
-		has_packets |= (*recording)->streams.count > 0;
 	const char *name = catalog->recordings.at[0]->name,
 		   *remedy = "record with perf record -e intel_pt//u";
-	if (options->lists_code && !has_packets)
-		return fail(error, "%s: a listing needs Intel PT, and it has none; %s", name, remedy);
+	if (options->lists_code && !catalog_has_instructions(catalog))
+		return fail(error, "%s: a listing needs Intel PT with all its branches, and it has none; %s",
+			    name, remedy);
+	if (options->lists_code && options->is_quick)
+		return fail(error, "%s: a listing needs all branches; leave out --quick", name);
 	if (options->notes_counts && !catalog_has_trace(catalog))
 		return fail(error, "%s: --slice-counts needs a trace, and it has only samples; %s", name,
 			    remedy);
@@ -61,12 +61,18 @@ bool check_for_content(const struct passes *passes, const struct results *result
 	bool has_content = is_whole && (tally->instructions || tally->calls || tally->returns);
 	vector_each (count, &tally->samples)
 		has_content |= *count > 0;
-	if (!has_content && !tally->instructions && !tally->calls && tally->gaps[GAP_MISSING_CODE])
+	if (!has_content && !tally->instructions && !tally->calls && !tally->marks[MARK_PTWRITE] &&
+	    tally->gaps[GAP_MISSING_CODE])
 		return fail(error,
 			    "%s: nothing to convert, since none of the code that ran was found; "
 			    "give the programs with --symfs DIR or --binary FILE",
 			    name);
 	has_content |= results->thread_count > 0; /* with only marks, or without a count of instructions */
+	if (!has_content && is_whole && passes->catalog->recordings.at[0]->trace.is_snapshot)
+		return fail(
+			error,
+			"%s: nothing to convert: no snapshot was taken; send perf record SIGUSR2, or give it -Se for one at its end",
+			name);
 	if (!has_content && is_whole)
 		return fail(error,
 			    "%s: nothing to convert: it holds no samples, and no trace that can be decoded; "

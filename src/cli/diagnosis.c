@@ -40,6 +40,10 @@ static void warn_of_program(const struct program_share *share, bool needs_code, 
 		warn(warnings, "no_symbols",
 		     "%s (%.1f%% of the weight) has no symbols, so its functions go by address; %s",
 		     program->path, share->percent, remedy_for(program, needs_code));
+	else if (program->jitdump)
+		warn(warnings, "missing_binary",
+		     "%s (%.1f%% of the weight) was not found; give it with --binary FILE", program->jitdump,
+		     share->percent);
 	else
 		warn(warnings, "missing_binary", "%s (%.1f%% of the weight) was not found; %s", program->path,
 		     share->percent, remedy_for(program, needs_code));
@@ -49,9 +53,10 @@ static void warn_of_program(const struct program_share *share, bool needs_code, 
 static void warn_if_changed(const struct program_share *share, const struct catalog *catalog)
 {
 	const struct program *program = share->program;
-	struct stat status;
-	if (!program->build_id.size && program->file.path && strcmp(program->file.path, program->path) == 0 &&
-	    stat(program->path, &status) == 0 && modified_at(&status) > catalog->written)
+	struct stat recorded, used;
+	if (!program->build_id.size && program->file.path && !stat(program->path, &recorded) &&
+	    !stat(program->file.path, &used) && is_same_file(&recorded, &used) &&
+	    modified_at(&used) > catalog->written)
 		warn(catalog->warnings, "changed_binary",
 		     "%s (%.1f%% of the weight) was written after the recording, which has no build id to check it "
 		     "by, so its names may be wrong; give the recorded build with --binary FILE, or record with "
@@ -115,9 +120,12 @@ static void warn_of_gaps(const struct tally *tally, struct warnings *warnings)
 			{"overflow",
 			 "the CPU made trace faster than it could store it; record with fewer timing "
 			 "packets (no cyc, a higher mtc_period), or less code"},
-		[GAP_LOST] = {"lost_trace",
-			      "perf's buffer was full; record with a larger one, such as -m,128M"},
-		[GAP_MISSING_CODE] = {"missing_code", "the code that ran is not at hand"},
+		[GAP_LOST] =
+			{"lost_trace",
+			 "perf's buffer was full, or a thread ran on unseen; record with a larger buffer, such as -m,128M"},
+		[GAP_MISSING_CODE] =
+			{"missing_code",
+			 "the code that ran is not at hand; of generated code, only a jitdump holds the bytes"},
 		[GAP_MISMATCH] = {"trace_mismatch",
 				  "the trace does not fit the code; check that the programs are the recorded "
 				  "builds, and do not change their own code"},
@@ -175,7 +183,8 @@ void diagnose(const struct options *options, const struct outputs *outputs, stru
 	warn_of_size(outputs, warnings);
 	if (options->ignores_trace)
 		warn(warnings, "trace_left_out",
-		     "the weight %s is of samples, so the trace is left out; convert it in a run of its own",
+		     "the weight %s is of samples, so the trace and its marks are left out of all outputs; convert it in a "
+		     "run of its own, or with --weight=time",
 		     weight_names[results->settings->weight]);
 	vector_each (recording, &results->catalog->recordings)
 		if ((*recording)->streams.count && !options->ignores_trace)

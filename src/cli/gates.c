@@ -15,6 +15,8 @@ static bool is_intact(const struct results *results)
 	if (catalog->lost_samples)
 		buffer_printf(&faults, ", %s lost sample%s", show_count(catalog->lost_samples).text,
 			      plural(catalog->lost_samples));
+	if (warnings_have(catalog->warnings, "partial_trace"))
+		buffer_add_text(&faults, ", an incomplete trace");
 	if (warnings_have(catalog->warnings, "damaged_input"))
 		buffer_add_text(&faults, ", a damaged input");
 	if (warnings_have(catalog->warnings, "mismatched_binary"))
@@ -48,10 +50,17 @@ static bool is_no_worse(const struct options *options, const struct results *res
 	const struct output_settings *settings = results->settings;
 	double most = options->gates.max_regression;
 	struct comparison comparison = baseline_compare(baseline, &results->costs, most);
+	if (!comparison.whole.after && comparison.whole.before) {
+		say("perfreel: gate failed: this run has no weight (%s) to compare with %s",
+		    weight_names[settings->weight], options->gates.baseline);
+		comparison_free(&comparison);
+		return false;
+	}
 	bool passes = !comparison.regressions.count && !change_exceeds(&comparison.whole, most);
 	if (passes && !options->is_quiet)
-		say("Within %g%% of %s: %+.2f%% in all (%s).", most, options->gates.baseline,
-		    change_percent(&comparison.whole), weight_names[settings->weight]);
+		say("Nothing grew by more than %g%% since %s: %+.2f%% in all (%s).", most,
+		    options->gates.baseline, change_percent(&comparison.whole),
+		    weight_names[settings->weight]);
 	if (!passes) {
 		size_t count = comparison.regressions.count;
 		size_t shown = settings->is_verbose ? count : MIN(count, MOST_CHANGES_SHOWN);

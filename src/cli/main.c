@@ -2,6 +2,7 @@
 #include "cli/convert.h"
 #include "cli/report.h"
 
+#include <fcntl.h>
 #include <signal.h>
 
 static enum exit_status print_about(const struct options *options)
@@ -25,8 +26,17 @@ static void report_shrunk_program(int signal_number UNUSED)
 	_exit(EXIT_FAILED);
 }
 
+/* Or a file of ours would get the number of one that is closed, and with it what is meant for that. */
+static void reserve_standard_descriptors(void)
+{
+	for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+		if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+			_exit(EXIT_FAILED);
+}
+
 int main(int argc, char **argv)
 {
+	reserve_standard_descriptors();
 	signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is a failed write like any other */
 	signal(SIGPIPE, SIG_DFL); /* so that a closed pipe ends the run quietly, whatever the parent chose */
 	signal(SIGBUS, report_shrunk_program);

@@ -34,8 +34,8 @@ static struct place place_of(const char *path, int dash)
 
 static bool are_one(struct place a, struct place b)
 {
-	return a.is_known && b.is_known && !S_ISCHR(a.status.st_mode) && a.status.st_dev == b.status.st_dev &&
-	       a.status.st_ino == b.status.st_ino && strcmp(a.name, b.name) == 0;
+	return a.is_known && b.is_known && !S_ISCHR(a.status.st_mode) && is_same_file(&a.status, &b.status) &&
+	       strcmp(a.name, b.name) == 0;
 }
 
 static bool is_side_input(const struct options *options, struct place place)

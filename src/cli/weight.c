@@ -2,15 +2,6 @@
 
 #include "sample/events.h"
 
-/* Text from perf script shows no instructions. */
-static bool counts_instructions(const struct catalog *catalog)
-{
-	vector_each (recording, &catalog->recordings)
-		if ((*recording)->streams.count && (*recording)->trace.has_tnt)
-			return true;
-	return false;
-}
-
 static bool weight_applies(enum weight weight, const struct options *options, const struct catalog *catalog,
 			   const struct sampled_event *event)
 {
@@ -19,7 +10,7 @@ static bool weight_applies(enum weight weight, const struct options *options, co
 		return catalog_heap_profile(catalog);
 	switch (weight) {
 	case WEIGHT_TIME: return has_trace || (event && event->counts_time);
-	case WEIGHT_INSTRUCTIONS: return counts_instructions(catalog) && !options->is_quick;
+	case WEIGHT_INSTRUCTIONS: return catalog_has_instructions(catalog) && !options->is_quick;
 	case WEIGHT_CALLS: return has_trace && !options->is_quick;
 	default: return event || !has_trace;
 	}
@@ -47,7 +38,7 @@ bool settle_weight(struct options *options, const struct catalog *catalog, struc
 	struct output_settings *settings = &options->settings;
 	if (settings->weight == WEIGHT_DEFAULT && !options->event && catalog_heap_profile(catalog))
 		settings->weight = WEIGHT_BYTES;
-	if (settings->weight >= WEIGHT_BYTES)
+	if (settings->weight >= WEIGHT_BYTES && catalog->sampled_events.count)
 		options->event = weight_names[settings->weight];
 	const struct sampled_event *event = events_choose(catalog, options->event);
 	bool has_trace = catalog_has_trace(catalog),

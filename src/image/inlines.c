@@ -225,6 +225,18 @@ void program_inlined(struct program *program, uint64_t address, struct inlined_c
 	program_inlined_positions(program, address, chain, NULL);
 }
 
+bool program_has_source(struct program *program, uint64_t address)
+{
+	program_load(program);
+	pthread_mutex_lock(&program->lock);
+	if (!program->scopes)
+		program->scopes = read_units(program);
+	bool has_source =
+		!program->scopes->units.children.count || find_function(program, address, &(uint64_t){0});
+	pthread_mutex_unlock(&program->lock);
+	return has_source;
+}
+
 void scopes_free(struct scopes *scopes)
 {
 	if (!scopes)

@@ -23,5 +23,8 @@ struct source_position {
 void program_inlined_positions(struct program *, uint64_t address, struct inlined_chain *,
 			       struct source_position positions[DEEPEST_INLINING + 1]);
 
+/* Whether the debug info has a function there; also true if there is no debug info at all. */
+bool program_has_source(struct program *, uint64_t address);
+
 struct scopes;
 void scopes_free(struct scopes *);

@@ -117,21 +117,16 @@ static bool open_file(struct input *input, const char *path, struct error *error
 	return S_ISREG(input->status.st_mode) || S_ISCHR(input->status.st_mode) || spool(file, error);
 }
 
-static bool is_same_file(const struct input *input, const struct stat *status)
-{
-	return input->status.st_dev == status->st_dev && input->status.st_ino == status->st_ino;
-}
-
 bool inputs_include(const struct inputs *inputs, const char *path)
 {
 	struct stat status;
 	if (stat(path, &status) || !S_ISREG(status.st_mode))
 		return false;
 	vector_each (input, &inputs->list) {
-		if (is_same_file(input, &status))
+		if (is_same_file(&input->status, &status))
 			return true;
 		vector_each (companion, &input->companions)
-			if (is_same_file(companion, &status))
+			if (is_same_file(&companion->status, &status))
 				return true;
 	}
 	return false;

@@ -49,6 +49,10 @@ static bool read_more(struct lines *lines, struct error *error)
 	size_t size = (size_t)MIN(READ_SIZE, lines->file->size - lines->offset);
 	if (!file_read(lines->file, lines->offset, buffer_room(window, size + 1), size, error))
 		return false;
+	const char *added = window->at + window->count,
+		   *nul = lines->first_nul ? NULL : memchr(added, 0, size);
+	if (nul)
+		lines->first_nul = lines->offset + (uint64_t)(nul - added);
 	window->count += size;
 	lines->offset += size;
 	if (!lines->line_end)

@@ -10,8 +10,9 @@ enum { LONGEST_LINE = 1 << 20 }; /* a longer one comes in pieces */
 /* All zeros but for the file to begin with. */
 struct lines {
 	const struct file *file;
-	uint64_t offset; /* of what is not yet in the window */
-	uint64_t number; /* of the last line, from 1 */
+	uint64_t offset;    /* of what is not yet in the window */
+	uint64_t number;    /* of the last line, from 1 */
+	uint64_t first_nul; /* the offset of one, which no text has; else 0 */
 	struct buffer window;
 	size_t taken;
 	bool is_in_line;

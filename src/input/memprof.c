@@ -61,6 +61,7 @@ static bool deliver(const struct memprof *memprof, const struct allocation_conte
 		.address = chain[1],
 		.chain = chain,
 		.chain_count = MAX(context->frame_count, 1) + 1,
+		.chain_limit = context->is_cut ? (uint32_t)context->frame_count : 0,
 		.branch_index = UINT64_MAX,
 	};
 	for (size_t i = 0; i < COUNT_OF(amounts); i++) {
@@ -153,9 +154,11 @@ static void add_profile(struct reading *reading, struct memprof_profile *profile
 			builder_name(&reading->builder, reading->origin, program_of(reading, segment)->name,
 				     false);
 
+	enum { USUAL_CONTEXT_SIZE = 30 };
 	struct allocation_frame frames[MEMPROF_DEEPEST_STACK];
 	struct allocation_context context = {.tid = reading->origin.tid, .frames = frames};
 	for (struct cursor stack; memprof_profile_next(profile, &context, &stack);) {
+		context.is_cut = cursor_left(&stack) == USUAL_CONTEXT_SIZE * sizeof(uint64_t);
 		context.frame_count = read_frames(reading, profile, stack, frames);
 		allocations_add(&reading->result->allocations, &context);
 	}

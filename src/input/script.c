@@ -48,7 +48,9 @@ static bool find_grade(struct cursor start, enum heading_grade *grade)
 		if (!is_perfs && memchr(at, '\0', (size_t)(end - at)))
 			break;
 		const char *line = line_trim(at, end);
-		if (*line == '#')
+		const char *word = skip_blanks(line);
+		if (*line == '#' ||
+		    (word[0] == '#' && is_digit(word[1]))) /* a sanitizer numbers its frames so */
 			continue;
 		struct heading heading = heading_parse(line);
 		is_perfs = is_perfs || is_telling(line, &heading, &names);
@@ -184,6 +186,11 @@ static void report(const struct indexer *indexer, struct catalog *catalog, const
 		     ": %s",
 		     name, show_count(indexer->unread_count).text, plural(indexer->unread_count),
 		     indexer->first_unread, indexer->first_unread_text);
+	if (indexer->reader->script.first_nul)
+		warn(catalog->warnings, "damaged_input",
+		     "%s: has bytes that are no text at offset %" PRIu64
+		     ", and the rest is converted; make the text again",
+		     name, indexer->reader->script.first_nul);
 	if (indexer->reader->script.cut_line)
 		warn(catalog->warnings, "damaged_input",
 		     "%s: breaks off in line %" PRIu64

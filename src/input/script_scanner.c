@@ -21,6 +21,7 @@ struct scanner {
 	struct buffer sample_text;
 	struct origin last_named; /* the thread of lines that name none */
 	struct map ids_by_command;
+	bool ends_in_program[2]; /* the last line that had no tab before it, and the last that had */
 };
 
 static void emit(struct scanner *scanner, const struct item *item)
@@ -242,13 +243,17 @@ static void take_line(struct scanner *scanner, const char *line)
 		reject(scanner, line);
 }
 
-/* An editor may drop the last line end, but leaves no parenthesis open. */
-static bool breaks_off(const struct lines *lines, const char *line)
+/* An editor may drop the last line end, but not the program in parentheses that ends lines of that kind. */
+static bool breaks_off(struct scanner *scanner, const char *line)
 {
-	if (likely(!lines->is_in_line) || lines->offset < lines->file->size)
+	const struct lines *lines = &scanner->lines;
+	bool *has_programs = &scanner->ends_in_program[*line == '\t'];
+	if (likely(!lines->is_in_line) || lines->offset < lines->file->size) {
+		*has_programs = *line ? line[strlen(line) - 1] == ')' : *has_programs;
 		return false;
+	}
 	const char *last_open = strrchr(line, '(');
-	return last_open && !strchr(last_open, ')');
+	return (last_open && !strchr(last_open, ')')) || (*has_programs && *line && !ends_with(line, ")"));
 }
 
 bool script_scan(struct script *script, struct item_sink sink, const struct progress *progress,
@@ -259,7 +264,7 @@ bool script_scan(struct script *script, struct item_sink sink, const struct prog
 				  .lines.file = script->file,
 				  .last_named = {.pid = NO_ID, .tid = NO_ID}};
 	for (const char *line; !scanner.is_stopped && (line = lines_next(&scanner.lines, error));) {
-		if (breaks_off(&scanner.lines, line))
+		if (breaks_off(&scanner, line))
 			script->cut_line = scanner.lines.number;
 		else if (*line)
 			take_line(&scanner, line);
@@ -269,6 +274,7 @@ bool script_scan(struct script *script, struct item_sink sink, const struct prog
 			progress_report(progress, scanner.lines.offset, script->file->size);
 	}
 	close_sample(&scanner);
+	script->first_nul = scanner.lines.first_nul;
 	vector_free(&scanner.sample.frames);
 	vector_free(&scanner.sample.branches);
 	buffer_free(&scanner.sample_text);

@@ -10,7 +10,8 @@ struct script {
 	const struct file *file;
 	struct recording *recording;
 	enum heading_grade grade;
-	uint64_t cut_line; /* the last, if it plainly breaks off; else 0 */
+	uint64_t first_nul; /* as in struct lines */
+	uint64_t cut_line;  /* the last, if it plainly breaks off; else 0 */
 	struct names names;
 	struct map programs; /* by interned path */
 };

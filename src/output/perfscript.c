@@ -2,6 +2,7 @@
  * samples, each under its repeat count. Without call stacks, all that llvm-profgen takes from a sample is
  * each branch and the range after it. So each of those is written once, and the file stays small. */
 #include "base/text.h"
+#include "image/inlines.h"
 #include "output/format.h"
 #include "profile/trails.h"
 
@@ -47,6 +48,45 @@ static void write_step(struct destination *destination, struct step step)
 		write_sample(destination, &trail, step.count);
 }
 
+struct trimmer {
+	struct destination *destination;
+	struct program *program;
+	struct map verdicts; /* by return address */
+};
+
+static bool has_source(struct trimmer *trimmer, uint64_t return_address)
+{
+	enum { HAS_SOURCE = 1, HAS_NONE };
+	struct map_entry *verdict = map_put(&trimmer->verdicts, return_address, 0);
+	if (!verdict->value)
+		verdict->value =
+			program_has_source(trimmer->program, return_address - 1) ? HAS_SOURCE : HAS_NONE;
+	return verdict->value == HAS_SOURCE;
+}
+
+/* llvm-profgen drops a sample whose stack has a caller without DWARF, as a static program's _start is. */
+static void write_trimmed(void *context, const struct trail *whole, uint64_t count)
+{
+	struct trimmer *trimmer = context;
+	struct trail trail = *whole;
+	for (size_t i = 1; i < trail.stack.count; i++)
+		if (is_inside(trail.stack.at[i]) && !has_source(trimmer, trail.stack.at[i]))
+			trail.stack.count = i;
+	write_sample(trimmer->destination, &trail, count);
+}
+
+static bool write_trails(const struct profile *profile, struct destination *destination, struct error *error)
+{
+	struct elf_section probes;
+	if (elf_file_find_section(&profile->program->file, ".pseudo_probe",
+				  &probes)) /* which stand in for DWARF */
+		return trails_read(profile, (struct trail_sink){write_sample, destination}, error);
+	struct trimmer trimmer = {destination, profile->program};
+	bool is_fine = trails_read(profile, (struct trail_sink){write_trimmed, &trimmer}, error);
+	map_free(&trimmer.verdicts);
+	return is_fine;
+}
+
 static void write_mapping(struct buffer *out, const struct profile *profile, const char *name)
 {
 	struct segment code = profile_first_page(profile, true);
@@ -64,7 +104,7 @@ static bool write_perfscript(const struct profile *profile, struct destination *
 	if (profile->program->kind == PROGRAM_KERNEL)
 		write_mapping(&destination->own.bytes, profile, "[kernel.kallsyms]_text");
 	if (profile->trails)
-		return trails_read(profile, (struct trail_sink){write_sample, destination}, error);
+		return write_trails(profile, destination, error);
 
 	struct steps steps = profile_steps(profile);
 	vector_each (step, &steps)

@@ -52,15 +52,29 @@ static const struct candidate *find_obvious(const struct candidate *candidates, 
 	return is_obvious ? best : NULL;
 }
 
+static bool has_namesake(const struct candidate *candidates, size_t count, const struct program *program)
+{
+	for (size_t i = 0; i < count; i++)
+		if (candidates[i].profile->program != program &&
+		    candidates[i].profile->program->path == program->path)
+			return true;
+	return false;
+}
+
 static void refuse_to_choose(const struct candidate *candidates, size_t count, struct error *error)
 {
 	uint64_t total = 0;
 	for (size_t i = 0; i < count; i++)
 		total += candidates[i].weight;
 	AUTO_BUFFER struct buffer list = {0};
-	for (size_t i = 0; i < MIN(count, MOST_CANDIDATES_LISTED); i++)
-		buffer_printf(&list, "%s%s (%.1f%%)", i ? ", " : "", candidates[i].profile->program->path,
+	for (size_t i = 0; i < MIN(count, MOST_CANDIDATES_LISTED); i++) {
+		const struct program *program = candidates[i].profile->program;
+		buffer_printf(&list, "%s%s (%.1f%%", i ? ", " : "", program->path,
 			      100 * (double)candidates[i].weight / (double)total);
+		if (has_namesake(candidates, count, program))
+			buffer_printf(&list, ", build id %s", show_build_id(&program->build_id).text);
+		buffer_add_byte(&list, ')');
+	}
 	if (count > MOST_CANDIDATES_LISTED)
 		buffer_printf(&list, " and %zu more", count - MOST_CANDIDATES_LISTED);
 	error_set(error, "a compiler profile is for one program; choose with --profile-for FILE among %s",
@@ -107,6 +121,11 @@ static bool refuse_other_build(const char *path, const struct build_id *id, cons
 bool target_check(const struct target *target, const struct programs *programs, struct error *error)
 {
 	const struct elf_file *file = &target->file;
+	if (!elf_file_has_code(file) && target->profile->program && !target->profile->program->file.elf)
+		return fail(
+			error,
+			"%s is a debug file and holds no code; give the program with --profile-for FILE, and this one with --binary FILE",
+			file->path);
 	if (target->profile->step_total || target->profile->address_total)
 		return true;
 	const struct program *other_build = NULL;
@@ -148,6 +167,21 @@ static bool branches_fit(const struct profile *profile)
 	return others <= fitting / 3;
 }
 
+/* Data among the code can mislead, but in another build most addresses are in mid-instruction. */
+static bool addresses_fit(const struct profile *profile)
+{
+	enum { MOST_TRIED = 2000, FEW = 7 };
+	struct rows addresses = profile_addresses(profile);
+	struct code_reader code;
+	code_reader_init(&code, profile->program);
+	uint64_t fitting = 0, others = 0;
+	for (size_t i = 0; i < addresses.count; i += addresses.count / MOST_TRIED + 1)
+		*(code_starts_at(&code, addresses.at[i].first) ? &fitting : &others) += 1;
+	code_reader_deinit(&code);
+	vector_free(&addresses);
+	return others <= FEW + fitting / 3;
+}
+
 /* Gaps that have another cause are given the benefit of the doubt. */
 static bool loses_trace(const struct profile *profile, const struct tally *tally)
 {
@@ -172,11 +206,12 @@ bool profile_check(const struct profile *profile, const struct tally *tally, str
 			    "%s: its code was not found, and a compiler profile needs it; give the linked "
 			    "program or library with --profile-for FILE",
 			    profile->path);
-	if (!program->build_id.size && (loses_trace(profile, tally) || !branches_fit(profile)))
+	if (!program->build_id.size &&
+	    (loses_trace(profile, tally) || !branches_fit(profile) || !addresses_fit(profile)))
 		return fail(
 			error,
 			"%s is not the program that was recorded: the recording has no build id for it, but its "
-			"branches do not fit this code; give the recorded build with --profile-for FILE",
+			"branches or samples do not fit this code; give the recorded build with --profile-for FILE",
 			profile->path);
 	return true;
 }

@@ -75,3 +75,16 @@ uint64_t code_last_before(struct code_reader *reader, uint64_t start, uint64_t l
 		start += instruction.size;
 	return start;
 }
+
+bool code_starts_at(struct code_reader *reader, uint64_t address)
+{
+	enum { FARTHEST = 1 << 14 };
+	uint64_t end;
+	const struct symbol *function = symbol_table_find(&reader->program->symbols, address, &end);
+	if (function && can_read(reader) && address - function->start < FARTHEST)
+		return code_last_before(reader, function->start, address + 1) == address;
+	vector_each (segment, &reader->program->segments)
+		if (segment->is_code && address - segment->address < segment->size)
+			return true;
+	return false;
+}

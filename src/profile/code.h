@@ -20,3 +20,6 @@ bool code_may_branch_at(struct code_reader *, uint64_t address);
 
 /* The last instruction before `limit`, in code that runs straight from `start`. */
 uint64_t code_last_before(struct code_reader *, uint64_t start, uint64_t limit);
+
+/* Whether an instruction starts there, going by the function that it lies in. */
+bool code_starts_at(struct code_reader *, uint64_t address);

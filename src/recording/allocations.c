@@ -79,7 +79,7 @@ static void add_copy(struct allocations *allocations, const struct allocation_co
 		arena_allocate(&allocations->arena, MAX(context->frame_count, 1) * sizeof *frames);
 	for (size_t i = 0; i < context->frame_count; i++)
 		frames[i] = context->frames[i];
-	struct allocation_context copy = {context->tid, frames, context->frame_count};
+	struct allocation_context copy = {context->tid, frames, context->frame_count, context->is_cut};
 	memcpy(copy.fields, context->fields, sizeof copy.fields);
 	add_histogram(&copy, context);
 	vector_push(&allocations->contexts, copy);

@@ -45,6 +45,7 @@ struct allocation_context {
 	int32_t tid;			       /* where it was first seen */
 	const struct allocation_frame *frames; /* innermost first */
 	size_t frame_count;
+	bool is_cut; /* by the runtime, before the outermost frame */
 	uint64_t fields[ALLOCATION_FIELDS];
 	VECTOR(uint64_t) histogram; /* accesses to each 8 bytes */
 };

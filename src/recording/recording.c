@@ -62,6 +62,14 @@ bool catalog_has_trace(const struct catalog *catalog)
 	return false;
 }
 
+bool catalog_has_instructions(const struct catalog *catalog)
+{
+	vector_each (recording, &catalog->recordings)
+		if ((*recording)->streams.count && (*recording)->trace.has_tnt)
+			return true;
+	return false;
+}
+
 const struct recording *catalog_heap_profile(const struct catalog *catalog)
 {
 	vector_each (recording, &catalog->recordings)

@@ -74,6 +74,9 @@ static inline bool recording_has_trace(const struct recording *recording)
 
 bool catalog_has_trace(const struct catalog *);
 
+/* Packets with every branch: neither text, nor a trace without TNT. */
+bool catalog_has_instructions(const struct catalog *);
+
 /* The first recording that is one, or NULL. */
 const struct recording *catalog_heap_profile(const struct catalog *);
 

@@ -19,8 +19,10 @@ static double percent_of(const struct flaws *flaws, uint64_t weight)
 	return flaws->whole ? 100 * (double)weight / (double)flaws->whole : 0;
 }
 
-static void warn_of_cuts(const struct flaws *flaws, struct warnings *warnings)
+static void warn_of_cuts(const struct flaws *flaws, const struct catalog *catalog)
 {
+	static const char for_heap[] =
+		"at the runtime's limit on frames; run with MEMPROF_OPTIONS=malloc_context_size=255";
 	static const char *const advice[CUT_CAUSES] = {
 		[CUT_BY_CHAIN_LIMIT] =
 			"at the kernel's limit on frames; raise kernel.perf_event_max_stack with sysctl "
@@ -37,9 +39,9 @@ static void warn_of_cuts(const struct flaws *flaws, struct warnings *warnings)
 		double percent = percent_of(flaws, flaws->cut[cause]);
 		bool is_notable = cause == CUT_BY_MISSING_RULE ? percent >= least_percent : percent > 0;
 		if (is_notable)
-			warn(warnings, "truncated_stacks",
+			warn(catalog->warnings, "truncated_stacks",
 			     "%.1f%% of the stacks lie under [truncated], being cut %s", MAX(percent, 0.1),
-			     advice[cause]);
+			     catalog_heap_profile(catalog) ? for_heap : advice[cause]);
 	}
 }
 
@@ -54,14 +56,14 @@ static void warn_of_frame_pointers(const struct flaws *flaws, const struct catal
 	}
 	if (list.count)
 		warn(catalog->warnings, "no_frame_pointers",
-		     "samples have no callers, for lack of frame pointers, in %s; build with -fno-omit-frame-pointer, "
-		     "or use perf record --call-graph dwarf",
-		     buffer_text(&list));
+		     "samples have no callers, for lack of frame pointers, in %s; build with -fno-omit-frame-pointer%s",
+		     buffer_text(&list),
+		     catalog_heap_profile(catalog) ? "" : ", or use perf record --call-graph dwarf");
 }
 
 void flaws_warn(const struct flaws *flaws, const struct catalog *catalog)
 {
-	warn_of_cuts(flaws, catalog->warnings);
+	warn_of_cuts(flaws, catalog);
 	warn_of_frame_pointers(flaws, catalog);
 	vector_each (program, &catalog->programs->all)
 		if ((*program)->debug_info.missing_part)

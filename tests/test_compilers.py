@@ -261,7 +261,7 @@ class Samples(CompilerCase):
         branches = f" {often:#x}/{often:#x}/P/-/-/0" * 100
         with open(self.folder / "text", "w") as text:
             for i in range(count):
-                text.write(f"\n\t{often + i % 100:x}\n\t{often + i // 100:x}\n{branches}\n")
+                text.write(f"\n\t{often + i % 300:x}\n\t{often + 1 + i // 300:x}\n{branches}\n")
         written = self.perfreel("text", "--profile-for", program, "-o", "perfscript:-").stdout
         self.assertEqual(len(set(re.findall(r"(?m)^1\n\t(\w+)\n\t(\w+)\n 0x", written))), count)
 

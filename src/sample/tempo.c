@@ -70,8 +70,8 @@ uint64_t tempo_duration(const struct tempo *tempo, const struct queued_sample *s
 	if (!tempo->usual_distance)
 		return PERF_DEFAULT_DISTANCE;
 	double estimate = tempo->time_per_count * (double)sample->period;
-	double most = sample->role->is_sporadic ? PERF_DEFAULT_DISTANCE : 4 * (double)tempo->usual_distance;
-	return (uint64_t)MAX(1, MIN(estimate, most));
+	uint64_t most = sample->role->is_sporadic ? PERF_DEFAULT_DISTANCE : 4 * tempo->usual_distance;
+	return (uint64_t)MAX(1, MIN(estimate, (double)most));
 }
 
 uint64_t tempo_reach(const struct tempo *tempo, const struct queued_sample *sample)

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/text.h"
 
 #include <stdint.h>
 #include <sys/stat.h>
@@ -25,7 +26,7 @@ static inline bool is_same_file(const struct stat *a, const struct stat *b)
 static inline uint64_t modified_at(const struct stat *status)
 {
 	return S_ISREG(status->st_mode)
-		       ? (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec
+		       ? (uint64_t)status->st_mtim.tv_sec * SECOND + (uint64_t)status->st_mtim.tv_nsec
 		       : UINT64_MAX;
 }
 

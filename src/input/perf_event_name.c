@@ -58,12 +58,10 @@ uint32_t perf_event_add_to_catalog(const struct perf_event *event, struct catalo
 		add_stem(&name, event);
 		add_modifiers(&name, event);
 	}
-	return catalog_add_event(catalog,
-				 (struct sampled_event){
-					 .name = buffer_text(&name),
-					 .sample_count = event->sample_count,
-					 .frequency = perf_event_has(event, ATTR_FREQ) ? event->period : 0,
-					 .counts_time = perf_event_is_clock(event),
-					 .is_tracepoint = event->type == PERF_TYPE_TRACEPOINT,
-				 });
+	return catalog_add_event(catalog, (struct sampled_event){
+						  .name = buffer_text(&name),
+						  .sample_count = event->sample_count,
+						  .counts_time = perf_event_is_clock(event),
+						  .is_tracepoint = event->type == PERF_TYPE_TRACEPOINT,
+					  });
 }

@@ -49,8 +49,8 @@ static bool find_grade(struct cursor start, enum heading_grade *grade)
 			break;
 		const char *line = line_trim(at, end);
 		const char *word = skip_blanks(line);
-		if (*line == '#' ||
-		    (word[0] == '#' && is_digit(word[1]))) /* a sanitizer numbers its frames so */
+		bool is_sanitizer_frame = word[0] == '#' && is_digit(word[1]);
+		if (*line == '#' || is_sanitizer_frame)
 			continue;
 		struct heading heading = heading_parse(line);
 		is_perfs = is_perfs || is_telling(line, &heading, &names);

@@ -1,25 +1,7 @@
 /* Writes what create_gcov --profiler=text reads: counted ranges, addresses and branches. Addresses are
  * offsets from the program's first segment, even if it is not position-independent. */
+#include "output/counted_rows.h"
 #include "output/format.h"
-#include "profile/profile.h"
-
-#include <inttypes.h>
-
-/* Without a separator, a row is one address. */
-static void write_rows(struct destination *destination, struct rows rows, const char *separator,
-		       uint64_t base)
-{
-	struct buffer *out = &destination->own.bytes;
-	buffer_printf(out, "%zu\n", rows.count);
-	vector_each (row, &rows) {
-		buffer_printf(out, "%" PRIx64, row->first - base);
-		if (separator)
-			buffer_printf(out, "%s%" PRIx64, separator, row->second - base);
-		buffer_printf(out, ":%" PRIu64 "\n", row->count);
-		destination_spill(destination);
-	}
-	vector_free(&rows);
-}
 
 /* Unless it is told -use_lbr=false, create_gcov looks only at ranges, and weighs them by their length. */
 static struct rows ranges_for_addresses(const struct profile *profile)
@@ -35,15 +17,16 @@ static bool write_autofdo(const struct profile *profile, struct destination *des
 {
 	uint64_t base = profile_first_page(profile, false).address;
 	bool is_weak = profile_has_only_addresses(profile);
-	write_rows(destination, is_weak ? ranges_for_addresses(profile) : profile_ranges(profile), "-", base);
-	write_rows(destination, is_weak ? profile_addresses(profile) : (struct rows){0}, NULL, base);
+	write_counted_rows(destination, is_weak ? ranges_for_addresses(profile) : profile_ranges(profile),
+			   "-", base);
+	write_counted_rows(destination, is_weak ? profile_addresses(profile) : (struct rows){0}, NULL, base);
 
 	struct rows branches = profile_branches(profile), within = {0};
 	vector_each (branch, &branches)
 		if (is_inside(branch->first) && is_inside(branch->second))
 			vector_push(&within, *branch);
 	vector_free(&branches);
-	write_rows(destination, within, "->", base);
+	write_counted_rows(destination, within, "->", base);
 	return true;
 }
 

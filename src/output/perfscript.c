@@ -77,9 +77,8 @@ static void write_trimmed(void *context, const struct trail *whole, uint64_t cou
 
 static bool write_trails(const struct profile *profile, struct destination *destination, struct error *error)
 {
-	struct elf_section probes;
-	if (elf_file_find_section(&profile->program->file, ".pseudo_probe",
-				  &probes)) /* which stand in for DWARF */
+	struct elf_section probes; /* which stand in for DWARF */
+	if (elf_file_find_section(&profile->program->file, ".pseudo_probe", &probes))
 		return trails_read(profile, (struct trail_sink){write_sample, destination}, error);
 	struct trimmer trimmer = {destination, profile->program};
 	bool is_fine = trails_read(profile, (struct trail_sink){write_trimmed, &trimmer}, error);

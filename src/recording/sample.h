@@ -9,7 +9,6 @@
 struct sampled_event {
 	const char *name;
 	uint64_t sample_count; /* members of group reads included, so never 0 */
-	uint64_t frequency;    /* samples a second; 0 if the period is fixed, or it is unknown */
 	bool counts_time;      /* its periods are nanoseconds */
 	bool is_tracepoint;    /* or a probe: each sample is a thing that happened */
 };

@@ -51,7 +51,7 @@ static void merge(void *context, struct batch *batch)
 			struct event event = batch->events.at[span->first + i];
 			lay_before(overlay, lane, event.time);
 			timeline_pass_on(&overlay->merged, &event, batch);
-			lane->depth = (uint16_t)MIN(event.depth + (event.kind == EVENT_ENTER), DEEPEST_EVENT);
+			lane->depth = event_depth((size_t)event.depth + (event.kind == EVENT_ENTER));
 		}
 	}
 }

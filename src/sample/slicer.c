@@ -8,11 +8,6 @@
 
 enum { MOST_HELD = 1 << 16 };
 
-static uint16_t event_depth(size_t depth)
-{
-	return (uint16_t)MIN(depth, DEEPEST_EVENT);
-}
-
 static uint64_t later_by(uint64_t time, uint64_t duration)
 {
 	return time + MIN(duration, UINT64_MAX - time);

@@ -38,7 +38,7 @@ static void release_marks(struct thinner *thinner, struct thinner_thread *thread
 	for (; thread->marks_released < count; thread->marks_released++)
 		timeline_pass_on(&thinner->out, &thread->held.events.at[thread->marks_released],
 				 &thread->held)
-			->depth = (uint16_t)MIN(thread->shown, DEEPEST_EVENT);
+			->depth = event_depth(thread->shown);
 }
 
 static void show_next(struct thinner *thinner, struct thinner_thread *thread)

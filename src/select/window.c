@@ -119,11 +119,10 @@ static void catch_up(struct window *window, struct window_thread *thread, const 
 			return;
 		bool is_last = thread->passed + 1 == thread->periods.count;
 		if (period->end == window->selection->to && event->kind <= EVENT_WORK && event->value)
-			timeline_add(&window->out,
-				     (struct event){.time = period->end,
-						    .value = event->value,
-						    .depth = (uint16_t)MIN(thread->open.count, DEEPEST_EVENT),
-						    .kind = EVENT_WORK});
+			timeline_add(&window->out, (struct event){.time = period->end,
+								  .value = event->value,
+								  .depth = event_depth(thread->open.count),
+								  .kind = EVENT_WORK});
 		if (is_last || period[1].start > period->end)
 			end_period(window, thread, period->end);
 	}

@@ -20,7 +20,7 @@ static void emit(struct call_stack *stack, enum event_kind kind, function_id fun
 						     .instructions = (uint32_t)stack->instructions,
 						     .cycles = (uint32_t)stack->cycles,
 						     .function = function,
-						     .depth = (uint16_t)MIN(stack->depth, DEEPEST_EVENT),
+						     .depth = event_depth(stack->depth),
 						     .kind = (uint8_t)kind,
 						     .flags = (uint8_t)flags});
 	stack->instructions = stack->cycles = 0;

@@ -40,8 +40,7 @@ static inline bool returns_to(const struct frame *frame, uint64_t address, unsig
 	return frame->return_address && address - frame->return_address <= slack;
 }
 
-/* Likewise for where a thread should go on. A system call that is restarted resumes on its own instruction.
- */
+/* Likewise for where a thread should go on. A restarted system call resumes on its own instruction. */
 static inline bool is_resumption(uint64_t expected, uint64_t address, unsigned slack)
 {
 	enum { SYSCALL_SIZE = 2 };

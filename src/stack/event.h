@@ -28,6 +28,11 @@ enum code_note { CODE_ADDRESS, CODE_INSTRUCTIONS, CODE_END_TIME, CODE_MODE, CODE
 
 enum { DEEPEST_EVENT = UINT16_MAX };
 
+static inline uint16_t event_depth(size_t depth)
+{
+	return (uint16_t)MIN(depth, DEEPEST_EVENT);
+}
+
 struct event {
 	uint64_t time;
 	union {

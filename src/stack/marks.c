@@ -10,11 +10,10 @@ struct notes {
 static struct event *add_instant(struct tracker *tracker, enum event_kind kind, function_id function)
 {
 	struct call_stack *stack = &tracker->stack;
-	return timeline_add(stack->timeline,
-			    (struct event){.time = stack->now,
-					   .function = function,
-					   .depth = (uint16_t)MIN(stack->depth, DEEPEST_EVENT),
-					   .kind = (uint8_t)kind});
+	return timeline_add(stack->timeline, (struct event){.time = stack->now,
+							    .function = function,
+							    .depth = event_depth(stack->depth),
+							    .kind = (uint8_t)kind});
 }
 
 static struct note count_note(const char *key, uint64_t number)

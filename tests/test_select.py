@@ -2,7 +2,7 @@
 import collections
 import json
 
-from support import Case, parse_folded, perfetto_sql, slices_of
+from support import TESTDATA, Case, parse_folded, perfetto_sql, slices_of
 from support.answers import rows_of, with_stacks
 from support.simulated import workload
 
@@ -119,6 +119,12 @@ class Thinning(Case):
         self.assertTrue(results[0] == results[1])
         self.assertTrue(parse_folded(results[0][1].decode()) == self.folded(workload("detours")))
         self.assert_loads_in_perfetto(self.folder / "t.pftrace")
+        written = self.summary(workload("detours"), "--max-slices=5000", "-ochrome:/dev/null")["slices"]
+        self.assertEqual(perfetto_sql(self.folder / "t.pftrace", "select count(*) from slice"), [[str(written)]])
+
+    def test_ties_fill_the_room(self):
+        """On stored bytes: a simulated recording differs with its path, and its last tie may not fit."""
+        self.perfreel(TESTDATA / "demo/demo.data", "--symfs", TESTDATA / "demo", "--max-slices=5000", "-ot.pftrace")
         self.assertEqual(perfetto_sql(self.folder / "t.pftrace", "select count(*) from slice"), [["5000"]])
 
     def test_slice_counts(self):

@@ -25,14 +25,17 @@ dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 
 include src/base/sources.am
-include src/image/sources.am
+include src/arch/sources.am
+include src/symbols/sources.am
 include src/recording/sources.am
 include src/input/sources.am
-include src/pt/sources.am
-include src/sample/sources.am
+include src/trace/sources.am
+include src/timeline/sources.am
 include src/stack/sources.am
-include src/select/sources.am
-include src/profile/sources.am
+include src/sample/sources.am
+include src/analysis/sources.am
+include src/pgo/sources.am
 include src/output/sources.am
+include src/convert/sources.am
 include src/cli/sources.am
 include tests/sources.am

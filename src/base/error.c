@@ -13,7 +13,7 @@ void error_set(struct error *error, const char *format, ...)
 	va_end(arguments);
 }
 
-void warn(struct warnings *warnings, const char *code, const char *format, ...)
+void warnings_add(struct warnings *warnings, const char *code, const char *format, ...)
 {
 	struct error text;
 	va_list arguments;

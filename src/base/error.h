@@ -31,6 +31,6 @@ struct warnings {
 };
 
 /* A message that is there already is not added again, so a second pass over an input can warn freely. */
-PRINTF_LIKE(3) void warn(struct warnings *, const char *code, const char *format, ...);
+PRINTF_LIKE(3) void warnings_add(struct warnings *, const char *code, const char *format, ...);
 bool warnings_have(const struct warnings *, const char *code);
 void warnings_free(struct warnings *);

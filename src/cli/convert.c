@@ -1,13 +1,13 @@
 #include "cli/convert.h"
 
-#include "cli/content_checks.h"
-#include "cli/diagnosis.h"
 #include "cli/gates.h"
-#include "cli/heap_profile.h"
 #include "cli/output_checks.h"
 #include "cli/report.h"
 #include "cli/split.h"
-#include "cli/weight.h"
+#include "convert/content_checks.h"
+#include "convert/diagnosis.h"
+#include "convert/heap_profile.h"
+#include "convert/weight.h"
 
 struct conversion {
 	struct passes passes;
@@ -17,8 +17,8 @@ struct conversion {
 	bool is_empty; /* and that is the error */
 	const struct baseline *baseline;
 	struct programs programs;
-	struct catalog catalog;
-	struct crew crew;
+	struct recording_set set;
+	struct thread_pool pool;
 	struct outputs outputs;
 };
 
@@ -26,7 +26,7 @@ static bool settle_times(struct conversion *job)
 {
 	struct options *options = &job->options;
 	uint64_t start = UINT64_MAX;
-	vector_each (recording, &job->catalog.recordings)
+	vector_each (recording, &job->set.recordings)
 		if ((*recording)->source.reader)
 			start = MIN(start, (*recording)->first_time);
 	if (!decoder_find_start(&job->passes.trace.decoder, &start, &job->error))
@@ -40,7 +40,7 @@ static bool settle_times(struct conversion *job)
 static bool fill_outputs(struct conversion *job)
 {
 	struct outputs *outputs = &job->outputs;
-	bool is_fine = passes_survey(&job->passes, outputs, &job->error) &&
+	bool is_fine = passes_run_prepasses(&job->passes, outputs, &job->error) &&
 		       passes_convert(&job->passes, outputs, &job->error);
 	outputs_drain(outputs);
 	if (!is_fine)
@@ -59,8 +59,8 @@ static enum exit_status write_outputs(struct conversion *job)
 {
 	const struct options *options = &job->options;
 	struct outputs *outputs = &job->outputs;
-	if (!outputs_open(outputs, options->outputs.at, options->outputs.count, &job->catalog,
-			  &options->settings, &job->crew, &job->error))
+	if (!outputs_open(outputs, options->outputs.at, options->outputs.count, &job->set, &options->settings,
+			  &job->pool, &job->error))
 		return EXIT_FAILED;
 	if (!check_for_terminals(outputs, &job->error))
 		return EXIT_USAGE;
@@ -79,10 +79,10 @@ static enum exit_status conclude(const struct conversion *job, enum exit_status 
 	return gates_pass(&job->options, &job->outputs.results, job->baseline) ? status : EXIT_GATE_FAILED;
 }
 
-static enum exit_status convert_catalog(struct conversion *job)
+static enum exit_status convert_recordings(struct conversion *job)
 {
 	enum exit_status status = EXIT_FAILED;
-	passes_init(&job->passes, &job->catalog, &job->options, &job->crew);
+	passes_init(&job->passes, &job->set, &job->options, &job->pool);
 	if (settle_times(job)) {
 		status = conclude(job, write_outputs(job));
 		outputs_close(&job->outputs);
@@ -106,14 +106,14 @@ struct command {
 static enum exit_status load(struct conversion *job, const struct inputs *inputs, const struct input *only,
 			     struct arena *paths)
 {
-	if (!inputs_load(&job->catalog, inputs, only, &job->error) ||
-	    !settle_heap_outputs(&job->options, &job->catalog, paths, &job->error) ||
-	    !check_kind(&job->options, &job->catalog, &job->error))
+	if (!inputs_load(&job->set, inputs, only, &job->error) ||
+	    !settle_heap_outputs(&job->options, &job->set, paths, &job->error) ||
+	    !check_kind(&job->options, &job->set, &job->error))
 		return EXIT_FAILED;
 	if (!check_output_paths(&job->options, inputs, &job->error))
 		return EXIT_USAGE;
-	bool is_fine = settle_weight(&job->options, &job->catalog, &job->error) &&
-		       check_baseline_event(job->baseline, &job->options, &job->catalog, &job->error);
+	bool is_fine = settle_weight(&job->options, &job->set, &job->error) &&
+		       check_baseline_event(job->baseline, &job->options, &job->set, &job->error);
 	return is_fine ? EXIT_CONVERTED : EXIT_USAGE;
 }
 
@@ -130,19 +130,19 @@ static enum exit_status convert_inputs(struct command *command, const struct inp
 			vector_last(&job.options.outputs).path = split_path(output->path, only, &paths);
 	}
 	vector_each (warning, &command->warnings.list)
-		warn(&job.warnings, warning->code, "%s", warning->message);
-	crew_init(&job.crew, options->jobs);
+		warnings_add(&job.warnings, warning->code, "%s", warning->message);
+	thread_pool_init(&job.pool, options->jobs);
 	programs_init(&job.programs, &options->search, !options->keeps_mangled);
-	job.programs.crew = &job.crew;
-	catalog_init(&job.catalog, &job.programs, &job.warnings);
-	job.catalog.shows_stubs = options->shows_stubs;
+	job.programs.pool = &job.pool;
+	recording_set_init(&job.set, &job.programs, &job.warnings);
+	job.set.shows_stubs = options->shows_stubs;
 
 	enum exit_status status = load(&job, &command->inputs, only, &paths);
-	status = status == EXIT_CONVERTED ? convert_catalog(&job) : conclude(&job, status);
+	status = status == EXIT_CONVERTED ? convert_recordings(&job) : conclude(&job, status);
 	command->empty_count += job.is_empty;
-	catalog_deinit(&job.catalog);
+	recording_set_deinit(&job.set);
 	programs_deinit(&job.programs);
-	crew_deinit(&job.crew);
+	thread_pool_deinit(&job.pool);
 	warnings_free(&job.warnings);
 	vector_free(&job.options.outputs);
 	arena_free(&paths);

@@ -6,20 +6,20 @@ enum { MOST_CHANGES_SHOWN = 15 };
 
 static bool is_intact(const struct results *results)
 {
-	const struct catalog *catalog = results->catalog;
+	const struct recording_set *set = results->set;
 	AUTO_BUFFER struct buffer faults = {0};
 	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
-		if (results->tally.gaps[cause])
-			buffer_printf(&faults, ", %s gap%s (%s)", show_count(results->tally.gaps[cause]).text,
-				      plural(results->tally.gaps[cause]), gap_cause_name(cause));
-	if (catalog->lost_samples)
-		buffer_printf(&faults, ", %s lost sample%s", show_count(catalog->lost_samples).text,
-			      plural(catalog->lost_samples));
-	if (warnings_have(catalog->warnings, "partial_trace"))
+		if (results->stats.gaps[cause])
+			buffer_printf(&faults, ", %s gap%s (%s)", show_count(results->stats.gaps[cause]).text,
+				      plural(results->stats.gaps[cause]), gap_cause_name(cause));
+	if (set->lost_samples)
+		buffer_printf(&faults, ", %s lost sample%s", show_count(set->lost_samples).text,
+			      plural(set->lost_samples));
+	if (warnings_have(set->warnings, "partial_trace"))
 		buffer_add_text(&faults, ", an incomplete trace");
-	if (warnings_have(catalog->warnings, "damaged_input"))
+	if (warnings_have(set->warnings, "damaged_input"))
 		buffer_add_text(&faults, ", a damaged input");
-	if (warnings_have(catalog->warnings, "mismatched_binary"))
+	if (warnings_have(set->warnings, "mismatched_binary"))
 		buffer_add_text(&faults, ", a mismatched program");
 	if (faults.count)
 		say("perfreel: gate failed: --strict found%s", buffer_text(&faults) + 1);
@@ -28,7 +28,7 @@ static bool is_intact(const struct results *results)
 
 static bool is_resolved(const struct results *results, double most)
 {
-	double percent = results->coverage.unresolved_percent;
+	double percent = results->resolution.unresolved_percent;
 	if (percent > most)
 		say("perfreel: gate failed: %.3f%% of the weight has no function name, and --max-unresolved is %g%%",
 		    percent, most);

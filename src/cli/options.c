@@ -55,13 +55,13 @@ static const struct flag flags[] = {
 	{"cpu", 0, "LIST", take_ids, AT(selection.cpus), "only these CPUs, such as 0,4-7"},
 	{"event", 0, "NAME", take_text, AT(event), "the sampled event to show (the first)"},
 	{"function", 0, "GLOB", take_function, 0, "only what runs under matching calls; repeatable"},
-	{"slowest", 0, "N", take_count, AT(focus.slowest), "only the N longest of these calls"},
+	{"slowest", 0, "N", take_count, AT(call_filter.slowest), "only the N longest of these calls"},
 
 	{"min-duration", 0, "TIME", take_duration, AT(min_duration), "leave out shorter slices, such as 2us",
 	 "Timelines"},
 	{"max-slices", 0, "N", take_count, AT(max_slices), "keep the N longest slices"},
 	{"max-depth", 0, "N", take_max_depth, AT(settings.max_depth), "leave out deeper slices (250)"},
-	{"slice-counts", 0, NULL, take_switch, AT(notes_counts),
+	{"slice-counts", 0, NULL, take_switch, AT(shows_counts),
 	 "note instructions, cycles and IPC on each slice"},
 
 	{"strict", 0, NULL, take_switch, AT(gates.is_strict),
@@ -179,7 +179,7 @@ static const char *default_output(struct options *options)
 static bool check_pairs(const struct options *options, struct error *error)
 {
 	const struct gates *gates = &options->gates;
-	if (options->focus.slowest && !options->focus.globs.count)
+	if (options->call_filter.slowest && !options->call_filter.globs.count)
 		return fail(error, "--slowest needs --function GLOB, to say of which calls");
 	if (gates->baseline && gates->max_regression < 0)
 		return fail(error, "--baseline needs --max-regression PERCENT, to say how much growth fails");
@@ -212,7 +212,7 @@ void options_free(struct options *options)
 	vector_free(&options->search.debug_dirs);
 	vector_free(&options->search.binaries);
 	vector_free(&options->profile_for);
-	vector_free(&options->focus.globs);
+	vector_free(&options->call_filter.globs);
 	selection_free(&options->selection);
 	arena_free(&options->texts);
 }

@@ -1,10 +1,10 @@
 /* The command line. */
 #pragma once
 
-#include "image/search.h"
 #include "output/outputs.h"
 #include "recording/selection.h"
-#include "select/focus.h"
+#include "symbols/find/search.h"
+#include "timeline/call_filter.h"
 
 enum exit_status { EXIT_CONVERTED, EXIT_FAILED, EXIT_USAGE, EXIT_GATE_FAILED };
 
@@ -25,10 +25,10 @@ struct options {
 	struct selection selection;
 	bool is_from_relative, is_to_relative; /* the selection's times, until the start is known */
 	const char *event;
-	struct focus_request focus;
+	struct call_filter_request call_filter;
 	uint64_t min_duration;
 	unsigned max_slices; /* 0 for all */
-	bool notes_counts, splits;
+	bool shows_counts, splits;
 	struct gates gates;
 	VECTOR(const char *) profile_for;
 	bool ignores_trace; /* since samples are to be added up, and they need the slices to themselves */

@@ -7,38 +7,38 @@
 #include <libgen.h>
 
 /* A file, or for one that is yet to be, its folder and its name there. */
-struct place {
+struct output_place {
 	struct stat status;
 	const char *name;
 	bool is_known;
 };
 
-static struct place place_of_descriptor(int descriptor)
+static struct output_place place_of_descriptor(int descriptor)
 {
-	struct place place = {.name = ""};
+	struct output_place place = {.name = ""};
 	place.is_known = fstat(descriptor, &place.status) == 0;
 	return place;
 }
 
-static struct place place_of(const char *path, int dash)
+static struct output_place place_of(const char *path, int dash)
 {
 	if (strcmp(path, "-") == 0)
 		return place_of_descriptor(dash);
 	AUTO_FREE char *folder = copy_text(path);
-	struct place place = {0};
+	struct output_place place = {0};
 	bool exists = stat(path, &place.status) == 0;
 	place.name = exists ? "" : base_name(path);
 	place.is_known = exists || stat(dirname(folder), &place.status) == 0;
 	return place;
 }
 
-static bool are_one(struct place a, struct place b)
+static bool are_one(struct output_place a, struct output_place b)
 {
 	return a.is_known && b.is_known && !S_ISCHR(a.status.st_mode) && is_same_file(&a.status, &b.status) &&
 	       strcmp(a.name, b.name) == 0;
 }
 
-static bool is_side_input(const struct options *options, struct place place)
+static bool is_side_input(const struct options *options, struct output_place place)
 {
 	const char *const others[] = {options->gates.baseline, options->search.vmlinux,
 				      options->search.kallsyms};
@@ -64,7 +64,7 @@ static bool is_program(const char *path)
 bool check_output_paths(const struct options *options, const struct inputs *inputs, struct error *error)
 {
 	vector_each (output, &options->outputs) {
-		struct place place = place_of(output->path, STDOUT_FILENO);
+		struct output_place place = place_of(output->path, STDOUT_FILENO);
 		if (is_side_input(options, place) || inputs_include(inputs, output->path))
 			return fail(error,
 				    "-o %s: that is an input, and would be overwritten; choose another name",

@@ -21,34 +21,34 @@ void report_warnings(const struct warnings *warnings)
 
 static void report_counts(const struct results *results)
 {
-	const struct tally *tally = &results->tally;
+	const struct stats *stats = &results->stats;
 	AUTO_FREE char *threads = format_text("%s thread%s", show_count(results->thread_count).text,
 					      plural(results->thread_count));
 	uint64_t samples = 0;
-	vector_each (count, &tally->samples)
+	vector_each (count, &stats->samples)
 		samples += *count;
-	if (tally->instructions)
-		say("Decoded %s instructions and %s calls in %s.", show_count(tally->instructions).text,
-		    show_count(tally->calls).text, threads);
-	else if (tally->calls)
-		say("Read %s calls in %s.", show_count(tally->calls).text, threads);
+	if (stats->instructions)
+		say("Decoded %s instructions and %s calls in %s.", show_count(stats->instructions).text,
+		    show_count(stats->calls).text, threads);
+	else if (stats->calls)
+		say("Read %s calls in %s.", show_count(stats->calls).text, threads);
 	if (samples)
 		say("Read %s sample%s in %s.", show_count(samples).text, plural(samples), threads);
 }
 
 static void report_events(const struct results *results)
 {
-	const struct tally *tally = &results->tally;
+	const struct stats *stats = &results->stats;
 	const char *chosen = results->settings->event;
 	AUTO_BUFFER struct buffer others = {0};
 	bool has_chosen = false;
-	for (size_t i = 0; chosen && i < tally->samples.count; i++) {
-		const char *name = results->catalog->sampled_events.at[i].name;
+	for (size_t i = 0; chosen && i < stats->samples.count; i++) {
+		const char *name = results->set->sampled_events.at[i].name;
 		if (strcmp(name, chosen) == 0)
 			has_chosen = true;
-		else if (tally->samples.at[i])
+		else if (stats->samples.at[i])
 			buffer_printf(&others, "%s%s (%s)", others.count ? ", " : "", name,
-				      show_count(tally->samples.at[i]).text);
+				      show_count(stats->samples.at[i]).text);
 	}
 	if (has_chosen && others.count)
 		say("Stacks are of the event %s; --event chooses another: %s.", chosen, buffer_text(&others));
@@ -97,7 +97,7 @@ void report_results(const struct outputs *outputs)
 	report_counts(&outputs->results);
 	report_events(&outputs->results);
 	if (outputs->results.settings->is_verbose)
-		vector_each (share, &outputs->results.coverage.programs)
+		vector_each (share, &outputs->results.resolution.programs)
 			report_program(share);
 	report_thinning(&outputs->results);
 	vector_each (output, &outputs->list)

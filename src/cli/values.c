@@ -96,7 +96,7 @@ bool take_profile_for(struct use use)
 
 bool take_function(struct use use)
 {
-	vector_push(&use.options->focus.globs, use.value);
+	vector_push(&use.options->call_filter.globs, use.value);
 	return true;
 }
 

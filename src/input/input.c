@@ -1,7 +1,7 @@
 #include "input/input.h"
 
 #include "base/text.h"
-#include "input/perf_data.h"
+#include "input/perf/perf_data.h"
 #include "input/unpack.h"
 
 #include <dirent.h>
@@ -15,7 +15,7 @@ struct opener {
 	struct error *error;
 };
 
-struct listing {
+struct folder_listing {
 	char **at;
 	size_t count, capacity;
 };
@@ -26,9 +26,9 @@ static int by_version(const void *left, const void *right)
 }
 
 /* The paths in `folder` whose names start with `prefix`, in order; none that is hidden or ends in .old. */
-static struct listing list_folder(const char *folder, const char *prefix)
+static struct folder_listing list_folder(const char *folder, const char *prefix)
 {
-	struct listing listing = {0};
+	struct folder_listing listing = {0};
 	DIR *entries = opendir(*folder ? folder : ".");
 	const char *slash = !*folder || ends_with(folder, "/") ? "" : "/";
 	for (const struct dirent *entry; entries && (entry = readdir(entries));)
@@ -41,7 +41,7 @@ static struct listing list_folder(const char *folder, const char *prefix)
 	return listing;
 }
 
-static void listing_free(struct listing *listing)
+static void listing_free(struct folder_listing *listing)
 {
 	vector_each (path, listing)
 		free(*path);
@@ -114,7 +114,7 @@ static bool open_file(struct input *input, const char *path, struct error *error
 		return fail(error, "%s: is a terminal; name a file, or pipe perf record -o - into perfreel -",
 			    file->name);
 	file->size = S_ISCHR(input->status.st_mode) ? 0 : (uint64_t)input->status.st_size;
-	return S_ISREG(input->status.st_mode) || S_ISCHR(input->status.st_mode) || spool(file, error);
+	return S_ISREG(input->status.st_mode) || S_ISCHR(input->status.st_mode) || input_spool(file, error);
 }
 
 bool inputs_include(const struct inputs *inputs, const char *path)
@@ -142,7 +142,7 @@ static bool is_head_of_folder(const char *path)
 static bool open_companions(struct opener *opener, struct input *head)
 {
 	AUTO_FREE char *folder = folder_of(head->path), *kcore = format_text("%skcore_dir", folder);
-	AUTO_LISTING struct listing listing = list_folder(folder, "data.");
+	AUTO_LISTING struct folder_listing listing = list_folder(folder, "data.");
 	if (has_type(kcore, S_IFDIR))
 		head->kcore_folder = copy_text(kcore);
 	unsigned long expected = 0;
@@ -152,9 +152,10 @@ static bool open_companions(struct opener *opener, struct input *head)
 			continue;
 		unsigned long number = strtoul(digits, NULL, 10);
 		if (number > expected)
-			warn(opener->warnings, "damaged_input",
-			     "%sdata.%lu is missing, and with it what one CPU recorded; copy the whole folder",
-			     folder, expected);
+			warnings_add(
+				opener->warnings, "damaged_input",
+				"%sdata.%lu is missing, and with it what one CPU recorded; copy the whole folder",
+				folder, expected);
 		expected = number + 1;
 		vector_push(&head->companions, (struct input){0});
 		struct input *companion = &vector_last(&head->companions);
@@ -190,7 +191,7 @@ static bool add_file(struct opener *opener, const char *path, bool is_named)
 
 static bool add_head_of(struct opener *opener, const char *folder)
 {
-	AUTO_LISTING struct listing listing = list_folder(folder, "data");
+	AUTO_LISTING struct folder_listing listing = list_folder(folder, "data");
 	vector_each (path, &listing)
 		if (is_head_of_folder(*path) && has_type(*path, S_IFREG))
 			return add_file(opener, *path, false);
@@ -201,7 +202,7 @@ static bool add_folder(struct opener *opener, const char *folder)
 {
 	size_t known = opener->inputs->list.count;
 	bool has_known = false;
-	AUTO_LISTING struct listing listing = list_folder(folder, "");
+	AUTO_LISTING struct folder_listing listing = list_folder(folder, "");
 	if (!add_head_of(opener, folder))
 		return false;
 	vector_each (path, &listing) {
@@ -219,19 +220,20 @@ static bool add_folder(struct opener *opener, const char *folder)
 static bool add_newest_set(struct opener *opener, const char *path)
 {
 	AUTO_FREE char *folder = folder_of(path), *prefix = format_text("%s.", base_name(path));
-	AUTO_LISTING struct listing listing = list_folder(folder, prefix);
+	AUTO_LISTING struct folder_listing listing = list_folder(folder, prefix);
 	struct inputs found = {0};
-	struct opener finder = {&found, opener->warnings, opener->error};
+	struct opener cache = {&found, opener->warnings, opener->error};
 	vector_each (candidate, &listing)
 		if (perf_data_timestamp(*candidate) && has_type(*candidate, S_IFREG))
-			add_file(&finder, *candidate, false);
+			add_file(&cache, *candidate, false);
 	if (!found.list.at)
 		return !error_is_set(opener->error) && add_file(opener, path, true);
 	size_t count = found.list.count, older = perf_data_newest_set(found.list.at, count);
 	if (older)
-		warn(opener->warnings, "older_sets",
-		     "%s: converting the newest set, from %s on; to include the %zu older file%s, name %s.*",
-		     path, found.list.at[older].path, older, plural(older), path);
+		warnings_add(
+			opener->warnings, "older_sets",
+			"%s: converting the newest set, from %s on; to include the %zu older file%s, name %s.*",
+			path, found.list.at[older].path, older, plural(older), path);
 	vector_append(&opener->inputs->list, found.list.at + older, count - older);
 	found.list.count = older;
 	inputs_close(&found);

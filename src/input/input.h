@@ -24,12 +24,13 @@ struct inputs {
 };
 
 /* A path may be a file, a folder or "-". On success the list is not empty. inputs_close() follows, whatever
- * the result, and only once no catalog needs the files. */
+ * the result, and only once no recording set needs the files. */
 bool inputs_open(struct inputs *, const char *const *paths, size_t count, struct warnings *, struct error *);
 void inputs_close(struct inputs *);
 
 /* Whether writing to `path` would destroy an input. */
 bool inputs_include(const struct inputs *, const char *path);
 
-/* Adds them all to the catalog, or `only` one, with the names and mappings of earlier files of its set. */
-bool inputs_load(struct catalog *, const struct inputs *, const struct input *only, struct error *);
+/* Adds them all to the recording set, or `only` one, with the names and mappings of earlier files of its set.
+ */
+bool inputs_load(struct recording_set *, const struct inputs *, const struct input *only, struct error *);

@@ -1,10 +1,10 @@
 #include "input/reader.h"
 
-#include "input/memprof.h"
-#include "input/perf_data.h"
-#include "input/perf_header.h"
-#include "input/pmclog.h"
-#include "input/script.h"
+#include "input/memprof/memprof.h"
+#include "input/perf/header.h"
+#include "input/perf/perf_data.h"
+#include "input/pmclog/pmclog.h"
+#include "input/script/script.h"
 
 static const struct reader readers[] = {
 	{is_perf_data, .read_together = perf_data_read},
@@ -21,7 +21,7 @@ const struct reader *reader_for(struct cursor start)
 	return NULL;
 }
 
-static bool load_kind(struct catalog *catalog, const struct inputs *inputs, const struct reader *reader,
+static bool load_kind(struct recording_set *set, const struct inputs *inputs, const struct reader *reader,
 		      const struct input *only, struct error *error)
 {
 	VECTOR(const struct input *) chosen = {0};
@@ -29,20 +29,20 @@ static bool load_kind(struct catalog *catalog, const struct inputs *inputs, cons
 		if (input->reader == reader && (!only || input == only || reader->read_together))
 			vector_push(&chosen, input);
 	if (chosen.count && reader->read_together)
-		reader->read_together(catalog, chosen.at, chosen.count, only, error);
+		reader->read_together(set, chosen.at, chosen.count, only, error);
 	for (size_t i = 0; reader->read && i < chosen.count && !error_is_set(error); i++)
-		reader->read(catalog, chosen.at[i]->file, error);
+		reader->read(set, chosen.at[i]->file, error);
 	vector_free(&chosen);
 	return !error_is_set(error);
 }
 
-bool inputs_load(struct catalog *catalog, const struct inputs *inputs, const struct input *only,
+bool inputs_load(struct recording_set *set, const struct inputs *inputs, const struct input *only,
 		 struct error *error)
 {
 	vector_each (input, &inputs->list)
-		catalog->written = MAX(catalog->written, modified_at(&input->status));
+		set->written = MAX(set->written, modified_at(&input->status));
 	for (const struct reader *reader = readers; reader < readers + COUNT_OF(readers); reader++)
-		if ((!only || only->reader == reader) && !load_kind(catalog, inputs, reader, only, error))
+		if ((!only || only->reader == reader) && !load_kind(set, inputs, reader, only, error))
 			return false;
 	return true;
 }

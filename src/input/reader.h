@@ -10,8 +10,8 @@ struct reader {
 	bool (*recognizes)(struct cursor start);
 
 	/* One of these two. The second, for files that can continue each other, gets all of its kind. */
-	bool (*read)(struct catalog *, const struct file *, struct error *);
-	bool (*read_together)(struct catalog *, const struct input *const *, size_t count,
+	bool (*read)(struct recording_set *, const struct file *, struct error *);
+	bool (*read_together)(struct recording_set *, const struct input *const *, size_t count,
 			      const struct input *only, struct error *);
 };
 

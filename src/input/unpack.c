@@ -11,7 +11,7 @@
 
 enum { STEP = RECOGNITION_SIZE, MOST_LAYERS = 3, LARGEST_RATIO = 1000, ALWAYS_ALLOWED = 64 << 20 };
 
-enum outcome { GOES_ON, MAY_END, IS_DAMAGED };
+enum unpack_outcome { GOES_ON, MAY_END, IS_DAMAGED };
 
 struct unpacker {
 	ZSTD_inBuffer from;
@@ -23,7 +23,7 @@ struct unpacker {
 	uint64_t given_size; /* of the outermost layer, since the ratios of layers multiply */
 };
 
-static enum outcome step_gzip(struct unpacker *unpacker)
+static enum unpack_outcome step_gzip(struct unpacker *unpacker)
 {
 	enum { WITH_GZIP_HEADER = 16 };
 	z_stream *stream = &unpacker->gzip;
@@ -41,7 +41,7 @@ static enum outcome step_gzip(struct unpacker *unpacker)
 	return result == Z_OK || result == Z_BUF_ERROR ? GOES_ON : IS_DAMAGED;
 }
 
-static enum outcome step_zstd(struct unpacker *unpacker)
+static enum unpack_outcome step_zstd(struct unpacker *unpacker)
 {
 	if (!unpacker->zstd)
 		unpacker->zstd = ZSTD_createDCtx();
@@ -52,7 +52,7 @@ static enum outcome step_zstd(struct unpacker *unpacker)
 }
 
 /* What `ssh host perf script > file` makes in PowerShell. */
-static enum outcome step_utf16(struct unpacker *unpacker)
+static enum unpack_outcome step_utf16(struct unpacker *unpacker)
 {
 	iconv_t opened = unpacker->utf16 ? unpacker->utf16 : iconv_open("UTF-8", "UTF-16");
 	if ((intptr_t)opened == -1)
@@ -69,7 +69,7 @@ static enum outcome step_utf16(struct unpacker *unpacker)
 
 static const struct wrapping {
 	const char *name, *magic;
-	enum outcome (*step)(struct unpacker *);
+	enum unpack_outcome (*step)(struct unpacker *);
 } wrappings[] = {
 	{"gzip", "\x1f\x8b\x08", step_gzip},	 {"zstd", "\x28\xb5\x2f\xfd", step_zstd},
 	{"zstd", "\x50\x2a\x4d\x18", step_zstd}, /* pzstd starts with a frame to skip */
@@ -102,7 +102,7 @@ static void replace(struct file *file, int *descriptor)
 	*descriptor = -1;
 }
 
-bool spool(struct file *file, struct error *error)
+bool input_spool(struct file *file, struct error *error)
 {
 	AUTO_CLOSE int copy = open_unnamed(NULL);
 	if (copy < 0 || !copy_fully(file->descriptor, copy))
@@ -112,8 +112,9 @@ bool spool(struct file *file, struct error *error)
 }
 
 /* Unpacks from `*offset` until the output is full, or there is no more. Returns how the last step went. */
-static enum outcome fill(struct unpacker *unpacker, const struct wrapping *wrapping, const struct file *file,
-			 uint64_t *offset, enum outcome outcome, struct error *error)
+static enum unpack_outcome fill(struct unpacker *unpacker, const struct wrapping *wrapping,
+				const struct file *file, uint64_t *offset, enum unpack_outcome outcome,
+				struct error *error)
 {
 	AUTO_FREE char *packed = reallocate(NULL, STEP, 1);
 	for (unpacker->to.pos = 0; unpacker->to.pos < unpacker->to.size && outcome != IS_DAMAGED;) {
@@ -121,7 +122,7 @@ static enum outcome fill(struct unpacker *unpacker, const struct wrapping *wrapp
 		if (!file_read(file, *offset, packed, size, error))
 			return IS_DAMAGED;
 		unpacker->from = (ZSTD_inBuffer){packed, size, 0};
-		enum outcome next = wrapping->step(unpacker);
+		enum unpack_outcome next = wrapping->step(unpacker);
 		*offset += unpacker->from.pos;
 		if (!unpacker->from.pos && unpacker->to.pos == before && next != IS_DAMAGED)
 			break;
@@ -135,7 +136,7 @@ static void copy_unpacked(struct unpacker *unpacker, const struct wrapping *wrap
 			  int copy, struct warnings *warnings, struct error *error)
 {
 	uint64_t offset = 0, total = 0;
-	enum outcome outcome = GOES_ON;
+	enum unpack_outcome outcome = GOES_ON;
 	do {
 		outcome = fill(unpacker, wrapping, file, &offset, outcome, error);
 		struct cursor output = cursor_over(unpacker->to.dst, unpacker->to.pos, false);
@@ -153,10 +154,10 @@ static void copy_unpacked(struct unpacker *unpacker, const struct wrapping *wrap
 				  file->name, offset, LARGEST_RATIO);
 	} while (unpacker->to.pos && outcome != IS_DAMAGED && !error_is_set(error));
 	if (outcome != MAY_END && !error_is_set(error))
-		warn(warnings, "damaged_input",
-		     "%s: its %s data is damaged or cut off at offset %" PRIu64
-		     "; what comes before is converted",
-		     file->name, wrapping->name, offset);
+		warnings_add(warnings, "damaged_input",
+			     "%s: its %s data is damaged or cut off at offset %" PRIu64
+			     "; what comes before is converted",
+			     file->name, wrapping->name, offset);
 }
 
 static bool unwrap(struct file *file, const struct wrapping *wrapping, bool is_part, uint64_t given_size,

@@ -8,4 +8,4 @@
 bool unpack(struct file *, const struct reader **, struct warnings *, struct error *);
 
 /* Makes `file` a copy of all that its descriptor still gives. */
-bool spool(struct file *, struct error *);
+bool input_spool(struct file *, struct error *);

@@ -3,7 +3,7 @@
  * perf2bolt -nl would make of them. */
 #include "base/text.h"
 #include "output/format.h"
-#include "profile/profile.h"
+#include "pgo/profile.h"
 
 #include <inttypes.h>
 

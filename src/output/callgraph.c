@@ -5,15 +5,15 @@
 #include <inttypes.h>
 
 /* A stack, as far up as it has been followed. */
-struct trail {
+struct call_path {
 	const char *name, *path;
 	uint32_t node;
 	uint64_t weight;
 };
 
-/* Trails in a row that have reached one function. */
+/* Context samples in a row that have reached one function. */
 struct group {
-	struct trail *first;
+	struct call_path *first;
 	size_t count;
 	uint64_t weight, parent_weight;
 	unsigned depth;
@@ -26,20 +26,20 @@ struct callgraph {
 };
 
 /* False for the root, and for the frame of --group-by. */
-static bool move_to(const struct results *results, struct trail *trail, uint32_t index)
+static bool move_to(const struct results *results, struct call_path *call_path, uint32_t index)
 {
 	const struct call_node *node = &results->tree.nodes.at[index];
 	if (!index || (!node->parent && results->settings->grouping != GROUP_BY_NONE))
 		return false;
 	const struct program *program = function_get(results->functions, node->function)->program;
-	*trail = (struct trail){function_name(results->functions, node->function),
-				program ? program->path : "", index, trail->weight};
+	*call_path = (struct call_path){function_name(results->functions, node->function),
+					program ? program->path : "", index, call_path->weight};
 	return true;
 }
 
 static int by_name(const void *left, const void *right)
 {
-	const struct trail *a = left, *b = right;
+	const struct call_path *a = left, *b = right;
 	if (a->name != b->name)
 		return strcmp(a->name, b->name);
 	return a->path != b->path ? strcmp(a->path, b->path) : 0;
@@ -51,17 +51,18 @@ static int lightest_first(const void *left, const void *right)
 	return a->weight != b->weight ? COMPARE(a->weight, b->weight) : by_name(b->first, a->first);
 }
 
-static void split(struct callgraph *graph, struct trail *trails, size_t count, uint64_t weight,
+static void split(struct callgraph *graph, struct call_path *context_samples, size_t count, uint64_t weight,
 		  unsigned depth)
 {
 	size_t first = graph->to_visit.count;
-	sort_items(trails, count, sizeof *trails, by_name);
+	sort_items(context_samples, count, sizeof *context_samples, by_name);
 	for (size_t i = 0; i < count; i++) {
-		if (!i || by_name(&trails[i - 1], &trails[i]))
-			vector_push(&graph->to_visit,
-				    (struct group){&trails[i], .parent_weight = weight, .depth = depth});
+		if (!i || by_name(&context_samples[i - 1], &context_samples[i]))
+			vector_push(
+				&graph->to_visit,
+				(struct group){&context_samples[i], .parent_weight = weight, .depth = depth});
 		vector_last(&graph->to_visit).count++;
-		vector_last(&graph->to_visit).weight += trails[i].weight;
+		vector_last(&graph->to_visit).weight += context_samples[i].weight;
 	}
 	if (count)
 		sort_items(graph->to_visit.at + first, graph->to_visit.count - first, sizeof(struct group),
@@ -96,9 +97,9 @@ static void visit_all(struct callgraph *graph, struct destination *destination)
 		add_line(graph, &destination->own.bytes, &group);
 		size_t going_on = 0;
 		for (size_t i = 0; i < group.count && group.depth + 1 < results->settings->max_depth; i++) {
-			struct trail trail = group.first[i];
-			if (move_to(results, &trail, results->tree.nodes.at[trail.node].parent))
-				group.first[going_on++] = trail;
+			struct call_path call_path = group.first[i];
+			if (move_to(results, &call_path, results->tree.nodes.at[call_path.node].parent))
+				group.first[going_on++] = call_path;
 		}
 		split(graph, group.first, going_on, group.weight, group.depth + 1);
 		if (!graph->to_visit.count || !vector_last(&graph->to_visit).depth)
@@ -111,13 +112,13 @@ static bool write_callgraph(const struct results *results, struct destination *d
 			    struct error *error UNUSED)
 {
 	const struct output_settings *settings = results->settings;
-	VECTOR(struct trail) trails = {0};
+	VECTOR(struct call_path) context_samples = {0};
 	uint64_t whole = 0;
 	for (uint32_t i = 0; i < results->tree.nodes.count; i++) {
-		struct trail trail = {.weight = results->tree.nodes.at[i].weight};
-		if (trail.weight && move_to(results, &trail, i)) {
-			vector_push(&trails, trail);
-			whole += trail.weight;
+		struct call_path call_path = {.weight = results->tree.nodes.at[i].weight};
+		if (call_path.weight && move_to(results, &call_path, i)) {
+			vector_push(&context_samples, call_path);
+			whole += call_path.weight;
 		}
 	}
 	struct buffer *out = &destination->own.bytes;
@@ -126,10 +127,10 @@ static bool write_callgraph(const struct results *results, struct destination *d
 	buffer_printf(out, " [%" PRIu64 " %s]\n\n", whole, weight_unit(settings));
 
 	struct callgraph graph = {results, .last_path = ""};
-	split(&graph, trails.at, trails.count, whole, 0);
+	split(&graph, context_samples.at, context_samples.count, whole, 0);
 	visit_all(&graph, destination);
 	vector_free(&graph.to_visit);
-	vector_free(&trails);
+	vector_free(&context_samples);
 	return true;
 }
 

@@ -14,7 +14,7 @@ struct snippet {
 	size_t size;
 };
 
-struct bench {
+struct chrome_worker {
 	VECTOR(struct snippet) labels; /* by function: its name and program as members of an event */
 	struct arena texts;
 	struct buffer scratch;
@@ -22,18 +22,18 @@ struct bench {
 
 struct chrome {
 	const struct results *results;
-	struct bench *benches;
-	size_t bench_count;
+	struct chrome_worker *workers;
+	size_t worker_count;
 	_Atomic bool *is_thread_shown;
 };
 
-static void *open_writer(const struct results *results, size_t bench_count, struct buffer *out)
+static void *open_writer(const struct results *results, size_t worker_count, struct buffer *out)
 {
 	struct chrome *writer = NEW(struct chrome);
 	writer->results = results;
-	writer->benches = allocate_zeroed(bench_count, sizeof *writer->benches);
-	writer->bench_count = bench_count;
-	writer->is_thread_shown = allocate_zeroed(results->catalog->threads.count, sizeof(_Atomic bool));
+	writer->workers = allocate_zeroed(worker_count, sizeof *writer->workers);
+	writer->worker_count = worker_count;
+	writer->is_thread_shown = allocate_zeroed(results->set->threads.count, sizeof(_Atomic bool));
 	buffer_add_text(out, "{\"traceEvents\":[\n");
 	return writer;
 }
@@ -50,11 +50,11 @@ static void add_name(struct buffer *out, const char *kind, const struct thread *
 
 static void add_names(const struct chrome *writer, struct buffer *out)
 {
-	const struct catalog *catalog = writer->results->catalog;
-	AUTO_FREE bool *is_process_named = allocate_zeroed(catalog->processes.count, sizeof(bool));
+	const struct recording_set *set = writer->results->set;
+	AUTO_FREE bool *is_process_named = allocate_zeroed(set->processes.count, sizeof(bool));
 	const char *separator = "";
-	for (size_t i = 0; i < catalog->threads.count; i++) {
-		const struct thread *thread = catalog->threads.at[i];
+	for (size_t i = 0; i < set->threads.count; i++) {
+		const struct thread *thread = set->threads.at[i];
 		if (!writer->is_thread_shown[i])
 			continue;
 		buffer_add_text(out, separator);
@@ -75,19 +75,21 @@ static void close_writer(void *context, struct buffer *out)
 	buffer_printf(out,
 		      "\n],\"displayTimeUnit\":\"ns\",\"metadata\":{\"time_offset_ns\":\"%" PRIu64 "\"}}\n",
 		      writer->results->settings->start_time);
-	for (struct bench *bench = writer->benches; bench < writer->benches + writer->bench_count; bench++) {
-		vector_free(&bench->labels);
-		arena_free(&bench->texts);
-		buffer_free(&bench->scratch);
+	for (struct chrome_worker *worker = writer->workers; worker < writer->workers + writer->worker_count;
+	     worker++) {
+		vector_free(&worker->labels);
+		arena_free(&worker->texts);
+		buffer_free(&worker->scratch);
 	}
-	free(writer->benches);
+	free(writer->workers);
 	free((void *)writer->is_thread_shown);
 	free(writer);
 }
 
-static COLD struct snippet make_label(struct bench *bench, struct functions *functions, function_id function)
+static COLD struct snippet make_label(struct chrome_worker *worker, struct functions *functions,
+				      function_id function)
 {
-	struct buffer *text = &bench->scratch;
+	struct buffer *text = &worker->scratch;
 	text->count = 0;
 	buffer_add_text(text, ",\"name\":");
 	add_json_string(text, function_name(functions, function));
@@ -96,7 +98,7 @@ static COLD struct snippet make_label(struct bench *bench, struct functions *fun
 				      ? function_program_name(functions, function)
 				      : "perfreel");
 	return (struct snippet){
-		memcpy(arena_allocate(&bench->texts, text->count + WORD), text->at, text->count),
+		memcpy(arena_allocate(&worker->texts, text->count + WORD), text->at, text->count),
 		text->count};
 }
 
@@ -129,15 +131,15 @@ static char *put_time(char *out, struct stopwatch *watch, uint64_t nanoseconds)
 	return out;
 }
 
-static void add_note(struct buffer *out, const struct note *note)
+static void add_argument(struct buffer *out, const struct argument *argument)
 {
-	add_json_string(out, note->key);
+	add_json_string(out, argument->key);
 	buffer_add_byte(out, ':');
-	switch (note->type) {
-	case NOTE_COUNT: buffer_printf(out, "%" PRIu64, note->number); break;
-	case NOTE_ADDRESS: buffer_printf(out, "\"0x%" PRIx64 "\"", note->number); break;
-	case NOTE_RATIO: buffer_printf(out, "%.3f", note->ratio); break;
-	case NOTE_TEXT: add_json_string(out, note->text); break;
+	switch (argument->type) {
+	case ARGUMENT_COUNT: buffer_printf(out, "%" PRIu64, argument->number); break;
+	case ARGUMENT_ADDRESS: buffer_printf(out, "\"0x%" PRIx64 "\"", argument->number); break;
+	case ARGUMENT_RATIO: buffer_printf(out, "%.3f", argument->ratio); break;
+	case ARGUMENT_TEXT: add_json_string(out, argument->text); break;
 	}
 	buffer_add_byte(out, ',');
 }
@@ -157,20 +159,21 @@ static void add_arguments(struct buffer *out, const struct batch *batch, const s
 	if (event->flags & EVENT_IS_INFERRED)
 		buffer_add_text(out, "\"inferred\":true,");
 	if (event->kind == EVENT_ENTER && event->function == FUNCTION_GAP)
-		add_note(out,
-			 &(struct note){"cause", NOTE_TEXT, .text = gap_cause_name(event_gap_cause(event))});
+		add_argument(out, &(struct argument){"cause", ARGUMENT_TEXT,
+						     .text = gap_cause_name(event_gap_cause(event))});
 	if (event->kind == EVENT_ENTER && function->file) {
-		add_note(out, &(struct note){"file", NOTE_TEXT, .text = function->file});
-		add_note(out, &(struct note){"line", NOTE_COUNT, .number = function->line});
+		add_argument(out, &(struct argument){"file", ARGUMENT_TEXT, .text = function->file});
+		add_argument(out, &(struct argument){"line", ARGUMENT_COUNT, .number = function->line});
 	}
-	if (event->flags & EVENT_HAS_NOTES)
-		for (const struct note *note = &batch->notes.at[event->value]; note->key; note++)
-			add_note(out, note);
+	if (event->flags & EVENT_HAS_ARGUMENTS)
+		for (const struct argument *argument = &batch->arguments.at[event->value]; argument->key;
+		     argument++)
+			add_argument(out, argument);
 	out->count -= vector_last(out) == ',';
 	buffer_add_byte(out, '}');
 }
 
-static void encode_span(const struct results *results, struct bench *bench, struct encoding job,
+static void encode_span(const struct results *results, struct chrome_worker *worker, struct encoding job,
 			const struct span *span)
 {
 	static const char phases[] = {
@@ -186,9 +189,9 @@ static void encode_span(const struct results *results, struct bench *bench, stru
 	for (const struct event *end = event + span->count; event < end; event++) {
 		if (!event_is_shown(event, results->settings->max_depth))
 			continue;
-		struct snippet *label = &bench->labels.at[event->function];
+		struct snippet *label = &worker->labels.at[event->function];
 		if (unlikely(!label->text))
-			*label = make_label(bench, results->functions, event->function);
+			*label = make_label(worker, results->functions, event->function);
 		char *out = memcpy(buffer_room(job.out, sizeof head + LONGEST_TIME + label->size + WORD),
 				   head, sizeof head);
 		out[PHASE_AT] = phases[event->kind];
@@ -206,11 +209,11 @@ static void encode_span(const struct results *results, struct bench *bench, stru
 static void encode(void *context, struct encoding job)
 {
 	struct chrome *writer = context;
-	struct bench *bench = &writer->benches[job.bench];
-	vector_extend_to(&bench->labels, writer->results->functions->count);
+	struct chrome_worker *worker = &writer->workers[job.worker];
+	vector_extend_to(&worker->labels, writer->results->functions->count);
 	vector_each (span, &job.batch->spans) {
 		size_t before = job.out->count;
-		encode_span(writer->results, bench, job, span);
+		encode_span(writer->results, worker, job, span);
 		if (job.out->count > before)
 			writer->is_thread_shown[span->thread->index] = true;
 	}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "output/destination.h"
-#include "profile/profile.h"
+#include "pgo/profile.h"
 
 /* Addresses count from `base`. Without a separator, a row is one address. Frees the rows. */
 void write_counted_rows(struct destination *, struct rows, const char *separator, uint64_t base);

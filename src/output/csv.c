@@ -1,6 +1,6 @@
 /* Writes the table of functions for programs. People keep these files as baselines, so every later release
  * must read them: columns may be added, but a change of meaning needs a new format number. */
-#include "output/baseline.h"
+#include "analysis/baseline.h"
 #include "output/format.h"
 
 #include <inttypes.h>

@@ -64,7 +64,7 @@ static uint64_t program_id(struct flame *flame, const struct program *program)
 	return id;
 }
 
-static void draw_frame(struct flame *flame, const struct outline_item *item, const char *name,
+static void draw_frame(struct flame *flame, const struct flat_tree_item *item, const char *name,
 		       uint64_t program, uint64_t start)
 {
 	static const double narrowest_labelled = 2.5;
@@ -85,7 +85,7 @@ static void draw_frame(struct flame *flame, const struct outline_item *item, con
 	flame->depth = MAX(flame->depth, item->depth);
 }
 
-static void add_frame(struct flame *flame, struct outline_item item, const char *name, uint64_t start)
+static void add_frame(struct flame *flame, struct flat_tree_item item, const char *name, uint64_t start)
 {
 	uint64_t program = program_id(flame, function_get(flame->results->functions, item.function)->program);
 	buffer_printf(&flame->tree, "%u %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
@@ -96,28 +96,28 @@ static void add_frame(struct flame *flame, struct outline_item item, const char 
 }
 
 /* The weight below which frames go, if there are more than a browser is quick with. */
-static uint64_t least_weight(const struct outline *outline)
+static uint64_t least_weight(const struct flat_tree *flat)
 {
 	for (uint64_t least = 1;; least += least / 4 + 1) {
 		size_t count = 0;
-		vector_each (item, outline)
+		vector_each (item, flat)
 			count += item->total >= least;
 		if (count <= MOST_FRAMES || least > UINT64_MAX / 2)
 			return least;
 	}
 }
 
-static void add_frames(struct flame *flame, const struct outline *outline, uint64_t least)
+static void add_frames(struct flame *flame, const struct flat_tree *flat, uint64_t least)
 {
 	VECTOR(uint64_t) next_start = {0}; /* by depth */
 	vector_extend_to(&next_start, 1);
-	add_frame(flame, (struct outline_item){.total = flame->whole}, "all", 0);
-	vector_each (item, outline) {
+	add_frame(flame, (struct flat_tree_item){.total = flame->whole}, "all", 0);
+	vector_each (item, flat) {
 		uint64_t start = next_start.at[item->depth];
 		next_start.at[item->depth] += item->total;
 		next_start.count = item->depth + 1;
 		vector_push(&next_start, start);
-		struct outline_item below_all = {item->function, item->depth + 1, item->self, item->total};
+		struct flat_tree_item below_all = {item->function, item->depth + 1, item->self, item->total};
 		if (item->total >= least)
 			add_frame(flame, below_all, function_name(flame->results->functions, item->function),
 				  start);
@@ -134,8 +134,8 @@ static void add_heading(struct flame *flame, struct buffer *out, uint64_t least)
 	if (least > 1)
 		buffer_printf(out, ", without frames under %s", show_weight(results->settings, least).text);
 	buffer_add_text(out, "</text>\n<text x='8' y='44'>");
-	for (size_t i = 0; i < MIN(results->coverage.programs.count, MOST_IN_LEGEND); i++) {
-		const struct program *program = results->coverage.programs.at[i].program;
+	for (size_t i = 0; i < MIN(results->resolution.programs.count, MOST_IN_LEGEND); i++) {
+		const struct program *program = results->resolution.programs.at[i].program;
 		buffer_printf(out, "<tspan dx='%d' fill='%s'>&#x2588;&#x2588; </tspan>", i ? 14 : 0,
 			      colour_of(program_id(flame, program)));
 		add_label(out, program->name);
@@ -155,14 +155,14 @@ static bool write_flamegraph(const struct results *results, struct destination *
 			     struct error *error UNUSED)
 {
 	struct flame flame = {results};
-	struct outline outline = call_tree_outline(&results->tree);
-	uint64_t least = least_weight(&outline);
-	vector_each (item, &outline)
+	struct flat_tree flat = call_tree_flatten(&results->tree);
+	uint64_t least = least_weight(&flat);
+	vector_each (item, &flat)
 		flame.whole += item->self;
 	program_id(&flame, NULL);
-	vector_each (share, &results->coverage.programs)
+	vector_each (share, &results->resolution.programs)
 		program_id(&flame, share->program);
-	add_frames(&flame, &outline, least);
+	add_frames(&flame, &flat, least);
 
 	struct buffer *out = &destination->own.bytes;
 	buffer_printf(
@@ -182,7 +182,7 @@ static bool write_flamegraph(const struct results *results, struct destination *
 	buffer_printf(out, "%s</svg>\n", flamegraph_script);
 	map_free(&flame.name_ids);
 	map_free(&flame.program_ids);
-	vector_free(&outline);
+	vector_free(&flat);
 	return true;
 }
 

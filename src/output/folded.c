@@ -7,11 +7,11 @@
 static bool write_folded(const struct results *results, struct destination *destination,
 			 struct error *error UNUSED)
 {
-	struct outline outline = call_tree_outline(&results->tree);
+	struct flat_tree flat = call_tree_flatten(&results->tree);
 	AUTO_BUFFER struct buffer stack = {0};
 	VECTOR(size_t) length_by_depth = {0};
 	vector_push(&length_by_depth, 0);
-	vector_each (item, &outline) {
+	vector_each (item, &flat) {
 		vector_extend_to(&length_by_depth, item->depth + 2);
 		stack.count = length_by_depth.at[item->depth];
 		if (item->depth)
@@ -26,7 +26,7 @@ static bool write_folded(const struct results *results, struct destination *dest
 		}
 	}
 	vector_free(&length_by_depth);
-	vector_free(&outline);
+	vector_free(&flat);
 	return true;
 }
 

@@ -1,12 +1,12 @@
 /* The output formats. A new one is a file that defines a struct format, and a row in format.c. */
 #pragma once
 
-#include "output/call_tree.h"
-#include "output/coverage.h"
+#include "analysis/call_tree.h"
+#include "analysis/function_costs.h"
+#include "analysis/symbol_resolution.h"
 #include "output/destination.h"
-#include "output/function_costs.h"
 #include "recording/recording.h"
-#include "select/census.h"
+#include "timeline/duration_histogram.h"
 
 struct slice_counts {
 	uint64_t written, inferred, too_deep, too_short;
@@ -16,12 +16,12 @@ struct profile;
 
 /* What writers draw on. While a timeline streams, only the first three are there. */
 struct results {
-	const struct catalog *catalog;
+	const struct recording_set *set;
 	struct functions *functions;
 	const struct output_settings *settings;
 
-	struct tally tally;
-	struct coverage coverage;
+	struct stats stats;
+	struct symbol_resolution resolution;
 	struct slice_counts slices;
 	struct threshold threshold; /* of the timelines */
 	uint64_t thread_count;
@@ -36,13 +36,13 @@ struct results {
 struct encoding {
 	const struct batch *batch;
 	size_t number; /* of the batch: every one comes, but several at once */
-	size_t bench;  /* see conveyor.h */
+	size_t worker; /* see ordered_queue.h */
 	struct buffer *out;
 };
 
 /* It leaves out the slices that are deeper than the settings allow. */
 struct timeline_writer {
-	void *(*open)(const struct results *, size_t bench_count, struct buffer *out);
+	void *(*open)(const struct results *, size_t worker_count, struct buffer *out);
 	void (*encode)(void *writer, struct encoding);
 	void (*close)(void *writer, struct buffer *out);
 };
@@ -51,7 +51,7 @@ enum format_need {
 	NEEDS_CALL_TREE = 1 << 0,
 	NEEDS_COSTS = 1 << 1,
 	NEEDS_PROFILE = 1 << 2,
-	NEEDS_TRAILS = 1 << 3,
+	NEEDS_CONTEXT_SAMPLES = 1 << 3,
 	NEEDS_CODE = 1 << 4,
 };
 

@@ -1,32 +1,32 @@
 /* Writes each executed instruction on a line: thread, time, address, function and disassembly. */
+#include "arch/disassembler.h"
 #include "base/text.h"
-#include "image/disassembler.h"
 #include "output/format.h"
 
 #include <inttypes.h>
 
 struct listing {
 	const struct results *results;
-	struct disassembler *benches;
-	size_t bench_count;
+	struct disassembler *workers;
+	size_t worker_count;
 };
 
-static void *open_writer(const struct results *results, size_t bench_count, struct buffer *out UNUSED)
+static void *open_writer(const struct results *results, size_t worker_count, struct buffer *out UNUSED)
 {
 	struct listing *writer = NEW(struct listing);
-	*writer =
-		(struct listing){results, allocate_zeroed(bench_count, sizeof *writer->benches), bench_count};
-	for (size_t i = 0; i < bench_count; i++)
-		disassembler_init(&writer->benches[i]);
+	*writer = (struct listing){results, allocate_zeroed(worker_count, sizeof *writer->workers),
+				   worker_count};
+	for (size_t i = 0; i < worker_count; i++)
+		disassembler_init(&writer->workers[i]);
 	return writer;
 }
 
 static void close_writer(void *context, struct buffer *out UNUSED)
 {
 	struct listing *writer = context;
-	for (size_t i = 0; i < writer->bench_count; i++)
-		disassembler_deinit(&writer->benches[i]);
-	free(writer->benches);
+	for (size_t i = 0; i < writer->worker_count; i++)
+		disassembler_deinit(&writer->workers[i]);
+	free(writer->workers);
 	free(writer);
 }
 
@@ -38,9 +38,10 @@ static void begin_line(struct buffer *out, const struct thread *thread, uint64_t
 static void list_code(const struct listing *writer, struct encoding job, const struct thread *thread,
 		      const struct event *event)
 {
-	const struct note *notes = &job.batch->notes.at[event->value];
-	uint64_t address = notes[CODE_ADDRESS].number, count = notes[CODE_INSTRUCTIONS].number;
-	uint64_t duration = notes[CODE_END_TIME].number - MIN(event->time, notes[CODE_END_TIME].number);
+	const struct argument *arguments = &job.batch->arguments.at[event->value];
+	uint64_t address = arguments[CODE_ADDRESS].number, count = arguments[CODE_INSTRUCTIONS].number;
+	uint64_t duration =
+		arguments[CODE_END_TIME].number - MIN(event->time, arguments[CODE_END_TIME].number);
 	uint64_t time = trace_look_up_time(&thread->recording->trace, event->time);
 	const struct mapping *mapping = thread_mapping(thread, time, address);
 	const struct function *function = function_get(writer->results->functions, event->function);
@@ -57,8 +58,8 @@ static void list_code(const struct listing *writer, struct encoding job, const s
 		buffer_add_byte(job.out, '\t');
 		struct patched_code code = code_at_time(&thread->recording->patches, mapping, address, time);
 		size_t size =
-			disassemble(&writer->benches[job.bench], cursor_over(code.bytes, code.size, false),
-				    address, (enum code_mode)notes[CODE_MODE].number, job.out);
+			disassemble(&writer->workers[job.worker], cursor_over(code.bytes, code.size, false),
+				    address, (enum code_mode)arguments[CODE_MODE].number, job.out);
 		buffer_add_byte(job.out, '\n');
 		address += size;
 		linked += size;

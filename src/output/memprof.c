@@ -1,8 +1,8 @@
 /* Writes each allocation context as YAML, with llvm-profdata's names for the fields. */
 #include "base/text.h"
-#include "image/inlines.h"
 #include "output/format.h"
 #include "recording/allocations.h"
+#include "symbols/dwarf/inlines.h"
 
 #include <inttypes.h>
 
@@ -76,7 +76,7 @@ static bool write_memprof(const struct results *results, struct destination *des
 			  struct error *error UNUSED)
 {
 	struct allocations all = {0};
-	vector_each (recording, &results->catalog->recordings)
+	vector_each (recording, &results->set->recordings)
 		if ((*recording)->allocations)
 			vector_each (context, &(*recording)->allocations->contexts)
 				allocations_add(&all, context);

@@ -23,7 +23,7 @@ static struct slice_counts count_slices(const struct batch *batch, unsigned max_
 	return (struct slice_counts){written, inferred, entered - written};
 }
 
-static void encode(void *context, size_t slot_index, size_t bench)
+static void encode(void *context, size_t slot_index, size_t worker)
 {
 	struct outputs *outputs = context;
 	struct output_slot *slot = &outputs->slots[slot_index];
@@ -37,7 +37,7 @@ static void encode(void *context, size_t slot_index, size_t bench)
 			continue;
 		output->format->timeline->encode(
 			output->writer,
-			(struct encoding){&slot->batch, slot->number, bench, &slot->pieces[i].bytes});
+			(struct encoding){&slot->batch, slot->number, worker, &slot->pieces[i].bytes});
 		destination_pack(&output->destination, &slot->pieces[i]);
 	}
 }
@@ -61,7 +61,7 @@ static void write_and_add_up(void *context, size_t slot_index)
 		function_costs_add(&results->costs, &slot->batch);
 }
 
-static bool open_output(struct outputs *outputs, const struct output_request *request, size_t bench_count,
+static bool open_output(struct outputs *outputs, const struct output_request *request, size_t worker_count,
 			struct error *error)
 {
 	vector_push(&outputs->list, (struct output){.format = request->format, .program = request->program});
@@ -71,54 +71,53 @@ static bool open_output(struct outputs *outputs, const struct output_request *re
 	outputs->needs |= output->format->needs;
 	outputs->has_timeline |= format_has_slices(output->format);
 	if (output->format->timeline)
-		output->writer = output->format->timeline->open(&outputs->results, bench_count,
+		output->writer = output->format->timeline->open(&outputs->results, worker_count,
 								&output->destination.own.bytes);
 	return true;
 }
 
 bool outputs_open(struct outputs *outputs, const struct output_request *requests, size_t count,
-		  const struct catalog *catalog, const struct output_settings *settings, struct crew *crew,
-		  struct error *error)
+		  const struct recording_set *set, const struct output_settings *settings,
+		  struct thread_pool *pool, struct error *error)
 {
-	struct functions *functions = &catalog->programs->functions;
-	size_t slot_count = 2 * crew->size - 1;
-	*outputs = (struct outputs){
-		.results = {.catalog = catalog, .functions = functions, .settings = settings}};
+	struct functions *functions = &set->programs->functions;
+	size_t slot_count = 2 * pool->size - 1;
+	*outputs = (struct outputs){.results = {.set = set, .functions = functions, .settings = settings}};
 	call_tree_init(&outputs->results.tree, functions, settings);
 	function_costs_init(&outputs->results.costs, functions, settings);
 	outputs->slots = allocate_zeroed(slot_count, sizeof *outputs->slots);
 	for (size_t i = 0; i < slot_count; i++)
 		outputs->slots[i].pieces = allocate_zeroed(count, sizeof(struct piece));
-	conveyor_init(&outputs->conveyor, crew, slot_count,
-		      (struct conveyor_steps){encode, write_and_add_up, outputs});
+	ordered_queue_init(&outputs->queue, pool, slot_count,
+			   (struct ordered_queue_steps){encode, write_and_add_up, outputs});
 
 	for (size_t i = 0; i < count; i++)
-		if (!open_output(outputs, &requests[i], crew->size, error))
+		if (!open_output(outputs, &requests[i], pool->size, error))
 			return false;
 	return true;
 }
 
 void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 {
-	struct output_slot *slot = &outputs->slots[conveyor_next_slot(&outputs->conveyor)];
+	struct output_slot *slot = &outputs->slots[ordered_queue_next_slot(&outputs->queue)];
 	struct batch spent = slot->batch;
 	slot->batch = *batch;
 	*batch = spent;
 	slot->feeds = feeds;
 	slot->number = outputs->timeline_batches;
 	outputs->timeline_batches += !!(feeds & FEEDS_TIMELINES);
-	if (!outputs->conveyor.loaded) /* the headers wait until there is something to put under them */
+	if (!outputs->queue.loaded) /* the headers wait until there is something to put under them */
 		vector_each (output, &outputs->list)
 			destination_flush(&output->destination);
-	conveyor_load(&outputs->conveyor);
+	ordered_queue_submit(&outputs->queue);
 }
 
 void outputs_drain(struct outputs *outputs)
 {
 	struct results *results = &outputs->results;
-	conveyor_drain(&outputs->conveyor);
+	ordered_queue_drain(&outputs->queue);
 	function_costs_finish(&results->costs);
-	results->coverage = coverage_measure(results->catalog->programs, &results->tally);
+	results->resolution = symbol_resolution_measure(results->set->programs, &results->stats);
 }
 
 static void close_writer(struct output *output)
@@ -159,8 +158,8 @@ bool outputs_commit(struct outputs *outputs, struct error *error)
 
 void outputs_close(struct outputs *outputs)
 {
-	conveyor_deinit(&outputs->conveyor);
-	for (size_t slot = 0; slot < outputs->conveyor.slot_count; slot++) {
+	ordered_queue_deinit(&outputs->queue);
+	for (size_t slot = 0; slot < outputs->queue.slot_count; slot++) {
 		for (size_t i = 0; i < outputs->list.count; i++)
 			piece_free(&outputs->slots[slot].pieces[i]);
 		free(outputs->slots[slot].pieces);
@@ -174,6 +173,6 @@ void outputs_close(struct outputs *outputs)
 	vector_free(&outputs->list);
 	function_costs_deinit(&outputs->results.costs);
 	call_tree_deinit(&outputs->results.tree);
-	tally_free(&outputs->results.tally);
-	vector_free(&outputs->results.coverage.programs);
+	stats_free(&outputs->results.stats);
+	vector_free(&outputs->results.resolution.programs);
 }

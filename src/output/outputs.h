@@ -2,9 +2,9 @@
  * and added up in order. */
 #pragma once
 
-#include "base/conveyor.h"
+#include "base/ordered_queue.h"
 #include "output/format.h"
-#include "stack/timeline.h"
+#include "timeline/timeline.h"
 
 struct output_request {
 	const struct format *format;
@@ -26,22 +26,22 @@ struct outputs {
 	struct results results;
 	unsigned needs; /* the caller may add to them before the first batch */
 	bool has_timeline;
-	struct conveyor conveyor;
+	struct ordered_queue queue;
 	struct output_slot *slots;
 	size_t timeline_batches;
 	_Atomic bool has_failed; /* a write did, so there is no point in going on */
 };
 
 /* outputs_close() follows, whatever the result. */
-bool outputs_open(struct outputs *, const struct output_request *, size_t count, const struct catalog *,
-		  const struct output_settings *, struct crew *, struct error *);
+bool outputs_open(struct outputs *, const struct output_request *, size_t count, const struct recording_set *,
+		  const struct output_settings *, struct thread_pool *, struct error *);
 
 enum feed { FEEDS_TIMELINES = 1 << 0, FEEDS_AGGREGATES = 1 << 1 };
 
 /* Takes the batch as a batch_sink does, for the outputs that `feeds` names. */
 void outputs_take(struct outputs *, struct batch *, unsigned feeds);
 
-/* Waits for the last batch, and completes the results but for what the caller adds to their tally first. */
+/* Waits for the last batch, and completes the results but for what the caller adds to their stats first. */
 void outputs_drain(struct outputs *);
 
 /* Writes the rest. Only if all are whole do they replace the files of their names. */

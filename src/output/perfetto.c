@@ -1,7 +1,7 @@
 /* Writes Perfetto's protobuf. A packet depends on those before it in its sequence, for its time and for
  * the ids of names, yet batches are encoded in parallel. So each is first scanned for the names it uses;
  * then, one batch at a time, these get their ids; and then it is encoded. */
-#include "base/conveyor.h"
+#include "base/ordered_queue.h"
 #include "output/format.h"
 #include "output/perfetto_packets.h"
 
@@ -22,7 +22,7 @@ struct span_plan {
 	bool begins_sequence, begins_process;
 };
 
-struct bench {
+struct perfetto_worker {
 	VECTOR(struct span_plan) plans;
 	VECTOR(struct interned) names;
 	VECTOR(uint32_t) name_by_function; /* where in `names` it last was; stale entries are recognised */
@@ -31,40 +31,41 @@ struct bench {
 
 struct perfetto {
 	const struct results *results;
-	struct bench *benches;
-	size_t bench_count;
+	struct perfetto_worker *workers;
+	size_t worker_count;
 
-	struct turnstile turnstile;	   /* for all below */
+	struct ticket_lock ticket_lock;	   /* for all below */
 	VECTOR(struct sequence) sequences; /* by thread */
 	VECTOR(bool) is_process_described;
 	uint32_t sequence_count;
 	struct map names, categories; /* by thread, and function or program */
 };
 
-static void *open_writer(const struct results *results, size_t bench_count, struct buffer *out UNUSED)
+static void *open_writer(const struct results *results, size_t worker_count, struct buffer *out UNUSED)
 {
 	struct perfetto *writer = NEW(struct perfetto);
 	writer->results = results;
-	writer->benches = allocate_zeroed(bench_count, sizeof *writer->benches);
-	writer->bench_count = bench_count;
+	writer->workers = allocate_zeroed(worker_count, sizeof *writer->workers);
+	writer->worker_count = worker_count;
 	writer->sequence_count = 1; /* the first is the tracing service's own */
-	turnstile_init(&writer->turnstile);
-	vector_extend_to(&writer->sequences, results->catalog->threads.count);
-	vector_extend_to(&writer->is_process_described, results->catalog->processes.count);
+	ticket_lock_init(&writer->ticket_lock);
+	vector_extend_to(&writer->sequences, results->set->threads.count);
+	vector_extend_to(&writer->is_process_described, results->set->processes.count);
 	return writer;
 }
 
 static void close_writer(void *context, struct buffer *out UNUSED)
 {
 	struct perfetto *writer = context;
-	for (struct bench *bench = writer->benches; bench < writer->benches + writer->bench_count; bench++) {
-		vector_free(&bench->plans);
-		vector_free(&bench->names);
-		vector_free(&bench->name_by_function);
-		vector_free(&bench->tails);
+	for (struct perfetto_worker *worker = writer->workers;
+	     worker < writer->workers + writer->worker_count; worker++) {
+		vector_free(&worker->plans);
+		vector_free(&worker->names);
+		vector_free(&worker->name_by_function);
+		vector_free(&worker->tails);
 	}
-	free(writer->benches);
-	turnstile_deinit(&writer->turnstile);
+	free(writer->workers);
+	ticket_lock_deinit(&writer->ticket_lock);
 	vector_free(&writer->sequences);
 	vector_free(&writer->is_process_described);
 	map_free(&writer->names);
@@ -72,21 +73,21 @@ static void close_writer(void *context, struct buffer *out UNUSED)
 	free(writer);
 }
 
-static struct span_plan scan_span(struct bench *bench, const struct event *events, size_t count,
+static struct span_plan scan_span(struct perfetto_worker *worker, const struct event *events, size_t count,
 				  unsigned max_depth)
 {
-	struct span_plan plan = {.first_name = bench->names.count};
-	uint32_t *name_by_function = bench->name_by_function.at;
+	struct span_plan plan = {.first_name = worker->names.count};
+	uint32_t *name_by_function = worker->name_by_function.at;
 	for (const struct event *event = events; event < events + count; event++) {
 		size_t known = name_by_function[event->function];
 		if (likely(known - plan.first_name < plan.name_count &&
-			   bench->names.at[known].function == event->function))
+			   worker->names.at[known].function == event->function))
 			continue;
 		if (event->kind == EVENT_LEAVE || !event_is_shown(event, max_depth))
 			continue;
-		name_by_function[event->function] = (uint32_t)bench->names.count;
-		vector_push(&bench->names, (struct interned){.function = event->function,
-							     .is_counter = event->kind == EVENT_COUNTER});
+		name_by_function[event->function] = (uint32_t)worker->names.count;
+		vector_push(&worker->names, (struct interned){.function = event->function,
+							      .is_counter = event->kind == EVENT_COUNTER});
 		plan.name_count++;
 	}
 	while (count && !event_is_shown(&events[count - 1], max_depth))
@@ -116,7 +117,7 @@ static void give_ids(struct perfetto *writer, const struct thread *thread, struc
 	ids->category = (uint32_t)(both->value >> 32);
 }
 
-static void place_span(struct perfetto *writer, struct bench *bench, const struct thread *thread,
+static void place_span(struct perfetto *writer, struct perfetto_worker *worker, const struct thread *thread,
 		       struct span_plan *plan, uint64_t first_time)
 {
 	struct sequence *sequence = &writer->sequences.at[thread->index];
@@ -130,34 +131,34 @@ static void place_span(struct perfetto *writer, struct bench *bench, const struc
 	plan->time_before = sequence->time;
 	sequence->time = plan->last_time;
 	for (size_t i = 0; i < plan->name_count; i++)
-		give_ids(writer, thread, &bench->names.at[plan->first_name + i]);
+		give_ids(writer, thread, &worker->names.at[plan->first_name + i]);
 }
 
-static void introduce_span(const struct perfetto *writer, struct bench *bench, const struct thread *thread,
-			   const struct span_plan *plan, struct buffer *out)
+static void introduce_span(const struct perfetto *writer, struct perfetto_worker *worker,
+			   const struct thread *thread, const struct span_plan *plan, struct buffer *out)
 {
 	struct functions *functions = writer->results->functions;
-	const struct interned *names = bench->names.at + plan->first_name;
+	const struct interned *names = worker->names.at + plan->first_name;
 	if (plan->begins_process)
 		perfetto_describe_process(out, thread->process);
 	if (plan->begins_sequence)
 		perfetto_begin_sequence(out, plan->sequence, thread, plan->time_before);
 	perfetto_intern(out, plan->sequence, thread, functions, names, plan->name_count);
 
-	bench->tails.count = 0;
-	vector_push(&bench->tails, perfetto_end_tail(plan->sequence));
+	worker->tails.count = 0;
+	vector_push(&worker->tails, perfetto_end_tail(plan->sequence));
 	for (size_t i = 0; i < plan->name_count; i++) {
-		bench->name_by_function.at[names[i].function] = (uint32_t)bench->tails.count;
-		vector_push(&bench->tails, perfetto_begin_tail(plan->sequence, functions, &names[i]));
+		worker->name_by_function.at[names[i].function] = (uint32_t)worker->tails.count;
+		vector_push(&worker->tails, perfetto_begin_tail(plan->sequence, functions, &names[i]));
 	}
 }
 
-static void encode_span(const struct perfetto *writer, const struct bench *bench, struct encoding job,
-			const struct span *span, const struct span_plan *plan)
+static void encode_span(const struct perfetto *writer, const struct perfetto_worker *worker,
+			struct encoding job, const struct span *span, const struct span_plan *plan)
 {
 	const unsigned max_depth = writer->results->settings->max_depth;
-	const uint32_t *tail_by_function = bench->name_by_function.at;
-	const struct packet_tail *tails = bench->tails.at;
+	const uint32_t *tail_by_function = worker->name_by_function.at;
+	const struct packet_tail *tails = worker->tails.at;
 	const struct event *event = job.batch->events.at + span->first, *end = event + span->count;
 	uint64_t time = plan->time_before;
 	char *out = buffer_room(job.out, span->count * LONGEST_PLAIN_PACKET);
@@ -173,7 +174,7 @@ static void encode_span(const struct perfetto *writer, const struct bench *bench
 			buffer_commit(job.out, out);
 			perfetto_add_event(job.out, plan->sequence, event->time - time, job.batch, event,
 					   writer->results->functions,
-					   tail ? &bench->names.at[plan->first_name + tail - 1] : NULL);
+					   tail ? &worker->names.at[plan->first_name + tail - 1] : NULL);
 			out = buffer_room(job.out, (size_t)(end - event) * LONGEST_PLAIN_PACKET);
 		} else {
 			continue;
@@ -186,27 +187,27 @@ static void encode_span(const struct perfetto *writer, const struct bench *bench
 static void encode(void *context, struct encoding job)
 {
 	struct perfetto *writer = context;
-	struct bench *bench = &writer->benches[job.bench];
+	struct perfetto_worker *worker = &writer->workers[job.worker];
 	const struct span *spans = job.batch->spans.at;
 	const struct event *events = job.batch->events.at;
-	vector_extend_to(&bench->name_by_function, writer->results->functions->count);
-	vector_reserve(&bench->names, 1);
-	bench->plans.count = bench->names.count = 0;
+	vector_extend_to(&worker->name_by_function, writer->results->functions->count);
+	vector_reserve(&worker->names, 1);
+	worker->plans.count = worker->names.count = 0;
 	vector_each (span, &job.batch->spans)
-		vector_push(&bench->plans, scan_span(bench, events + span->first, span->count,
-						     writer->results->settings->max_depth));
+		vector_push(&worker->plans, scan_span(worker, events + span->first, span->count,
+						      writer->results->settings->max_depth));
 
-	turnstile_enter(&writer->turnstile, job.number);
-	for (size_t i = 0; i < bench->plans.count; i++)
-		if (bench->plans.at[i].shows_anything)
-			place_span(writer, bench, spans[i].thread, &bench->plans.at[i],
+	ticket_lock_enter(&writer->ticket_lock, job.number);
+	for (size_t i = 0; i < worker->plans.count; i++)
+		if (worker->plans.at[i].shows_anything)
+			place_span(writer, worker, spans[i].thread, &worker->plans.at[i],
 				   events[spans[i].first].time);
-	turnstile_leave(&writer->turnstile);
+	ticket_lock_leave(&writer->ticket_lock);
 
-	for (size_t i = 0; i < bench->plans.count; i++) {
-		if (bench->plans.at[i].shows_anything) {
-			introduce_span(writer, bench, spans[i].thread, &bench->plans.at[i], job.out);
-			encode_span(writer, bench, job, &spans[i], &bench->plans.at[i]);
+	for (size_t i = 0; i < worker->plans.count; i++) {
+		if (worker->plans.at[i].shows_anything) {
+			introduce_span(writer, worker, spans[i].thread, &worker->plans.at[i], job.out);
+			encode_span(writer, worker, job, &spans[i], &worker->plans.at[i]);
 		}
 	}
 }

@@ -220,17 +220,17 @@ char *perfetto_put_tail_call(char *out, uint64_t elapsed, const struct packet_ta
 	return put_flag(end, TAIL_CALL_ARGUMENT);
 }
 
-static void add_note(struct buffer *out, const struct note *note)
+static void add_argument(struct buffer *out, const struct argument *argument)
 {
-	size_t argument = proto_begin(out, EVENT_ARGUMENT);
-	proto_text(out, ARGUMENT_NAME, note->key);
-	switch (note->type) {
-	case NOTE_COUNT: proto_number(out, AS_UNSIGNED, note->number); break;
-	case NOTE_ADDRESS: proto_number(out, AS_POINTER, note->number); break;
-	case NOTE_RATIO: proto_double(out, AS_DOUBLE, note->ratio); break;
-	case NOTE_TEXT: proto_text(out, AS_TEXT, note->text); break;
+	size_t start = proto_begin(out, EVENT_ARGUMENT);
+	proto_text(out, ARGUMENT_NAME, argument->key);
+	switch (argument->type) {
+	case ARGUMENT_COUNT: proto_number(out, AS_UNSIGNED, argument->number); break;
+	case ARGUMENT_ADDRESS: proto_number(out, AS_POINTER, argument->number); break;
+	case ARGUMENT_RATIO: proto_double(out, AS_DOUBLE, argument->ratio); break;
+	case ARGUMENT_TEXT: proto_text(out, AS_TEXT, argument->text); break;
 	}
-	proto_end(out, argument);
+	proto_end(out, start);
 }
 
 static void add_arguments(struct buffer *out, const struct batch *batch, const struct event *event)
@@ -240,11 +240,12 @@ static void add_arguments(struct buffer *out, const struct batch *batch, const s
 	if (event->flags & EVENT_IS_INFERRED)
 		add_flag(out, INFERRED_ARGUMENT);
 	if (event->kind == EVENT_ENTER && event->function == FUNCTION_GAP)
-		add_note(out,
-			 &(struct note){"cause", NOTE_TEXT, .text = gap_cause_name(event_gap_cause(event))});
-	if (event->flags & EVENT_HAS_NOTES)
-		for (const struct note *note = &batch->notes.at[event->value]; note->key; note++)
-			add_note(out, note);
+		add_argument(out, &(struct argument){"cause", ARGUMENT_TEXT,
+						     .text = gap_cause_name(event_gap_cause(event))});
+	if (event->flags & EVENT_HAS_ARGUMENTS)
+		for (const struct argument *argument = &batch->arguments.at[event->value]; argument->key;
+		     argument++)
+			add_argument(out, argument);
 }
 
 void perfetto_add_event(struct buffer *out, uint32_t sequence, uint64_t elapsed, const struct batch *batch,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "output/protobuf.h"
-#include "stack/event.h"
+#include "timeline/event.h"
 
 /* What a sequence calls a function and its program; 0 for no program. */
 struct interned {

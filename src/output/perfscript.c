@@ -2,9 +2,9 @@
  * samples, each under its repeat count. Without call stacks, all that llvm-profgen takes from a sample is
  * each branch and the range after it. So each of those is written once, and the file stays small. */
 #include "base/text.h"
-#include "image/inlines.h"
 #include "output/format.h"
-#include "profile/trails.h"
+#include "pgo/context_samples.h"
+#include "symbols/dwarf/inlines.h"
 
 #include <inttypes.h>
 
@@ -18,19 +18,20 @@ static char *put_address(char *out, uint64_t address)
 	return out;
 }
 
-static void write_sample(void *context, const struct trail *trail, uint64_t count)
+static void write_sample(void *context, const struct context_sample *context_sample, uint64_t count)
 {
 	struct destination *destination = context;
 	char *out = buffer_room(&destination->own.bytes,
-				(3 + trail->stack.count + trail->branches.count) * LONGEST_WORD);
+				(3 + context_sample->stack.count + context_sample->branches.count) *
+					LONGEST_WORD);
 	out = stpcpy(put_decimal(out, count), "\n");
-	vector_each (frame, &trail->stack)
+	vector_each (frame, &context_sample->stack)
 		out = stpcpy(put_address(stpcpy(out, "\t"), *frame), "\n");
-	if (!trail->stack.count)
-		out = put_address(stpcpy(out, " "), trail->branches.at[1]);
-	for (size_t i = 0; i < trail->branches.count; i += 2) {
-		out = put_address(stpcpy(out, " 0x"), trail->branches.at[i]);
-		out = put_address(stpcpy(out, "/0x"), trail->branches.at[i + 1]);
+	if (!context_sample->stack.count)
+		out = put_address(stpcpy(out, " "), context_sample->branches.at[1]);
+	for (size_t i = 0; i < context_sample->branches.count; i += 2) {
+		out = put_address(stpcpy(out, " 0x"), context_sample->branches.at[i]);
+		out = put_address(stpcpy(out, "/0x"), context_sample->branches.at[i + 1]);
 		out = stpcpy(out, "/-/-/-/0");
 	}
 	*out++ = '\n';
@@ -43,9 +44,10 @@ static void write_step(struct destination *destination, struct step step)
 {
 	uint64_t branches[] = {step.end, OUTSIDE, step.from, step.to};
 	size_t skipped = is_inside(step.end) ? 0 : 2;
-	struct trail trail = {.branches = {.at = branches + skipped, .count = COUNT_OF(branches) - skipped}};
+	struct context_sample context_sample = {
+		.branches = {.at = branches + skipped, .count = COUNT_OF(branches) - skipped}};
 	if (is_inside(step.to))
-		write_sample(destination, &trail, step.count);
+		write_sample(destination, &context_sample, step.count);
 }
 
 struct trimmer {
@@ -65,30 +67,33 @@ static bool has_source(struct trimmer *trimmer, uint64_t return_address)
 }
 
 /* llvm-profgen drops a sample whose stack has a caller without DWARF, as a static program's _start is. */
-static void write_trimmed(void *context, const struct trail *whole, uint64_t count)
+static void write_trimmed(void *context, const struct context_sample *whole, uint64_t count)
 {
 	struct trimmer *trimmer = context;
-	struct trail trail = *whole;
-	for (size_t i = 1; i < trail.stack.count; i++)
-		if (is_inside(trail.stack.at[i]) && !has_source(trimmer, trail.stack.at[i]))
-			trail.stack.count = i;
-	write_sample(trimmer->destination, &trail, count);
+	struct context_sample context_sample = *whole;
+	for (size_t i = 1; i < context_sample.stack.count; i++)
+		if (is_inside(context_sample.stack.at[i]) && !has_source(trimmer, context_sample.stack.at[i]))
+			context_sample.stack.count = i;
+	write_sample(trimmer->destination, &context_sample, count);
 }
 
-static bool write_trails(const struct profile *profile, struct destination *destination, struct error *error)
+static bool write_context_samples(const struct profile *profile, struct destination *destination,
+				  struct error *error)
 {
 	struct elf_section probes; /* which stand in for DWARF */
 	if (elf_file_find_section(&profile->program->file, ".pseudo_probe", &probes))
-		return trails_read(profile, (struct trail_sink){write_sample, destination}, error);
+		return context_samples_read(profile, (struct context_sample_sink){write_sample, destination},
+					    error);
 	struct trimmer trimmer = {destination, profile->program};
-	bool is_fine = trails_read(profile, (struct trail_sink){write_trimmed, &trimmer}, error);
+	bool is_fine =
+		context_samples_read(profile, (struct context_sample_sink){write_trimmed, &trimmer}, error);
 	map_free(&trimmer.verdicts);
 	return is_fine;
 }
 
 static void write_mapping(struct buffer *out, const struct profile *profile, const char *name)
 {
-	struct segment code = profile_first_page(profile, true);
+	struct load_segment code = profile_first_page(profile, true);
 	buffer_printf(
 		out, "PERF_RECORD_MMAP2 1/1: [0x%" PRIx64 "(0x%" PRIx64 ") @ 0x%" PRIx64 " 00:00 0 0]: r-xp ",
 		code.address, code.size, code.offset);
@@ -102,8 +107,8 @@ static bool write_perfscript(const struct profile *profile, struct destination *
 	write_mapping(&destination->own.bytes, profile, base_name(profile->path));
 	if (profile->program->kind == PROGRAM_KERNEL)
 		write_mapping(&destination->own.bytes, profile, "[kernel.kallsyms]_text");
-	if (profile->trails)
-		return write_trails(profile, destination, error);
+	if (profile->context_samples)
+		return write_context_samples(profile, destination, error);
 
 	struct steps steps = profile_steps(profile);
 	vector_each (step, &steps)
@@ -122,6 +127,6 @@ const struct format perfscript_format = {
 	.suffixes = {".perfscript"},
 	.how_to_open = "give it to llvm-profgen --perfscript",
 	.purpose = "for llvm-profgen --perfscript",
-	.needs = NEEDS_PROFILE | NEEDS_TRAILS,
+	.needs = NEEDS_PROFILE | NEEDS_CONTEXT_SAMPLES,
 	.write_profile = write_perfscript,
 };

@@ -90,8 +90,8 @@ static void add_header(struct pprof *writer, const struct results *results)
 	proto_number(writer->out, TYPE_NAME, name_id);
 	proto_number(writer->out, TYPE_UNIT, unit_id);
 	proto_end(writer->out, start);
-	if (results->coverage.programs.count) /* the first mapping is taken for the main program */
-		mapping_id(writer, results->coverage.programs.at[0].program);
+	if (results->resolution.programs.count) /* the first mapping is taken for the main program */
+		mapping_id(writer, results->resolution.programs.at[0].program);
 }
 
 static void add_sample(struct buffer *out, const uint64_t *stack, size_t count, uint64_t weight)
@@ -110,10 +110,10 @@ static bool write_pprof(const struct results *results, struct destination *desti
 			struct error *error UNUSED)
 {
 	struct pprof writer = {&destination->own.bytes, results->functions};
-	struct outline outline = call_tree_outline(&results->tree);
+	struct flat_tree flat = call_tree_flatten(&results->tree);
 	VECTOR(uint64_t) stack = {0};
 	add_header(&writer, results);
-	vector_each (item, &outline) {
+	vector_each (item, &flat) {
 		stack.count = item->depth;
 		vector_push(&stack, location_id(&writer, item->function));
 		if (item->self)
@@ -121,7 +121,7 @@ static bool write_pprof(const struct results *results, struct destination *desti
 		destination_spill(destination);
 	}
 	vector_free(&stack);
-	vector_free(&outline);
+	vector_free(&flat);
 	map_free(&writer.strings);
 	map_free(&writer.mappings);
 	map_free(&writer.locations);

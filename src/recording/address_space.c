@@ -13,7 +13,7 @@ void address_space_index(struct address_space *space)
 		space->inherited = parent->inherited;
 	if (previous) {
 		space->exec_count = previous->exec_count + 1;
-		space->leap = leap_is_far(space->exec_count) ? previous->leap->leap : previous;
+		space->skip = skip_is_far(space->exec_count) ? previous->skip->skip : previous;
 	}
 }
 
@@ -29,7 +29,7 @@ struct space_view space_view_at(const struct address_space *space, uint64_t time
 	if (!space)
 		return (struct space_view){0};
 	while (space->previous && time < space->since)
-		space = space->leap && time < space->leap->since ? space->leap : space->previous;
+		space = space->skip && time < space->skip->since ? space->skip : space->previous;
 	return (struct space_view){space,
 				   count_while(i, space->mappings.count, space->mappings.at[i].time <= time)};
 }

@@ -2,9 +2,9 @@
  * does not record that: a mapping lasts until a later one covers it. */
 #pragma once
 
-#include "image/program.h"
-#include "image/range_index.h"
-#include "recording/leap.h"
+#include "base/range_index.h"
+#include "recording/skip_links.h"
+#include "symbols/program.h"
 
 struct mapping {
 	uint64_t start, end, offset;
@@ -21,7 +21,7 @@ struct space_view {
 };
 
 struct address_space {
-	uint32_t index;			 /* unique in the catalog */
+	uint32_t index;			 /* unique in the recording set */
 	uint64_t since;			 /* the fork or exec that made it */
 	struct space_view inherited;	 /* the parent's at the fork */
 	struct address_space *previous;	 /* the one before the exec */
@@ -29,7 +29,7 @@ struct address_space {
 	struct range_index ranges;	 /* of the mappings */
 
 	/* To search a long line of execs quickly. */
-	const struct address_space *leap; /* `previous`, or one much earlier */
+	const struct address_space *skip; /* `previous`, or one much earlier */
 	uint32_t exec_count;
 };
 

@@ -4,7 +4,7 @@
 
 enum change_kind { SEEN, NAME, EXEC, FORK, EXIT, MAP, SWITCH_IN, SWITCH_OUT, TRACE_START };
 
-struct change {
+struct sideband_change {
 	struct origin origin;
 	enum change_kind kind;
 	size_t order;
@@ -17,27 +17,29 @@ struct change {
 	};
 };
 
-void builder_init(struct builder *builder, struct catalog *catalog, const char *name)
+void builder_init(struct builder *builder, struct recording_set *set, const char *name)
 {
 	*builder = (struct builder){.recording = NEW(struct recording)};
-	builder->recording->catalog = catalog;
+	builder->recording->set = set;
 	builder->recording->name = copy_text(name);
-	vector_push(&catalog->recordings, builder->recording);
+	vector_push(&set->recordings, builder->recording);
 }
 
-static struct change *add_change(struct builder *builder, enum change_kind kind, struct origin origin)
+static struct sideband_change *add_change(struct builder *builder, enum change_kind kind,
+					  struct origin origin)
 {
 	if (origin.cpu < 0 || origin.cpu >= CPU_LIMIT)
 		origin.cpu = NO_CPU;
 	builder->last_time = MAX(builder->last_time, origin.time);
-	vector_push(&builder->changes,
-		    (struct change){.origin = origin, .kind = kind, .order = builder->changes.count});
+	vector_push(
+		&builder->changes,
+		(struct sideband_change){.origin = origin, .kind = kind, .order = builder->changes.count});
 	return &vector_last(&builder->changes);
 }
 
 static const char *intern(struct builder *builder, const char *text)
 {
-	return names_intern_text(&builder->recording->catalog->names, text);
+	return names_intern_text(&builder->recording->set->names, text);
 }
 
 void builder_thread_seen(struct builder *builder, struct origin origin)
@@ -55,7 +57,7 @@ void builder_name(struct builder *builder, struct origin origin, const char *nam
 
 void builder_fork(struct builder *builder, struct origin child, int32_t parent_pid, int32_t parent_tid)
 {
-	struct change *change = add_change(builder, FORK, child);
+	struct sideband_change *change = add_change(builder, FORK, child);
 	change->parent.pid = parent_pid;
 	change->parent.tid = parent_tid;
 }
@@ -96,12 +98,12 @@ void builder_trace_start(struct builder *builder, struct origin origin)
 
 static int by_time(const void *left, const void *right)
 {
-	const struct change *a = left, *b = right;
+	const struct sideband_change *a = left, *b = right;
 	return a->origin.time != b->origin.time ? COMPARE(a->origin.time, b->origin.time)
 						: COMPARE(a->order, b->order);
 }
 
-static void play_map(struct builder *builder, struct history *history, const struct change *change)
+static void play_map(struct builder *builder, struct history *history, const struct sideband_change *change)
 {
 	struct mapped_file *file = &builder->mapped_files.at[change->mapped_file];
 	enum architecture kernel = builder->recording->machine.architecture;
@@ -116,7 +118,7 @@ static void play_map(struct builder *builder, struct history *history, const str
 	history_map(history, change->origin, file);
 }
 
-static void play(struct builder *builder, struct history *history, const struct change *change)
+static void play(struct builder *builder, struct history *history, const struct sideband_change *change)
 {
 	struct origin origin = change->origin;
 	switch (change->kind) {

@@ -21,19 +21,19 @@ struct mapped_file {
 	struct build_id build_id; /* if none, builder_build_id() may give one */
 };
 
-struct change;
+struct sideband_change;
 
 struct builder {
 	struct recording *recording;
-	VECTOR(struct change) changes;
+	VECTOR(struct sideband_change) changes;
 	VECTOR(struct mapped_file) mapped_files;
 	struct map build_ids_by_path, seen_threads;
 	struct arena arena;
 	uint64_t last_time; /* of the changes so far */
 };
 
-/* Adds an empty recording to the catalog. */
-void builder_init(struct builder *, struct catalog *, const char *name);
+/* Adds an empty recording to the recording set. */
+void builder_init(struct builder *, struct recording_set *, const char *name);
 
 /* Completes the recording, and frees the builder. */
 void builder_finish(struct builder *);

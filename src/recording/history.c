@@ -1,32 +1,32 @@
 #include "recording/history.h"
 
-static struct address_space *add_space(struct catalog *catalog, uint64_t since)
+static struct address_space *add_space(struct recording_set *set, uint64_t since)
 {
 	struct address_space *space = NEW(struct address_space);
-	space->index = (uint32_t)catalog->spaces.count;
+	space->index = (uint32_t)set->spaces.count;
 	space->since = since;
-	vector_push(&catalog->spaces, space);
+	vector_push(&set->spaces, space);
 	return space;
 }
 
 void history_init(struct history *history, struct recording *recording)
 {
-	struct catalog *catalog = recording->catalog;
+	struct recording_set *set = recording->set;
 	*history = (struct history){.recording = recording,
-				    .catalog = catalog,
-				    .first_thread = catalog->threads.count,
-				    .first_process = catalog->processes.count,
-				    .first_space = catalog->spaces.count};
-	recording->kernel = add_space(catalog, 0);
+				    .set = set,
+				    .first_thread = set->threads.count,
+				    .first_process = set->processes.count,
+				    .first_space = set->spaces.count};
+	recording->kernel = add_space(set, 0);
 }
 
 static struct process *add_process(struct history *history, struct origin origin)
 {
 	struct process *process = NEW(struct process);
-	process->index = (uint32_t)history->catalog->processes.count;
+	process->index = (uint32_t)history->set->processes.count;
 	process->pid = origin.pid;
-	process->space = add_space(history->catalog, origin.time);
-	vector_push(&history->catalog->processes, process);
+	process->space = add_space(history->set, origin.time);
+	vector_push(&history->set->processes, process);
 	map_put(&history->processes_by_pid, (uint32_t)origin.pid, 0)->pointer = process;
 	return process;
 }
@@ -40,11 +40,11 @@ static struct process *find_process(struct history *history, struct origin origi
 static struct thread *add_thread(struct history *history, struct origin origin, struct process *process)
 {
 	struct thread *thread = NEW(struct thread);
-	thread->index = (uint32_t)history->catalog->threads.count;
+	thread->index = (uint32_t)history->set->threads.count;
 	thread->tid = origin.tid;
 	thread->process = process;
 	thread->recording = history->recording;
-	vector_push(&history->catalog->threads, thread);
+	vector_push(&history->set->threads, thread);
 	if (!process->first_thread ||
 	    (origin.tid == process->pid && process->first_thread->tid != origin.tid))
 		process->first_thread = thread;
@@ -54,7 +54,7 @@ static struct thread *add_thread(struct history *history, struct origin origin, 
 	struct thread *earlier = thread->earlier = entry->pointer;
 	if (earlier) {
 		thread->earlier_count = earlier->earlier_count + 1;
-		thread->leap = leap_is_far(thread->earlier_count) ? earlier->leap->leap : earlier;
+		thread->skip = skip_is_far(thread->earlier_count) ? earlier->skip->skip : earlier;
 	}
 	entry->pointer = thread;
 	return thread;
@@ -83,7 +83,7 @@ void history_name(struct history *history, struct origin origin, const char *nam
 void history_exec(struct history *history, struct origin origin, const char *name)
 {
 	struct thread *thread = history_thread(history, origin);
-	struct address_space *space = add_space(history->catalog, origin.time);
+	struct address_space *space = add_space(history->set, origin.time);
 	space->previous = thread->process->space;
 	thread->process->space = space;
 	thread->exited = 0; /* a thread that execs takes over the id of its leader, which exits */
@@ -121,7 +121,7 @@ void history_map(struct history *history, struct origin origin, const struct map
 	bool is_shared = file->is_shared || file->kind == PROGRAM_KERNEL || file->kind == PROGRAM_MODULE;
 	struct address_space *space =
 		is_shared ? history->recording->kernel : history_thread(history, origin)->process->space;
-	struct programs *programs = history->catalog->programs;
+	struct programs *programs = history->set->programs;
 	struct recorded_system *system = &history->recording->machine.system;
 	struct program *program =
 		file->is_one_function
@@ -140,10 +140,10 @@ static struct cpu *find_cpu(struct history *history, int32_t number)
 	return &history->recording->cpus.at[number];
 }
 
-static struct turn *open_turn(struct cpu *cpu)
+static struct sched_interval *open_interval(struct cpu *cpu)
 {
-	return cpu && cpu->turns.count && vector_last(&cpu->turns).end == UINT64_MAX
-		       ? &vector_last(&cpu->turns)
+	return cpu && cpu->intervals.count && vector_last(&cpu->intervals).end == UINT64_MAX
+		       ? &vector_last(&cpu->intervals)
 		       : NULL;
 }
 
@@ -153,24 +153,24 @@ static struct interval *open_absence(struct thread *thread)
 	return is_open ? &vector_last(&thread->off_cpu) : NULL;
 }
 
-static void begin_turn(struct history *history, struct origin origin, struct thread *thread)
+static void begin_interval(struct history *history, struct origin origin, struct thread *thread)
 {
 	struct cpu *cpu = find_cpu(history, origin.cpu);
-	struct turn *turn = open_turn(cpu);
+	struct sched_interval *interval = open_interval(cpu);
 	if (open_absence(thread))
 		open_absence(thread)->end = origin.time;
-	if (!cpu || (turn && turn->thread == thread))
+	if (!cpu || (interval && interval->thread == thread))
 		return;
-	if (turn)
-		turn->end = origin.time;
-	vector_push(&cpu->turns, (struct turn){origin.time, UINT64_MAX, thread});
+	if (interval)
+		interval->end = origin.time;
+	vector_push(&cpu->intervals, (struct sched_interval){origin.time, UINT64_MAX, thread});
 }
 
 void history_switch_in(struct history *history, struct origin origin)
 {
 	history->recording->has_switches = true;
 	if (origin.tid != NO_ID)
-		begin_turn(history, origin, history_thread(history, origin));
+		begin_interval(history, origin, history_thread(history, origin));
 }
 
 void history_switch_out(struct history *history, struct origin origin)
@@ -179,10 +179,10 @@ void history_switch_out(struct history *history, struct origin origin)
 	struct thread *thread =
 		origin.tid == NO_ID ? NULL : history_thread(history, origin); /* it has exited */
 	history->recording->has_switches = true;
-	if (cpu && !cpu->turns.count && thread)
-		vector_push(&cpu->turns, (struct turn){0, UINT64_MAX, thread});
-	if (open_turn(cpu))
-		open_turn(cpu)->end = origin.time;
+	if (cpu && !cpu->intervals.count && thread)
+		vector_push(&cpu->intervals, (struct sched_interval){0, UINT64_MAX, thread});
+	if (open_interval(cpu))
+		open_interval(cpu)->end = origin.time;
 	if (thread && !thread->exited && !open_absence(thread))
 		vector_push(&thread->off_cpu, (struct interval){origin.time, UINT64_MAX});
 }
@@ -191,50 +191,49 @@ void history_trace_start(struct history *history, struct origin origin)
 {
 	struct thread *thread = history_thread(history, origin);
 	thread->starts_trace = true;
-	begin_turn(history, origin, thread);
+	begin_interval(history, origin, thread);
 }
 
 /* Viewers tell threads by their ids alone, and take 0 for "none". Linux's ids stay below the step. */
-static int32_t unused_id(struct catalog *catalog, int32_t id, bool is_thread)
+static int32_t unused_id(struct recording_set *set, int32_t id, bool is_thread)
 {
 	enum { STEP = 10 * 1000 * 1000, LAST_STEP = 200 };
 	uint64_t base = (uint64_t)MAX(id, 0) % STEP;
-	uint64_t step = map_put(&catalog->shown_ids, base, is_thread)->value++ + (base == 0);
+	uint64_t step = map_put(&set->shown_ids, base, is_thread)->value++ + (base == 0);
 	if (step < LAST_STEP)
 		return (int32_t)(base + step * STEP);
-	return (int32_t)((uint64_t)LAST_STEP * STEP + map_put(&catalog->shown_ids, STEP, is_thread)->value++);
+	return (int32_t)((uint64_t)LAST_STEP * STEP + map_put(&set->shown_ids, STEP, is_thread)->value++);
 }
 
-static void complete_thread(struct catalog *catalog, struct thread *thread)
+static void complete_thread(struct recording_set *set, struct thread *thread)
 {
-	thread->shown_tid = unused_id(catalog, thread->tid, true);
+	thread->shown_tid = unused_id(set, thread->tid, true);
 	if (thread->names.count)
 		return;
 	AUTO_FREE char *name = thread->tid ? format_text(":%d", thread->tid) : copy_text("swapper");
-	vector_push(&thread->names, (struct thread_name){0, names_intern_text(&catalog->names, name)});
+	vector_push(&thread->names, (struct thread_name){0, names_intern_text(&set->names, name)});
 }
 
 /* A thread's end is not always followed by a switch record. */
-static void end_turns_at_exit(struct cpu *cpu)
+static void end_intervals_at_exit(struct cpu *cpu)
 {
-	for (size_t i = 0; i + 1 < cpu->turns.count; i++) {
-		struct turn *turn = &cpu->turns.at[i];
-		if (turn->thread->exited > turn->start && turn->end == turn[1].start)
-			turn->end = MIN(turn->end, turn->thread->exited);
+	for (size_t i = 0; i + 1 < cpu->intervals.count; i++) {
+		struct sched_interval *interval = &cpu->intervals.at[i];
+		if (interval->thread->exited > interval->start && interval->end == interval[1].start)
+			interval->end = MIN(interval->end, interval->thread->exited);
 	}
 }
 
 void history_finish(struct history *history)
 {
-	struct catalog *catalog = history->catalog;
-	for (size_t i = history->first_thread; i < catalog->threads.count; i++)
-		complete_thread(catalog, catalog->threads.at[i]);
-	for (size_t i = history->first_process; i < catalog->processes.count; i++)
-		catalog->processes.at[i]->shown_pid =
-			unused_id(catalog, catalog->processes.at[i]->pid, false);
-	for (size_t i = history->first_space; i < catalog->spaces.count; i++)
-		address_space_index(catalog->spaces.at[i]);
+	struct recording_set *set = history->set;
+	for (size_t i = history->first_thread; i < set->threads.count; i++)
+		complete_thread(set, set->threads.at[i]);
+	for (size_t i = history->first_process; i < set->processes.count; i++)
+		set->processes.at[i]->shown_pid = unused_id(set, set->processes.at[i]->pid, false);
+	for (size_t i = history->first_space; i < set->spaces.count; i++)
+		address_space_index(set->spaces.at[i]);
 	vector_each (cpu, &history->recording->cpus)
-		end_turns_at_exit(cpu);
+		end_intervals_at_exit(cpu);
 	map_free(&history->processes_by_pid);
 }

@@ -1,8 +1,8 @@
 #include "recording/recording.h"
 
-void catalog_init(struct catalog *catalog, struct programs *programs, struct warnings *warnings)
+void recording_set_init(struct recording_set *set, struct programs *programs, struct warnings *warnings)
 {
-	*catalog = (struct catalog){.programs = programs, .warnings = warnings};
+	*set = (struct recording_set){.programs = programs, .warnings = warnings};
 }
 
 static void free_recording(struct recording *recording)
@@ -14,65 +14,65 @@ static void free_recording(struct recording *recording)
 	vector_free(&recording->streams);
 	patches_free(&recording->patches);
 	vector_each (cpu, &recording->cpus)
-		vector_free(&cpu->turns);
+		vector_free(&cpu->intervals);
 	vector_free(&recording->cpus);
 	map_free(&recording->threads_by_id);
 	free(recording->name);
 	free(recording);
 }
 
-void catalog_deinit(struct catalog *catalog)
+void recording_set_deinit(struct recording_set *set)
 {
-	vector_each (recording, &catalog->recordings)
+	vector_each (recording, &set->recordings)
 		free_recording(*recording);
-	vector_each (thread, &catalog->threads)
+	vector_each (thread, &set->threads)
 		thread_free(*thread);
-	vector_each (process, &catalog->processes)
+	vector_each (process, &set->processes)
 		free(*process);
-	vector_each (space, &catalog->spaces)
+	vector_each (space, &set->spaces)
 		address_space_free(*space);
-	vector_free(&catalog->recordings);
-	vector_free(&catalog->threads);
-	vector_free(&catalog->processes);
-	vector_free(&catalog->spaces);
-	vector_free(&catalog->sampled_events);
-	map_free(&catalog->shown_ids);
-	map_free(&catalog->events_by_name);
-	names_free(&catalog->names);
+	vector_free(&set->recordings);
+	vector_free(&set->threads);
+	vector_free(&set->processes);
+	vector_free(&set->spaces);
+	vector_free(&set->sampled_events);
+	map_free(&set->shown_ids);
+	map_free(&set->events_by_name);
+	names_free(&set->names);
 }
 
-uint32_t catalog_add_event(struct catalog *catalog, struct sampled_event event)
+uint32_t recording_set_add_event(struct recording_set *set, struct sampled_event event)
 {
-	event.name = names_intern_text(&catalog->names, event.name);
-	struct map_entry *entry = map_put(&catalog->events_by_name, (uintptr_t)event.name, 0);
+	event.name = names_intern_text(&set->names, event.name);
+	struct map_entry *entry = map_put(&set->events_by_name, (uintptr_t)event.name, 0);
 	if (entry->value) {
-		catalog->sampled_events.at[entry->value - 1].sample_count += event.sample_count;
+		set->sampled_events.at[entry->value - 1].sample_count += event.sample_count;
 	} else {
-		vector_push(&catalog->sampled_events, event);
-		entry->value = catalog->sampled_events.count;
+		vector_push(&set->sampled_events, event);
+		entry->value = set->sampled_events.count;
 	}
 	return (uint32_t)entry->value - 1;
 }
 
-bool catalog_has_trace(const struct catalog *catalog)
+bool recording_set_has_trace(const struct recording_set *set)
 {
-	vector_each (recording, &catalog->recordings)
+	vector_each (recording, &set->recordings)
 		if (recording_has_trace(*recording))
 			return true;
 	return false;
 }
 
-bool catalog_has_instructions(const struct catalog *catalog)
+bool recording_set_has_instructions(const struct recording_set *set)
 {
-	vector_each (recording, &catalog->recordings)
+	vector_each (recording, &set->recordings)
 		if ((*recording)->streams.count && (*recording)->trace.has_tnt)
 			return true;
 	return false;
 }
 
-const struct recording *catalog_heap_profile(const struct catalog *catalog)
+const struct recording *recording_set_heap_profile(const struct recording_set *set)
 {
-	vector_each (recording, &catalog->recordings)
+	vector_each (recording, &set->recordings)
 		if ((*recording)->allocations)
 			return *recording;
 	return NULL;
@@ -83,16 +83,18 @@ struct thread *recording_thread(const struct recording *recording, int32_t tid, 
 	struct thread *thread =
 		map_get_pointer(&recording->threads_by_id, (uint32_t)tid, tid ? 0 : (uint32_t)cpu);
 	while (thread && thread->earlier && time < thread->born)
-		thread = time < thread->leap->born ? thread->leap : thread->earlier;
+		thread = time < thread->skip->born ? thread->skip : thread->earlier;
 	return thread;
 }
 
-const struct turn *recording_turn(const struct recording *recording, int32_t cpu, uint64_t time)
+const struct sched_interval *recording_sched_interval(const struct recording *recording, int32_t cpu,
+						      uint64_t time)
 {
-	if (cpu < 0 || (size_t)cpu >= recording->cpus.count || !recording->cpus.at[cpu].turns.count)
+	if (cpu < 0 || (size_t)cpu >= recording->cpus.count || !recording->cpus.at[cpu].intervals.count)
 		return NULL;
-	const struct turn *turns = recording->cpus.at[cpu].turns.at;
-	return &turns[count_while(i, recording->cpus.at[cpu].turns.count - 1, turns[i].end <= time)];
+	const struct sched_interval *intervals = recording->cpus.at[cpu].intervals.at;
+	return &intervals[count_while(i, recording->cpus.at[cpu].intervals.count - 1,
+				      intervals[i].end <= time)];
 }
 
 const struct mapping *thread_mapping(const struct thread *thread, uint64_t time, uint64_t address)

@@ -1,5 +1,6 @@
-/* What the readers found. A recording is one run of a profiler, and the catalog holds all the recordings
- * of a conversion. builder.h makes them; after that they do not change, and are safe for threads. */
+/* What the readers found. A recording is one run of a profiler, and the recording set holds all the
+ * recordings of a conversion. builder.h makes them; after that they do not change, and are safe for threads.
+ */
 #pragma once
 
 #include "recording/patches.h"
@@ -8,16 +9,16 @@
 #include "recording/trace_stream.h"
 
 /* A thread's time on a CPU. */
-struct turn {
+struct sched_interval {
 	uint64_t start, end;
 	struct thread *thread;
 };
 
 struct cpu {
-	VECTOR(struct turn) turns; /* in order */
+	VECTOR(struct sched_interval) intervals; /* in order */
 };
 
-/* Where a recording was made. What is unknown is zero; strings are interned in the catalog. */
+/* Where a recording was made. What is unknown is zero; strings are interned in the recording set. */
 struct machine {
 	enum architecture architecture;
 	struct recorded_system system;
@@ -26,7 +27,7 @@ struct machine {
 struct allocations;
 
 struct recording {
-	struct catalog *catalog;
+	struct recording_set *set;
 	char *name;		  /* of its first file, for messages */
 	struct map threads_by_id; /* the last one of each tid; each CPU has an idle thread 0 of its own */
 	VECTOR(struct cpu) cpus;
@@ -45,7 +46,7 @@ struct recording {
 	struct patches patches;
 };
 
-struct catalog {
+struct recording_set {
 	struct programs *programs;
 	struct warnings *warnings;
 	bool shows_stubs; /* for readers of text, which make transfers themselves */
@@ -60,11 +61,11 @@ struct catalog {
 	uint64_t written; /* when the last input was, by modified_at() */
 };
 
-void catalog_init(struct catalog *, struct programs *, struct warnings *);
-void catalog_deinit(struct catalog *);
+void recording_set_init(struct recording_set *, struct programs *, struct warnings *);
+void recording_set_deinit(struct recording_set *);
 
 /* The index of the event of that name, which is added if it is new. Its count adds to the known one's. */
-uint32_t catalog_add_event(struct catalog *, struct sampled_event);
+uint32_t recording_set_add_event(struct recording_set *, struct sampled_event);
 
 /* Intel PT, or the text that perf made of it. */
 static inline bool recording_has_trace(const struct recording *recording)
@@ -72,20 +73,20 @@ static inline bool recording_has_trace(const struct recording *recording)
 	return recording->streams.count || recording->source.read_transfers;
 }
 
-bool catalog_has_trace(const struct catalog *);
+bool recording_set_has_trace(const struct recording_set *);
 
 /* Packets with every branch: neither text, nor a trace without TNT. */
-bool catalog_has_instructions(const struct catalog *);
+bool recording_set_has_instructions(const struct recording_set *);
 
 /* The first recording that is one, or NULL. */
-const struct recording *catalog_heap_profile(const struct catalog *);
+const struct recording *recording_set_heap_profile(const struct recording_set *);
 
 /* The thread that had `tid` at `time`, or NULL. `cpu` tells the idle threads apart, and may be -1. */
 struct thread *recording_thread(const struct recording *, int32_t tid, int32_t cpu, uint64_t time);
 
 /* The turn that `cpu` was in at `time`, or NULL if it had none. Between turns it is the next one,
  * since the trace's clock lags. */
-const struct turn *recording_turn(const struct recording *, int32_t cpu, uint64_t time);
+const struct sched_interval *recording_sched_interval(const struct recording *, int32_t cpu, uint64_t time);
 
 /* The mapping that `thread` saw at `address`, the kernel's included, or NULL. */
 const struct mapping *thread_mapping(const struct thread *, uint64_t time, uint64_t address);

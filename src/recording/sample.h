@@ -13,7 +13,7 @@ struct sampled_event {
 	bool is_tracepoint;    /* or a probe: each sample is a thing that happened */
 };
 
-/* A frame of text, where perf has done the naming. Its strings are interned in the catalog. */
+/* A frame of text, where perf has done the naming. Its strings are interned in the recording set. */
 struct named_frame {
 	uint64_t address;
 	const char *symbol;	 /* without its offset; NULL if unknown */
@@ -43,7 +43,7 @@ struct sample {
 	uint64_t time; /* 0 if the recording has none */
 	const struct thread *thread;
 	int32_t cpu;	/* -1 if unknown */
-	uint32_t event; /* in the catalog's sampled_events */
+	uint32_t event; /* in the recording set's sampled_events */
 	uint64_t period;
 	bool is_group_member; /* a further event of a group read: a period, but no record of its own */
 	bool is_in_kernel, is_in_guest;

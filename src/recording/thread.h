@@ -6,9 +6,9 @@
 struct recording;
 
 struct process {
-	uint32_t index; /* unique in the catalog */
+	uint32_t index; /* unique in the recording set */
 	int32_t pid;
-	int32_t shown_pid; /* the pid, changed only if another process in the catalog has it */
+	int32_t shown_pid; /* the pid, changed only if another process in the recording set has it */
 	struct thread *first_thread;
 	struct address_space *space; /* its last */
 };
@@ -23,13 +23,13 @@ struct thread_name {
 };
 
 struct thread {
-	uint32_t index; /* in the catalog */
+	uint32_t index; /* in the recording set */
 	int32_t tid;
 	int32_t shown_tid; /* like shown_pid */
 	struct process *process;
 	const struct recording *recording;
 	struct thread *earlier; /* the thread that had this tid before */
-	struct thread *leap;	/* that, or one much earlier */
+	struct thread *skip;	/* that, or one much earlier */
 	uint32_t earlier_count;
 
 	struct thread *parent;		  /* who made it; NULL unless that was recorded */
@@ -41,7 +41,7 @@ struct thread {
 	bool starts_trace;		  /* tracing was started while it ran */
 };
 
-/* Interned in the catalog. A thread without a name is ":TID", as in perf. */
+/* Interned in the recording set. A thread without a name is ":TID", as in perf. */
 const char *thread_name_at(const struct thread *, uint64_t time);
 
 static inline const char *thread_name(const struct thread *thread)

@@ -2,7 +2,7 @@
  * decoded text; stack/ takes them without knowing which. */
 #pragma once
 
-#include "image/function.h"
+#include "symbols/function.h"
 
 struct thread;
 
@@ -21,9 +21,9 @@ enum transfer_kind {
 	TRANSFER_SYNC,	     /* the position is stated again; news only at the start or after a gap */
 	TRANSFER_GAP,	     /* the trace is lost until the next RESUME or SYNC; `detail` is a gap_cause */
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
-	TRANSFER_PROBE,	     /* someone wants to see the stack here; `address` is the index of its leg */
-	TRANSFER_INLINED,    /* `inlined` are the inlined functions that run from here on */
-	TRANSFER_CODE,	     /* for a listing: code ran straight from `address`, in code_mode `detail` */
+	TRANSFER_PROBE, /* someone wants to see the stack here; `address` is the index of its branch range */
+	TRANSFER_INLINED,     /* `inlined` are the inlined functions that run from here on */
+	TRANSFER_CODE,	      /* for a listing: code ran straight from `address`, in code_mode `detail` */
 	TRANSFER_PAYLOAD_BIT, /* of an emulated PTWRITE, in `address`; `detail` is set for the first of 64 */
 	TRANSFER_MARK,	      /* `detail` is a mark_kind, and `address` its value */
 };
@@ -31,7 +31,7 @@ enum transfer_kind {
 enum transfer_flag {
 	TO_FUNCTION_START = 1 << 0,
 	TO_STUB = 1 << 1,	      /* to a function that is not to be shown */
-	TO_SHAPELESS = 1 << 2,	      /* see FUNCTION_IS_SHAPELESS */
+	TO_NO_BOUNDS = 1 << 2,	      /* see FUNCTION_HAS_NO_BOUNDS */
 	TO_PROGRAM_ENTRY = 1 << 3,    /* the first instruction after an exec */
 	TO_SET_JUMP = 1 << 4,	      /* see FUNCTION_SETS_JUMP */
 	BY_DIRECT_JUMP = 1 << 5,      /* so the stack is the same */

@@ -27,11 +27,11 @@ static bool is_sporadic(const char *name)
 	return false;
 }
 
-const struct sampled_event *events_choose(const struct catalog *catalog, const char *wanted)
+const struct sampled_event *events_choose(const struct recording_set *set, const char *wanted)
 {
 	const struct sampled_event *best = NULL;
 	unsigned best_merit = 0;
-	vector_each (event, &catalog->sampled_events) {
+	vector_each (event, &set->sampled_events) {
 		unsigned merit;
 		if (!wanted)
 			merit = !event->sample_count ? 0 : event->is_tracepoint ? 1 : 2;
@@ -49,45 +49,45 @@ const struct sampled_event *events_choose(const struct catalog *catalog, const c
 	return best;
 }
 
-static void refuse(const struct catalog *catalog, const char *wanted, struct error *error)
+static void refuse(const struct recording_set *set, const char *wanted, struct error *error)
 {
 	AUTO_BUFFER struct buffer names = {0};
-	vector_each (event, &catalog->sampled_events)
+	vector_each (event, &set->sampled_events)
 		buffer_printf(&names, "%s%s", names.count ? ", " : "", event->name);
-	error_set(error, "%s: there is no event %s; %s%s", catalog->recordings.at[0]->name, wanted,
+	error_set(error, "%s: there is no event %s; %s%s", set->recordings.at[0]->name, wanted,
 		  names.count ? "give --event one of: " : "it holds no samples, so leave --event out",
 		  buffer_text(&names));
 }
 
-static size_t count_sampled(const struct catalog *catalog)
+static size_t count_sampled(const struct recording_set *set)
 {
 	size_t count = 0;
-	vector_each (event, &catalog->sampled_events)
+	vector_each (event, &set->sampled_events)
 		count += event->sample_count > 0;
 	return count;
 }
 
-bool events_are_all_main(const struct catalog *catalog, const char *wanted)
+bool events_are_all_main(const struct recording_set *set, const char *wanted)
 {
-	const struct sampled_event *chosen = events_choose(catalog, wanted);
-	return !wanted && chosen && chosen->is_tracepoint && count_sampled(catalog) > 1;
+	const struct sampled_event *chosen = events_choose(set, wanted);
+	return !wanted && chosen && chosen->is_tracepoint && count_sampled(set) > 1;
 }
 
-struct event_role *events_cast(const struct catalog *catalog, const char *wanted, struct error *error)
+struct event_role *events_cast(const struct recording_set *set, const char *wanted, struct error *error)
 {
-	const struct sampled_event *chosen = events_choose(catalog, wanted);
+	const struct sampled_event *chosen = events_choose(set, wanted);
 	if (wanted && !chosen) {
-		refuse(catalog, wanted, error);
+		refuse(set, wanted, error);
 		return NULL;
 	}
 	bool has_twins = chosen && !(wanted && strcmp(wanted, chosen->name) == 0);
-	bool are_all_main = events_are_all_main(catalog, wanted);
-	struct event_role *roles = allocate_zeroed(catalog->sampled_events.count + 1, sizeof *roles);
-	vector_each (event, &catalog->sampled_events) {
+	bool are_all_main = events_are_all_main(set, wanted);
+	struct event_role *roles = allocate_zeroed(set->sampled_events.count + 1, sizeof *roles);
+	vector_each (event, &set->sampled_events) {
 		bool is_main = event == chosen || (has_twins && strcmp(without_core_kind(event->name),
 								       without_core_kind(chosen->name)) == 0);
-		roles[event - catalog->sampled_events.at] = (struct event_role){
-			.name = function_named(&catalog->programs->functions, NULL, event->name,
+		roles[event - set->sampled_events.at] = (struct event_role){
+			.name = function_named(&set->programs->functions, NULL, event->name,
 					       strlen(event->name)),
 			.is_main = is_main || are_all_main,
 			.is_a_frame = are_all_main,

@@ -13,10 +13,10 @@ struct event_role {
 
 /* The event that `wanted` names, with or without its modifiers; for NULL the first that has samples,
  * tracepoints last. NULL if there is none. */
-const struct sampled_event *events_choose(const struct catalog *, const char *wanted);
+const struct sampled_event *events_choose(const struct recording_set *, const char *wanted);
 
 /* Several tracepoints, and nothing else to choose. */
-bool events_are_all_main(const struct catalog *, const char *wanted);
+bool events_are_all_main(const struct recording_set *, const char *wanted);
 
-/* One for each of the catalog's events, to be freed. NULL if there is no event `wanted`. */
-struct event_role *events_cast(const struct catalog *, const char *wanted, struct error *);
+/* One for each of the recording set's events, to be freed. NULL if there is no event `wanted`. */
+struct event_role *events_cast(const struct recording_set *, const char *wanted, struct error *);

@@ -21,7 +21,7 @@ static void collect(void *context, struct batch *batch)
 		struct overlay_lane *lane = lane_of(overlay, span->thread);
 		for (size_t i = 0; i < span->count; i++) {
 			vector_push(&lane->events, batch->events.at[span->first + i]);
-			batch_adopt_notes(&overlay->kept, &vector_last(&lane->events), batch);
+			batch_adopt_arguments(&overlay->kept, &vector_last(&lane->events), batch);
 		}
 	}
 }

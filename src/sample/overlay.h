@@ -3,12 +3,12 @@
  * samples next to a trace. */
 #pragma once
 
-#include "stack/timeline.h"
+#include "timeline/timeline.h"
 
 /* All zeros is an empty one. */
 struct overlay {
 	VECTOR(struct overlay_lane) lanes; /* by thread */
-	struct batch kept;		   /* only its notes */
+	struct batch kept;		   /* only its arguments */
 	struct timeline merged;
 };
 

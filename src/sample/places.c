@@ -1,6 +1,6 @@
 #include "sample/places.h"
 
-#include "image/inlines.h"
+#include "symbols/dwarf/inlines.h"
 
 enum { MOST_PLACES = 1 << 17 };
 

@@ -2,8 +2,8 @@
  * the answers are cached; a full cache starts afresh, which keeps memory flat. */
 #pragma once
 
-#include "image/unwind_rules.h"
 #include "recording/recording.h"
+#include "symbols/dwarf/unwind_rules.h"
 
 /* A place has room for at least so many functions, which lets them be copied without a loop. */
 enum { PLACE_ROOM = 8 };

@@ -10,7 +10,7 @@ struct queued_sample *sample_queue_add(struct sample_queue *queue, const struct 
 							    .order = queue->added++,
 							    .first_function = queue->functions.count,
 							    .depth = depth + role->is_a_frame,
-							    .notes = NULL});
+							    .arguments = NULL});
 	vector_reserve(&queue->functions, depth);
 	function_id *outermost = queue->functions.at + queue->functions.count;
 	for (size_t i = 0; i < depth; i++)
@@ -68,7 +68,7 @@ void sample_queue_drop(struct sample_queue *queue, size_t count)
 void sample_queue_free(struct sample_queue *queue)
 {
 	vector_each (sample, &queue->samples)
-		free(sample->notes);
+		free(sample->arguments);
 	vector_free(&queue->samples);
 	vector_free(&queue->functions);
 	vector_free(&queue->spare);

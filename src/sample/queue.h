@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sample/events.h"
-#include "stack/event.h"
+#include "timeline/event.h"
 
 struct queued_sample {
 	uint64_t time, period;
@@ -10,8 +10,8 @@ struct queued_sample {
 	const struct event_role *role;
 	uint64_t order;
 	size_t first_function, depth; /* in the queue's functions, outermost first; only of the main event */
-	struct note *notes; /* of a mark, and NULL for others; one block from malloc(), ended by a note
-			       without key */
+	struct argument *arguments;   /* of a mark, and NULL for others; one block from malloc(), ended by a
+				 note   without key */
 };
 
 struct queued_functions {
@@ -26,14 +26,14 @@ struct sample_queue {
 	uint64_t added;
 };
 
-/* `stack` is innermost first. The caller may give the result a period and notes. */
+/* `stack` is innermost first. The caller may give the result a period and arguments. */
 struct queued_sample *sample_queue_add(struct sample_queue *, const struct sample *,
 				       const struct event_role *, const function_id *stack, size_t depth);
 
 /* Moves the samples up to `time` to the front, by thread and then time, and returns how many they are. */
 size_t sample_queue_sort(struct sample_queue *, uint64_t time);
 
-/* Drops the first `count`, whose notes someone has taken over. */
+/* Drops the first `count`, whose arguments someone has taken over. */
 void sample_queue_drop(struct sample_queue *, size_t count);
 void sample_queue_free(struct sample_queue *);
 

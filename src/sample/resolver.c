@@ -10,7 +10,7 @@ static function_id function_of_frame(struct resolver *resolver, const struct nam
 		return FUNCTION_UNKNOWN;
 	if (!frame->symbol)
 		return function_starting_at(resolver->functions, frame->program, frame->address, NULL,
-					    FUNCTION_IS_SHAPELESS);
+					    FUNCTION_HAS_NO_BOUNDS);
 	struct map_entry *entry =
 		map_put(&resolver->named_functions, (uintptr_t)frame->program, (uintptr_t)frame->symbol);
 	if (!entry->value)

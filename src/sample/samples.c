@@ -2,22 +2,22 @@
  * the reader says that no earlier one is to come, and goes to its thread's slicer. */
 #include "sample/samples.h"
 
-#include "sample/flaws.h"
-#include "sample/notes.h"
+#include "sample/arguments.h"
 #include "sample/resolver.h"
 #include "sample/slicer.h"
+#include "sample/stack_quality.h"
 
 /* Sizes of the queue. Past the second its older half goes out, whatever may still come. */
 enum { WORTH_SORTING = 1 << 20, LARGEST_QUEUE = 32 << 20 };
 
-struct pass {
-	const struct catalog *catalog;
+struct sample_pass {
+	const struct recording_set *set;
 	const struct event_role *roles;
 	bool selects_event; /* then a group read counts as a sample of that event */
-	struct tally *tally;
+	struct stats *stats;
 	const _Atomic bool *is_done;
 	struct resolver resolver;
-	struct flaws flaws;
+	struct stack_quality quality;
 	struct slicing slicing;
 	VECTOR(struct slicer) slicers; /* by thread */
 
@@ -28,11 +28,11 @@ struct pass {
 	uint64_t untimed_count;
 };
 
-static void release_up_to(struct pass *pass, uint64_t time)
+static void release_up_to(struct sample_pass *pass, uint64_t time)
 {
 	struct sample_queue *queue = &pass->queue;
 	size_t count = sample_queue_sort(queue, time);
-	tempo_learn(&pass->slicing.tempo, queue->samples.at, count);
+	period_estimate_learn(&pass->slicing.estimate, queue->samples.at, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct queued_sample *sample = &queue->samples.at[i];
 		slicer_take(&pass->slicers.at[sample->thread->index], &pass->slicing, *sample,
@@ -44,12 +44,12 @@ static void release_up_to(struct pass *pass, uint64_t time)
 
 static void settle(void *context, uint64_t time)
 {
-	struct pass *pass = context;
+	struct sample_pass *pass = context;
 	if (sample_queue_size(&pass->queue) >= pass->sort_at)
 		release_up_to(pass, time);
 }
 
-static void make_room(struct pass *pass)
+static void make_room(struct sample_pass *pass)
 {
 	uint64_t earliest = UINT64_MAX, latest = 0;
 	vector_each (sample, &pass->queue.samples) {
@@ -61,28 +61,30 @@ static void make_room(struct pass *pass)
 		release_up_to(pass, latest);
 }
 
-static void count_weight(struct pass *pass, const struct backtrace *backtrace, uint64_t weight)
+static void count_weight(struct sample_pass *pass, const struct backtrace *backtrace, uint64_t weight)
 {
-	struct tally *tally = pass->tally;
+	struct stats *stats = pass->stats;
 	function_id innermost = backtrace->functions.at[0];
-	vector_extend_to(&tally->weights, innermost + 1);
-	tally->weights.at[innermost] += weight;
-	tally->truncated_weight += backtrace->cut ? weight : 0;
-	flaws_count(&pass->flaws, backtrace, weight);
+	vector_extend_to(&stats->weights, innermost + 1);
+	stats->weights.at[innermost] += weight;
+	stats->truncated_weight += backtrace->cut ? weight : 0;
+	stack_quality_count(&pass->quality, backtrace, weight);
 }
 
-static bool is_mark(const struct pass *pass, const struct sample *sample, const struct event_role *role)
+static bool is_mark(const struct sample_pass *pass, const struct sample *sample,
+		    const struct event_role *role)
 {
 	return role->is_tracepoint ||
 	       (!pass->slicing.makes_slices && (role->is_main || !sample->is_group_member));
 }
 
-static bool needs_stack(const struct pass *pass, const struct sample *sample, const struct event_role *role)
+static bool needs_stack(const struct sample_pass *pass, const struct sample *sample,
+			const struct event_role *role)
 {
 	return role->is_main || is_mark(pass, sample, role);
 }
 
-static void enqueue(struct pass *pass, const struct sample *sample, const struct event_role *role)
+static void enqueue(struct sample_pass *pass, const struct sample *sample, const struct event_role *role)
 {
 	if (!needs_stack(pass, sample, role)) {
 		sample_queue_add(&pass->queue, sample, role, NULL, 0);
@@ -93,12 +95,12 @@ static void enqueue(struct pass *pass, const struct sample *sample, const struct
 							role->is_main ? backtrace->functions.count : 0);
 	queued->period = role->is_a_frame ? 1 : MAX(sample->period, 1);
 	if (is_mark(pass, sample, role))
-		queued->notes = notes_of_sample(sample, backtrace, pass->resolver.functions);
+		queued->arguments = arguments_of_sample(sample, backtrace, pass->resolver.functions);
 	if (role->is_main && pass->slicing.makes_slices)
 		count_weight(pass, backtrace, queued->period);
 }
 
-static bool is_selected(const struct pass *pass, const struct sample *sample)
+static bool is_selected(const struct sample_pass *pass, const struct sample *sample)
 {
 	const struct selection *selection = pass->slicing.selection;
 	return selection_has_moment(selection, sample->thread, sample->time) &&
@@ -107,13 +109,13 @@ static bool is_selected(const struct pass *pass, const struct sample *sample)
 
 static bool take(void *context, const struct sample *sample)
 {
-	struct pass *pass = context;
+	struct sample_pass *pass = context;
 	const struct event_role *role = &pass->roles[sample->event];
 	if (!is_selected(pass, sample))
 		return true;
 	if (role->is_counted) {
-		vector_extend_to(&pass->tally->samples, sample->event + 1);
-		pass->tally->samples.at[sample->event] += !sample->is_group_member || pass->selects_event;
+		vector_extend_to(&pass->stats->samples, sample->event + 1);
+		pass->stats->samples.at[sample->event] += !sample->is_group_member || pass->selects_event;
 	}
 	pass->has_main |= role->is_main;
 	pass->has_others |= !role->is_main;
@@ -126,19 +128,20 @@ static bool take(void *context, const struct sample *sample)
 
 static bool rehearse(void *context, const struct sample *sample)
 {
-	struct pass *pass = context;
+	struct sample_pass *pass = context;
 	const struct event_role *role = &pass->roles[sample->event];
 	if (is_selected(pass, sample) && needs_stack(pass, sample, role))
 		resolver_resolve(&pass->resolver, sample);
-	return running_kernel_is_coming(&pass->catalog->programs->running_kernel);
+	return running_kernel_is_coming(&pass->set->programs->running_kernel);
 }
 
 /* Rather than wait for the kernel's names, it loads the programs that the first samples will need. */
-static bool rehearse_without_kernel(struct pass *pass, const struct source *source, struct error *error)
+static bool rehearse_without_kernel(struct sample_pass *pass, const struct source *source,
+				    struct error *error)
 {
 	struct resolver *resolver = &pass->resolver;
 	if (resolver->stitches_lbr || /* which must meet each sample once */
-	    !running_kernel_is_coming(&pass->catalog->programs->running_kernel))
+	    !running_kernel_is_coming(&pass->set->programs->running_kernel))
 		return true;
 	resolver->places.ignores_kernel = true;
 	bool is_fine = source->read_samples(source->reader, (struct sample_sink){rehearse, settle, pass},
@@ -147,12 +150,12 @@ static bool rehearse_without_kernel(struct pass *pass, const struct source *sour
 	return is_fine;
 }
 
-static bool read_recording(struct pass *pass, const struct recording *recording, struct progress progress,
-			   struct error *error)
+static bool read_recording(struct sample_pass *pass, const struct recording *recording,
+			   struct progress progress, struct error *error)
 {
 	const struct source *source = &recording->source;
-	struct warnings *warnings = pass->catalog->warnings;
-	pass->slicing.tempo = (struct tempo){0};
+	struct warnings *warnings = pass->set->warnings;
+	pass->slicing.estimate = (struct period_estimate){0};
 	pass->sort_at = WORTH_SORTING;
 	pass->has_main = pass->has_others = false;
 	pass->untimed_count = 0;
@@ -162,32 +165,34 @@ static bool read_recording(struct pass *pass, const struct recording *recording,
 	release_up_to(pass, UINT64_MAX);
 	bool may_start_at_zero = recording->first_time; /* as with perf script --reltime */
 	if (pass->untimed_count > may_start_at_zero && !recording->allocations)
-		warn(warnings, "no_timestamps",
-		     "%s: samples have no times, so they are laid end to end, one period each; record with "
-		     "perf record -T, and keep the field time in text",
-		     recording->name);
+		warnings_add(
+			warnings, "no_timestamps",
+			"%s: samples have no times, so they are laid end to end, one period each; record with "
+			"perf record -T, and keep the field time in text",
+			recording->name);
 	if (pass->has_others && !pass->has_main && pass->slicing.makes_slices)
-		warn(warnings, "other_event",
-		     "%s: none of its samples are of the event that makes the slices and weights; choose another "
-		     "with --event NAME",
-		     recording->name);
+		warnings_add(
+			warnings, "other_event",
+			"%s: none of its samples are of the event that makes the slices and weights; choose another "
+			"with --event NAME",
+			recording->name);
 	return true;
 }
 
-static bool run(struct pass *pass, const struct sample_options *options, struct progress progress,
+static bool run(struct sample_pass *pass, const struct sample_options *options, struct progress progress,
 		struct error *error)
 {
-	const struct catalog *catalog = pass->catalog;
-	AUTO_FREE struct event_role *roles = events_cast(catalog, options->event, error);
+	const struct recording_set *set = pass->set;
+	AUTO_FREE struct event_role *roles = events_cast(set, options->event, error);
 	bool is_fine = roles;
 	pass->roles = roles;
 	pass->selects_event = options->event;
 	pass->slicing.selection = options->selection;
-	pass->resolver = (struct resolver){.functions = &catalog->programs->functions,
+	pass->resolver = (struct resolver){.functions = &set->programs->functions,
 					   .places = {.hides_inlined = options->hides_inlined},
 					   .stitches_lbr = options->stitches_lbr};
-	vector_extend_to(&pass->slicers, catalog->threads.count);
-	vector_each (recording, &catalog->recordings)
+	vector_extend_to(&pass->slicers, set->threads.count);
+	vector_each (recording, &set->recordings)
 		if (is_fine && (*recording)->source.read_samples &&
 		    (recording_has_trace(*recording) && !options->ignores_trace) !=
 			    pass->slicing.makes_slices)
@@ -195,31 +200,31 @@ static bool run(struct pass *pass, const struct sample_options *options, struct 
 
 	vector_each (slicer, &pass->slicers)
 		slicer_finish(slicer, &pass->slicing);
-	pass->tally->clamped_times += pass->slicing.clamped_times;
-	if (pass->flaws.whole)
-		flaws_warn(&pass->flaws, catalog);
+	pass->stats->clamped_times += pass->slicing.clamped_times;
+	if (pass->quality.whole)
+		stack_quality_warn(&pass->quality, set);
 	vector_free(&pass->slicers);
 	map_free(&pass->slicing.totals);
 	sample_queue_free(&pass->queue);
-	flaws_free(&pass->flaws);
+	stack_quality_free(&pass->quality);
 	resolver_free(&pass->resolver);
 	return is_fine;
 }
 
-bool samples_pass(const struct catalog *catalog, const struct sample_options *options,
-		  struct timeline *timeline, struct tally *tally, const _Atomic bool *is_done,
+bool samples_pass(const struct recording_set *set, const struct sample_options *options,
+		  struct timeline *timeline, struct stats *stats, const _Atomic bool *is_done,
 		  struct progress progress, struct error *error)
 {
-	struct pass pass = {.catalog = catalog,
-			    .tally = tally,
-			    .is_done = is_done,
-			    .slicing = {.timeline = timeline, .makes_slices = true}};
+	struct sample_pass pass = {.set = set,
+				   .stats = stats,
+				   .is_done = is_done,
+				   .slicing = {.timeline = timeline, .makes_slices = true}};
 	return run(&pass, options, progress, error);
 }
 
-bool samples_pass_traced(const struct catalog *catalog, const struct sample_options *options,
-			 struct timeline *timeline, struct tally *tally, struct error *error)
+bool samples_pass_traced(const struct recording_set *set, const struct sample_options *options,
+			 struct timeline *timeline, struct stats *stats, struct error *error)
 {
-	struct pass pass = {.catalog = catalog, .tally = tally, .slicing = {.timeline = timeline}};
+	struct sample_pass pass = {.set = set, .stats = stats, .slicing = {.timeline = timeline}};
 	return run(&pass, options, (struct progress){0}, error);
 }

@@ -4,8 +4,8 @@
 #include "base/progress.h"
 #include "recording/recording.h"
 #include "recording/selection.h"
-#include "recording/tally.h"
-#include "stack/timeline.h"
+#include "recording/stats.h"
+#include "timeline/timeline.h"
 
 struct sample_options {
 	const struct selection *selection;
@@ -16,10 +16,10 @@ struct sample_options {
 
 /* One pass over the samples of the recordings that have no trace; there may be several passes. It ends
  * early once `*is_done` is set. */
-bool samples_pass(const struct catalog *, const struct sample_options *, struct timeline *, struct tally *,
-		  const _Atomic bool *is_done, struct progress, struct error *);
+bool samples_pass(const struct recording_set *, const struct sample_options *, struct timeline *,
+		  struct stats *, const _Atomic bool *is_done, struct progress, struct error *);
 
 /* The same for the recordings that have a trace. That makes their slices, so their samples become marks,
  * for overlay.h to lay over them. */
-bool samples_pass_traced(const struct catalog *, const struct sample_options *, struct timeline *,
-			 struct tally *, struct error *);
+bool samples_pass_traced(const struct recording_set *, const struct sample_options *, struct timeline *,
+			 struct stats *, struct error *);

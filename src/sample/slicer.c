@@ -19,10 +19,10 @@ static void show_aside(struct slicer *slicer, struct slicing *slicing, const str
 	struct event event = {.time = sample->time,
 			      .function = sample->role->name,
 			      .depth = event_depth(slicer->open_count)};
-	if (sample->notes) {
+	if (sample->arguments) {
 		event.kind = EVENT_MARK;
-		batch_attach_notes(&timeline->batch, timeline_add(timeline, event), sample->notes);
-		free(sample->notes);
+		batch_attach_arguments(&timeline->batch, timeline_add(timeline, event), sample->arguments);
+		free(sample->arguments);
 		return;
 	}
 	struct map_entry *total = map_put(&slicing->totals, slicer->thread->index, sample->role->name);
@@ -157,8 +157,8 @@ void slicer_take(struct slicer *slicer, struct slicing *slicing, struct queued_s
 		 const function_id *stack)
 {
 	bool is_main = sample.role->is_main;
-	uint64_t duration = is_main ? tempo_duration(&slicing->tempo, &sample) : 0;
-	uint64_t reach = is_main ? tempo_reach(&slicing->tempo, &sample) : 0;
+	uint64_t duration = is_main ? period_estimate_duration(&slicing->estimate, &sample) : 0;
+	uint64_t reach = is_main ? period_estimate_reach(&slicing->estimate, &sample) : 0;
 	slicer->thread = sample.thread;
 	timeline_switch(slicing->timeline, sample.thread);
 	if (!sample.time) /* end to end */
@@ -179,7 +179,7 @@ void slicer_take(struct slicer *slicer, struct slicing *slicing, struct queued_s
 	slicer->reach = reach;
 	add_event(slicing->timeline, EVENT_SAMPLE, sample.time, stack[sample.depth - 1], slicer->open_count)
 		->value = sample.period;
-	if (sample.notes)
+	if (sample.arguments)
 		show_aside(slicer, slicing, &sample);
 }
 

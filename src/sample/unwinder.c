@@ -1,67 +1,67 @@
 #include "sample/unwinder.h"
 
-#include "sample/processor.h"
+#include "sample/dwarf_expression.h"
 
 enum { MOST_FRAMES = 1 << 14 }; /* more than perf's largest copy of a stack can hold */
 
-enum outcome { FOUND_CALLER, FOUND_END, FOUND_NOTHING };
+enum unwind_outcome { FOUND_CALLER, FOUND_END, FOUND_NOTHING };
 
 bool unwind_is_possible(const struct sample *sample)
 {
-	return processor_can_load(sample);
+	return dwarf_machine_can_load(sample);
 }
 
 /* A register that cannot be restored stays as it is: epilogues pop registers without saying so. */
-static enum outcome step_by_rule(struct processor *processor, const struct unwind_rule *rule)
+static enum unwind_outcome step_by_rule(struct dwarf_machine *machine, const struct unwind_rule *rule)
 {
-	const struct conventions *conventions = processor->conventions;
+	const struct conventions *conventions = machine->conventions;
 	uint64_t frame_address, values[UNWIND_REGISTERS];
 	if (rule->is_outermost)
 		return FOUND_END;
-	if (!processor_evaluate(processor, &rule->frame_address, 0, &frame_address))
+	if (!dwarf_machine_evaluate(machine, &rule->frame_address, 0, &frame_address))
 		return FOUND_NOTHING;
 	bool has_return_address = conventions->link_register;
 	for (size_t i = 0; i < rule->count; i++) {
 		const struct unwind_step *step = &rule->steps[i];
-		values[i] = processor->registers[step->target];
-		bool is_restored = processor_evaluate(processor, step, frame_address, &values[i]);
+		values[i] = machine->registers[step->target];
+		bool is_restored = dwarf_machine_evaluate(machine, step, frame_address, &values[i]);
 		if (step->target == rule->return_register)
 			has_return_address = is_restored;
 	}
-	processor->registers[conventions->stack_pointer] = frame_address;
+	machine->registers[conventions->stack_pointer] = frame_address;
 	for (size_t i = 0; i < rule->count; i++)
-		processor->registers[rule->steps[i].target] = values[i];
-	processor->registers[conventions->program_counter] = processor->registers[rule->return_register];
+		machine->registers[rule->steps[i].target] = values[i];
+	machine->registers[conventions->program_counter] = machine->registers[rule->return_register];
 	return has_return_address ? FOUND_CALLER : FOUND_NOTHING;
 }
 
 /* For code without rules, such as a JIT's. Wrong guesses end at an address that nothing maps. */
-static enum outcome step_by_frame_pointer(struct processor *processor)
+static enum unwind_outcome step_by_frame_pointer(struct dwarf_machine *machine)
 {
-	const struct conventions *conventions = processor->conventions;
-	uint64_t *registers = processor->registers, frame = registers[conventions->frame_pointer];
+	const struct conventions *conventions = machine->conventions;
+	uint64_t *registers = machine->registers, frame = registers[conventions->frame_pointer];
 	if (frame < registers[conventions->stack_pointer] || frame % conventions->word_size ||
-	    !processor_read(processor, frame, &registers[conventions->frame_pointer]) ||
-	    !processor_read(processor, frame + conventions->word_size,
-			    &registers[conventions->program_counter]))
+	    !dwarf_machine_read(machine, frame, &registers[conventions->frame_pointer]) ||
+	    !dwarf_machine_read(machine, frame + conventions->word_size,
+				&registers[conventions->program_counter]))
 		return FOUND_NOTHING;
 	registers[conventions->stack_pointer] = frame + 2 * conventions->word_size;
 	return FOUND_CALLER;
 }
 
 /* Linkers leave some PLT entries without rules. An entry has done nothing to the stack. */
-static enum outcome step_from_stub(struct processor *processor)
+static enum unwind_outcome step_from_stub(struct dwarf_machine *machine)
 {
-	const struct conventions *conventions = processor->conventions;
-	uint64_t *registers = processor->registers;
+	const struct conventions *conventions = machine->conventions;
+	uint64_t *registers = machine->registers;
 	if (conventions->link_register) {
 		registers[conventions->program_counter] = registers[conventions->link_register];
 		return FOUND_CALLER;
 	}
 	uint64_t top = registers[conventions->stack_pointer];
 	registers[conventions->stack_pointer] += conventions->word_size;
-	return processor_read(processor, top, &registers[conventions->program_counter]) ? FOUND_CALLER
-											: FOUND_NOTHING;
+	return dwarf_machine_read(machine, top, &registers[conventions->program_counter]) ? FOUND_CALLER
+											  : FOUND_NOTHING;
 }
 
 static bool is_stub(const struct place *place)
@@ -88,7 +88,7 @@ static const struct trampoline trampolines[] = {
 	{"\xb8\xad\x00\x00\x00\xcd\x80", 7, 8, 160, i386_slots},   /* and its rt_sigreturn */
 };
 
-static const struct trampoline *trampoline_at(const struct processor *processor, const struct place *place,
+static const struct trampoline *trampoline_at(const struct dwarf_machine *machine, const struct place *place,
 					      uint64_t back)
 {
 	if (!place->program || (place->program->kind != PROGRAM_VDSO && place->rule))
@@ -96,20 +96,20 @@ static const struct trampoline *trampoline_at(const struct processor *processor,
 	struct cursor bytes = program_bytes(place->program, place->address + back);
 	for (const struct trampoline *known = trampolines; known < trampolines + COUNT_OF(trampolines);
 	     known++)
-		if (known->program_counter == processor->conventions->program_counter &&
+		if (known->program_counter == machine->conventions->program_counter &&
 		    cursor_left(&bytes) >= known->code_size &&
 		    memcmp(bytes.at, known->code, known->code_size) == 0)
 			return known;
 	return NULL;
 }
 
-static enum outcome step_by_context(struct processor *processor, const struct trampoline *trampoline)
+static enum unwind_outcome step_by_context(struct dwarf_machine *machine, const struct trampoline *trampoline)
 {
-	uint64_t saved = processor->registers[processor->conventions->stack_pointer] + trampoline->context;
-	for (size_t i = 0; i <= processor->conventions->program_counter; i++) {
+	uint64_t saved = machine->registers[machine->conventions->stack_pointer] + trampoline->context;
+	for (size_t i = 0; i <= machine->conventions->program_counter; i++) {
 		size_t slot = trampoline->slots ? (size_t)trampoline->slots[i] : i;
-		if (!processor_read(processor, saved + slot * processor->conventions->word_size,
-				    &processor->registers[i]))
+		if (!dwarf_machine_read(machine, saved + slot * machine->conventions->word_size,
+					&machine->registers[i]))
 			return FOUND_NOTHING;
 	}
 	return FOUND_CALLER;
@@ -125,20 +125,20 @@ static bool is_program_entry(const struct place *place)
 }
 
 /* Moves the processor to the caller. `*back` is 1 where its program counter is a return address. */
-static enum outcome step(struct processor *processor, struct place *place, uint64_t *back)
+static enum unwind_outcome step(struct dwarf_machine *machine, struct place *place, uint64_t *back)
 {
 	const struct unwind_rule *rule = place_rule(place);
-	const struct trampoline *trampoline = trampoline_at(processor, place, *back);
+	const struct trampoline *trampoline = trampoline_at(machine, place, *back);
 	if (trampoline) {
 		*back = 0;
-		return step_by_context(processor, trampoline);
+		return step_by_context(machine, trampoline);
 	}
 	*back = !(rule && rule->is_signal_frame);
 	if (rule)
-		return step_by_rule(processor, rule);
+		return step_by_rule(machine, rule);
 	if (is_stub(place))
-		return step_from_stub(processor);
-	return is_program_entry(place) ? FOUND_END : step_by_frame_pointer(processor);
+		return step_from_stub(machine);
+	return is_program_entry(place) ? FOUND_END : step_by_frame_pointer(machine);
 }
 
 /* Halfway through an exec, the registers are still those of the program before, whose stack is gone. */
@@ -150,11 +150,11 @@ static bool is_left_from_exec(const struct sample *sample)
 
 void unwind(struct places *places, const struct sample *sample, struct backtrace *backtrace)
 {
-	struct processor processor;
-	processor_load(&processor, sample);
-	const struct conventions *conventions = processor.conventions;
-	const uint64_t *counter = &processor.registers[conventions->program_counter];
-	const uint64_t *stack_pointer = &processor.registers[conventions->stack_pointer];
+	struct dwarf_machine machine;
+	dwarf_machine_load(&machine, sample);
+	const struct conventions *conventions = machine.conventions;
+	const uint64_t *counter = &machine.registers[conventions->program_counter];
+	const uint64_t *stack_pointer = &machine.registers[conventions->stack_pointer];
 	struct place *place = places_find(places, *counter & conventions->code_mask, false);
 	uint64_t back = 0;
 	if (!place->program && is_left_from_exec(sample))
@@ -162,8 +162,8 @@ void unwind(struct places *places, const struct sample *sample, struct backtrace
 	for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
 		uint64_t callee = *counter, callee_stack = *stack_pointer;
 		backtrace_add(backtrace, place);
-		processor.has_read_past_stack = false;
-		enum outcome outcome = step(&processor, place, &back);
+		machine.has_read_past_stack = false;
+		enum unwind_outcome outcome = step(&machine, place, &back);
 		if (outcome == FOUND_END || (outcome == FOUND_CALLER && !*counter && place->rule))
 			return;
 		if (outcome == FOUND_NOTHING || (*counter == callee && *stack_pointer == callee_stack))
@@ -173,7 +173,7 @@ void unwind(struct places *places, const struct sample *sample, struct backtrace
 			break;
 		place = caller;
 	}
-	bool lacks_stack = processor.has_read_past_stack && sample->user_stack_is_full && place->rule;
+	bool lacks_stack = machine.has_read_past_stack && sample->user_stack_is_full && place->rule;
 	backtrace->cut = lacks_stack ? CUT_BY_STACK_SIZE : CUT_BY_MISSING_RULE;
 }
 

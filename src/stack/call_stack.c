@@ -11,7 +11,7 @@ void frames_copy(struct frames *to, const struct frames *from)
 	to->count = 0;
 	vector_append(to, from->at, from->count);
 	to->is_first = from->is_first;
-	to->is_loose = from->is_loose;
+	to->is_unanchored = from->is_unanchored;
 }
 
 static void emit(struct call_stack *stack, enum event_kind kind, function_id function, unsigned flags)
@@ -104,5 +104,5 @@ void call_stack_switch(struct call_stack *stack, const struct frames *other, siz
 		call_stack_push(stack, frame, EVENT_IS_NO_CALL);
 	}
 	stack->frames.is_first = other->is_first;
-	stack->frames.is_loose = other->is_loose;
+	stack->frames.is_unanchored = other->is_unanchored;
 }

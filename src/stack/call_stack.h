@@ -1,7 +1,7 @@
 /* The call stack of one traced thread. Every change to it becomes timeline events. */
 #pragma once
 
-#include "stack/timeline.h"
+#include "timeline/timeline.h"
 
 enum frame_flag {
 	FRAME_IS_HIDDEN = 1 << 0, /* a stub, until it jumps to the real callee */
@@ -24,8 +24,8 @@ struct frame {
 struct frames {
 	struct frame *at; /* outermost first */
 	size_t count, capacity;
-	bool is_first; /* the stack that the thread was found on, whose outer frames may be unknown */
-	bool is_loose; /* begun after a gap, and not yet tied to any stack known before */
+	bool is_first;	    /* the stack that the thread was found on, whose outer frames may be unknown */
+	bool is_unanchored; /* begun after a gap, and not yet tied to any stack known before */
 };
 
 static inline uint16_t set_jump_bit(uint64_t address)

@@ -27,7 +27,7 @@ static ALWAYS_INLINE bool is_plain_jump(const struct frame *top, const struct tr
 
 static ALWAYS_INLINE uint8_t flags_of_jump(const struct transfer *transfer)
 {
-	return transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS) ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL;
+	return transfer->flags & (TO_FUNCTION_START | TO_NO_BOUNDS) ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL;
 }
 
 /* Takes plain calls, jumps and matching returns for as long as they come. This loop is the serial part
@@ -81,7 +81,7 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 _Static_assert(TRANSFER_CALL == 0 && TRANSFER_RETURN == 1 && EVENT_ENTER == 0 && EVENT_LEAVE == 1,
 	       "follow_plain() computes with these");
 
-static void note_set_jump(struct call_stack *stack, const struct transfer *transfer)
+static void remember_set_jump(struct call_stack *stack, const struct transfer *transfer)
 {
 	struct frame *top = call_stack_top(stack);
 	if (!(transfer->flags & TO_SET_JUMP) || stack->frames.count < 2)
@@ -94,10 +94,11 @@ static void take_call(struct tracker *tracker, const struct transfer *transfer, 
 {
 	tracker_advance(tracker, transfer);
 	call_stack_push(&tracker->stack, frame_for(transfer, transfer->address, frame_flags), 0);
-	note_set_jump(&tracker->stack, transfer);
+	remember_set_jump(&tracker->stack, transfer);
 }
 
-static bool take_return(struct tracker *tracker, const struct transfer *transfer, struct future future)
+static bool take_return(struct tracker *tracker, const struct transfer *transfer,
+			struct upcoming_transfers upcoming)
 {
 	struct call_stack *stack = &tracker->stack;
 	struct frame *top = call_stack_top(stack);
@@ -112,18 +113,19 @@ static bool take_return(struct tracker *tracker, const struct transfer *transfer
 		return true;
 	}
 	bool is_to_untraced_caller =
-		!top->return_address && future.next < future.end &&
-		(future.next->kind == TRANSFER_GAP || future.next->kind == TRANSFER_PAUSE);
+		!top->return_address && upcoming.next < upcoming.end &&
+		(upcoming.next->kind == TRANSFER_GAP || upcoming.next->kind == TRANSFER_PAUSE);
 	if (is_on_same_stack && stack->frames.count > 1 &&
 	    (returns_to(top, transfer->address, tracker->slack) || is_to_untraced_caller)) {
 		tracker_advance(tracker, transfer);
 		call_stack_unwind(stack, stack->frames.count - 1, false);
 		return true;
 	}
-	return land(tracker, transfer, future, tracker_advance);
+	return landing_resolve(tracker, transfer, upcoming, tracker_advance);
 }
 
-static bool take_jump(struct tracker *tracker, const struct transfer *transfer, struct future future)
+static bool take_jump(struct tracker *tracker, const struct transfer *transfer,
+		      struct upcoming_transfers upcoming)
 {
 	struct call_stack *stack = &tracker->stack;
 	const struct frame *top = call_stack_top(stack);
@@ -134,12 +136,12 @@ static bool take_jump(struct tracker *tracker, const struct transfer *transfer, 
 		(!(top->flags & FRAME_LOADED_STACK) &&
 		 (is_to_start || !is_elsewhere || transfer->flags & TO_STUB || top->flags & FRAME_IS_HIDDEN));
 	if (!is_plain)
-		return land(tracker, transfer, future, tracker_advance);
+		return landing_resolve(tracker, transfer, upcoming, tracker_advance);
 
 	tracker_advance(tracker, transfer);
 	if (is_elsewhere && !(transfer->flags & TO_STUB)) {
 		call_stack_replace(stack, transfer->function, flags_of_jump(transfer));
-		note_set_jump(stack, transfer);
+		remember_set_jump(stack, transfer);
 	}
 	return true;
 }
@@ -152,14 +154,15 @@ static void take_probe(struct tracker *tracker, const struct transfer *transfer)
 		probes->see(probes->context, tracker->thread, transfer->time, &tracker->stack.frames);
 }
 
-static bool follow_running(struct tracker *tracker, const struct transfer *transfer, struct future future)
+static bool follow_running(struct tracker *tracker, const struct transfer *transfer,
+			   struct upcoming_transfers upcoming)
 {
 	switch (transfer->kind) {
 	case TRANSFER_CALL: take_call(tracker, transfer, 0); return true;
-	case TRANSFER_RETURN: return take_return(tracker, transfer, future);
-	case TRANSFER_JUMP: return take_jump(tracker, transfer, future);
+	case TRANSFER_RETURN: return take_return(tracker, transfer, upcoming);
+	case TRANSFER_JUMP: return take_jump(tracker, transfer, upcoming);
 	case TRANSFER_ENTER: take_call(tracker, transfer, FRAME_ENTERED_KERNEL); return true;
-	case TRANSFER_EXIT: return take_kernel_exit(tracker, transfer, future);
+	case TRANSFER_EXIT: return take_kernel_exit(tracker, transfer, upcoming);
 	case TRANSFER_PAUSE: take_pause(tracker, transfer); return true;
 	case TRANSFER_INLINED:
 		tracker_advance(tracker, transfer);
@@ -170,18 +173,19 @@ static bool follow_running(struct tracker *tracker, const struct transfer *trans
 	}
 }
 
-static bool follow_any(struct tracker *tracker, const struct transfer *transfer, struct future future)
+static bool follow_any(struct tracker *tracker, const struct transfer *transfer,
+		       struct upcoming_transfers upcoming)
 {
 	switch (transfer->kind) {
 	case TRANSFER_RESUME:
-	case TRANSFER_SYNC: return take_resume(tracker, transfer, future);
+	case TRANSFER_SYNC: return take_resume(tracker, transfer, upcoming);
 	case TRANSFER_GAP: take_gap(tracker, transfer); return true;
 	case TRANSFER_PROBE: take_probe(tracker, transfer); return true;
 	case TRANSFER_CODE: take_code(tracker, transfer); return true;
 	case TRANSFER_PAYLOAD_BIT: take_payload_bit(tracker, transfer); return true;
 	case TRANSFER_HOLE: end_tracking(tracker); return true;
 	case TRANSFER_MARK: take_mark(tracker, transfer); return true;
-	default: return tracker->state != TRACKER_RUNNING || follow_running(tracker, transfer, future);
+	default: return tracker->state != TRACKER_RUNNING || follow_running(tracker, transfer, upcoming);
 	}
 }
 
@@ -193,7 +197,7 @@ size_t follow_transfers(struct tracker *tracker, const struct transfer *transfer
 		if (tracker->state == TRACKER_RUNNING &&
 		    (transfer = follow_plain(&tracker->stack, transfer, end)) == end)
 			break;
-		if (!follow_any(tracker, transfer, (struct future){transfer + 1, end, are_all}))
+		if (!follow_any(tracker, transfer, (struct upcoming_transfers){transfer + 1, end, are_all}))
 			break;
 		transfer++;
 	}

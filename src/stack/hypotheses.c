@@ -2,11 +2,11 @@
 
 enum { MOST_HYPOTHESES = 8 };
 
-/* A loose stack takes the place of one with the same root, so that a burst of gaps does not push out all
+/* A unanchored stack takes the place of one with the same root, so that a burst of gaps does not push out all
  * others. */
 void hypotheses_add(struct hypotheses *hypotheses, const struct frames *frames)
 {
-	if (!frames->is_loose)
+	if (!frames->is_unanchored)
 		hypotheses_free(hypotheses);
 	size_t first = MIN(hypotheses->count, 1), outdated = first;
 	while (outdated < MIN(hypotheses->count, MOST_HYPOTHESES - 1) &&

@@ -1,7 +1,7 @@
 /* PT shows no stack pointer, so the frame that control lands in has to be worked out. An exception's is given
  * by the program's call-site tables. For all else, each frame that the target could belong to, on this stack
- * or a parked one, is a candidate, and the returns that follow rule them out one by one. If several are left,
- * the likeliest wins and the result is marked as inferred. */
+ * or a suspended one, is a candidate, and the returns that follow rule them out one by one. If several are
+ * left, the likeliest wins and the result is marked as inferred. */
 #include "stack/landing.h"
 
 #include "recording/recording.h"
@@ -11,19 +11,19 @@ enum { MOST_CANDIDATES = 4096 };
 
 /* Why a frame is a candidate, the likeliest last. */
 enum reason {
-	BY_TAIL_CALL,	    /* the innermost frame goes on, in another function */
-	BY_FUNCTION,	    /* it is in the target's function */
-	BY_PARKED_FUNCTION, /* likewise, and a fiber stopped in it or called setjmp() from it */
-	BY_RETURN_ADDRESS,  /* its callee would return to the target */
-	BY_PARKED_RETURN,   /* likewise, and that callee switched stacks */
-	BY_USED_SET_JUMP,   /* setjmp() returned to the target in it, and so has a longjmp() */
+	BY_TAIL_CALL,	       /* the innermost frame goes on, in another function */
+	BY_FUNCTION,	       /* it is in the target's function */
+	BY_SUSPENDED_FUNCTION, /* likewise, and a fiber stopped in it or called setjmp() from it */
+	BY_RETURN_ADDRESS,     /* its callee would return to the target */
+	BY_SUSPENDED_RETURN,   /* likewise, and that callee switched stacks */
+	BY_USED_SET_JUMP,      /* setjmp() returned to the target in it, and so has a longjmp() */
 	BY_SET_JUMP, /* the same with none yet: under recursion, a handler that throws means an outer one */
 };
 
 struct candidate {
 	const struct frames *frames;
 	size_t index;
-	size_t parked; /* the stack's place in the parking, if it is there */
+	size_t suspended; /* the stack's place in the parking, if it is there */
 	enum reason reason;
 };
 
@@ -53,15 +53,15 @@ static bool lands_exception(struct tracker *tracker, const struct transfer *tran
 	return pad && pad == mapping_program_address(mapping, transfer->address);
 }
 
-static bool find_catcher(struct tracker *tracker, const struct transfer *transfer,
-			 const struct frames *frames, struct candidate *catcher)
+static bool find_function_with_pads(struct tracker *tracker, const struct transfer *transfer,
+				    const struct frames *frames, struct candidate *description)
 {
 	const struct mapping *mapping = mapping_at(tracker, transfer, transfer->address);
-	if (!mapping || !mapping->program->catchers.count)
+	if (!mapping || !mapping->program->with_landing_pads.count)
 		return false;
 	for (size_t index = frames->count; index-- > 1;) {
 		if (lands_exception(tracker, transfer, mapping, &frames->at[index])) {
-			*catcher = (struct candidate){.frames = frames, .index = index - 1};
+			*description = (struct candidate){.frames = frames, .index = index - 1};
 			return true;
 		}
 	}
@@ -94,20 +94,21 @@ static void propose_own_frames(struct tracker *tracker, const struct transfer *t
 	}
 }
 
-static void propose_parked_frame(struct tracker *tracker, const struct transfer *transfer, size_t parked)
+static void propose_suspended_frame(struct tracker *tracker, const struct transfer *transfer,
+				    size_t suspended)
 {
-	const struct frames *frames = &tracker_parking(tracker)->stacks.at[parked].frames;
+	const struct frames *frames = &tracker_suspended_stacks(tracker)->stacks.at[suspended].frames;
 	for (size_t index = frames->count; index--;) {
 		const struct frame *frame = &frames->at[index];
 		bool is_top = index + 1 == frames->count;
 		if (!is_top && returns_to(frame + 1, transfer->address, tracker->slack) &&
 		    (frame[1].flags & FRAME_LOADED_STACK || index + 2 == frames->count || tracker->slack)) {
-			propose(tracker, (struct candidate){frames, index, parked, BY_PARKED_RETURN});
+			propose(tracker, (struct candidate){frames, index, suspended, BY_SUSPENDED_RETURN});
 			return;
 		}
 		if (frame->function == transfer->function &&
 		    (is_top || frame->set_jumps & set_jump_bit(transfer->address))) {
-			propose(tracker, (struct candidate){frames, index, parked, BY_PARKED_FUNCTION});
+			propose(tracker, (struct candidate){frames, index, suspended, BY_SUSPENDED_FUNCTION});
 			return;
 		}
 	}
@@ -128,18 +129,18 @@ static void drop_weak_candidates(struct tracking *tracking)
 static void propose_all(struct tracker *tracker, const struct transfer *transfer, bool may_switch)
 {
 	const struct frames *frames = &tracker->stack.frames;
-	const struct parking *parking = tracker_parking(tracker);
+	const struct suspended_stacks *suspended = tracker_suspended_stacks(tracker);
 	bool is_to_start = transfer->flags & TO_FUNCTION_START;
 	tracker->tracking->candidates.count = 0;
 	if (!is_to_start) {
 		propose_own_frames(tracker, transfer, frames);
-		for (size_t i = 0; frames->is_loose && i < tracker->hypotheses.count; i++)
+		for (size_t i = 0; frames->is_unanchored && i < tracker->hypotheses.count; i++)
 			propose_own_frames(tracker, transfer, &tracker->hypotheses.at[i]);
 	}
-	for (size_t parked = 0; parked < parking->stacks.count && !is_to_start; parked++)
-		if (transfer->flags & TO_SHAPELESS ||
-		    parking->stacks.at[parked].functions & function_bit(transfer->function))
-			propose_parked_frame(tracker, transfer, parked);
+	for (size_t i = 0; i < suspended->stacks.count && !is_to_start; i++)
+		if (transfer->flags & TO_NO_BOUNDS ||
+		    suspended->stacks.at[i].functions & function_bit(transfer->function))
+			propose_suspended_frame(tracker, transfer, i);
 	if (is_to_start || (transfer->kind == TRANSFER_JUMP && !may_switch))
 		propose(tracker, (struct candidate){.frames = frames,
 						    .index = frames->count - 1,
@@ -151,8 +152,8 @@ static void propose_all(struct tracker *tracker, const struct transfer *transfer
 static bool rule_out(struct tracker *tracker)
 {
 	struct tracking *tracking = tracker->tracking;
-	size_t level = tracking->evidence.clues.count - 1, kept = 0;
-	uint64_t address = tracking->evidence.clues.at[level].address;
+	size_t level = tracking->lookahead.returns.count - 1, kept = 0;
+	uint64_t address = tracking->lookahead.returns.at[level].address;
 	for (int accepts_unknown = 0; accepts_unknown <= 1 && !kept; accepts_unknown++) {
 		vector_each (candidate, &tracking->candidates) {
 			const struct frame *frame = level <= candidate->index
@@ -206,47 +207,49 @@ static bool is_outer_frame(struct tracker *tracker, const struct transfer *trans
 	return transfer->kind == TRANSFER_EXIT || (frames->count == 1 && transfer->kind == TRANSFER_RETURN);
 }
 
-static bool decide_by_evidence(struct tracker *tracker, const struct transfer *transfer, struct future future,
-			       bool may_switch, struct decision *decision)
+static bool decide_by_lookahead(struct tracker *tracker, const struct transfer *transfer,
+				struct upcoming_transfers upcoming, bool may_switch,
+				struct decision *decision)
 {
-	if (!recovery_plan(tracker, transfer, future, &decision->recovery))
+	if (!recovery_plan(tracker, transfer, upcoming, &decision->recovery))
 		return false;
-	bool is_tied = tracker->stack.frames.is_loose && decision->recovery.frames;
+	bool is_tied = tracker->stack.frames.is_unanchored && decision->recovery.frames;
 	decision->kind =
 		may_switch && !is_tied && !is_unwinding(tracker, transfer) ? TO_NEW_STACK : TO_RECOVER;
 	return true;
 }
 
-static bool decide(struct tracker *tracker, const struct transfer *transfer, struct future future,
-		   struct decision *decision)
+static bool decide(struct tracker *tracker, const struct transfer *transfer,
+		   struct upcoming_transfers upcoming, struct decision *decision)
 {
 	struct tracking *tracking = tracker->tracking;
 	const struct frames *frames = &tracker->stack.frames;
 	*decision = (struct decision){.kind = TO_CANDIDATE};
-	if (find_catcher(tracker, transfer, frames, &decision->candidate))
+	if (find_function_with_pads(tracker, transfer, frames, &decision->candidate))
 		return true;
-	for (size_t i = 0; frames->is_loose && i < tracker->hypotheses.count; i++)
-		if (find_catcher(tracker, transfer, &tracker->hypotheses.at[i], &decision->candidate))
+	for (size_t i = 0; frames->is_unanchored && i < tracker->hypotheses.count; i++)
+		if (find_function_with_pads(tracker, transfer, &tracker->hypotheses.at[i],
+					    &decision->candidate))
 			return true;
 
 	bool may_switch = vector_last(frames).flags & FRAME_LOADED_STACK;
 	propose_all(tracker, transfer, may_switch);
 	if (!tracking->candidates.count) {
 		decision->kind = TO_OUTER_FRAME;
-		return (!frames->is_loose && is_outer_frame(tracker, transfer, may_switch)) ||
-		       decide_by_evidence(tracker, transfer, future, may_switch, decision);
+		return (!frames->is_unanchored && is_outer_frame(tracker, transfer, may_switch)) ||
+		       decide_by_lookahead(tracker, transfer, upcoming, may_switch, decision);
 	}
 
 	/* A new fiber starts like a tail call, but does not return like one. */
 	bool may_be_new = may_switch && transfer->flags & TO_FUNCTION_START, agrees = true;
-	evidence_start(&tracking->evidence, future, tracker->slack);
+	lookahead_start(&tracking->lookahead, upcoming, tracker->slack);
 	if (may_be_new)
-		agrees = evidence_find_clue(&tracking->evidence) &&
-			 returns_to(&vector_last(frames), tracking->evidence.clues.at[0].address,
+		agrees = lookahead_find_return(&tracking->lookahead) &&
+			 returns_to(&vector_last(frames), tracking->lookahead.returns.at[0].address,
 				    tracker->slack);
-	while (agrees && tracking->candidates.count > 1 && evidence_find_clue(&tracking->evidence))
+	while (agrees && tracking->candidates.count > 1 && lookahead_find_return(&tracking->lookahead))
 		agrees = rule_out(tracker);
-	if (tracking->evidence.wants_more)
+	if (tracking->lookahead.wants_more)
 		return false;
 	if (may_be_new && !agrees)
 		*decision = (struct decision){.kind = TO_NEW_STACK};
@@ -261,7 +264,7 @@ static void park_frames_on_other_stack(struct tracker *tracker, size_t kept)
 	const struct frames *frames = &tracker->stack.frames;
 	for (size_t first = kept + 1; first < frames->count; first++) {
 		if (frames->at[first - 1].flags & FRAME_LOADED_STACK) {
-			parking_add(tracker_parking(tracker), frames, first);
+			suspended_stacks_add(tracker_suspended_stacks(tracker), frames, first);
 			return;
 		}
 	}
@@ -275,12 +278,12 @@ static void go_to_candidate(struct tracker *tracker, const struct transfer *tran
 	if (chosen->frames == &stack->frames) {
 		park_frames_on_other_stack(tracker, chosen->index + 1);
 		call_stack_unwind(stack, chosen->index + 1, decision->is_guess);
-	} else if (chosen->reason != BY_PARKED_FUNCTION && chosen->reason != BY_PARKED_RETURN) {
+	} else if (chosen->reason != BY_SUSPENDED_FUNCTION && chosen->reason != BY_SUSPENDED_RETURN) {
 		call_stack_switch(stack, chosen->frames, chosen->index + 1, decision->is_guess);
 	} else {
 		struct frames *woken = &tracker->tracking->spare_frames;
-		parking_take(tracker_parking(tracker), chosen->parked, woken);
-		parking_add(tracker_parking(tracker), &stack->frames, 0);
+		suspended_stacks_take(tracker_suspended_stacks(tracker), chosen->suspended, woken);
+		suspended_stacks_add(tracker_suspended_stacks(tracker), &stack->frames, 0);
 		call_stack_switch(stack, woken, chosen->index + 1, decision->is_guess);
 	}
 	struct frame *top = call_stack_top(stack);
@@ -288,7 +291,7 @@ static void go_to_candidate(struct tracker *tracker, const struct transfer *tran
 	top->flags |= chosen->reason == BY_SET_JUMP ? FRAME_HAS_CAUGHT : 0;
 	bool is_to_start = transfer->flags & TO_FUNCTION_START;
 	if (top->function != transfer->function &&
-	    (!(transfer->flags & TO_SHAPELESS) || top->flags & FRAME_IS_HIDDEN))
+	    (!(transfer->flags & TO_NO_BOUNDS) || top->flags & FRAME_IS_HIDDEN))
 		call_stack_replace(stack, transfer->function,
 				   is_to_start ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL);
 }
@@ -297,11 +300,12 @@ static void go_to_outer_frame(struct tracker *tracker, const struct transfer *tr
 {
 	struct tracking *tracking = tracker->tracking;
 	struct call_stack *stack = &tracker->stack;
-	if (tracking->is_surveying && stack->frames.is_first) {
+	if (tracking->is_prepass && stack->frames.is_first) {
 		struct outer_frames *outer =
-			survey_outer_frames(tracking->survey, tracker->thread, tracker->beginnings);
+			prepass_outer_frames(tracking->prepass, tracker->thread, tracker->beginnings);
 		bool is_return = transfer->kind != TRANSFER_JUMP && stack->frames.count == 1;
-		vector_push(outer, (struct clue){is_return ? transfer->address : 0, transfer->function});
+		vector_push(outer,
+			    (struct future_return){is_return ? transfer->address : 0, transfer->function});
 	}
 	call_stack_unwind(stack, 0, false);
 	call_stack_push(stack, frame_for(transfer, 0, 0), EVENT_IS_NO_CALL);
@@ -311,20 +315,22 @@ static void go_to_new_stack(struct tracker *tracker, const struct transfer *tran
 {
 	struct call_stack *stack = &tracker->stack;
 	bool is_fresh = transfer->flags & TO_FUNCTION_START;
-	parking_add(tracker_parking(tracker), &stack->frames, 0);
-	call_stack_switch(stack, &(struct frames){.is_loose = stack->frames.is_loose && !is_fresh}, 0, false);
+	suspended_stacks_add(tracker_suspended_stacks(tracker), &stack->frames, 0);
+	call_stack_switch(stack, &(struct frames){.is_unanchored = stack->frames.is_unanchored && !is_fresh},
+			  0, false);
 	/* What a fiber's first function returns to never called it. */
 	if (is_fresh)
 		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
 	else
-		push_frames_from_evidence(tracker, transfer, tracker->tracking->evidence.clues.count + 1);
+		push_frames_from_lookahead(tracker, transfer, tracker->tracking->lookahead.returns.count + 1);
 }
 
-bool land(struct tracker *tracker, const struct transfer *transfer, struct future future,
-	  void (*settle)(struct tracker *, const struct transfer *))
+bool landing_resolve(struct tracker *tracker, const struct transfer *transfer,
+		     struct upcoming_transfers upcoming,
+		     void (*settle)(struct tracker *, const struct transfer *))
 {
 	struct decision decision;
-	if (!decide(tracker, transfer, future, &decision))
+	if (!decide(tracker, transfer, upcoming, &decision))
 		return false;
 	settle(tracker, transfer);
 	switch (decision.kind) {

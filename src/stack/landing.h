@@ -6,5 +6,5 @@
 
 /* False, with nothing changed, if it has to wait for more of the future. `settle` runs before the stack
  * changes, and must advance the tracker. */
-bool land(struct tracker *, const struct transfer *, struct future,
-	  void (*settle)(struct tracker *, const struct transfer *));
+bool landing_resolve(struct tracker *, const struct transfer *, struct upcoming_transfers,
+		     void (*settle)(struct tracker *, const struct transfer *));

@@ -1,9 +1,9 @@
 #include "stack/marks.h"
 
-enum { MOST_NOTES = 4 };
+enum { MOST_ARGUMENTS = 4 };
 
-struct notes {
-	struct note at[MOST_NOTES + 1]; /* the last has no key */
+struct arguments {
+	struct argument at[MOST_ARGUMENTS + 1]; /* the last has no key */
 	size_t count;
 };
 
@@ -16,9 +16,9 @@ static struct event *add_instant(struct tracker *tracker, enum event_kind kind, 
 							    .kind = (uint8_t)kind});
 }
 
-static struct note count_note(const char *key, uint64_t number)
+static struct argument count_argument(const char *key, uint64_t number)
 {
-	return (struct note){key, NOTE_COUNT, .number = number};
+	return (struct argument){key, ARGUMENT_COUNT, .number = number};
 }
 
 /* The hardware counts C-states from -1. */
@@ -44,31 +44,31 @@ static const char *event_type_name(uint64_t type)
 	return type < COUNT_OF(names) && names[type] ? names[type] : "unknown";
 }
 
-static struct notes notes_of(enum mark_kind kind, uint64_t value)
+static struct arguments arguments_of(enum mark_kind kind, uint64_t value)
 {
 	switch (kind) {
 	case MARK_PTWRITE:
-	case MARK_EVENT_DATA: return (struct notes){{{"payload", NOTE_ADDRESS, .number = value}}, 1};
-	case MARK_INTERRUPT_FLAG: return (struct notes){{count_note("enabled", value)}, 1};
+	case MARK_EVENT_DATA: return (struct arguments){{{"payload", ARGUMENT_ADDRESS, .number = value}}, 1};
+	case MARK_INTERRUPT_FLAG: return (struct arguments){{count_argument("enabled", value)}, 1};
 	case MARK_MWAIT:
-		return (struct notes){{{"hints", NOTE_ADDRESS, .number = value & 0xff},
-				       count_note("extensions", value >> 32 & 3)},
-				      2};
+		return (struct arguments){{{"hints", ARGUMENT_ADDRESS, .number = value & 0xff},
+					   count_argument("extensions", value >> 32 & 3)},
+					  2};
 	case MARK_SLEEP:
-		return (struct notes){{count_note("c_state", c_state(value >> 12)),
-				       count_note("sub_state", value >> 8 & 15),
-				       count_note("by_hardware", value >> 7 & 1)},
-				      3};
+		return (struct arguments){{count_argument("c_state", c_state(value >> 12)),
+					   count_argument("sub_state", value >> 8 & 15),
+					   count_argument("by_hardware", value >> 7 & 1)},
+					  3};
 	case MARK_WAKE:
-		return (struct notes){{count_note("last_c_state", c_state(value >> 4)),
-				       count_note("deepest_c_state", c_state(value)),
-				       {"reason", NOTE_TEXT, .text = wake_reason(value >> 8)}},
-				      3};
+		return (struct arguments){{count_argument("last_c_state", c_state(value >> 4)),
+					   count_argument("deepest_c_state", c_state(value)),
+					   {"reason", ARGUMENT_TEXT, .text = wake_reason(value >> 8)}},
+					  3};
 	case MARK_EVENT:
-		return (struct notes){{{"type", NOTE_TEXT, .text = event_type_name(value & 0xff)},
-				       count_note("vector", value >> 8)},
-				      2};
-	default: return (struct notes){0};
+		return (struct arguments){{{"type", ARGUMENT_TEXT, .text = event_type_name(value & 0xff)},
+					   count_argument("vector", value >> 8)},
+					  2};
+	default: return (struct arguments){0};
 	}
 }
 
@@ -81,15 +81,15 @@ static void add_mark(struct tracker *tracker, const struct transfer *transfer, e
 		     uint64_t value)
 {
 	struct tracking *tracking = tracker->tracking;
-	struct notes notes = notes_of(kind, value);
+	struct arguments arguments = arguments_of(kind, value);
 	if (!tracker->stack.frames.count && transfer->function) /* there is no slice to say where */
-		notes.at[notes.count++] =
-			(struct note){"function", NOTE_TEXT,
-				      .text = function_name(tracking->functions, transfer->function)};
-	tracking->tally->marks[kind] += tracker_counts(tracker, transfer);
+		arguments.at[arguments.count++] =
+			(struct argument){"function", ARGUMENT_TEXT,
+					  .text = function_name(tracking->functions, transfer->function)};
+	tracking->stats->marks[kind] += tracker_counts(tracker, transfer);
 	struct event *event = add_instant(tracker, EVENT_MARK, label(tracker, mark_kind_name(kind)));
-	if (notes.count)
-		batch_attach_notes(&tracking->timeline->batch, event, notes.at);
+	if (arguments.count)
+		batch_attach_arguments(&tracking->timeline->batch, event, arguments.at);
 }
 
 static void take_frequency(struct tracker *tracker, const struct transfer *transfer)
@@ -97,7 +97,7 @@ static void take_frequency(struct tracker *tracker, const struct transfer *trans
 	if (transfer->address == tracker->frequency)
 		return;
 	tracker->frequency = transfer->address;
-	tracker->tracking->tally->marks[MARK_FREQUENCY] += tracker_counts(tracker, transfer);
+	tracker->tracking->stats->marks[MARK_FREQUENCY] += tracker_counts(tracker, transfer);
 	add_instant(tracker, EVENT_COUNTER, label(tracker, "CPU MHz"))->value = transfer->address;
 }
 
@@ -146,13 +146,13 @@ void take_payload_bit(struct tracker *tracker, const struct transfer *transfer)
 
 void take_code(struct tracker *tracker, const struct transfer *transfer)
 {
-	const struct note notes[CODE_NOTES + 1] = {
-		[CODE_ADDRESS] = count_note("", transfer->address),
-		[CODE_INSTRUCTIONS] = count_note("", transfer->instructions),
-		[CODE_END_TIME] = count_note("", MAX(transfer->time, tracker->stack.now)),
-		[CODE_MODE] = count_note("", transfer->detail),
+	const struct argument arguments[CODE_ARGUMENTS + 1] = {
+		[CODE_ADDRESS] = count_argument("", transfer->address),
+		[CODE_INSTRUCTIONS] = count_argument("", transfer->instructions),
+		[CODE_END_TIME] = count_argument("", MAX(transfer->time, tracker->stack.now)),
+		[CODE_MODE] = count_argument("", transfer->detail),
 	};
 	struct event *event = add_instant(tracker, EVENT_CODE, transfer->function);
-	batch_attach_notes(&tracker->tracking->timeline->batch, event, notes);
+	batch_attach_arguments(&tracker->tracking->timeline->batch, event, arguments);
 	tracker_advance(tracker, transfer);
 }

@@ -72,7 +72,7 @@ void take_pause(struct tracker *tracker, const struct transfer *transfer)
 	tracker_advance(tracker, transfer);
 	tracker->resume_address = transfer->address;
 	if (transfer->function)
-		tracker->tracking->tally->gaps[GAP_MISSING_CODE] += tracker_counts(tracker, transfer);
+		tracker->tracking->stats->gaps[GAP_MISSING_CODE] += tracker_counts(tracker, transfer);
 	/* Where only the kernel is traced, this entry to it is over. */
 	if (transfer->detail == PAUSE_USER_SPACE)
 		call_stack_unwind(&tracker->stack, 0, false);
@@ -84,7 +84,7 @@ void take_gap(struct tracker *tracker, const struct transfer *transfer)
 	bool is_lost = tracker->state == TRACKER_LOST;
 	if (is_lost && (transfer->detail == GAP_MISSING_CODE || transfer->detail == GAP_MISMATCH))
 		return;
-	tracker->tracking->tally->gaps[transfer->detail] += tracker_counts(tracker, transfer);
+	tracker->tracking->stats->gaps[transfer->detail] += tracker_counts(tracker, transfer);
 	end_wait(tracker, transfer);
 	tracker->resume_address = 0;
 	begin_wait(tracker, TRACKER_LOST, FUNCTION_GAP, transfer->detail);
@@ -110,7 +110,7 @@ static void begin_in_mid_stack(struct tracker *tracker, const struct transfer *t
 {
 	struct tracking *tracking = tracker->tracking;
 	const struct outer_frames *outer =
-		survey_outer_frames(tracking->survey, tracker->thread, tracker->beginnings);
+		prepass_outer_frames(tracking->prepass, tracker->thread, tracker->beginnings);
 	uint64_t return_address = 0;
 	for (size_t level = outer->count; level--; return_address = outer->at[level].address)
 		call_stack_push(
@@ -146,13 +146,14 @@ static void enter_handler(struct tracker *tracker, const struct transfer *transf
 }
 
 /* After sigreturn, control goes back to where the signal struck, or straight to the next handler. */
-static bool return_from_signal(struct tracker *tracker, const struct transfer *transfer, struct future future)
+static bool return_from_signal(struct tracker *tracker, const struct transfer *transfer,
+			       struct upcoming_transfers upcoming)
 {
 	struct call_stack *stack = &tracker->stack;
 	uint64_t interrupted_at = call_stack_top(stack)->return_address;
 	bool goes_back = is_resumption(interrupted_at, transfer->address, tracker->slack);
 	if (!goes_back && !(transfer->flags & TO_FUNCTION_START))
-		return land(tracker, transfer, future, end_wait);
+		return landing_resolve(tracker, transfer, upcoming, end_wait);
 	end_wait(tracker, transfer);
 	call_stack_unwind(stack, stack->frames.count - 1, false);
 	if (!goes_back)
@@ -160,11 +161,11 @@ static bool return_from_signal(struct tracker *tracker, const struct transfer *t
 	return true;
 }
 
-static bool recover(struct tracker *tracker, const struct transfer *transfer, struct future future,
-		    bool keeps_stack)
+static bool recover(struct tracker *tracker, const struct transfer *transfer,
+		    struct upcoming_transfers upcoming, bool keeps_stack)
 {
 	struct recovery plan;
-	if (!recovery_plan(tracker, transfer, future, &plan))
+	if (!recovery_plan(tracker, transfer, upcoming, &plan))
 		return false;
 	end_wait(tracker, transfer);
 	recovery_apply(tracker, transfer, plan, keeps_stack);
@@ -174,10 +175,10 @@ static bool recover(struct tracker *tracker, const struct transfer *transfer, st
 /* A thread that comes back from the kernel in the middle of another function has run unseen, on a CPU whose
  * trace was lost. */
 static bool resume_after_unseen_run(struct tracker *tracker, const struct transfer *transfer,
-				    struct future future)
+				    struct upcoming_transfers upcoming)
 {
 	struct recovery plan;
-	if (!recovery_plan(tracker, transfer, future, &plan))
+	if (!recovery_plan(tracker, transfer, upcoming, &plan))
 		return false;
 	struct transfer gap = {.time = transfer->time, .kind = TRANSFER_GAP, .detail = GAP_LOST};
 	take_gap(tracker, &gap);
@@ -188,23 +189,24 @@ static bool resume_after_unseen_run(struct tracker *tracker, const struct transf
 
 /* Code outside an address filter, or the kernel with tracing off, calls or returns to what is traced. */
 static bool resume_from_untraced_code(struct tracker *tracker, const struct transfer *transfer,
-				      struct future future)
+				      struct upcoming_transfers upcoming)
 {
 	struct call_stack *stack = &tracker->stack;
 	bool returns = stack->frames.count > 1 &&
 		       returns_to(call_stack_top(stack), transfer->address, tracker->slack);
 	if (!returns && !(transfer->flags & TO_FUNCTION_START))
-		return recover(tracker, transfer, future, false);
+		return recover(tracker, transfer, upcoming, false);
 	/* A root that was only returned to may have given way, unseen, to the one that this call returns to.
 	 */
-	struct evidence *evidence = &tracker->tracking->evidence;
-	evidence_start(evidence, future, tracker->slack);
-	bool knows_caller = !returns && stack->frames.count == 1 && evidence_find_clue(evidence);
-	if (evidence->wants_more)
+	struct lookahead *lookahead = &tracker->tracking->lookahead;
+	lookahead_start(lookahead, upcoming, tracker->slack);
+	bool knows_caller = !returns && stack->frames.count == 1 && lookahead_find_return(lookahead);
+	if (lookahead->wants_more)
 		return false;
 	end_wait(tracker, transfer);
-	if (knows_caller && evidence->clues.at->function != call_stack_top(stack)->function)
-		call_stack_replace(stack, evidence->clues.at->function, EVENT_IS_NO_CALL | EVENT_IS_INFERRED);
+	if (knows_caller && lookahead->returns.at->function != call_stack_top(stack)->function)
+		call_stack_replace(stack, lookahead->returns.at->function,
+				   EVENT_IS_NO_CALL | EVENT_IS_INFERRED);
 	if (returns)
 		call_stack_unwind(stack, stack->frames.count - 1, false);
 	else
@@ -212,29 +214,30 @@ static bool resume_from_untraced_code(struct tracker *tracker, const struct tran
 	return true;
 }
 
-static bool resume_after_pause(struct tracker *tracker, const struct transfer *transfer, struct future future)
+static bool resume_after_pause(struct tracker *tracker, const struct transfer *transfer,
+			       struct upcoming_transfers upcoming)
 {
 	struct call_stack *stack = &tracker->stack;
 	uint64_t expected = tracker->resume_address;
 	if (call_stack_top(stack)->flags & FRAME_IS_RESTORER && stack->frames.count > 1 &&
 	    tracker->wait_cause == PAUSE_SYSCALL)
-		return return_from_signal(tracker, transfer, future);
+		return return_from_signal(tracker, transfer, upcoming);
 
 	if (is_resumption(expected, transfer->address, tracker->slack)) {
 		end_wait(tracker, transfer);
 	} else if (transfer->flags & TO_PROGRAM_ENTRY) {
-		parking_free(tracker_parking(tracker));
+		suspended_stacks_free(tracker_suspended_stacks(tracker));
 		begin(tracker, transfer);
 	} else if (tracker->wait_cause == PAUSE_UNTRACED_CODE) {
-		return resume_from_untraced_code(tracker, transfer, future);
-	} else if (transfer->flags & (TO_FUNCTION_START | TO_SHAPELESS)) {
+		return resume_from_untraced_code(tracker, transfer, upcoming);
+	} else if (transfer->flags & (TO_FUNCTION_START | TO_NO_BOUNDS)) {
 		end_wait(tracker, transfer);
 		enter_handler(tracker, transfer, expected);
 	} else if (expected && tracker->state == TRACKER_PAUSED &&
 		   call_stack_top(stack)->function != transfer->function) {
-		return resume_after_unseen_run(tracker, transfer, future);
+		return resume_after_unseen_run(tracker, transfer, upcoming);
 	} else {
-		return land(tracker, transfer, future, end_wait);
+		return landing_resolve(tracker, transfer, upcoming, end_wait);
 	}
 	return true;
 }
@@ -246,7 +249,7 @@ static void resume_in_same_frame(struct tracker *tracker, const struct transfer 
 		call_stack_replace(&tracker->stack, transfer->function, EVENT_IS_NO_CALL);
 }
 
-bool take_resume(struct tracker *tracker, const struct transfer *transfer, struct future future)
+bool take_resume(struct tracker *tracker, const struct transfer *transfer, struct upcoming_transfers upcoming)
 {
 	/* Missing code that calls back has left the stack as it was. */
 	bool is_callback = tracker->state == TRACKER_LOST && tracker->wait_cause == GAP_MISSING_CODE &&
@@ -257,22 +260,23 @@ bool take_resume(struct tracker *tracker, const struct transfer *transfer, struc
 	else if (transfer->detail == RESUME_IN_SAME_FRAME)
 		resume_in_same_frame(tracker, transfer);
 	else if (tracker->state == TRACKER_PAUSED)
-		return resume_after_pause(tracker, transfer, future);
+		return resume_after_pause(tracker, transfer, upcoming);
 	else if (tracker->state == TRACKER_LOST || transfer->kind == TRANSFER_RESUME)
-		return recover(tracker, transfer, future, is_callback);
+		return recover(tracker, transfer, upcoming, is_callback);
 	else
 		tracker_advance(tracker, transfer);
 	return true;
 }
 
-bool take_kernel_exit(struct tracker *tracker, const struct transfer *transfer, struct future future)
+bool take_kernel_exit(struct tracker *tracker, const struct transfer *transfer,
+		      struct upcoming_transfers upcoming)
 {
 	struct call_stack *stack = &tracker->stack;
 	size_t count = stack->frames.count;
 	while (count && !(stack->frames.at[count - 1].flags & FRAME_ENTERED_KERNEL))
 		count--;
 	if (count < 2)
-		return land(tracker, transfer, future, tracker_advance);
+		return landing_resolve(tracker, transfer, upcoming, tracker_advance);
 
 	struct transfer arrival = *transfer;
 	tracker_advance(tracker, transfer);
@@ -280,8 +284,8 @@ bool take_kernel_exit(struct tracker *tracker, const struct transfer *transfer, 
 	tracker->resume_address = stack->frames.at[count - 1].return_address;
 	tracker->wait_cause = PAUSE_SYSCALL;
 	call_stack_unwind(stack, count - 1, false);
-	future.is_all = true; /* the kernel's frames are gone, so this cannot be taken again */
-	return resume_after_pause(tracker, &arrival, future);
+	upcoming.is_all = true; /* the kernel's frames are gone, so this cannot be taken again */
+	return resume_after_pause(tracker, &arrival, upcoming);
 }
 
 void wait_out_selection(struct tracker *tracker)

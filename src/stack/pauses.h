@@ -7,8 +7,8 @@ void take_pause(struct tracker *, const struct transfer *);
 void take_gap(struct tracker *, const struct transfer *);
 
 /* Takes a RESUME or a SYNC. False, with nothing changed, if it has to wait for more of the future. */
-bool take_resume(struct tracker *, const struct transfer *, struct future);
-bool take_kernel_exit(struct tracker *, const struct transfer *, struct future);
+bool take_resume(struct tracker *, const struct transfer *, struct upcoming_transfers);
+bool take_kernel_exit(struct tracker *, const struct transfer *, struct upcoming_transfers);
 
 /* A pass ends soon after its selection, which a thread that waits across that end must still reach. */
 void wait_out_selection(struct tracker *);

@@ -12,22 +12,23 @@ struct fit {
 	bool is_found;
 };
 
-static function_id function_at(const struct evidence *evidence, const struct transfer *transfer, size_t level)
+static function_id function_at(const struct lookahead *lookahead, const struct transfer *transfer,
+			       size_t level)
 {
-	return level ? evidence->clues.at[level - 1].function : transfer->function;
+	return level ? lookahead->returns.at[level - 1].function : transfer->function;
 }
 
 static struct fit follow_inwards(const struct tracker *tracker, const struct frames *frames,
 				 const struct transfer *transfer, size_t index, size_t level)
 {
-	const struct evidence *evidence = &tracker->tracking->evidence;
+	const struct lookahead *lookahead = &tracker->tracking->lookahead;
 	struct fit fit = {index, level, 0, true};
 	while (fit.level && fit.index + 1 < frames->count) {
 		const struct frame *callee = &frames->at[fit.index + 1];
-		if (!returns_to(callee, evidence->clues.at[fit.level - 1].address, tracker->slack))
+		if (!returns_to(callee, lookahead->returns.at[fit.level - 1].address, tracker->slack))
 			break;
 		fit.confirmations++;
-		if (callee->function != function_at(evidence, transfer, fit.level - 1))
+		if (callee->function != function_at(lookahead, transfer, fit.level - 1))
 			break;
 		fit.index++;
 		fit.level--;
@@ -54,17 +55,17 @@ static void keep_better(const struct frames *frames, struct fit *best, struct fi
 static bool is_anchor(const struct tracker *tracker, const struct frames *frames,
 		      const struct transfer *transfer, size_t index)
 {
-	const struct evidence *evidence = &tracker->tracking->evidence;
-	return frames->at[index].function == function_at(evidence, transfer, evidence->clues.count) ||
-	       (evidence->clues.count && index + 1 < frames->count &&
-		returns_to(&frames->at[index + 1], vector_last(&evidence->clues).address, tracker->slack));
+	const struct lookahead *lookahead = &tracker->tracking->lookahead;
+	return frames->at[index].function == function_at(lookahead, transfer, lookahead->returns.count) ||
+	       (lookahead->returns.count && index + 1 < frames->count &&
+		returns_to(&frames->at[index + 1], vector_last(&lookahead->returns).address, tracker->slack));
 }
 
 static struct fit find_fit(const struct tracker *tracker, const struct frames *frames,
 			   const struct transfer *transfer)
 {
-	const struct evidence *evidence = &tracker->tracking->evidence;
-	size_t outermost = evidence->clues.count, tried = 0;
+	const struct lookahead *lookahead = &tracker->tracking->lookahead;
+	size_t outermost = lookahead->returns.count, tried = 0;
 	struct fit best = {0};
 	for (size_t index = frames->count; index-- && tried < MOST_ANCHORS_TRIED;) {
 		if (is_anchor(tracker, frames, transfer, index)) {
@@ -75,44 +76,44 @@ static struct fit find_fit(const struct tracker *tracker, const struct frames *f
 	}
 	/* The returns may also go further out than the old stack was known. */
 	for (size_t level = outermost; level-- && frames->count && !best.is_found;)
-		if (frames->at[0].function == function_at(evidence, transfer, level))
+		if (frames->at[0].function == function_at(lookahead, transfer, level))
 			best = follow_inwards(tracker, frames, transfer, 0, level);
 	return best;
 }
 
-bool recovery_plan(struct tracker *tracker, const struct transfer *transfer, struct future future,
-		   struct recovery *plan)
+bool recovery_plan(struct tracker *tracker, const struct transfer *transfer,
+		   struct upcoming_transfers upcoming, struct recovery *plan)
 {
-	struct evidence *evidence = &tracker->tracking->evidence;
-	evidence_start(evidence, future, tracker->slack);
-	while (evidence_find_clue(evidence))
+	struct lookahead *lookahead = &tracker->tracking->lookahead;
+	lookahead_start(lookahead, upcoming, tracker->slack);
+	while (lookahead_find_return(lookahead))
 		continue;
-	if (evidence->wants_more)
+	if (lookahead->wants_more)
 		return false;
 
 	const struct frames *frames = &tracker->stack.frames;
 	struct fit fit = find_fit(tracker, frames, transfer);
-	for (size_t i = 0; frames->is_loose && i < tracker->hypotheses.count; i++) {
+	for (size_t i = 0; frames->is_unanchored && i < tracker->hypotheses.count; i++) {
 		const struct frames *older = &tracker->hypotheses.at[i];
 		struct fit rival = find_fit(tracker, older, transfer);
 		if (rival.is_found &&
-		    (!fit.is_found || !older->is_loose || rival.confirmations > fit.confirmations)) {
+		    (!fit.is_found || !older->is_unanchored || rival.confirmations > fit.confirmations)) {
 			frames = older;
 			fit = rival;
 		}
 	}
 	*plan = fit.is_found ? (struct recovery){frames, fit.index + 1, fit.level}
-			     : (struct recovery){NULL, 0, evidence->clues.count + 1};
+			     : (struct recovery){NULL, 0, lookahead->returns.count + 1};
 	return true;
 }
 
-void push_frames_from_evidence(struct tracker *tracker, const struct transfer *transfer, size_t count)
+void push_frames_from_lookahead(struct tracker *tracker, const struct transfer *transfer, size_t count)
 {
-	const struct evidence *evidence = &tracker->tracking->evidence;
+	const struct lookahead *lookahead = &tracker->tracking->lookahead;
 	for (size_t level = count; level--;) {
 		uint64_t return_address =
-			level < evidence->clues.count ? evidence->clues.at[level].address : 0;
-		struct frame caller = {return_address, function_at(evidence, transfer, level),
+			level < lookahead->returns.count ? lookahead->returns.at[level].address : 0;
+		struct frame caller = {return_address, function_at(lookahead, transfer, level),
 				       FRAME_IS_INFERRED, 0};
 		bool is_called = !level && transfer->flags & TO_FUNCTION_START;
 		call_stack_push(&tracker->stack, level ? caller : frame_for(transfer, return_address, 0),
@@ -142,7 +143,7 @@ void recovery_apply(struct tracker *tracker, const struct transfer *transfer, st
 		call_stack_switch(stack, plan.frames, plan.kept, false);
 	} else if (!keeps_stack) {
 		hypotheses_add(&tracker->hypotheses, &stack->frames);
-		call_stack_switch(stack, &(struct frames){.is_loose = true}, 0, false);
+		call_stack_switch(stack, &(struct frames){.is_unanchored = true}, 0, false);
 	}
-	push_frames_from_evidence(tracker, transfer, plan.clue_count);
+	push_frames_from_lookahead(tracker, transfer, plan.return_count);
 }

@@ -12,17 +12,17 @@ static bool is_awaited(const struct thread *thread)
 	return !thread->parent && (thread->starts_trace || thread->process->space->mappings.count);
 }
 
-void stacks_init(struct stacks *stacks, const struct catalog *catalog, struct timeline *timeline,
-		 struct survey *survey, bool is_surveying, struct tally *tally)
+void stacks_init(struct stacks *stacks, const struct recording_set *set, struct timeline *timeline,
+		 struct prepass *prepass, bool is_prepass, struct stats *stats)
 {
 	*stacks = (struct stacks){.tracking = {.timeline = timeline,
-					       .functions = &catalog->programs->functions,
-					       .tally = tally,
-					       .survey = survey,
-					       .is_surveying = is_surveying}};
-	vector_each (thread, &catalog->threads)
+					       .functions = &set->programs->functions,
+					       .stats = stats,
+					       .prepass = prepass,
+					       .is_prepass = is_prepass}};
+	vector_each (thread, &set->threads)
 		stacks->awaited_count += is_awaited(*thread);
-	vector_each (recording, &catalog->recordings)
+	vector_each (recording, &set->recordings)
 		stacks->tracking.has_met_mid_stack |= (*recording)->trace.has_holes;
 }
 
@@ -64,7 +64,7 @@ static bool take(void *context, const struct thread *thread, const struct transf
 	struct tracker *tracker = tracker_of(tracking, thread);
 	bool was_unbegun = tracker->state == TRACKER_UNBEGUN;
 	feed(stacks, tracker, transfers, count);
-	if (!tracking->is_surveying || tracking->has_met_mid_stack)
+	if (!tracking->is_prepass || tracking->has_met_mid_stack)
 		return true;
 	/* One that begins in missing code has yet to show where it is. */
 	tracking->has_met_mid_stack =

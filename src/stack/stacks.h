@@ -8,12 +8,12 @@
 struct stacks {
 	struct tracking tracking;
 	size_t pending_count;
-	size_t awaited_count; /* in a survey: the threads that may yet turn out to begin in mid-stack */
+	size_t awaited_count; /* in a prepass: the threads that may yet turn out to begin in mid-stack */
 };
 
-/* With `is_surveying` it fills in the survey, and stops as soon as it is clear that none is needed. */
-void stacks_init(struct stacks *, const struct catalog *, struct timeline *, struct survey *,
-		 bool is_surveying, struct tally *);
+/* With `is_prepass` it fills in the prepass, and stops as soon as it is clear that none is needed. */
+void stacks_init(struct stacks *, const struct recording_set *, struct timeline *, struct prepass *,
+		 bool is_prepass, struct stats *);
 
 /* Within one call, times do not go backwards. */
 struct transfer_sink stacks_sink(struct stacks *);

@@ -5,7 +5,7 @@
 struct tracker *tracker_of(struct tracking *tracking, const struct thread *thread)
 {
 	vector_extend_to(&tracking->trackers, thread->index + 1);
-	vector_extend_to(&tracking->parkings, thread->process->index + 1);
+	vector_extend_to(&tracking->suspended, thread->process->index + 1);
 	struct tracker **tracker = &tracking->trackers.at[thread->index];
 	if (!*tracker) {
 		*tracker = NEW(struct tracker);
@@ -30,13 +30,13 @@ void tracking_free(struct tracking *tracking)
 		vector_free(&(*tracker)->pending);
 		free(*tracker);
 	}
-	vector_each (parking, &tracking->parkings)
-		parking_free(parking);
+	vector_each (suspended, &tracking->suspended)
+		suspended_stacks_free(suspended);
 	vector_free(&tracking->trackers);
-	vector_free(&tracking->parkings);
+	vector_free(&tracking->suspended);
 	vector_free(&tracking->spare_frames);
 	vector_free(&tracking->candidates);
-	evidence_free(&tracking->evidence);
+	lookahead_free(&tracking->lookahead);
 	landing_pads_free(&tracking->pads);
 }
 
@@ -49,7 +49,7 @@ void tracker_advance(struct tracker *tracker, const struct transfer *transfer)
 	stack->instructions += transfer->instructions;
 	stack->cycles += transfer->cycles;
 	if (transfer->time < stack->now)
-		tracker->tracking->tally->clamped_times++;
+		tracker->tracking->stats->clamped_times++;
 	else
 		stack->now = transfer->time;
 }
@@ -61,8 +61,10 @@ bool tracker_counts(const struct tracker *tracker, const struct transfer *transf
 		return true;
 	bool is_on_cpu = !selection->cpus.count;
 	vector_each (cpu, &selection->cpus) {
-		const struct turn *turn = recording_turn(tracker->thread->recording, *cpu, transfer->time);
-		is_on_cpu |= turn && turn->thread == tracker->thread && turn->start <= transfer->time;
+		const struct sched_interval *interval =
+			recording_sched_interval(tracker->thread->recording, *cpu, transfer->time);
+		is_on_cpu |=
+			interval && interval->thread == tracker->thread && interval->start <= transfer->time;
 	}
 	return is_on_cpu && selection_has_time(selection, transfer->time) &&
 	       selection_has_thread(selection, tracker->thread);

@@ -1,11 +1,11 @@
 /* What stack/ keeps for each traced thread, and what they all share. */
 #pragma once
 
-#include "image/landing_pads.h"
-#include "recording/tally.h"
+#include "recording/stats.h"
 #include "stack/hypotheses.h"
-#include "stack/parking.h"
-#include "stack/survey.h"
+#include "stack/prepass.h"
+#include "stack/suspended_stacks.h"
+#include "symbols/dwarf/landing_pads.h"
 
 struct candidate;
 
@@ -19,18 +19,18 @@ struct probe_sink {
 struct tracking {
 	struct timeline *timeline;
 	struct functions *functions;
-	struct tally *tally;
-	const struct selection *selection; /* of the gaps and marks that the tally counts; NULL for all */
+	struct stats *stats;
+	const struct selection *selection; /* of the gaps and marks that the stats counts; NULL for all */
 	struct probe_sink probes;
-	struct survey *survey;
-	bool is_surveying; /* outer frames are being collected, not used */
+	struct prepass *prepass;
+	bool is_prepass; /* outer frames are being collected, not used */
 	bool has_met_mid_stack;
-	VECTOR(struct tracker *) trackers; /* by thread */
-	VECTOR(struct parking) parkings;   /* by process */
+	VECTOR(struct tracker *) trackers;	   /* by thread */
+	VECTOR(struct suspended_stacks) suspended; /* by process */
 	struct landing_pads pads;
 
 	/* Scratch space. */
-	struct evidence evidence;
+	struct lookahead lookahead;
 	struct frames spare_frames;
 	VECTOR(struct candidate) candidates;
 };
@@ -65,9 +65,9 @@ struct tracker {
 struct tracker *tracker_of(struct tracking *, const struct thread *);
 void tracking_free(struct tracking *);
 
-static inline struct parking *tracker_parking(const struct tracker *tracker)
+static inline struct suspended_stacks *tracker_suspended_stacks(const struct tracker *tracker)
 {
-	return &tracker->tracking->parkings.at[tracker->thread->process->index];
+	return &tracker->tracking->suspended.at[tracker->thread->process->index];
 }
 
 /* Moves the tracker's clock and counts on to the transfer. Nothing may change before this while a

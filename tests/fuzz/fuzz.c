@@ -2,8 +2,8 @@
  * Most convert the bytes in earnest, from a file, so what a parser lets through meets all later stages. */
 #include "base/file.h"
 #include "cli/convert.h"
-#include "image/eh_frame.h"
-#include "pt/decoder.h"
+#include "symbols/dwarf/eh_frame.h"
+#include "trace/decoder.h"
 
 #include <fcntl.h>
 #include <getopt.h>
@@ -73,10 +73,10 @@ static const struct target *target;
 typeof(decoder_init) real_decoder_init __asm__("__real_decoder_init");
 typeof(decoder_init) wrapped_decoder_init __asm__("__wrap_decoder_init");
 
-void wrapped_decoder_init(struct decoder *decoder, const struct catalog *catalog, struct crew *crew,
+void wrapped_decoder_init(struct decoder *decoder, const struct recording_set *set, struct thread_pool *pool,
 			  struct decode_options options)
 {
-	real_decoder_init(decoder, catalog, crew, options);
+	real_decoder_init(decoder, set, pool, options);
 	decoder->chunk_size = 1;
 }
 

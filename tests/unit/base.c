@@ -1,9 +1,9 @@
 #include "unit.h"
 
-#include "base/conveyor.h"
 #include "base/cursor.h"
 #include "base/heap.h"
 #include "base/names.h"
+#include "base/ordered_queue.h"
 #include "base/text.h"
 
 static void cursor_remembers_an_overrun(void **state UNUSED)
@@ -62,7 +62,7 @@ struct squares {
 	uint64_t slots[SLOTS], finished, misplaced;
 };
 
-static void square(void *context, size_t slot, size_t bench UNUSED)
+static void square(void *context, size_t slot, size_t worker UNUSED)
 {
 	struct squares *squares = context;
 	squares->slots[slot] *= squares->slots[slot];
@@ -75,21 +75,21 @@ static void check_square(void *context, size_t slot)
 	squares->finished++;
 }
 
-static void conveyor_finishes_in_order(void **state UNUSED)
+static void ordered_queue_finishes_in_order(void **state UNUSED)
 {
 	for (unsigned size = 1; size <= 4; size += 3) {
-		struct crew crew;
-		struct conveyor conveyor;
+		struct thread_pool pool;
+		struct ordered_queue queue;
 		struct squares squares = {0};
-		crew_init(&crew, size);
-		conveyor_init(&conveyor, &crew, SLOTS,
-			      (struct conveyor_steps){square, check_square, &squares});
+		thread_pool_init(&pool, size);
+		ordered_queue_init(&queue, &pool, SLOTS,
+				   (struct ordered_queue_steps){square, check_square, &squares});
 		for (uint64_t item = 0; item < ITEMS; item++) {
-			squares.slots[conveyor_next_slot(&conveyor)] = item;
-			conveyor_load(&conveyor);
+			squares.slots[ordered_queue_next_slot(&queue)] = item;
+			ordered_queue_submit(&queue);
 		}
-		conveyor_deinit(&conveyor);
-		crew_deinit(&crew);
+		ordered_queue_deinit(&queue);
+		thread_pool_deinit(&pool);
 		assert_int_equal(squares.finished, ITEMS);
 		assert_int_equal(squares.misplaced, 0);
 	}
@@ -103,7 +103,7 @@ int test_base(void)
 		cmocka_unit_test(numbers_read_well),
 		cmocka_unit_test(equal_names_are_one),
 		cmocka_unit_test(heap_sorts),
-		cmocka_unit_test(conveyor_finishes_in_order),
+		cmocka_unit_test(ordered_queue_finishes_in_order),
 	};
 	return cmocka_run_group_tests_name("base", tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "pt/clock.h"
+#include "trace/pt/clock.h"
 
 static void tsc_takes_its_top_byte_from_the_reference(void **state UNUSED)
 {

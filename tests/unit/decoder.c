@@ -2,8 +2,8 @@
 #include "random_run.h"
 #include "unit.h"
 
-#include "pt/decoder.h"
 #include "recording/builder.h"
+#include "trace/decoder.h"
 
 #include <intel-pt.h>
 
@@ -67,13 +67,13 @@ static bool collect(void *context, const struct thread *thread UNUSED, const str
 	return true;
 }
 
-static void add_recording(struct catalog *catalog, const struct random_run *run, struct file *file)
+static void add_recording(struct recording_set *set, const struct random_run *run, struct file *file)
 {
 	*file = (struct file){
 		.descriptor = open_unnamed(NULL), .size = run->trace.count, .name = copy_text("random")};
 	assert_true(write_fully(file->descriptor, run->trace.at, run->trace.count));
 	struct builder builder;
-	builder_init(&builder, catalog, file->name);
+	builder_init(&builder, set, file->name);
 	struct recording *recording = builder.recording;
 	builder_map(
 		&builder, (struct origin){0, 1, 1, NO_CPU},
@@ -83,47 +83,47 @@ static void add_recording(struct catalog *catalog, const struct random_run *run,
 	vector_push(&recording->streams, (struct trace_stream){.cpu = NO_CPU, .tid = 1});
 	trace_stream_append(recording->streams.at, file, 0, file->size);
 
-	struct program *program = catalog->programs->all.at[0];
-	vector_push(&program->segments, (struct segment){.size = run->code.count,
-							 .bytes = (const uint8_t *)run->code.at,
-							 .is_code = true});
+	struct program *program = set->programs->all.at[0];
+	vector_push(&program->segments, (struct load_segment){.size = run->code.count,
+							      .bytes = (const uint8_t *)run->code.at,
+							      .is_code = true});
 	program->is_loaded = true;
 }
 
-static void decode(const struct random_run *run, struct crew *crew, uint64_t chunk_size, bool lists_code,
-		   struct result *result)
+static void decode(const struct random_run *run, struct thread_pool *pool, uint64_t chunk_size,
+		   bool lists_code, struct result *result)
 {
 	struct search_paths search = {0};
 	struct warnings warnings = {0};
 	struct error error = {0};
 	struct programs programs;
-	struct catalog catalog;
+	struct recording_set set;
 	struct decoder decoder;
 	*result = (struct result){.code = &run->code};
 	instruction_decoder_init(&result->decoder);
 	programs_init(&programs, &search, false);
-	catalog_init(&catalog, &programs, &warnings);
+	recording_set_init(&set, &programs, &warnings);
 	struct file file;
-	add_recording(&catalog, run, &file);
-	decoder_init(&decoder, &catalog, crew, (struct decode_options){.lists_code = lists_code});
+	add_recording(&set, run, &file);
+	decoder_init(&decoder, &set, pool, (struct decode_options){.lists_code = lists_code});
 	decoder.chunk_size = chunk_size;
 	assert_true(decoder_run(&decoder, (struct transfer_sink){collect, result}, (struct decode_request){0},
 				&(struct progress){0}, &error));
 	decoder_deinit(&decoder);
-	catalog_deinit(&catalog);
+	recording_set_deinit(&set);
 	file_close(&file);
 	programs_deinit(&programs);
 	warnings_free(&warnings);
 	instruction_decoder_deinit(&result->decoder);
 }
 
-static void check_and_free(struct addresses *found, const struct random_run *run, const char *finder,
+static void check_and_free(struct addresses *found, const struct random_run *run, const char *cache,
 			   uint64_t seed)
 {
 	bool is_right = found->at && found->count == run->executed.count &&
 			memcmp(found->at, run->executed.at, found->count * sizeof *found->at) == 0;
 	if (!is_right)
-		print_error("%s goes astray with seed %lu\n", finder, (unsigned long)seed);
+		print_error("%s goes astray with seed %lu\n", cache, (unsigned long)seed);
 	assert_true(is_right);
 	vector_free(found);
 }
@@ -131,24 +131,24 @@ static void check_and_free(struct addresses *found, const struct random_run *run
 static void random_runs_decode_to_what_ran(void **state UNUSED)
 {
 	const char *wanted = getenv("SEEDS");
-	struct crew crew;
-	crew_init(&crew, 3);
+	struct thread_pool pool;
+	thread_pool_init(&pool, 3);
 	for (uint64_t seed = 0; seed < (wanted ? strtoull(wanted, NULL, 10) : 150); seed++) {
 		struct random_run run = random_run_make(seed);
 		struct addresses theirs = decode_with_libipt(&run);
 		check_and_free(&theirs, &run, "libipt", seed);
 
 		struct result whole, cut, unlisted;
-		decode(&run, &crew, UINT32_MAX, true, &whole);
-		decode(&run, &crew, 1, true, &cut);
-		decode(&run, &crew, 1, false, &unlisted);
+		decode(&run, &pool, UINT32_MAX, true, &whole);
+		decode(&run, &pool, 1, true, &cut);
+		decode(&run, &pool, 1, false, &unlisted);
 		check_and_free(&whole.executed, &run, "one chunk", seed);
 		check_and_free(&cut.executed, &run, "a chunk for each PSB", seed);
 		assert_int_equal(unlisted.instructions, run.executed.count);
 		assert_int_equal(unlisted.branch_digest, whole.branch_digest);
 		random_run_free(&run);
 	}
-	crew_deinit(&crew);
+	thread_pool_deinit(&pool);
 }
 
 int test_decoder(void)

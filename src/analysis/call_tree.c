@@ -1,0 +1,154 @@
+#include "analysis/call_tree.h"
+
+#include "analysis/weigh.h"
+
+enum { ROOT };
+
+struct call_cursor {
+	uint32_t node;
+	uint64_t time;
+};
+
+void call_tree_init(struct call_tree *tree, struct functions *functions,
+		    const struct output_settings *settings)
+{
+	*tree = (struct call_tree){.functions = functions, .settings = settings};
+	vector_extend_to(&tree->nodes, 1);
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	vector_free(&tree->nodes);
+	vector_free(&tree->cursors);
+	map_free(&tree->children);
+}
+
+static uint32_t child_of(struct call_tree *tree, uint32_t parent, function_id function)
+{
+	struct map_entry *entry = map_put(&tree->children, parent, function);
+	if (unlikely(!entry->value)) {
+		entry->value = tree->nodes.count;
+		vector_push(&tree->nodes, (struct call_node){.parent = parent, .function = function});
+	}
+	return (uint32_t)entry->value;
+}
+
+static uint32_t group_of(struct call_tree *tree, const struct thread *thread, uint64_t time)
+{
+	const struct process *process = thread->process;
+	AUTO_FREE char *name = NULL;
+	switch (tree->settings->grouping) {
+	case GROUP_BY_COMM: name = copy_text(thread_name_at(thread, time)); break;
+	case GROUP_BY_PID:
+		name = format_text("%s-%d", thread_name_at(process->first_thread, time), process->pid);
+		break;
+	case GROUP_BY_TID:
+		name = format_text("%s-%d/%d", thread_name_at(thread, time), process->pid, thread->tid);
+		break;
+	default: return ROOT;
+	}
+	return child_of(tree, ROOT, function_named(tree->functions, NULL, name, strlen(name)));
+}
+
+static void add_span(struct call_tree *tree, const struct span *span, const struct event *event)
+{
+	enum scale scale = scale_of(tree->settings);
+	vector_extend_to(&tree->cursors, span->thread->index + 1);
+	struct call_cursor cursor = tree->cursors.at[span->thread->index];
+	for (const struct event *end = event + span->count; event < end; event++) {
+		tree->nodes.at[cursor.node].weight += weigh(scale, event, cursor.time);
+		cursor.time = event->time;
+
+		if (event->kind == EVENT_ENTER) {
+			uint32_t parent =
+				event->depth ? cursor.node : group_of(tree, span->thread, event->time);
+			cursor.node = child_of(tree, parent, event->function);
+			if (scale == SCALE_NONE && !(event->flags & EVENT_IS_NO_CALL))
+				tree->nodes.at[cursor.node].weight++;
+		} else if (event->kind == EVENT_LEAVE) {
+			cursor.node = event->depth ? tree->nodes.at[cursor.node].parent : ROOT;
+		}
+	}
+	tree->cursors.at[span->thread->index] = cursor;
+}
+
+void call_tree_add(struct call_tree *tree, const struct batch *batch)
+{
+	vector_each (span, &batch->spans)
+		add_span(tree, span, batch->events.at + span->first);
+}
+
+/* A node of the tree in which functions of one name are one. */
+struct merged_node {
+	const char *name;
+	uint32_t parent, index;
+	struct flat_tree_item item;
+};
+
+struct merged_nodes {
+	struct merged_node *at;
+	size_t count, capacity;
+};
+
+static struct merged_nodes merge_by_name(const struct call_tree *tree)
+{
+	struct merged_nodes merged = {0};
+	struct map by_name = {0};
+	AUTO_FREE uint32_t *merged_index = allocate_zeroed(tree->nodes.count, sizeof *merged_index);
+	vector_push(&merged, (struct merged_node){.name = ""});
+	for (size_t i = ROOT + 1; i < tree->nodes.count; i++) {
+		const struct call_node *node = &tree->nodes.at[i];
+		const char *name = function_name(tree->functions, node->function);
+		uint32_t parent = merged_index[node->parent];
+		struct map_entry *entry = map_put(&by_name, parent, (uintptr_t)name);
+		if (!entry->value) {
+			entry->value = merged.count;
+			vector_push(&merged, (struct merged_node){name,
+								  parent,
+								  (uint32_t)merged.count,
+								  {.function = node->function}});
+		}
+		merged_index[i] = (uint32_t)entry->value;
+		merged.at[entry->value].item.self += node->weight;
+	}
+	for (size_t i = merged.count; --i > ROOT;) {
+		merged.at[i].item.total += merged.at[i].item.self;
+		merged.at[merged.at[i].parent].item.total += merged.at[i].item.total;
+	}
+	map_free(&by_name);
+	return merged;
+}
+
+static int by_parent_then_name(const void *left, const void *right)
+{
+	const struct merged_node *a = left, *b = right;
+	return a->parent != b->parent ? COMPARE(a->parent, b->parent) : strcmp(a->name, b->name);
+}
+
+struct flat_tree call_tree_flatten(const struct call_tree *tree)
+{
+	struct merged_nodes merged = merge_by_name(tree);
+	struct merged_node *nodes = merged.at + 1;
+	size_t count = merged.count - 1;
+	sort_items(nodes, count, sizeof *nodes, by_parent_then_name);
+
+	struct flat_tree flat = {0};
+	VECTOR(struct merged_node *) to_visit = {0};
+	for (uint32_t parent = ROOT, depth = 0;;) {
+		size_t end = count_while(i, count, nodes[i].parent <= parent);
+		for (; end && nodes[end - 1].parent == parent; end--) {
+			nodes[end - 1].item.depth = depth;
+			if (nodes[end - 1].item.total)
+				vector_push(&to_visit, &nodes[end - 1]);
+		}
+		if (!to_visit.count)
+			break;
+		const struct merged_node *node = to_visit.at[--to_visit.count];
+		vector_push(&flat, node->item);
+		parent = node->index;
+		depth = node->item.depth + 1;
+	}
+	vector_free(&to_visit);
+	vector_free(&merged);
+	return flat;
+}

@@ -1,0 +1,40 @@
+/* Adds timeline events up into a tree of stacks with weights. */
+#pragma once
+
+#include "analysis/settings.h"
+#include "timeline/event.h"
+
+struct call_node {
+	uint32_t parent;
+	function_id function; /* of a group's node, a function that has the group's name */
+	uint64_t weight;      /* its own */
+};
+
+struct call_cursor;
+
+struct call_tree {
+	struct functions *functions;
+	const struct output_settings *settings;
+	VECTOR(struct call_node) nodes; /* the first is the root, and parents come before children */
+	struct map children;
+	VECTOR(struct call_cursor) cursors; /* by thread */
+};
+
+void call_tree_init(struct call_tree *, struct functions *, const struct output_settings *);
+void call_tree_deinit(struct call_tree *);
+void call_tree_add(struct call_tree *, const struct batch *);
+
+struct flat_tree_item {
+	function_id function;
+	uint32_t depth;
+	uint64_t self, total;
+};
+
+/* The tree as users see it: depth first, siblings in order of name, and those of one name merged.
+ * What weighs nothing is left out, and so is the root. */
+struct flat_tree {
+	struct flat_tree_item *at;
+	size_t count, capacity;
+};
+
+struct flat_tree call_tree_flatten(const struct call_tree *);

@@ -1,0 +1,148 @@
+#include "analysis/csv_reader.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
+#include <zlib.h>
+
+enum { READ_STEP = 1 << 16, LARGEST_CSV = 1 << 28 };
+
+static const char digits[] = "0123456789";
+
+static bool from_utf16(struct buffer *text)
+{
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	if ((intptr_t)converter == -1)
+		return false;
+	AUTO_BUFFER struct buffer wide = *text;
+	*text = (struct buffer){0};
+	size_t left = wide.count, room = 2 * wide.count;
+	char *in = wide.at, *out = buffer_room(text, room);
+	bool is_fine = iconv(converter, &in, &left, &out, &room) != (size_t)-1;
+	buffer_commit(text, out);
+	iconv_close(converter);
+	return is_fine;
+}
+
+bool csv_load(const char *path, struct buffer *text, struct error *error)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+	gzFile file = gzopen(path, "rbe");
+	if (!file)
+		return fail(error, "%s: cannot read: %s", path, strerror(errno));
+	int size = 0;
+	while (text->count <= LARGEST_CSV &&
+	       (size = gzread(file, buffer_room(text, READ_STEP), READ_STEP)) > 0)
+		text->count += (size_t)size;
+	if (gzclose(file) != Z_OK || size < 0)
+		return fail(error, "%s: cannot read it to its end; it is damaged or cut short", path);
+	if (text->count > LARGEST_CSV)
+		return fail(error, "%s: larger than %s, so it is no baseline", path,
+			    show_size(LARGEST_CSV).text);
+
+	bool is_wide = starts_with(buffer_text(text), "\xff\xfe") || starts_with(text->at, "\xfe\xff");
+	if ((is_wide && !from_utf16(text)) || strlen(buffer_text(text)) < text->count)
+		return fail(error, "%s: this is not text; save it as CSV in UTF-8", path);
+	if (starts_with(text->at, mark))
+		memmove(text->at, text->at + strlen(mark), text->count -= strlen(mark));
+	return true;
+}
+
+static bool ends_line(const char *at)
+{
+	return *at == '\n' || (*at == '\r' && at[1] != '\n');
+}
+
+static const char *read_quoted(struct csv_reader *csv, const char *at)
+{
+	for (; *at && (*at != '"' || *++at == '"'); at++) {
+		csv->lines_passed += ends_line(at);
+		buffer_add_byte(&csv->cells, *at);
+		csv->has_open_quote = !at[1];
+	}
+	return at;
+}
+
+static const char *read_cell(struct csv_reader *csv, const char *at)
+{
+	struct buffer *cells = &csv->cells;
+	size_t start = cells->count;
+	vector_push(&csv->starts, start);
+	at += strspn(at, " ");
+	if (*at == '"')
+		at = read_quoted(csv, at + 1);
+	size_t length = strcspn(at, (const char[]){csv->separator, '\r', '\n', '\0'});
+	buffer_add(cells, at, length);
+	while (cells->count > start && isblank((unsigned char)vector_last(cells)))
+		cells->count--;
+	buffer_add_byte(cells, '\0');
+	return at + length;
+}
+
+bool csv_next_row(struct csv_reader *csv)
+{
+	if (!*csv->at)
+		return false;
+	csv->line = ++csv->lines_passed;
+	csv->cells.count = csv->starts.count = 0;
+	const char *at = read_cell(csv, csv->at);
+	while (*at == csv->separator)
+		at = read_cell(csv, at + 1);
+	at += *at == '\r';
+	csv->at = at + (*at == '\n');
+	return true;
+}
+
+void csv_free(struct csv_reader *csv)
+{
+	buffer_free(&csv->cells);
+	vector_free(&csv->starts);
+}
+
+const char *csv_cell(const struct csv_reader *csv, size_t column)
+{
+	const char *cell = column < csv->starts.count ? csv->cells.at + csv->starts.at[column] : "";
+	return cell + strspn(cell, " ");
+}
+
+/* The length of what parts the thousands, if that and three digits come next. */
+static size_t thousands_mark(const char *at)
+{
+	static const char *const marks[] = {",", ".", " ", "'", "\u00a0", "\u202f", "\u2019", "\xa0"};
+	for (size_t i = 0; i < COUNT_OF(marks); i++)
+		if (starts_with(at, marks[i]) && strspn(at + strlen(marks[i]), digits) == 3)
+			return strlen(marks[i]);
+	return 0;
+}
+
+static bool read_scientific(const char *cell, uint64_t *number)
+{
+	AUTO_FREE char *text = copy_text(cell);
+	char *end = strchr(text, ',');
+	if (end)
+		*end = '.';
+	double value = strtod(text, &end) + 0.5;
+	*number = value < 0x1p64 ? (uint64_t)value : 0;
+	return !*end && value < 0x1p64;
+}
+
+bool csv_number(const char *cell, uint64_t *number, bool *is_rounded)
+{
+	cell += *cell == '\'' || *cell == '+';
+	if (!isdigit((unsigned char)*cell))
+		return false;
+	if (strpbrk(cell, "eE")) {
+		*is_rounded = true;
+		return read_scientific(cell, number);
+	}
+	/* Only one mark parts the thousands, after three digits at most: in 1234.000 it is a point. */
+	size_t leading = strspn(cell, digits);
+	const char *mark = leading <= 3 ? cell + leading : "";
+	for (*number = 0; isdigit((unsigned char)*cell); cell += *cell == *mark ? thousands_mark(cell) : 0)
+		if (__builtin_mul_overflow(*number, 10, number) ||
+		    __builtin_add_overflow(*number, *cell++ - '0', number))
+			return false;
+	return !*cell || (strchr(".,", *cell) && !cell[1 + strspn(cell + 1, "0")]);
+}

@@ -1,0 +1,27 @@
+/* Reads CSV as spreadsheets leave it: in UTF-8 or UTF-16, with any line ending, plain or in gzip. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct csv_reader {
+	const char *at; /* the text that is left */
+	char separator;
+	size_t line, lines_passed; /* of the row that was read last, from 1; and up to `at` */
+	bool has_open_quote;	   /* that row ran to the end of the text */
+	struct buffer cells;	   /* of that row, each ending in NUL */
+	VECTOR(size_t) starts;
+};
+
+/* The file's text in UTF-8, without a byte-order mark. */
+bool csv_load(const char *path, struct buffer *text, struct error *);
+
+/* Start with only `at` and `separator` set. False at the end. */
+bool csv_next_row(struct csv_reader *);
+void csv_free(struct csv_reader *);
+
+/* Without blanks around it; "" past the end of the row. */
+const char *csv_cell(const struct csv_reader *, size_t column);
+
+/* A whole number, perhaps with its thousands apart, with zeros for decimals, or rounded as in 1.23E+11. */
+bool csv_number(const char *cell, uint64_t *number, bool *is_rounded);

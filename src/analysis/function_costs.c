@@ -1,0 +1,160 @@
+/* Each thread has a clock that runs in the weight. A function's total is what that clock advances between
+ * its outermost entry and exit. Whether an event enters or leaves cannot be predicted, so the loop does both
+ * without a branch, and leaves the durations of the calls that ended to a second loop. */
+#include "analysis/function_costs.h"
+
+#include "analysis/weigh.h"
+
+enum { ROUND = 256 };
+
+struct cost_frame {
+	struct function_cost *cost;
+	uint64_t start;
+	uint64_t is_call;
+};
+
+struct cost_stack {
+	VECTOR(struct cost_frame) frames; /* the first is `outside` */
+	uint64_t time, clock;
+};
+
+struct ended_call {
+	struct function_cost *cost;
+	uint64_t duration;
+};
+
+void function_costs_init(struct function_costs *costs, struct functions *functions,
+			 const struct output_settings *settings)
+{
+	*costs = (struct function_costs){.functions = functions,
+					 .settings = settings,
+					 .ended = allocate_zeroed(ROUND, sizeof *costs->ended)};
+}
+
+void function_costs_deinit(struct function_costs *costs)
+{
+	map_each (entry, &costs->by_name)
+		durations_free(&((struct function_cost *)entry->pointer)->durations);
+	vector_each (stack, &costs->stacks)
+		vector_free(&stack->frames);
+	vector_free(&costs->stacks);
+	vector_free(&costs->rows);
+	vector_free(&costs->by_function);
+	map_free(&costs->by_name);
+	names_free(&costs->programs);
+	arena_free(&costs->arena);
+	free(costs->ended);
+}
+
+static COLD struct function_cost *meet(struct function_costs *costs, function_id id)
+{
+	const char *name = function_name(costs->functions, id),
+		   *program = function_program_name(costs->functions, id);
+	program = names_intern_text(&costs->programs, program);
+	struct map_entry *entry = map_put(&costs->by_name, (uintptr_t)name, (uintptr_t)program);
+	if (!entry->pointer) {
+		struct function_cost *cost = entry->pointer = arena_allocate(&costs->arena, sizeof *cost);
+		*cost = (struct function_cost){.name = name, .program = program};
+	}
+	return costs->by_function.at[id] = entry->pointer;
+}
+
+/* Returns how many calls ended. There must be room for a frame for each event. */
+static ALWAYS_INLINE size_t add_round(struct function_costs *costs, struct cost_stack *stack,
+				      const struct event *event, const struct event *end, enum scale scale)
+{
+	struct function_cost *const *by_function = costs->by_function.at;
+	struct cost_frame *top = &vector_last(&stack->frames);
+	struct ended_call *ended = costs->ended;
+	uint64_t time = stack->time, clock = stack->clock;
+	for (; event < end; event++) {
+		uint64_t is_leave = event->kind == EVENT_LEAVE, ends_call = is_leave & top->is_call;
+		uint64_t weight = scale == SCALE_NONE ? ends_call : weigh(scale, event, time);
+		time = event->time;
+		clock += weight;
+		top->cost->self += weight;
+		if (unlikely(event->kind > EVENT_LEAVE))
+			continue;
+		struct function_cost *cost = by_function[event->function];
+		if (unlikely(!cost))
+			cost = meet(costs, event->function);
+
+		int64_t step = 1 - 2 * (int64_t)is_leave;
+		uint64_t is_outermost = cost->open == (int64_t)is_leave;
+		cost->total -= (uint64_t)step * clock & -is_outermost;
+		cost->open += step;
+		*ended = (struct ended_call){cost, time - top->start};
+		ended += ends_call;
+		top[1] = (struct cost_frame){cost, time, !(event->flags & EVENT_IS_NO_CALL)};
+		top += step;
+	}
+	stack->frames.count = (size_t)(top + 1 - stack->frames.at);
+	stack->time = time;
+	stack->clock = clock;
+	return (size_t)(ended - costs->ended);
+}
+
+static void add_events(struct function_costs *costs, struct cost_stack *stack, const struct event *event,
+		       size_t count)
+{
+	enum scale scale = scale_of(costs->settings);
+	vector_reserve(&stack->frames, count + 1);
+	const struct event *end = event + count;
+	size_t ended = scale == SCALE_TIME	     ? add_round(costs, stack, event, end, SCALE_TIME)
+		       : scale == SCALE_INSTRUCTIONS ? add_round(costs, stack, event, end, SCALE_INSTRUCTIONS)
+						     : add_round(costs, stack, event, end, scale);
+	if (costs->settings->has_calls)
+		for (const struct ended_call *call = costs->ended; call < costs->ended + ended; call++)
+			durations_add(&call->cost->durations, call->duration);
+}
+
+static struct cost_stack *switch_to(struct function_costs *costs, size_t thread)
+{
+	vector_extend_to(&costs->stacks, thread + 1);
+	struct cost_stack *stack = &costs->stacks.at[thread];
+	if (!stack->frames.count)
+		vector_push(&stack->frames, (struct cost_frame){&costs->outside});
+	if (thread != costs->thread_at_hand) {
+		vector_each (frame, &costs->stacks.at[costs->thread_at_hand].frames)
+			frame->cost->open--;
+		vector_each (frame, &stack->frames)
+			frame->cost->open++;
+	}
+	costs->thread_at_hand = thread;
+	return stack;
+}
+
+void function_costs_add(struct function_costs *costs, const struct batch *batch)
+{
+	vector_extend_to(&costs->by_function, costs->functions->count);
+	vector_each (span, &batch->spans) {
+		struct cost_stack *stack = switch_to(costs, span->thread->index);
+		for (size_t done = 0; done < span->count; done += ROUND)
+			add_events(costs, stack, batch->events.at + span->first + done,
+				   MIN(ROUND, span->count - done));
+		if (stack->frames.count == 1)
+			vector_free(&stack->frames);
+	}
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct function_cost *a = *(void *const *)left, *b = *(void *const *)right;
+	if (a->self != b->self)
+		return COMPARE(b->self, a->self);
+	if (a->total != b->total)
+		return COMPARE(b->total, a->total);
+	return a->name != b->name ? strcmp(a->name, b->name) : strcmp(a->program, b->program);
+}
+
+void function_costs_finish(struct function_costs *costs)
+{
+	map_each (entry, &costs->by_name) {
+		struct function_cost *cost = entry->pointer;
+		cost->calls = durations_spread(&cost->durations);
+		costs->whole += cost->self;
+		if (cost->total || cost->calls.count)
+			vector_push(&costs->rows, cost);
+	}
+	vector_sort(&costs->rows, heaviest_first);
+}

@@ -1,0 +1,39 @@
+/* Adds timeline events up by function, without a call tree. Functions of one name in a program are one. */
+#pragma once
+
+#include "analysis/durations.h"
+#include "analysis/settings.h"
+#include "timeline/event.h"
+
+struct function_cost {
+	uint64_t self, total; /* the total counts a recursion once */
+	int64_t open;	      /* its slices on the stack of the thread at hand */
+	struct durations durations;
+
+	const char *name, *program;
+	struct spread calls; /* once finished */
+};
+
+struct cost_stack;
+struct ended_call;
+
+struct function_costs {
+	VECTOR(struct function_cost *) rows; /* once finished, by self weight and then by name */
+	uint64_t whole;			     /* once finished */
+
+	struct functions *functions;
+	const struct output_settings *settings;
+	VECTOR(struct function_cost *) by_function;
+	struct map by_name;
+	struct names programs;
+	struct arena arena;
+	struct function_cost outside;	  /* of what goes by while no slice is open */
+	VECTOR(struct cost_stack) stacks; /* by thread */
+	size_t thread_at_hand;
+	struct ended_call *ended;
+};
+
+void function_costs_init(struct function_costs *, struct functions *, const struct output_settings *);
+void function_costs_deinit(struct function_costs *);
+void function_costs_add(struct function_costs *, const struct batch *);
+void function_costs_finish(struct function_costs *);

@@ -1,0 +1,40 @@
+#include "analysis/settings.h"
+
+const char *const weight_names[WEIGHTS] = {
+	[WEIGHT_DEFAULT] = "default",
+	[WEIGHT_TIME] = "time",
+	[WEIGHT_INSTRUCTIONS] = "instructions",
+	[WEIGHT_CALLS] = "calls",
+	[WEIGHT_PERIOD] = "period",
+	[WEIGHT_SAMPLES] = "samples",
+	[WEIGHT_BYTES] = "bytes",
+	[WEIGHT_ALLOCATIONS] = "allocations",
+	[WEIGHT_ACCESSES] = "accesses",
+};
+
+const char *const grouping_names[GROUPINGS] = {
+	[GROUP_BY_COMM] = "comm",
+	[GROUP_BY_PID] = "pid",
+	[GROUP_BY_TID] = "tid",
+	[GROUP_BY_NONE] = "none",
+};
+
+const char *weight_unit(const struct output_settings *settings)
+{
+	if (settings->weighs_time)
+		return "nanoseconds";
+	return settings->weight == WEIGHT_PERIOD ? "events" : weight_names[settings->weight];
+}
+
+struct short_text show_weight(const struct output_settings *settings, uint64_t weight)
+{
+	return settings->weighs_time ? show_duration(weight) : show_count(weight);
+}
+
+char *describe_weight(const struct output_settings *settings, uint64_t weight)
+{
+	const char *event = settings->event;
+	return format_text("%s%s%s%s%s", show_weight(settings, weight).text, settings->weighs_time ? "" : " ",
+			   settings->weighs_time ? "" : weight_unit(settings), event ? " of " : "",
+			   event ? event : "");
+}

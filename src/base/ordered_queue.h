@@ -1,0 +1,67 @@
+/* An ordered work queue. Items go on in order, are worked on in parallel, and are finished one at a
+ * time in the order they went on. It has a fixed number of slots, which is what bounds memory.
+ *
+ * Ordered queues share a thread pool of threads. Whoever would wait for a slot takes up work instead, so a
+ * thread pool of one needs no thread, and one ordered queue's finish() may feed another. */
+#pragma once
+
+#include "base/vector.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+
+struct ordered_queue;
+
+struct thread_pool {
+	unsigned size; /* the thread that made the thread pool included */
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	VECTOR(pthread_t) threads;
+	VECTOR(struct ordered_queue *) queues;
+	bool is_stopping;
+};
+
+void thread_pool_init(struct thread_pool *, unsigned size);
+void thread_pool_deinit(struct thread_pool *);
+
+struct ordered_queue_steps {
+	/* `worker` indexes scratch space: it is below the thread pool's size, and no other work() has it. */
+	void (*work)(void *context, size_t slot, size_t worker);
+	void (*finish)(void *context, size_t slot);
+	void *context;
+};
+
+struct ordered_queue {
+	struct thread_pool *pool;
+	struct ordered_queue_steps steps;
+	size_t slot_count;
+	size_t loaded, started, finished; /* items so far */
+	bool *worked;			  /* by slot */
+	VECTOR(size_t) free_workers;
+	bool finishing;
+};
+
+/* The thread pool serves the oldest ordered queue first: make the last stage of a pipeline first, and it
+ * drains. */
+void ordered_queue_init(struct ordered_queue *, struct thread_pool *, size_t slot_count,
+			struct ordered_queue_steps);
+
+/* Returns the slot to fill next, once it is free. ordered_queue_submit() then sends it on its way. */
+size_t ordered_queue_next_slot(struct ordered_queue *);
+void ordered_queue_submit(struct ordered_queue *);
+
+/* Returns when all that was loaded is finished. */
+void ordered_queue_drain(struct ordered_queue *);
+void ordered_queue_deinit(struct ordered_queue *);
+
+/* Lets a short part of work() run in the order of the items. Every item must pass, with its number. */
+struct ticket_lock {
+	pthread_mutex_t lock;
+	pthread_cond_t advanced;
+	size_t next;
+};
+
+void ticket_lock_init(struct ticket_lock *);
+void ticket_lock_enter(struct ticket_lock *, size_t number);
+void ticket_lock_leave(struct ticket_lock *);
+void ticket_lock_deinit(struct ticket_lock *);

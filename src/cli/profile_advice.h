@@ -1,6 +1,0 @@
-/* Warns of what makes a compiler profile worth less than it looks. */
-#pragma once
-
-#include "cli/profile_pass.h"
-
-void profile_advise(const struct profile_pass *);

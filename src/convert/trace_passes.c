@@ -1,0 +1,85 @@
+#include "convert/trace_passes.h"
+
+#include "stack/stacks.h"
+
+void trace_passes_init(struct trace_passes *passes, const struct recording_set *set,
+		       const struct options *options, struct thread_pool *pool)
+{
+	*passes = (struct trace_passes){.set = set, .selection = &options->selection};
+	decoder_init(&passes->decoder, set, pool,
+		     (struct decode_options){.shows_stubs = options->shows_stubs,
+					     .shows_inlined = options->shows_inlined,
+					     .lists_code = options->lists_code,
+					     .is_quick = options->is_quick,
+					     .explains_faults = options->settings.is_verbose});
+}
+
+void trace_passes_deinit(struct trace_passes *passes)
+{
+	prepass_free(&passes->prepass);
+	decoder_deinit(&passes->decoder);
+}
+
+struct relay {
+	struct transfer_sink stacks;
+	const _Atomic bool *is_done; /* or NULL */
+	const struct functions *functions;
+	const struct selection *selection;
+	struct stats *stats; /* for what does not come from the decoder, which counts in parallel */
+};
+
+static bool relay_transfers(void *context, const struct thread *thread, const struct transfer *transfers,
+			    size_t count)
+{
+	struct relay *relay = context;
+	if (relay->stats) {
+		struct transfer_range selected =
+			select_transfers(relay->selection, thread, -1, transfers, count);
+		stats_count_transfers(relay->stats, relay->functions, transfers + selected.first,
+				      selected.end - selected.first);
+	}
+	return relay->stacks.take(relay->stacks.context, thread, transfers, count) &&
+	       !(relay->is_done && *relay->is_done);
+}
+
+static bool feed_stacks(struct trace_passes *passes, struct stacks *stacks, struct decode_request request,
+			const _Atomic bool *is_done, struct progress progress, struct error *error)
+{
+	struct relay relay = {stacks_sink(stacks), is_done, &passes->set->programs->functions,
+			      request.selection, NULL};
+	struct transfer_sink sink = {relay_transfers, &relay};
+	bool is_fine = decoder_run(&passes->decoder, sink, request, &progress, error);
+	relay.stats = request.stats;
+	vector_each (recording, &passes->set->recordings) {
+		const struct source *source = &(*recording)->source;
+		if (is_fine && source->read_transfers)
+			is_fine = source->read_transfers(source->reader, sink, &progress, error);
+	}
+	stacks_finish(stacks);
+	return is_fine;
+}
+
+bool trace_prepass(struct trace_passes *passes, struct progress progress, struct error *error)
+{
+	struct timeline nowhere;
+	struct stats ignored = {0};
+	struct stacks stacks;
+	timeline_init(&nowhere, (struct batch_sink){0});
+	stacks_init(&stacks, passes->set, &nowhere, &passes->prepass, true, &ignored);
+	bool is_fine = feed_stacks(passes, &stacks, (struct decode_request){0}, NULL, progress, error);
+	timeline_deinit(&nowhere);
+	return is_fine;
+}
+
+bool trace_pass(struct trace_passes *passes, struct timeline *timeline, struct stats *stats,
+		const _Atomic bool *is_done, struct progress progress, struct error *error)
+{
+	struct stacks stacks;
+	stacks_init(&stacks, passes->set, timeline, &passes->prepass, false, stats);
+	stacks.tracking.selection = passes->selection;
+	stacks.tracking.probes = passes->probes;
+	struct decode_request request = {passes->selection, stats, passes->ranges};
+	passes->ranges = NULL;
+	passes->probes = (struct probe_sink){0};
+	return feed_stacks(passes, &stacks, request, is_done, progress, error);
+}

@@ -1,0 +1,26 @@
+/* Runs a recording set's branch traces, Intel PT or decoded text, through the call stacks. */
+#pragma once
+
+#include "cli/options.h"
+#include "stack/tracker.h"
+#include "trace/decoder.h"
+
+struct trace_passes {
+	struct decoder decoder;
+	const struct recording_set *set;
+	const struct selection *selection;
+	const struct range_sink *ranges; /* who else is to see the next pass; NULL and zeros if nobody */
+	struct probe_sink probes;
+	struct prepass prepass;
+};
+
+void trace_passes_init(struct trace_passes *, const struct recording_set *, const struct options *,
+		       struct thread_pool *);
+void trace_passes_deinit(struct trace_passes *);
+
+/* Finds the outer frames of threads that begin in mid-stack. It ends early if there are none. */
+bool trace_prepass(struct trace_passes *, struct progress, struct error *);
+
+/* A pass that makes events; there may be several. It ends early once `*is_done` is set. */
+bool trace_pass(struct trace_passes *, struct timeline *, struct stats *, const _Atomic bool *is_done,
+		struct progress, struct error *);

@@ -1,0 +1,142 @@
+#include "input/perf/auxtrace.h"
+
+#include "base/text.h"
+#include "input/perf/pt_settings.h"
+
+enum aux_kind {
+	AUX_INTEL_PT = 1,
+	AUX_INTEL_BTS,
+	AUX_CORESIGHT,
+	AUX_ARM_SPE,
+	AUX_S390_CPUMSF,
+	AUX_HISI_PTT,
+	AUX_KINDS
+};
+
+static void read_info(struct perf_aux *aux, struct cursor *body)
+{
+	aux->kind = cursor_u32(body);
+	cursor_u32(body);
+	aux->info.count = 0;
+	while (cursor_left(body) >= sizeof(uint64_t))
+		vector_push(&aux->info, cursor_u64(body));
+}
+
+static void read_conversion(struct perf_aux *aux, struct cursor *body)
+{
+	aux->conversion.shift = cursor_u64(body) & 63;
+	aux->conversion.multiplier = (uint32_t)cursor_u64(body);
+	aux->conversion.zero = cursor_u64(body);
+}
+
+static void read_piece(struct perf_aux *aux, const struct file *file, const struct perf_record *record,
+		       struct cursor *body)
+{
+	struct aux_piece piece = {file, record->payload_offset, record->payload_size,
+				  .order = aux->pieces.list.count};
+	cursor_u64(body); /* the size */
+	piece.position = cursor_u64(body);
+	piece.tsc_reference = cursor_u64(body);
+	piece.buffer = cursor_u32(body);
+	piece.tid = (int32_t)cursor_u32(body);
+	uint32_t cpu = cursor_u32(body);
+	piece.cpu = cpu < CPU_LIMIT ? (int32_t)cpu : NO_CPU;
+	if (!body->overrun && piece.size)
+		vector_push(&aux->pieces.list, piece);
+}
+
+static void read_progress(struct perf_aux *aux, const struct perf_events *events, struct cursor *body)
+{
+	struct origin origin = perf_events_take_origin(events, body);
+	uint64_t position = cursor_u64(body), size = cursor_u64(body), flags = cursor_u64(body);
+	aux->partial_count += !!(flags & (PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION));
+	if (flags & PERF_AUX_FLAG_TRUNCATED)
+		vector_push(&aux->pieces.losses, (struct aux_loss){origin, position + size});
+}
+
+static void read_patch(struct perf_aux *aux, const struct perf_events *events, struct cursor *body)
+{
+	struct patch patch = {.time = perf_events_take_origin(events, body).time};
+	patch.address = cursor_u64(body);
+	patch.size_before = cursor_u16(body);
+	patch.size_after = cursor_u16(body);
+	patch.before = cursor_bytes(body, patch.size_before);
+	patch.after = cursor_bytes(body, patch.size_after);
+	if (!body->overrun)
+		patches_add(&aux->patches, patch);
+}
+
+bool perf_aux_read(struct perf_aux *aux, const struct perf_header *header, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	switch (record->type) {
+	case RECORD_AUXTRACE_INFO: read_info(aux, &body); break;
+	case RECORD_TIME_CONV: read_conversion(aux, &body); break;
+	case RECORD_AUXTRACE: read_piece(aux, header->file, record, &body); break;
+	case PERF_RECORD_AUX: read_progress(aux, &header->events, &body); break;
+	case PERF_RECORD_TEXT_POKE: read_patch(aux, &header->events, &body); break;
+	default: return false;
+	}
+	return !body.overrun;
+}
+
+void perf_aux_add_sample(struct perf_aux *aux, const struct file *file, struct origin origin,
+			 uint64_t file_offset, uint64_t size)
+{
+	uint64_t buffer =
+		origin.cpu == NO_CPU ? (uint64_t)1 << 32 | (uint32_t)origin.tid : (uint32_t)origin.cpu;
+	aux->has_samples = true;
+	vector_push(&aux->pieces.list,
+		    (struct aux_piece){file, file_offset, size, .buffer = buffer, .tid = origin.tid,
+				       .cpu = origin.cpu, .order = aux->pieces.list.count});
+}
+
+static void leave_out(const struct perf_aux *aux, struct recording *recording)
+{
+	static const char *const names[AUX_KINDS] = {[AUX_INTEL_BTS] = "Intel BTS",
+						     [AUX_CORESIGHT] = "CoreSight",
+						     [AUX_ARM_SPE] = "Arm SPE",
+						     [AUX_S390_CPUMSF] = "s390 CPU-MF",
+						     [AUX_HISI_PTT] = "HiSilicon PTT"};
+	recording->set->skipped_records += aux->pieces.list.count;
+	warnings_add(
+		recording->set->warnings, "unsupported_trace",
+		"%s: its %s trace is left out, since only Intel PT is decoded; perf inject --itrace turns it into samples",
+		recording->name,
+		aux->kind < AUX_KINDS && names[aux->kind] ? names[aux->kind] : "unknown hardware");
+}
+
+void perf_aux_finish(struct perf_aux *aux, const struct perf_header *header, struct builder *builder)
+{
+	struct recording *recording = builder->recording;
+	patches_finish(&aux->patches);
+	recording->patches = aux->patches;
+	recording->machine.system.tsc = aux->conversion;
+	if (aux->kind == AUX_INTEL_PT) {
+		recording->trace = perf_pt_settings(aux->info.at, aux->info.count, aux->conversion, header);
+		recording->machine.system.tsc = recording->trace.conversion;
+		recording->trace.is_snapshot |= aux->has_samples;
+		aux_streams_make(&aux->pieces, recording);
+		if (!recording->trace.has_time && recording->streams.count &&
+		    recording->streams.at[0].cpu != NO_CPU)
+			warnings_add(
+				recording->set->warnings, "no_timestamps",
+				"%s: without timestamps, the threads that shared a CPU cannot be told apart; record with intel_pt/tsc=1/ or --per-thread",
+				recording->name);
+		if (aux->partial_count)
+			warnings_add(
+				recording->set->warnings, "partial_trace",
+				"%s: the kernel marked %s part%s of the trace as incomplete, at places unknown; some CPUs "
+				"cannot trace while KVM is in use, so stop the guests and record again",
+				recording->name, show_count(aux->partial_count).text,
+				plural(aux->partial_count));
+		vector_each (stream, &recording->streams)
+			builder_thread_seen(builder,
+					    (struct origin){UINT64_MAX, NO_ID, stream->tid, stream->cpu});
+	} else if (aux->pieces.list.count) {
+		leave_out(aux, recording);
+	}
+	vector_free(&aux->info);
+	vector_free(&aux->pieces.list);
+	vector_free(&aux->pieces.losses);
+}

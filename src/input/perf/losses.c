@@ -1,0 +1,52 @@
+#include "input/perf/losses.h"
+
+#include "base/text.h"
+
+static void read_lost_samples(struct perf_losses *losses, const struct perf_record *record,
+			      struct cursor *body)
+{
+	const struct perf_events *events = &record->header->events;
+	bool has_time = perf_events_take_origin(events, body).time;
+	bool is_total = !has_time && events->list.count && events->list.at->read_format & FORMAT_HAS_LOST;
+	uint64_t count = cursor_u64(body);
+	if (!(record->misc & MISC_LOST_BY_FILTER))
+		*(is_total ? &losses->in_total : &losses->in_hardware) += count;
+}
+
+bool perf_losses_read(struct perf_losses *losses, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	switch (record->type) {
+	case PERF_RECORD_LOST:
+		cursor_u64(&body); /* the event */
+		losses->in_buffers += cursor_u64(&body);
+		break;
+	case PERF_RECORD_LOST_SAMPLES: read_lost_samples(losses, record, &body); break;
+	case PERF_RECORD_THROTTLE: losses->throttlings++; break;
+	case PERF_RECORD_UNTHROTTLE: break;
+	default: return false;
+	}
+	return !body.overrun;
+}
+
+void perf_losses_report(const struct perf_losses *losses, const struct recording *recording,
+			uint64_t sample_count)
+{
+	struct recording_set *set = recording->set;
+	uint64_t unwritten = MAX(losses->in_buffers, losses->in_total),
+		 lost = unwritten + losses->in_hardware;
+	set->lost_samples += lost;
+	if (lost)
+		warnings_add(set->warnings, "lost_samples",
+			     "%s: %s %s%s lost while recording, and %s sample%s kept; %s", recording->name,
+			     show_count(lost).text, sample_count ? "sample" : "record", plural(lost),
+			     show_count(sample_count).text, plural(sample_count),
+			     unwritten ? "give perf record a larger buffer (-m 64M) or a lower rate (-F)"
+				       : "the CPU dropped them, so record fewer precise events at once");
+	if (losses->throttlings)
+		warnings_add(
+			set->warnings, "throttled",
+			"%s: the kernel paused sampling %s time%s, so busy stretches have too few samples; record "
+			"at a lower rate (-F), or raise kernel.perf_event_max_sample_rate",
+			recording->name, show_count(losses->throttlings).text, plural(losses->throttlings));
+}

@@ -1,0 +1,252 @@
+#include "input/perf/run.h"
+
+#include "base/text.h"
+#include "input/perf/auxtrace.h"
+#include "input/perf/event_name.h"
+#include "input/perf/losses.h"
+#include "input/perf/pipe.h"
+#include "input/perf/replay.h"
+#include "input/perf/sample.h"
+#include "input/perf/sideband.h"
+#include "input/perf/tracepoints.h"
+#include "symbols/kernel/kernel.h"
+
+#include <inttypes.h>
+
+struct perf_indexer {
+	struct perf_run *run;
+	struct builder builder;
+	struct perf_aux aux;
+	struct perf_losses losses;
+	struct map cpus_by_id; /* plus one */
+
+	bool has_met_kernel;
+	uint64_t compressed_traces;
+	uint64_t sample_count;
+	uint64_t first_time, last_time; /* of the samples */
+	uint64_t file_start;		/* the last time in the files before this one */
+	uint64_t skipped_count;
+	struct perf_record first_skipped;
+};
+
+/* Records that are understood, and hold nothing that any output shows. */
+static bool is_of_no_use(uint32_t type)
+{
+	switch (type) {
+	case PERF_RECORD_READ:
+	case PERF_RECORD_NAMESPACES:
+	case PERF_RECORD_BPF_EVENT:
+	case PERF_RECORD_CGROUP:
+	case PERF_RECORD_TEXT_POKE:
+	case RECORD_AUX_OUTPUT_HW_ID:
+	case RECORD_FINISHED_ROUND:
+
+	case RECORD_THREAD_MAP:
+	case RECORD_CPU_MAP:
+	case RECORD_FINISHED_INIT:
+	case RECORD_BPF_METADATA: return true;
+	default: return false;
+	}
+}
+
+static bool read_id_index(struct perf_indexer *indexer, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	if (record->type != RECORD_ID_INDEX)
+		return false;
+	for (uint64_t count = cursor_u64(&body); count && !body.overrun; count--) {
+		uint64_t id = cursor_u64(&body);
+		cursor_u64(&body); /* the buffer */
+		uint64_t cpu = cursor_u64(&body);
+		cursor_u64(&body); /* the thread */
+		if (cpu < CPU_LIMIT)
+			map_put(&indexer->cpus_by_id, id, 0)->value = cpu + 1;
+	}
+	return true;
+}
+
+static void index_trace(struct perf_indexer *indexer, const struct perf_record *record,
+			const struct perf_sample *sample)
+{
+	struct origin origin = sample->origin;
+	if (origin.cpu == NO_CPU)
+		origin.cpu = (int32_t)map_get(&indexer->cpus_by_id, sample->id, 0) - 1;
+	uint64_t offset =
+		record->offset + RECORD_HEADER_SIZE + (uint64_t)(sample->trace.at - record->body.at);
+	if (record->was_compressed)
+		indexer->compressed_traces++;
+	else
+		perf_aux_add_sample(&indexer->aux, record->file, origin, offset, cursor_left(&sample->trace));
+}
+
+/* Before Linux 4.3, perf recorded this tracepoint to learn whose trace a CPU held. */
+static void index_switch(struct perf_indexer *indexer, const struct perf_sample *sample)
+{
+	enum { NEXT_TID_AT = 56 };
+	struct cursor raw = sample->raw;
+	struct origin next = {.time = sample->origin.time, .pid = NO_ID, .cpu = sample->origin.cpu};
+	cursor_bytes(&raw, NEXT_TID_AT);
+	next.tid = (int32_t)cursor_u32(&raw);
+	if (raw.overrun || !sample->event->name || strcmp(sample->event->name, "sched:sched_switch") != 0)
+		return;
+	builder_switch_out(&indexer->builder, sample->origin);
+	builder_switch_in(&indexer->builder, next);
+}
+
+static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
+			 const struct perf_record *record)
+{
+	struct perf_sample sample;
+	struct perf_counter counter;
+	if (!perf_sample_parse(&sample, record))
+		return false;
+	uint64_t time = sample.origin.time;
+	watermark_add(&lane->watermark, time);
+	indexer->last_time = MAX(indexer->last_time, time);
+	if (!perf_run_wants(indexer->run, record->header))
+		return true;
+
+	builder_thread_seen(&indexer->builder, sample.origin);
+	if (!indexer->has_met_kernel &&
+	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
+		indexer->has_met_kernel = true;
+		kernel_expect(indexer->run->recording->set->programs, record->header->release);
+	}
+	if (time && (!indexer->first_time || time < indexer->first_time))
+		indexer->first_time = time;
+	if (cursor_left(&sample.trace))
+		index_trace(indexer, record, &sample);
+	if (indexer->aux.kind && !record->header->events.tell_switches)
+		index_switch(indexer, &sample);
+	indexer->sample_count++;
+	sample.event->sample_count++;
+	while (perf_sample_next_counter(&sample, &record->header->events, &counter))
+		if (counter.event && counter.event != sample.event)
+			counter.event->sample_count++;
+	return true;
+}
+
+static bool index_other(struct perf_indexer *indexer, const struct perf_record *record, struct error *error)
+{
+	if (perf_sideband_read(&indexer->builder, record, indexer->file_start) ||
+	    perf_pipe_read_record(record, error) || perf_deferred_read(&indexer->run->deferred, record) ||
+	    read_id_index(indexer, record))
+		return true;
+	bool is_setting = record->type == RECORD_AUXTRACE_INFO || record->type == RECORD_TIME_CONV;
+	if (!is_setting && !perf_run_wants(indexer->run, record->header))
+		return true;
+	return perf_aux_read(&indexer->aux, record->header, record) ||
+	       perf_losses_read(&indexer->losses, record) || is_of_no_use(record->type);
+}
+
+static void index_lane(struct perf_indexer *indexer, struct perf_lane *lane, struct error *error)
+{
+	struct perf_records records;
+	struct perf_record record;
+	const struct perf_part *part = lane->parts.at;
+	indexer->file_start = 0;
+	perf_records_init(&records, part, lane->parts.count, indexer->run->recording->set->warnings);
+	while (perf_records_next(&records, &record, error)) {
+		if (unlikely(records.part != part)) {
+			part = records.part;
+			indexer->file_start = MAX(indexer->last_time, indexer->builder.last_time);
+		}
+		bool is_understood = record.type == PERF_RECORD_SAMPLE ? index_sample(indexer, lane, &record)
+								       : index_other(indexer, &record, error);
+		if (!is_understood && !indexer->skipped_count++)
+			indexer->first_skipped = record;
+	}
+	perf_records_deinit(&records);
+	watermark_finish(&lane->watermark);
+}
+
+static void report_skipped(const struct perf_indexer *indexer, struct recording_set *set)
+{
+	const struct perf_record *first = &indexer->first_skipped;
+	set->skipped_records += indexer->skipped_count + indexer->compressed_traces;
+	if (indexer->compressed_traces)
+		warnings_add(
+			set->warnings, "unsupported_trace",
+			"%s: the trace in %s compressed samples is left out; record --aux-sample without -z",
+			indexer->run->recording->name, show_count(indexer->compressed_traces).text);
+	if (!indexer->skipped_count)
+		return;
+	bool is_damage = first->type <= PERF_RECORD_SAMPLE;
+	warnings_add(set->warnings, is_damage ? "damaged_input" : "skipped_records",
+		     "%s: skipped %s %s record%s, the first of type %" PRIu32 " at offset %" PRIu64
+		     "; the rest is converted",
+		     first->file->name, show_count(indexer->skipped_count).text,
+		     is_damage ? "damaged" : "unknown", plural(indexer->skipped_count), first->type,
+		     first->offset);
+}
+
+static enum architecture architecture_named(const char *name)
+{
+	if (strcmp(name, "x86_64") == 0)
+		return ARCH_X86_64;
+	if (name[0] == 'i' && ends_with(name, "86"))
+		return ARCH_I386;
+	if (starts_with(name, "aarch64") || strcmp(name, "arm64") == 0)
+		return ARCH_AARCH64;
+	return starts_with(name, "arm") ? ARCH_ARM : ARCH_UNKNOWN;
+}
+
+static void take_descriptions(struct builder *builder, struct perf_header *header)
+{
+	struct recording_set *set = builder->recording->set;
+	struct machine *machine = &builder->recording->machine;
+	if (header->architecture)
+		machine->architecture = architecture_named(header->architecture);
+	if (header->release)
+		machine->system.release = names_intern_text(&set->names, header->release);
+	perf_tracepoints_describe(header, set);
+	vector_each (listed, &header->build_ids)
+		builder_build_id(builder, listed->path, listed->id);
+	vector_each (event, &header->events.list)
+		if (event->sample_count)
+			event->index_in_set = perf_event_add_to_set(event, set);
+}
+
+static void free_run(void *reader)
+{
+	struct perf_run *run = reader;
+	vector_each (header, &run->headers) {
+		perf_header_free(*header);
+		free(*header);
+	}
+	vector_each (lane, &run->lanes) {
+		vector_free(&lane->parts);
+		watermark_free(&lane->watermark);
+	}
+	perf_deferred_free(&run->deferred);
+	vector_free(&run->headers);
+	vector_free(&run->lanes);
+	free(run);
+}
+
+bool perf_run_index(struct perf_run *run, struct recording_set *set, struct error *error)
+{
+	struct perf_indexer indexer = {.run = run};
+	builder_init(&indexer.builder, set, (run->only ? run->only : run->headers.at[0])->file->name);
+	struct recording *recording = indexer.builder.recording;
+	run->recording = recording;
+	if (run->kcore_folder)
+		recording->machine.system.kcore_dir = names_intern_text(&set->names, run->kcore_folder);
+	vector_each (lane, &run->lanes)
+		index_lane(&indexer, lane, error);
+	vector_each (header, &run->headers)
+		take_descriptions(&indexer.builder, *header);
+	perf_aux_finish(&indexer.aux, run->headers.at[0], &indexer.builder);
+	builder_finish(&indexer.builder);
+	perf_losses_report(&indexer.losses, recording, indexer.sample_count);
+	report_skipped(&indexer, set);
+	map_free(&indexer.cpus_by_id);
+
+	recording->first_time = indexer.first_time;
+	if (indexer.sample_count)
+		recording->source =
+			(struct source){.read_samples = perf_replay, .free = free_run, .reader = run};
+	else
+		free_run(run);
+	return !error_is_set(error);
+}

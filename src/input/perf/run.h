@@ -1,0 +1,28 @@
+/* The files of one run of perf record, which make one recording. */
+#pragma once
+
+#include "input/perf/deferred.h"
+#include "input/watermark.h"
+
+/* What one thread of perf wrote: a file, or one after another. */
+struct perf_lane {
+	VECTOR(struct perf_part) parts;
+	struct watermark watermark;
+};
+
+struct perf_run {
+	const struct recording *recording;
+	VECTOR(struct perf_header *) headers; /* in order of time */
+	VECTOR(struct perf_lane) lanes;
+	struct perf_deferred deferred;
+	const struct perf_header *only; /* if set, the other files give only names and mappings */
+	const char *kcore_folder;	/* or NULL */
+};
+
+static inline bool perf_run_wants(const struct perf_run *run, const struct perf_header *header)
+{
+	return !run->only || run->only == header;
+}
+
+/* Reads all records once, and adds the recording to the recording set. Takes over the run, made by NEW(). */
+bool perf_run_index(struct perf_run *, struct recording_set *, struct error *);

@@ -1,0 +1,174 @@
+#include "input/perf/sideband.h"
+
+#include "base/text.h"
+
+#include <sys/mman.h>
+
+/* A record with its trailer taken off. */
+struct sideband {
+	struct builder *builder;
+	uint32_t type;
+	uint16_t misc;
+	struct cursor body;
+	struct origin origin;
+};
+
+static void take_ids(struct sideband *record)
+{
+	record->origin.pid = (int32_t)cursor_u32(&record->body);
+	record->origin.tid = (int32_t)cursor_u32(&record->body);
+}
+
+static bool is_anonymous(const char *path)
+{
+	return path[0] != '/' || starts_with(path, "//anon") || starts_with(path, "/dev/zero") ||
+	       starts_with(path, "/anon_hugepage") || starts_with(path, "/memfd:") ||
+	       starts_with(path, "/SYSV");
+}
+
+static const char kernel_name[] = "[kernel.kallsyms]";
+
+/* The name goes on with a symbol, and the offset is that symbol's address. Old perf starts the mapping
+ * at 0, and one that may not see the kernel's addresses leaves it empty. */
+static void place_kernel(struct recording *recording, struct mapped_file *file)
+{
+	const char *anchor = file->path + strlen(kernel_name);
+	if (*anchor && file->offset) {
+		recording->machine.system.anchor = names_intern_text(&recording->set->names, anchor);
+		recording->machine.system.anchor_address = file->offset;
+	}
+	uint64_t end = file->size ? file->start + MIN(file->size, UINT64_MAX - file->start) : UINT64_MAX;
+	if (file->start < 0x1000)
+		file->start = file->offset ? file->offset : 1ULL << 63;
+	file->size = (end > file->start ? end : UINT64_MAX) - file->start;
+	file->offset = file->start;
+	file->kind = PROGRAM_KERNEL;
+	file->path = kernel_name;
+}
+
+static void classify(struct recording *recording, struct mapped_file *file, bool is_kernel)
+{
+	if (is_kernel && starts_with(file->path, kernel_name)) {
+		place_kernel(recording, file);
+	} else if (is_kernel) {
+		file->kind = PROGRAM_MODULE;
+	} else if (starts_with(file->path, "[vdso")) {
+		file->kind = PROGRAM_VDSO;
+	} else if (is_anonymous(file->path)) {
+		file->kind = PROGRAM_GENERATED;
+		file->offset = file->start;
+	}
+}
+
+void perf_sideband_map(struct builder *builder, struct origin origin, struct mapped_file file, bool is_kernel)
+{
+	classify(builder->recording, &file, is_kernel);
+	builder_map(builder, origin, &file);
+}
+
+static void read_mapping(struct sideband *record)
+{
+	struct cursor *body = &record->body;
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	bool is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+	struct mapped_file file = {.kind = PROGRAM_FILE};
+	take_ids(record);
+	file.start = cursor_u64(body);
+	file.size = cursor_u64(body);
+	file.offset = cursor_u64(body);
+	if (record->type == PERF_RECORD_MMAP2) {
+		const uint8_t *identity = cursor_bytes(body, 24); /* a device and inode, or a build id */
+		if (identity && record->misc & MISC_MMAP_HAS_BUILD_ID)
+			file.build_id = build_id_from(identity + 4, identity[0]);
+		cursor_bytes(body, 8); /* protection and flags */
+	}
+	file.path = cursor_text(body);
+	is_code |= starts_with(base_name(file.path), "jit-") && ends_with(file.path, ".dump");
+	if (body->overrun || !is_code || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    mode == PERF_RECORD_MISC_GUEST_USER)
+		return;
+	perf_sideband_map(record->builder, record->origin, file, mode == PERF_RECORD_MISC_KERNEL);
+}
+
+static void read_name(struct sideband *record)
+{
+	take_ids(record);
+	const char *name = cursor_text(&record->body);
+	if (!record->body.overrun)
+		builder_name(record->builder, record->origin, name,
+			     record->misc & PERF_RECORD_MISC_COMM_EXEC);
+}
+
+static void read_fork_or_exit(struct sideband *record)
+{
+	record->origin.pid = (int32_t)cursor_u32(&record->body);
+	int32_t parent_pid = (int32_t)cursor_u32(&record->body);
+	record->origin.tid = (int32_t)cursor_u32(&record->body);
+	int32_t parent_tid = (int32_t)cursor_u32(&record->body);
+	if (record->body.overrun)
+		return;
+	if (record->type == PERF_RECORD_EXIT)
+		builder_exit(record->builder, record->origin);
+	else if (record->misc & MISC_FORK_IS_SYNTHESIZED)
+		builder_thread_seen(record->builder, record->origin);
+	else
+		builder_fork(record->builder, record->origin, parent_pid, parent_tid);
+}
+
+static void read_switch(struct sideband *record)
+{
+	if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+		builder_switch_in(record->builder, record->origin);
+		return;
+	}
+	builder_switch_out(record->builder, record->origin);
+	/* The next thread's own record comes only after its trace has started. */
+	if (record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+		take_ids(record);
+		if (!record->body.overrun)
+			builder_switch_in(record->builder, record->origin);
+	}
+}
+
+static void read_trace_start(struct sideband *record)
+{
+	take_ids(record);
+	if (!record->body.overrun)
+		builder_trace_start(record->builder, record->origin);
+}
+
+static void read_kernel_symbol(struct sideband *record)
+{
+	struct mapped_file file = {.kind = PROGRAM_MODULE, .is_one_function = true};
+	file.offset = file.start = cursor_u64(&record->body);
+	file.size = cursor_u32(&record->body);
+	cursor_u16(&record->body); /* its kind */
+	bool is_removed = cursor_u16(&record->body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	file.path = cursor_text(&record->body);
+	if (!record->body.overrun && !is_removed && file.size && file.path[0])
+		builder_map(record->builder, record->origin, &file);
+}
+
+bool perf_sideband_read(struct builder *builder, const struct perf_record *record, uint64_t file_start)
+{
+	static void (*const readers[])(struct sideband *) = {
+		[PERF_RECORD_MMAP] = read_mapping,
+		[PERF_RECORD_MMAP2] = read_mapping,
+		[PERF_RECORD_COMM] = read_name,
+		[PERF_RECORD_FORK] = read_fork_or_exit,
+		[PERF_RECORD_EXIT] = read_fork_or_exit,
+		[PERF_RECORD_SWITCH] = read_switch,
+		[PERF_RECORD_SWITCH_CPU_WIDE] = read_switch,
+		[PERF_RECORD_ITRACE_START] = read_trace_start,
+		[PERF_RECORD_KSYMBOL] = read_kernel_symbol,
+	};
+	if (record->type >= COUNT_OF(readers) || !readers[record->type])
+		return false;
+	struct sideband sideband = {
+		.builder = builder, .type = record->type, .misc = record->misc, .body = record->body};
+	sideband.origin = perf_events_take_origin(&record->header->events, &sideband.body);
+	if (!sideband.origin.time)
+		sideband.origin.time = file_start;
+	readers[record->type](&sideband);
+	return !sideband.body.overrun;
+}

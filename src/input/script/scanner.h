@@ -1,0 +1,56 @@
+/* Puts the lines of perf script's output together into samples, branches and other items. */
+#pragma once
+
+#include "base/progress.h"
+#include "input/script/frame.h"
+#include "input/script/heading.h"
+
+/* One file of text, and what the first pass learnt of it. */
+struct script {
+	const struct file *file;
+	struct recording *recording;
+	enum heading_grade grade;
+	uint64_t first_nul; /* as in struct lines */
+	uint64_t cut_line;  /* the last, if it plainly breaks off; else 0 */
+	struct names names;
+	struct map programs; /* by interned path */
+};
+
+enum item_kind {
+	ITEM_SAMPLE,
+	ITEM_BRANCH,	  /* of a hardware trace */
+	ITEM_TRACE_EVENT, /* cbr, ptwrite and the like */
+	ITEM_TRACE_ERROR,
+	ITEM_RECORD, /* PERF_RECORD_..., from --show-mmap-events and the like */
+	ITEM_UNREADABLE,
+};
+
+struct item {
+	enum item_kind kind;
+	uint64_t line;
+	struct origin origin;
+	const char *command, *event; /* interned, or NULL */
+	bool has_period, is_tracepoint;
+	uint64_t period;
+	const char *text; /* what follows the heading */
+	VECTOR(struct script_frame) frames;
+	VECTOR(struct branch) branches;
+};
+
+struct item_sink {
+	bool (*take)(void *context, const struct item *); /* false asks for no more */
+	void *context;
+};
+
+bool script_scan(struct script *, struct item_sink, const struct progress *, struct error *);
+
+static inline struct program *script_program(const struct script *script, const char *path)
+{
+	return map_get_pointer(&script->programs, (uintptr_t)path, 0);
+}
+
+/* NULL only if the file has changed since the first pass. */
+static inline const struct thread *script_thread(const struct script *script, struct origin origin)
+{
+	return recording_thread(script->recording, origin.tid, origin.cpu, origin.time);
+}

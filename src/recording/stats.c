@@ -1,0 +1,70 @@
+#include "recording/stats.h"
+
+struct transfer_range select_transfers(const struct selection *selection, const struct thread *thread,
+				       int32_t cpu, const struct transfer *transfers, size_t count)
+{
+	if (!selection)
+		return (struct transfer_range){0, count};
+	if (!selection_has_thread(selection, thread) || (cpu >= 0 && !selection_has_cpu(selection, cpu)))
+		return (struct transfer_range){0, 0};
+	size_t end = count_while(i, count, transfers[i].time <= selection->to);
+	return (struct transfer_range){count_while(i, end, transfers[i].time < selection->from), end};
+}
+
+void stats_count_transfers(struct stats *stats, const struct functions *functions,
+			   const struct transfer *transfers, size_t count)
+{
+	vector_extend_to(&stats->weights, functions->count);
+	uint64_t *weights = stats->weights.at, instructions = 0, calls = 0, returns = 0;
+	for (size_t i = 0; i < count; i++) {
+		instructions += transfers[i].instructions;
+		calls += !!(transfers[i].flags & BY_CALL_INSTRUCTION);
+		returns += !!(transfers[i].flags & BY_RETURN_INSTRUCTION);
+		if (i + 1 < count)
+			weights[transfers[i].function] += transfers[i + 1].time - transfers[i].time;
+	}
+	weights[FUNCTION_NONE] = 0; /* while tracing was paused */
+	stats->instructions += instructions;
+	stats->calls += calls;
+	stats->returns += returns;
+}
+
+static uint32_t selected_instructions(const struct selection *selection, const struct transfer *transfer)
+{
+	return selection_share(selection, transfer[-1].time, transfer->time, transfer->instructions);
+}
+
+void stats_count_edges(struct stats *stats, const struct selection *selection,
+		       const struct transfer *transfers, size_t count, struct transfer_range selected)
+{
+	const struct transfer *first = transfers + selected.first, *past = transfers + selected.end;
+	if (selected.first && first < past)
+		stats->instructions -= first->instructions - selected_instructions(selection, first);
+	if (selected.end && selected.end < count)
+		stats->instructions += selected_instructions(selection, past);
+}
+
+void stats_add(struct stats *sum, const struct stats *stats)
+{
+	sum->instructions += stats->instructions;
+	sum->calls += stats->calls;
+	sum->returns += stats->returns;
+	sum->clamped_times += stats->clamped_times;
+	for (size_t cause = 0; cause < GAP_CAUSES; cause++)
+		sum->gaps[cause] += stats->gaps[cause];
+	for (size_t kind = 0; kind < MARK_KINDS; kind++)
+		sum->marks[kind] += stats->marks[kind];
+	sum->truncated_weight += stats->truncated_weight;
+	vector_extend_to(&sum->samples, stats->samples.count);
+	for (size_t event = 0; event < stats->samples.count; event++)
+		sum->samples.at[event] += stats->samples.at[event];
+	vector_extend_to(&sum->weights, stats->weights.count);
+	for (size_t function = 0; function < stats->weights.count; function++)
+		sum->weights.at[function] += stats->weights.at[function];
+}
+
+void stats_free(struct stats *stats)
+{
+	vector_free(&stats->samples);
+	vector_free(&stats->weights);
+}

@@ -1,0 +1,34 @@
+/* The counts that the summary gives. Threads keep one each, and add them up at the end. */
+#pragma once
+
+#include "base/vector.h"
+#include "recording/selection.h"
+#include "recording/transfer.h"
+
+/* All zeros is an empty one. */
+struct stats {
+	uint64_t instructions, calls, returns;
+	uint64_t gaps[GAP_CAUSES], marks[MARK_KINDS];
+	uint64_t clamped_times;
+	VECTOR(uint64_t) samples;  /* by event */
+	uint64_t truncated_weight; /* under a cut stack */
+	VECTOR(uint64_t) weights;  /* by function: what was spent in its own code */
+};
+
+struct transfer_range {
+	size_t first, end;
+};
+
+/* Those of a segment that are selected. `selection` may be NULL, and `cpu` -1 if it is unknown. */
+struct transfer_range select_transfers(const struct selection *selection, const struct thread *, int32_t cpu,
+				       const struct transfer *, size_t count);
+
+/* Counts a segment of one thread's transfers. The weight is time, which code that is missing takes too. */
+void stats_count_transfers(struct stats *, const struct functions *, const struct transfer *, size_t count);
+
+/* Corrects that for the instructions that ran across the edges of the selected time. */
+void stats_count_edges(struct stats *, const struct selection *, const struct transfer *, size_t count,
+		       struct transfer_range selected);
+
+void stats_add(struct stats *sum, const struct stats *);
+void stats_free(struct stats *);

@@ -1,0 +1,82 @@
+#include "sample/stack_quality.h"
+
+#include "base/text.h"
+
+static const double least_percent = 1;
+
+void stack_quality_count(struct stack_quality *quality, const struct backtrace *backtrace, uint64_t weight)
+{
+	quality->whole += weight;
+	quality->cut[backtrace->cut] += weight;
+	if (backtrace->frameless) {
+		vector_extend_to(&quality->frameless, backtrace->frameless->index + 1);
+		quality->frameless.at[backtrace->frameless->index] += weight;
+	}
+}
+
+static double percent_of(const struct stack_quality *quality, uint64_t weight)
+{
+	return quality->whole ? 100 * (double)weight / (double)quality->whole : 0;
+}
+
+static void warn_of_cuts(const struct stack_quality *quality, const struct recording_set *set)
+{
+	static const char for_heap[] =
+		"at the runtime's limit on frames; run with MEMPROF_OPTIONS=malloc_context_size=255";
+	static const char *const advice[CUT_CAUSES] = {
+		[CUT_BY_CHAIN_LIMIT] =
+			"at the kernel's limit on frames; raise kernel.perf_event_max_stack with sysctl "
+			"(and for text, perf script --max-stack)",
+		[CUT_BY_STACK_SIZE] =
+			"where perf's copy of the stack ends; record with --call-graph dwarf,65528",
+		[CUT_BY_LBR_SIZE] =
+			"where the LBR is full; try --stitch-lbr, or record with --call-graph fp or dwarf",
+		[CUT_BY_MISSING_RULE] =
+			"in code that cannot be unwound; give missing programs with --binary FILE or "
+			"--symfs DIR, and build with -fasynchronous-unwind-tables (a fiber or a sigaltstack ends so too)",
+	};
+	for (size_t cause = CUT_NONE + 1; cause < CUT_CAUSES; cause++) {
+		double percent = percent_of(quality, quality->cut[cause]);
+		bool is_notable = cause == CUT_BY_MISSING_RULE ? percent >= least_percent : percent > 0;
+		if (is_notable)
+			warnings_add(set->warnings, "truncated_stacks",
+				     "%.1f%% of the stacks lie under [truncated], being cut %s",
+				     MAX(percent, 0.1),
+				     recording_set_heap_profile(set) ? for_heap : advice[cause]);
+	}
+}
+
+static void warn_of_frame_pointers(const struct stack_quality *quality, const struct recording_set *set)
+{
+	AUTO_BUFFER struct buffer list = {0};
+	for (size_t i = 0; i < quality->frameless.count; i++) {
+		double percent = percent_of(quality, quality->frameless.at[i]);
+		if (percent >= least_percent)
+			buffer_printf(&list, "%s%s (%.1f%%)", list.count ? ", " : "",
+				      set->programs->all.at[i]->name, percent);
+	}
+	if (list.count)
+		warnings_add(
+			set->warnings, "no_frame_pointers",
+			"samples have no callers, for lack of frame pointers, in %s; build with -fno-omit-frame-pointer%s",
+			buffer_text(&list),
+			recording_set_heap_profile(set) ? "" : ", or use perf record --call-graph dwarf");
+}
+
+void stack_quality_warn(const struct stack_quality *quality, const struct recording_set *set)
+{
+	warn_of_cuts(quality, set);
+	warn_of_frame_pointers(quality, set);
+	vector_each (program, &set->programs->all)
+		if ((*program)->debug_info.missing_part)
+			warnings_add(
+				set->warnings, "missing_debug_info",
+				"%s lacks inlined frames, since part of its debug info is in %s, which was not found; "
+				"put that file beside it",
+				(*program)->path, (*program)->debug_info.missing_part);
+}
+
+void stack_quality_free(struct stack_quality *quality)
+{
+	vector_free(&quality->frameless);
+}

@@ -1,0 +1,132 @@
+#include "stack/lookahead.h"
+
+void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers upcoming, unsigned slack)
+{
+	if (upcoming.end - upcoming.next >= FARTHEST_LOOK_AHEAD)
+		upcoming =
+			(struct upcoming_transfers){upcoming.next, upcoming.next + FARTHEST_LOOK_AHEAD, true};
+	lookahead->upcoming = upcoming;
+	lookahead->slack = slack;
+	lookahead->returns.count = lookahead->entered.count = 0;
+	lookahead->wants_more = lookahead->loaded_stack = false;
+	lookahead->resume_address = 0;
+}
+
+void lookahead_free(struct lookahead *lookahead)
+{
+	vector_free(&lookahead->returns);
+	vector_free(&lookahead->entered);
+}
+
+enum step { GO_ON, FOUND_RETURN, DEAD_END };
+
+static enum step pass_return(struct lookahead *lookahead, const struct transfer *transfer)
+{
+	struct frames *entered = &lookahead->entered;
+	if (lookahead->loaded_stack)
+		return DEAD_END;
+	if (!entered->count) {
+		vector_push(&lookahead->returns,
+			    (struct future_return){transfer->address, transfer->function});
+		return FOUND_RETURN;
+	}
+	if (vector_last(entered).flags & FRAME_IS_HANDLER &&
+	    !returns_to(&vector_last(entered), transfer->address, lookahead->slack))
+		return GO_ON;
+	return returns_to(&entered->at[--entered->count], transfer->address, lookahead->slack) ? GO_ON
+											       : DEAD_END;
+}
+
+/* An exception or a longjmp that stays among the frames entered since says nothing, and does no harm. */
+static enum step pass_jump(struct lookahead *lookahead, const struct transfer *transfer)
+{
+	struct frames *entered = &lookahead->entered;
+	bool is_plain =
+		transfer->flags & BY_DIRECT_JUMP ||
+		(!lookahead->loaded_stack && (transfer->flags & TO_FUNCTION_START || !lookahead->slack));
+	if (is_plain) {
+		if (entered->count)
+			vector_last(entered).function = transfer->function;
+		return GO_ON;
+	}
+	lookahead->loaded_stack = false;
+	for (size_t count = entered->count; count-- > 1;) {
+		if (entered->at[count - 1].function == transfer->function) {
+			entered->count = count;
+			return GO_ON;
+		}
+	}
+	return DEAD_END;
+}
+
+static enum step pass_resume(struct lookahead *lookahead, const struct transfer *transfer)
+{
+	struct frames *entered = &lookahead->entered;
+	struct frame paused = {.return_address = lookahead->resume_address, .flags = FRAME_IS_HANDLER};
+	if (is_resumption(paused.return_address, transfer->address, lookahead->slack))
+		return GO_ON;
+	if (entered->count &&
+	    is_resumption(vector_last(entered).return_address, transfer->address, lookahead->slack)) {
+		entered->count--;
+		return GO_ON;
+	}
+	if (!(transfer->flags & TO_FUNCTION_START) || transfer->flags & TO_PROGRAM_ENTRY)
+		return DEAD_END;
+	paused.function = transfer->function;
+	vector_push(entered, paused);
+	return GO_ON;
+}
+
+static enum step pass_kernel_exit(struct lookahead *lookahead, const struct transfer *transfer)
+{
+	struct frames *entered = &lookahead->entered;
+	while (entered->count) {
+		const struct frame *frame = &entered->at[--entered->count];
+		if (frame->flags & FRAME_ENTERED_KERNEL) {
+			lookahead->resume_address = frame->return_address;
+			lookahead->loaded_stack = false;
+			return pass_resume(lookahead, transfer);
+		}
+	}
+	return DEAD_END;
+}
+
+static enum step pass(struct lookahead *lookahead, const struct transfer *transfer)
+{
+	struct frame callee = {.return_address = transfer->address, .function = transfer->function};
+	switch (transfer->kind) {
+	case TRANSFER_ENTER: callee.flags = FRAME_ENTERED_KERNEL; FALLTHROUGH;
+	case TRANSFER_CALL:
+		vector_push(&lookahead->entered, callee);
+		lookahead->loaded_stack = false;
+		return GO_ON;
+	case TRANSFER_RETURN: return pass_return(lookahead, transfer);
+	case TRANSFER_JUMP: return pass_jump(lookahead, transfer);
+	case TRANSFER_STACK_LOAD: lookahead->loaded_stack = true; return GO_ON;
+	case TRANSFER_PAUSE: lookahead->resume_address = transfer->address; return GO_ON;
+	case TRANSFER_RESUME: return pass_resume(lookahead, transfer);
+	case TRANSFER_EXIT: return pass_kernel_exit(lookahead, transfer);
+	case TRANSFER_MARK:
+		return transfer->detail == MARK_TRANSACTION_BEGIN ||
+				       transfer->detail == MARK_TRANSACTION_ABORT
+			       ? DEAD_END
+			       : GO_ON;
+	case TRANSFER_GAP:
+	case TRANSFER_HOLE: return DEAD_END;
+	default: return GO_ON;
+	}
+}
+
+bool lookahead_find_return(struct lookahead *lookahead)
+{
+	struct upcoming_transfers *upcoming = &lookahead->upcoming;
+	while (upcoming->next < upcoming->end) {
+		enum step step = pass(lookahead, upcoming->next++);
+		if (step == FOUND_RETURN)
+			return true;
+		if (step == DEAD_END)
+			*upcoming = (struct upcoming_transfers){upcoming->next, upcoming->next, true};
+	}
+	lookahead->wants_more = !upcoming->is_all;
+	return false;
+}

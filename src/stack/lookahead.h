@@ -1,0 +1,38 @@
+/* Looks ahead in a thread's transfers for the returns that go below the frame it is in now. Each tells
+ * one more caller, and so which of several stacks the thread is really on. */
+#pragma once
+
+#include "recording/transfer.h"
+#include "stack/call_stack.h"
+
+/* Counted in transfers, never in chunks or bytes, or the number of jobs would change the result. */
+enum { FARTHEST_LOOK_AHEAD = 1 << 18 };
+
+/* What follows the transfer that is being decided. */
+struct upcoming_transfers {
+	const struct transfer *next, *end;
+	bool is_all; /* nothing more will be waited for */
+};
+
+struct future_return {
+	uint64_t address;
+	function_id function;
+};
+
+struct lookahead {
+	VECTOR(struct future_return) returns; /* innermost first */
+	bool wants_more;		      /* the future ran out, so the decision has to wait */
+
+	struct upcoming_transfers upcoming;
+	unsigned slack;
+	struct frames entered; /* since then */
+	uint64_t resume_address;
+	bool loaded_stack;
+};
+
+/* `lookahead` is all zeros, or was used before. */
+void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers, unsigned slack);
+void lookahead_free(struct lookahead *);
+
+/* Adds a clue. False if the thread leaves this stack first, the trace is lost, or the future ends. */
+bool lookahead_find_return(struct lookahead *);

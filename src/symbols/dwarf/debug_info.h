@@ -1,0 +1,32 @@
+/* A program's DWARF, opened when first asked for. Whoever uses it holds the program's lock, since libdw
+ * is not safe for threads. */
+#pragma once
+
+#include "base/map.h"
+#include "symbols/dwarf/source_files.h"
+#include "symbols/elf/elf_file.h"
+
+#include <elfutils/libdw.h>
+
+struct program;
+
+struct debug_info {
+	bool is_opened;
+	Dwarf *dwarf, *shared_dwarf; /* NULL if there is none; the second is what dwz factored out */
+	struct elf_file file, shared_file;
+	char *missing_part; /* the first .dwo or dwz file that was not found */
+	struct map files_by_unit;
+};
+
+/* NULL if the program, which is loaded, has none. */
+Dwarf *debug_info_open(struct program *);
+void debug_info_close(struct debug_info *);
+
+/* The entry that holds a unit's contents: for a skeleton, that of its .dwo file if it is found. */
+Dwarf_Die debug_info_whole_unit(struct program *, Dwarf_Die unit);
+
+/* The attribute's text, looked for in the entry's abstract origin and declaration too, or NULL. */
+const char *debug_info_text(Dwarf_Die *, unsigned attribute);
+
+/* The path of the file in which the entry is defined, to be freed; or NULL. */
+char *debug_info_source_path(struct debug_info *, Dwarf_Die *);

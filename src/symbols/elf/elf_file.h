@@ -1,0 +1,44 @@
+/* An open ELF file, and the few things that everyone asks of one. All zeros is no file. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/vector.h"
+#include "symbols/build_id.h"
+
+#include <gelf.h>
+
+struct elf_file {
+	Elf *elf;
+	char *path;
+	GElf_Ehdr header;
+	struct build_id build_id;
+	VECTOR(void *) owned; /* memory that libelf points into */
+};
+
+struct elf_section {
+	Elf_Scn *handle;
+	const char *name;
+	GElf_Shdr header;
+};
+
+/* Closes `descriptor`, which may be -1. False if it is no ELF file. */
+bool elf_file_open(struct elf_file *, int descriptor, const char *path);
+
+/* Takes over `bytes`, from malloc(). */
+bool elf_file_open_memory(struct elf_file *, void *bytes, size_t size, const char *path);
+void elf_file_close(struct elf_file *);
+
+/* Steps `section`, which starts as all zeros, through the file's sections. */
+bool elf_file_next_section(const struct elf_file *, struct elf_section *);
+
+/* Finds a section that has contents in this file. */
+bool elf_file_find_section(const struct elf_file *, const char *name, struct elf_section *);
+
+/* Bytes as they lie in the file. An overrun cursor if they do not. */
+struct cursor elf_file_bytes(const struct elf_file *, uint64_t offset, uint64_t size);
+struct cursor elf_section_bytes(const struct elf_file *, const struct elf_section *);
+
+/* False for a separate debug file, whose code sections are hollow. */
+bool elf_file_has_code(const struct elf_file *);
+
+struct build_id elf_build_id_in_notes(struct cursor notes);

@@ -1,0 +1,148 @@
+#include "symbols/elf/elf_symbols.h"
+
+#include "base/text.h"
+
+static bool is_in_code(const struct elf_file *file, const GElf_Sym *entry)
+{
+	GElf_Shdr section;
+	return gelf_getshdr(elf_getscn(file->elf, entry->st_shndx), &section) &&
+	       section.sh_flags & SHF_EXECINSTR;
+}
+
+static bool names_code(const struct elf_file *file, const GElf_Sym *entry, const char *name)
+{
+	unsigned type = GELF_ST_TYPE(entry->st_info);
+	if (!name || !*name || entry->st_shndx == SHN_UNDEF)
+		return false;
+	if (type == STT_FUNC || type == STT_GNU_IFUNC)
+		return true;
+	/* Assemblers leave labels untyped, but also marks of their own: Arm's "$x", and ".L" names. */
+	return type == STT_NOTYPE && name[0] != '$' && name[0] != '.' && is_in_code(file, entry);
+}
+
+static enum symbol_binding binding_of(const GElf_Sym *entry)
+{
+	switch (GELF_ST_BIND(entry->st_info)) {
+	case STB_WEAK: return BINDING_WEAK;
+	case STB_LOCAL: return BINDING_LOCAL;
+	default: return BINDING_GLOBAL;
+	}
+}
+
+/* `only` is the index of a section whose symbols are `bias` further on, or 0 for all. */
+static void add_section(const struct elf_file *file, const struct elf_section *section, size_t only,
+			uint64_t bias, struct symbol_table *table)
+{
+	Elf_Data *data = elf_getdata(section->handle, NULL);
+	uint64_t thumb_bit = file->header.e_machine == EM_ARM;
+	uint16_t unit = 0;
+	GElf_Sym entry;
+	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+		const char *name = elf_strptr(file->elf, section->header.sh_link, entry.st_name);
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+			unit++;
+		if ((only && entry.st_shndx != only) || !names_code(file, &entry, name))
+			continue;
+		uint64_t start = bias + (entry.st_value & ~thumb_bit);
+		symbol_table_add(table, (struct symbol){.start = start,
+							.end = start + entry.st_size,
+							.name = name,
+							.unit = unit,
+							.binding = (uint8_t)binding_of(&entry)});
+	}
+}
+
+bool elf_add_symbols(const struct elf_file *file, unsigned type, struct symbol_table *table)
+{
+	for (struct elf_section section = {0}; elf_file_next_section(file, &section);) {
+		if (section.header.sh_type == type) {
+			add_section(file, &section, 0, 0, table);
+			return true;
+		}
+	}
+	return false;
+}
+
+void elf_add_section_symbols(const struct elf_file *file, const struct elf_section *code, uint64_t address,
+			     struct symbol_table *table)
+{
+	struct elf_section symbols;
+	if (elf_file_find_section(file, ".symtab", &symbols))
+		add_section(file, &symbols, elf_ndxscn(code->handle), address, table);
+}
+
+uint64_t elf_symbol_address(const struct elf_file *file, const char *wanted)
+{
+	struct elf_section section;
+	if (!elf_file_find_section(file, ".symtab", &section))
+		return 0;
+	Elf_Data *data = elf_getdata(section.handle, NULL);
+	GElf_Sym entry;
+	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+		const char *name = elf_strptr(file->elf, section.header.sh_link, entry.st_name);
+		if (name && strcmp(name, wanted) == 0)
+			return entry.st_value;
+	}
+	return 0;
+}
+
+static void name_slots_in(const struct elf_file *file, const struct elf_section *relocations,
+			  struct map *names)
+{
+	Elf_Scn *symbols = elf_getscn(file->elf, relocations->header.sh_link);
+	Elf_Data *data = elf_getdata(relocations->handle, NULL), *symbol_data = elf_getdata(symbols, NULL);
+	GElf_Shdr symbols_header;
+	GElf_Rela relocation;
+	GElf_Sym entry;
+	if (!gelf_getshdr(symbols, &symbols_header))
+		return;
+	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+		uint64_t type = GELF_R_TYPE(relocation.r_info);
+		if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+		    !gelf_getsym(symbol_data, (int)GELF_R_SYM(relocation.r_info), &entry))
+			continue;
+		char *name = elf_strptr(file->elf, symbols_header.sh_link, entry.st_name);
+		if (name && *name)
+			map_put(names, relocation.r_offset, 0)->pointer = name;
+	}
+}
+
+/* The symbol of the GOT slot that an x86-64 entry jumps through, or NULL. */
+static const char *callee_of(struct cursor entry, uint64_t address, const struct map *slot_names)
+{
+	const uint8_t *start = entry.at, *jump = memmem(entry.at, cursor_left(&entry), "\xff\x25", 2);
+	if (!jump)
+		return NULL;
+	entry.at = jump + 2;
+	int32_t distance = (int32_t)cursor_u32(&entry);
+	return map_get_pointer(slot_names, address + (uint64_t)(entry.at - start + distance), 0);
+}
+
+static void add_stubs_in(const struct elf_file *file, const struct elf_section *section,
+			 const struct map *slot_names, struct symbol_table *table)
+{
+	uint64_t entry_size = section->header.sh_entsize == 8 ? 8 : 16;
+	struct cursor entries = elf_section_bytes(file, section);
+	for (uint64_t start = section->header.sh_addr, size; cursor_left(&entries); start += size) {
+		size = MIN(entry_size, cursor_left(&entries));
+		const char *callee = callee_of(cursor_take(&entries, size, 1), start, slot_names);
+		AUTO_FREE char *name = format_text("%s@plt", callee ? callee : "");
+		symbol_table_add(table, (struct symbol){.start = start,
+							.end = start + size,
+							.name = names_intern_text(&table->names, name),
+							.is_stub = true});
+	}
+}
+
+void elf_add_plt_stubs(const struct elf_file *file, struct symbol_table *table)
+{
+	struct map slot_names = {0};
+	for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
+		if (section.header.sh_type == SHT_RELA && file->header.e_machine == EM_X86_64)
+			name_slots_in(file, &section, &slot_names);
+	for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
+		if (section.header.sh_flags & SHF_EXECINSTR &&
+		    (starts_with(section.name, ".plt") || strcmp(section.name, ".iplt") == 0))
+			add_stubs_in(file, &section, &slot_names, table);
+	map_free(&slot_names);
+}

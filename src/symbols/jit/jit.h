@@ -1,0 +1,37 @@
+/* The names and the code of what a JIT generated, from its jitdump or its /tmp/perf-PID.map. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/range_index.h"
+#include "base/tsc.h"
+
+struct program;
+
+/* A function that a JIT wrote. A later one may take its place. */
+struct code_load {
+	uint64_t start, end, time;
+	const char *name;
+	const uint8_t *bytes; /* NULL if they are not known */
+	uint64_t reach;	      /* the highest end among this one and those that start before it */
+	size_t order;
+};
+
+struct code_loads {
+	struct code_load *at; /* by start, once settled */
+	size_t count, capacity;
+	VECTOR(const struct code_load *) overlapping; /* by time */
+	struct range_index index;		      /* of those */
+};
+
+/* These append to `loads`, which then point into the bytes, or into `text`, whose line ends become NULs. */
+void jitdump_parse(struct cursor, const struct tsc_conversion *, struct code_loads *);
+void perf_map_parse(char *text, struct code_loads *);
+
+/* Fills in a program of generated code. False if nothing describes it. */
+bool jit_load(struct program *);
+
+void code_loads_free(struct code_loads *);
+
+/* What was at `address` at `time`, or else came first after it; NULL if nothing ever was. */
+const struct code_load *code_load_at(const struct code_loads *, uint64_t address, uint64_t time);

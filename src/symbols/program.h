@@ -1,0 +1,115 @@
+/* A program that a recording names: its code and its functions, loaded when first asked for.
+ * Addresses here are the linker's, as nm shows them. Safe for threads, but for programs_add(). */
+#pragma once
+
+#include "symbols/dwarf/debug_info.h"
+#include "symbols/dwarf/eh_frame.h"
+#include "symbols/dwarf/unwind_rules.h"
+#include "symbols/find/locate.h"
+#include "symbols/function.h"
+#include "symbols/jit/jit.h"
+#include "symbols/kernel/kallsyms.h"
+#include "symbols/kernel/running_kernel.h"
+#include "symbols/symbol_table.h"
+
+enum program_kind {
+	PROGRAM_FILE,
+	PROGRAM_VDSO,
+	PROGRAM_GENERATED, /* memory without a file: a JIT's */
+	PROGRAM_KERNEL,
+	PROGRAM_MODULE,
+};
+
+enum program_status { PROGRAM_MISSING, PROGRAM_MISMATCH, PROGRAM_NO_SYMBOLS, PROGRAM_FOUND };
+
+struct load_segment {
+	uint64_t address, offset, size;
+	const uint8_t *bytes; /* NULL if they are not at hand */
+	bool is_code;
+};
+
+/* What a recording says of the system that it was made on. Any of it may be absent. */
+struct recorded_system {
+	const char *release;	 /* as uname -r gives it */
+	const char *kcore_dir;	 /* the folder that perf record --kcore filled */
+	const char *anchor;	 /* the kernel symbol whose address was recorded: _text or _stext */
+	uint64_t anchor_address; /* which tells how far that boot had moved the kernel */
+	struct tsc_conversion tsc;
+	struct program *kernel; /* set by programs_add_mapped() */
+};
+
+struct program {
+	struct programs *programs;
+	uint32_t index;
+	enum program_kind kind;
+	const char *path, *name;	      /* as recorded; its base name */
+	struct build_id build_id;	      /* as recorded */
+	const struct recorded_system *system; /* or NULL */
+	const char *jitdump;		      /* of generated code: the file that describes it, or NULL */
+
+	pthread_mutex_t lock;
+	_Atomic bool is_loaded; /* and with it, all below */
+	enum program_status status;
+	char *mismatch; /* the file of that name that was another build */
+	struct elf_file file, debug_file;
+	VECTOR(struct load_segment) segments;
+	struct symbol_table symbols;
+	struct frame_descriptions with_landing_pads; /* the functions that have a call-site table, by start */
+
+	/* Of the kernel, its modules and generated code. */
+	uint64_t offset_bias;	     /* an offset plus this is its address */
+	char *described_by;	     /* the path of a kallsyms, a jitdump or a perf map; or NULL */
+	struct buffer description;   /* its contents */
+	struct symbol only_function; /* of what programs_add_kernel_function() made */
+	struct kallsyms kallsyms;
+	struct elf_file kcore;
+	struct code_loads code_loads;
+
+	/* These fill up with use, under the lock. */
+	struct debug_info debug_info;
+	struct scopes *scopes;
+	struct unwind_rules unwind_rules;
+};
+
+struct programs {
+	const struct search_paths *search;
+	struct thread_pool *pool; /* to read ahead, or NULL; it outlives the programs */
+	struct running_kernel running_kernel;
+	struct functions functions;
+	VECTOR(struct program *) all;
+	struct map by_path_and_id;
+	struct names names;
+};
+
+void programs_init(struct programs *, const struct search_paths *, bool demangles);
+void programs_deinit(struct programs *);
+
+/* The program of that path and build id, added if it is new. */
+struct program *programs_add(struct programs *, enum program_kind, const char *path, const struct build_id *);
+
+/* The same for what process `pid` mapped. Generated code is a program for each process, and a kernel is one
+ * for each boot; the offsets of both are their addresses at run time. `system` outlives all loading. */
+struct program *programs_add_mapped(struct programs *, struct recorded_system *system, int32_t pid,
+				    enum program_kind, const char *path, const struct build_id *);
+
+/* A function that the kernel made while it ran, as a module of its own. Its offsets are its addresses. */
+struct program *programs_add_kernel_function(struct programs *, const struct recorded_system *,
+					     const char *name, uint64_t start, uint64_t size);
+
+/* The functions below load the program themselves; its fields need this first. */
+void program_load(struct program *);
+
+/* For a program that is missing, the offset itself. */
+uint64_t program_address_of_offset(struct program *, uint64_t offset);
+
+/* From `address` to the end of its segment; empty if the bytes are not at hand. */
+struct cursor program_bytes(struct program *, uint64_t address);
+
+/* The function that covers `address`, or a unbounded one at that address. */
+function_id program_function(struct program *, uint64_t address);
+
+/* The same at some time, for a JIT may put other code at an address. */
+function_id program_function_at_time(struct program *, uint64_t address, uint64_t time);
+
+/* For loaders: reads the segments and the functions of `file`, and sets the status. */
+void program_read_file(struct program *);

@@ -1,0 +1,105 @@
+/* Timeline events, and the batches in which they travel to the outputs. Within a thread they are in
+ * order of time and properly nested, and every slice that is entered is left. */
+#pragma once
+
+#include "base/arena.h"
+#include "recording/thread.h"
+
+enum event_kind {
+	EVENT_ENTER,
+	EVENT_LEAVE,
+	EVENT_WORK,    /* only instructions and cycles */
+	EVENT_SAMPLE,  /* `value` is a weight of the open slices: a period, or bytes */
+	EVENT_CODE,    /* for a listing: instructions that ran straight; its arguments are those of enum
+			  code_argument */
+	EVENT_MARK,    /* an instant, named by `function` */
+	EVENT_COUNTER, /* the thread's counter that `function` names has `value` from now on */
+};
+
+enum event_flag {
+	EVENT_IS_TAIL_CALL = 1 << 0,
+	EVENT_IS_INFERRED = 1 << 1,   /* it rests on a guess, or on later returns */
+	EVENT_IS_NO_CALL = 1 << 2,    /* the function was running already: a fiber woke, or the trace began */
+	EVENT_HAS_ARGUMENTS = 1 << 3, /* `value` is the index of the first; a note without a key ends them */
+	EVENT_CAUSE_SHIFT = 4,	      /* on entering [gap], a gap_cause */
+	EVENT_FOLLOWS_CUT = 1 << 7,   /* the time since the thread's last event was not selected */
+};
+
+enum code_argument { CODE_ADDRESS, CODE_INSTRUCTIONS, CODE_END_TIME, CODE_MODE, CODE_ARGUMENTS };
+
+enum { DEEPEST_EVENT = UINT16_MAX };
+
+static inline uint16_t event_depth(size_t depth)
+{
+	return (uint16_t)MIN(depth, DEEPEST_EVENT);
+}
+
+struct event {
+	uint64_t time;
+	union {
+		struct {
+			uint32_t instructions, cycles; /* since the thread's last event, up to EVENT_WORK */
+		};
+		uint64_t value;
+	};
+	function_id function;
+	uint16_t depth; /* how many slices are open around it, up to DEEPEST_EVENT */
+	uint8_t kind, flags;
+};
+
+/* An argument of a slice or a mark. Its strings last as long as the batch. */
+struct argument {
+	const char *key;
+	enum { ARGUMENT_COUNT, ARGUMENT_ADDRESS, ARGUMENT_RATIO, ARGUMENT_TEXT } type;
+	union {
+		uint64_t number;
+		double ratio;
+		const char *text;
+	};
+};
+
+/* Events of one thread in a row. */
+struct span {
+	const struct thread *thread;
+	size_t first, count;
+};
+
+struct batch {
+	VECTOR(struct event) events;
+	VECTOR(struct span) spans;
+	VECTOR(struct argument) arguments;
+	struct arena texts;
+};
+
+void batch_clear(struct batch *);
+void batch_free(struct batch *);
+
+/* Copies arguments, up to one without a key, and their strings into the batch, and points the event at them.
+ */
+void batch_attach_arguments(struct batch *, struct event *, const struct argument *);
+
+/* For an event that moves to another batch: takes its arguments along, if it has any. */
+static inline void batch_adopt_arguments(struct batch *to, struct event *event, const struct batch *from)
+{
+	if (unlikely(event->flags & EVENT_HAS_ARGUMENTS))
+		batch_attach_arguments(to, event, &from->arguments.at[event->value]);
+}
+
+/* Whether a timeline of that depth has it. Marks and counters are never too deep. */
+static inline bool event_is_shown(const struct event *event, unsigned max_depth)
+{
+	return event->kind <= EVENT_LEAVE ? event->depth < max_depth : event->kind >= EVENT_MARK;
+}
+
+static inline unsigned event_gap_cause(const struct event *event)
+{
+	return (event->flags & (EVENT_FOLLOWS_CUT - 1U)) >> EVENT_CAUSE_SHIFT;
+}
+
+/* The same event without its instructions, cycles or arguments. */
+static inline struct event bare_event(struct event event, unsigned more_flags)
+{
+	event.value = 0;
+	event.flags = (uint8_t)((event.flags & ~(unsigned)EVENT_HAS_ARGUMENTS) | more_flags);
+	return event;
+}

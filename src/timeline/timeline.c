@@ -1,0 +1,46 @@
+#include "timeline/timeline.h"
+
+static void start_batch(struct timeline *timeline)
+{
+	struct batch *batch = &timeline->batch;
+	batch_clear(batch);
+	vector_reserve(&batch->events, BATCH_CAPACITY);
+	timeline->next = batch->events.at;
+	timeline->limit = batch->events.at + BATCH_CAPACITY;
+}
+
+void timeline_init(struct timeline *timeline, struct batch_sink sink)
+{
+	*timeline = (struct timeline){.sink = sink};
+	start_batch(timeline);
+}
+
+void timeline_deinit(struct timeline *timeline)
+{
+	batch_free(&timeline->batch);
+}
+
+static void end_span(struct timeline *timeline)
+{
+	struct batch *batch = &timeline->batch;
+	size_t first = batch->events.count;
+	batch->events.count = (size_t)(timeline->next - batch->events.at);
+	if (batch->events.count > first)
+		vector_push(&batch->spans,
+			    (struct span){timeline->thread, first, batch->events.count - first});
+}
+
+void timeline_switch(struct timeline *timeline, const struct thread *thread)
+{
+	if (thread != timeline->thread)
+		end_span(timeline);
+	timeline->thread = thread;
+}
+
+void timeline_flush(struct timeline *timeline)
+{
+	end_span(timeline);
+	if (timeline->batch.events.count && timeline->sink.take)
+		timeline->sink.take(timeline->sink.context, &timeline->batch);
+	start_batch(timeline);
+}

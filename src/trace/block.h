@@ -1,0 +1,91 @@
+/* A block: straight code up to the next control transfer, with what the walker needs decided once. */
+#pragma once
+
+#include "arch/instruction.h"
+#include "symbols/program.h"
+#include "trace/options.h"
+
+#include <stdatomic.h>
+
+/* How the block ends. */
+enum block_kind {
+	/* It takes a TNT bit. */
+	BLOCK_CONDITIONAL,
+	BLOCK_CONDITIONAL_OUT,	 /* one of whose ways leaves the function */
+	BLOCK_FIRST_PAYLOAD_BIT, /* of perf's emulated PTWRITE, which spells a value in TNT bits */
+	BLOCK_PAYLOAD_BIT,
+	BLOCK_RETURN, /* or a TIP */
+
+	/* It takes a TIP. */
+	BLOCK_INDIRECT_JUMP,
+	BLOCK_INDIRECT_CALL,
+	BLOCK_RETPOLINE, /* a return to an address that was just put on the stack */
+	BLOCK_FAR_CALL,
+	BLOCK_FAR_RETURN,
+	BLOCK_FAR_JUMP,
+
+	/* Nothing can be walked. */
+	BLOCK_UNDECODABLE,
+	BLOCK_NOWHERE, /* the walker has no position */
+
+	/* It goes on to its target without a packet. Code that runs on is a jump of no length. */
+	FIRST_DIRECT_BLOCK,
+	BLOCK_JUMP = FIRST_DIRECT_BLOCK,
+	BLOCK_CALL,
+	BLOCK_JUMP_OUT,	     /* to another function */
+	BLOCK_THUNK_CALL,    /* a call that makes no frame, because the callee discards the return address */
+	BLOCK_CALL_NEXT,     /* a call to the next instruction, to learn its address */
+	BLOCK_STACK_LOAD,    /* see INSTRUCTION_STACK_LOAD */
+	BLOCK_THREAD_SWITCH, /* the kernel goes on with another thread */
+	BLOCK_PTWRITE,
+};
+
+enum { FALL_THROUGH, TAKEN };
+
+struct block {
+	_Atomic(struct block *) next[2]; /* by FALL_THROUGH and TAKEN; NULL until first needed */
+	uint64_t address;		 /* in its program */
+	function_id function;
+	uint16_t instructions;
+	uint8_t kind;
+	uint8_t arrival; /* the transfer flags for coming here */
+
+	struct program *program;
+	int32_t displacement;
+	uint16_t size;
+	uint8_t branch_size; /* of the last instruction if that is a branch, else 0 */
+	uint8_t mode;
+};
+
+/* Where a block is to be decoded. */
+struct block_place {
+	struct program *program;
+	uint64_t address;
+	enum code_mode mode;
+	struct cursor code; /* from there on */
+	uint64_t end;	    /* no instruction but the first starts at or after this */
+	uint64_t time;	    /* which matters only where a JIT used the memory again */
+};
+
+/* Fills in all but `next`. */
+void block_decode(struct block *, struct instruction_decoder *, const struct decode_options *,
+		  struct block_place);
+
+/* Where inlined functions are shown, each block is followed in memory by its own, as for TRANSFER_INLINED. */
+static inline const function_id *block_inlined(const struct block *block)
+{
+	return (const function_id *)(block + 1);
+}
+
+/* Counts the block's instructions before `address`. False if none of them starts there. */
+bool block_count_before(const struct block *, struct instruction_decoder *, uint64_t address,
+			unsigned *count);
+
+static inline uint64_t block_successor(const struct block *block, size_t way)
+{
+	uint64_t end = block->address + block->size;
+	return way == TAKEN ? end + (uint64_t)(int64_t)block->displacement : end;
+}
+
+/* Whether it is a lone VMLAUNCH or VMRESUME. */
+bool block_is_vm_entry(const struct block *);

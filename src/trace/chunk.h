@@ -1,0 +1,38 @@
+/* A chunk: a part of one stream from a PSB to a later one, which can be decoded on its own. */
+#pragma once
+
+#include "recording/recording.h"
+#include "recording/transfer.h"
+#include "trace/branch_range.h"
+#include "trace/pt/errata.h"
+#include "trace/pt/fault.h"
+
+struct chunk_place {
+	const struct recording *recording;
+	const struct trace_stream *stream;
+	uint64_t start, end; /* in the stream */
+	uint64_t time;	     /* at its start; 0 if the trace has no time */
+	bool is_first;	     /* of its stream */
+	uint64_t watermark;  /* no later chunk of any stream starts before this time */
+};
+
+/* A run of transfers, during which one thread stayed on its CPU. */
+struct segment {
+	const struct thread *thread;
+	const struct sched_interval *interval; /* or NULL */
+	uint64_t time;			       /* orders it among other CPUs' segments */
+	size_t first, count;
+	size_t first_range, range_count;
+};
+
+struct chunk {
+	struct chunk_place place;
+	VECTOR(struct transfer) transfers;
+	VECTOR(struct segment) segments;
+	VECTOR(struct branch_range) ranges;
+	const struct range_sink *range_sink; /* NULL if none are wanted */
+	struct errata errata;
+	const uint8_t *const *reading; /* how far the packets are read, while they are */
+	struct fault fault;
+	struct error error;
+};

@@ -1,0 +1,127 @@
+#include "trace/graph.h"
+
+#include "recording/transfer.h"
+#include "symbols/dwarf/inlines.h"
+
+void graph_init(struct graph *graph, const struct recording_set *set, struct decode_options options)
+{
+	*graph = (struct graph){
+		.options = options,
+		.sites = patched_sites_find(set),
+		.nowhere = {.kind = BLOCK_NOWHERE, .function = FUNCTION_UNKNOWN},
+		.unmapped = {.kind = BLOCK_UNDECODABLE,
+			     .function = FUNCTION_UNKNOWN,
+			     .arrival = TO_NO_BOUNDS},
+	};
+	for (size_t i = 0; i < GRAPH_SHARDS; i++)
+		pthread_mutex_init(&graph->shards[i].lock, NULL);
+}
+
+void graph_deinit(struct graph *graph)
+{
+	patched_sites_free(&graph->sites);
+	for (size_t i = 0; i < GRAPH_SHARDS; i++) {
+		map_free(&graph->shards[i].blocks);
+		pthread_mutex_destroy(&graph->shards[i].lock);
+	}
+}
+
+struct block_cache *block_cache_new(struct graph *graph)
+{
+	struct block_cache *cache = NEW(struct block_cache);
+	cache->graph = graph;
+	instruction_decoder_init(&cache->decoder);
+	block_cache_set_view(cache, cache->view);
+	return cache;
+}
+
+void block_cache_free(struct block_cache *cache)
+{
+	if (!cache)
+		return;
+	instruction_decoder_deinit(&cache->decoder);
+	arena_free(&cache->blocks);
+	map_free(&cache->view_numbers);
+	free(cache);
+}
+
+void block_cache_set_view(struct block_cache *cache, struct code_view view)
+{
+	if (view.patch_time != cache->view.patch_time) /* which is rare, so all that is cached may go */
+		map_clear(&cache->view_numbers);
+	struct map_entry *entry = map_put(&cache->view_numbers, space_view_key(view.user),
+					  space_view_key(view.kernel) * CODE_MODES + view.mode);
+	if (!entry->value)
+		entry->value = ++cache->view_count;
+	cache->view = view;
+	cache->view_number = entry->value;
+}
+
+static struct block *make_block(struct block_cache *cache, struct block_place place)
+{
+	const struct decode_options *options = &cache->graph->options;
+	struct inlined_chain chain;
+	size_t size = sizeof(struct block);
+	if (options->shows_inlined) {
+		program_inlined(place.program, place.address, &chain);
+		place.end = MIN(place.end, chain.valid_until);
+		size += (chain.count + 1) * sizeof(function_id);
+	}
+	struct block *block = arena_allocate(&cache->blocks, size);
+	block_decode(block, &cache->decoder, options, place);
+	if (options->shows_inlined)
+		memcpy(block + 1, chain.functions, chain.count * sizeof(function_id));
+	return block;
+}
+
+/* `version` tells apart the contents of a patched place. */
+static struct block *block_at(struct block_cache *cache, struct block_place place, uint64_t version)
+{
+	/* Neighbours share a shard, which keeps its map in the cache while a new function is decoded. */
+	struct graph_shard *shard = &cache->graph->shards[(place.address >> 12) % GRAPH_SHARDS];
+	pthread_mutex_lock(&shard->lock);
+	struct map_entry *entry =
+		map_put(&shard->blocks, place.address,
+			version << 32 | ((uint64_t)place.program->index * CODE_MODES + place.mode));
+	if (!entry->pointer)
+		entry->pointer = make_block(cache, place);
+	struct block *block = entry->pointer;
+	pthread_mutex_unlock(&shard->lock);
+	return block;
+}
+
+static struct block_place place_at(const struct block_cache *cache, struct program *program, uint64_t address,
+				   enum code_mode mode)
+{
+	return (struct block_place){program, address, mode, program_bytes(program, address),
+				    patched_sites_next(&cache->graph->sites, program, address)};
+}
+
+struct block *block_cache_look_up(struct block_cache *cache, uint64_t address)
+{
+	const struct code_view *view = &cache->view;
+	const struct mapping *mapping = space_view_find(view->user, address);
+	if (!mapping)
+		mapping = space_view_find(view->kernel, address);
+	if (!mapping)
+		return &cache->graph->unmapped;
+	struct block_place place =
+		place_at(cache, mapping->program, mapping_program_address(mapping, address), view->mode);
+	if (place.end > place.address || !view->patches)
+		return block_at(cache, place, 0);
+
+	struct patched_code patched = code_at_time(view->patches, mapping, address, view->patch_time);
+	place.time = view->patch_time;
+	place.code = cursor_over(patched.bytes, patched.size, false);
+	return block_at(cache, place, 1 + hash_pair(patched.version, view->kernel.space->index) % UINT32_MAX);
+}
+
+struct block *block_cache_link(struct block_cache *cache, struct block *block, size_t way)
+{
+	struct block_place place = place_at(cache, block->program, block_successor(block, way), block->mode);
+	if (!cursor_left(&place.code) || place.end == place.address)
+		return NULL;
+	struct block *next = block_at(cache, place, 0);
+	block->next[way] = next;
+	return next;
+}

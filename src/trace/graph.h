@@ -1,0 +1,63 @@
+/* The blocks of all programs, decoded on first use and shared by all threads. They are kept by their
+ * address in the program, so every process that maps it uses the same ones. */
+#pragma once
+
+#include "trace/block.h"
+#include "trace/patched_sites.h"
+
+enum { GRAPH_SHARDS = 64, BLOCK_CACHE_CACHE_BITS = 13 };
+
+struct graph {
+	struct decode_options options;
+	struct patched_sites sites;
+	struct graph_shard {
+		pthread_mutex_t lock;
+		struct map blocks;
+	} shards[GRAPH_SHARDS];
+	struct block nowhere, unmapped;
+};
+
+void graph_init(struct graph *, const struct recording_set *, struct decode_options);
+void graph_deinit(struct graph *);
+
+/* Which code is where: one process and its kernel, at one moment. */
+struct code_view {
+	struct space_view user, kernel;
+	const struct patches *patches; /* or NULL */
+	uint64_t patch_time;	       /* of the last one made */
+	enum code_mode mode;
+};
+
+/* One thread's way into the graph. It owns the blocks that it decodes, and must outlive their use. */
+struct block_cache {
+	struct graph *graph;
+	struct instruction_decoder decoder;
+	struct arena blocks;
+	struct code_view view;
+	uint64_t view_number, view_count;
+	struct map view_numbers;
+	struct found_block {
+		uint64_t address, view_number;
+		struct block *block;
+	} recent[1 << BLOCK_CACHE_CACHE_BITS];
+};
+
+struct block_cache *block_cache_new(struct graph *);
+void block_cache_free(struct block_cache *);
+void block_cache_set_view(struct block_cache *, struct code_view);
+
+struct block *block_cache_look_up(struct block_cache *, uint64_t address);
+
+/* The block at a virtual address: never NULL, but maybe undecodable. */
+static inline struct block *block_cache_find(struct block_cache *cache, uint64_t address)
+{
+	struct found_block *found =
+		&cache->recent[address * 0x9e3779b97f4a7c15 >> (64 - BLOCK_CACHE_CACHE_BITS)];
+	if (unlikely(found->address != address || found->view_number != cache->view_number))
+		*found = (struct found_block){address, cache->view_number,
+					      block_cache_look_up(cache, address)};
+	return found->block;
+}
+
+/* Fills in and returns block->next[way]. NULL if that lies outside the block's program, or is patched. */
+struct block *block_cache_link(struct block_cache *, struct block *block, size_t way);

@@ -1,0 +1,72 @@
+#include "trace/interpolation.h"
+
+void interpolation_init(struct interpolation *interpolation, uint64_t time, double usual)
+{
+	*interpolation = (struct interpolation){.anchor.time = time, .usual = usual};
+}
+
+/* How many of `span` instructions from `start` on had run at a transfer. */
+static int64_t progress_of(const struct transfer *transfer, uint64_t start, int64_t span)
+{
+	int64_t done = (int64_t)(transfer->time - start);
+	return MIN(MAX(done, 0), span);
+}
+
+static void share_out_cycles(struct interpolation *interpolation, struct transfer *transfers, size_t count,
+			     struct anchor next)
+{
+	int64_t span = (int64_t)(next.instructions - interpolation->anchor.instructions);
+	double each =
+		span ? (double)(uint32_t)(next.cycles - interpolation->anchor.cycles) / (double)span : 0;
+	for (struct transfer *transfer = transfers + interpolation->timed; transfer < transfers + count;
+	     transfer++) {
+		double since = each * (double)progress_of(transfer, interpolation->anchor.instructions, span);
+		uint64_t cycles = interpolation->anchor.cycles + (uint64_t)(int64_t)since;
+		transfer->cycles = (uint32_t)(cycles - interpolation->given.cycles);
+		interpolation->given.cycles = cycles;
+	}
+}
+
+/* What opens a chunk ends no wait that lies in it. */
+static bool ends_wait(const struct transfer *transfers, const struct transfer *transfer)
+{
+	return transfer->kind == TRANSFER_RESUME && transfer > transfers;
+}
+
+void interpolation_assign_times(struct interpolation *interpolation, struct transfer *transfers, size_t count,
+				struct anchor next, bool is_waiting)
+{
+	enum { ENOUGH_TO_LEARN_FROM = 100, LONGEST = 52 /* bits that a double holds exactly */ };
+	if (next.cycles)
+		share_out_cycles(interpolation, transfers, count, next);
+
+	uint64_t start = interpolation->anchor.instructions, base = interpolation->anchor.time,
+		 given = interpolation->given.instructions;
+	int64_t span = (int64_t)(next.instructions - start), wait = 0;
+	double elapsed = (double)(int64_t)MIN(next.time - base, (uint64_t)1 << LONGEST);
+	double each = span ? elapsed / (double)span : 0;
+	unsigned resumes = 0;
+	for (size_t i = interpolation->timed; interpolation->has_waited && i < count; i++)
+		resumes += ends_wait(transfers, &transfers[i]);
+	unsigned waits = resumes + is_waiting;
+	if (waits) { /* the code ran as fast as usual, and the waits took the rest */
+		each = MIN(each, interpolation->usual);
+		wait = resumes ? (int64_t)((elapsed - each * (double)span) / waits) : 0;
+	} else if (span >= ENOUGH_TO_LEARN_FROM) {
+		interpolation->usual = each;
+	}
+
+	for (struct transfer *transfer = transfers + interpolation->timed; transfer < transfers + count;
+	     transfer++) {
+		if (unlikely(wait > 0) && ends_wait(transfers, transfer))
+			base += (uint64_t)wait;
+		uint64_t instructions = transfer->time;
+		transfer->time =
+			base + (uint64_t)(int64_t)(each * (double)progress_of(transfer, start, span));
+		transfer->instructions = (uint32_t)(instructions - given);
+		given = instructions;
+	}
+	interpolation->given.instructions = given;
+	interpolation->timed = count;
+	interpolation->has_waited = false;
+}

@@ -1,0 +1,135 @@
+/* The small steps that the flow's files are made of. They are inlined, since they run for every block. */
+#pragma once
+
+#include "trace/pt/flow.h"
+
+/* A loop of direct branches needs no packets, so code that is not the recorded one could run for ever. */
+enum { MOST_DIRECT_BRANCHES = 100000 };
+
+COLD void flow_make_room(struct flow *, size_t count);
+COLD struct block *flow_first_successor(struct flow *, struct block *, size_t way);
+struct block *flow_pass_rare_direct(struct flow *, struct block *);
+
+/* The trace asks of the block what it cannot do. */
+COLD void flow_lose_at(struct flow *, struct block *);
+
+/* Takes a TIP that is for no near branch. */
+COLD void flow_take_rare_target(struct flow *, struct block *, uint64_t address);
+
+/* Runs the first `count` of the block's instructions, and writes down the detail that is wanted. */
+void flow_run_watched(struct flow *, const struct block *, unsigned count, bool branches);
+void flow_probe_if_due(struct flow *);
+
+static ALWAYS_INLINE struct transfer *emit(struct flow *flow, enum transfer_kind kind, unsigned flags,
+					   uint64_t address, function_id function)
+{
+	if (unlikely(flow->next == flow->limit))
+		flow_make_room(flow, flow_transfer_count(flow));
+	struct transfer *transfer = flow->next++;
+	*transfer = (struct transfer){.time = flow->instructions,
+				      .address = address,
+				      .function = function,
+				      .kind = (uint8_t)kind,
+				      .flags = (uint8_t)flags};
+	return transfer;
+}
+
+static ALWAYS_INLINE struct transfer *emit_arrival(struct flow *flow, enum transfer_kind kind, unsigned flags,
+						   const struct block *target)
+{
+	return emit(flow, kind, flags | target->arrival, target->address + flow->bias, target->function);
+}
+
+/* The branch range that is being followed lies just past the chunk's others. */
+static ALWAYS_INLINE void add_to_range(struct flow *flow, const struct block *block, bool ends,
+				       enum range_ending ending)
+{
+	struct chunk *chunk = flow->chunk;
+	vector_reserve(&chunk->ranges, 2);
+	struct branch_range *range = chunk->ranges.at + chunk->ranges.count;
+	range[0] = (struct branch_range){range->first ? range->first : block, block,
+					 (uint32_t)flow_transfer_count(flow), (uint8_t)ending, false};
+	range[1].first = NULL;
+	chunk->ranges.count += ends;
+}
+
+static ALWAYS_INLINE void run(struct flow *flow, const struct block *block, bool branches)
+{
+	if (unlikely(flow->is_watched))
+		flow_run_watched(flow, block, block->instructions, branches);
+	else
+		flow->instructions += block->instructions;
+}
+
+static ALWAYS_INLINE struct block *go_to(struct flow *flow, uint64_t address)
+{
+	struct block *block = block_cache_find(flow->cache, address);
+	flow->bias = address - block->address;
+	return block;
+}
+
+static ALWAYS_INLINE struct block *successor(struct flow *flow, struct block *block, size_t way)
+{
+	struct block *next = atomic_load_explicit(&block->next[way], memory_order_acquire);
+	return likely(next) ? next : flow_first_successor(flow, block, way);
+}
+
+static ALWAYS_INLINE uint64_t end_of(const struct flow *flow, const struct block *block)
+{
+	return block->address + block->size + flow->bias;
+}
+
+static ALWAYS_INLINE void emit_jump(struct flow *flow, const struct block *from, const struct block *to,
+				    unsigned flags)
+{
+	bool stays = from->function == to->function || from->arrival & to->arrival & TO_NO_BOUNDS;
+	bool may_switch_stack = flow->loaded_stack && !(flags & BY_DIRECT_JUMP);
+	if ((stays && !may_switch_stack) || to->arrival & TO_STUB)
+		return;
+	if (may_switch_stack)
+		flow->loaded_stack = false;
+
+	/* A call through a stub becomes a call of what is behind it. */
+	if (from->arrival & TO_STUB && flow_transfer_count(flow) > flow->settled &&
+	    flow->next[-1].kind == TRANSFER_CALL && flow->next[-1].flags & TO_STUB) {
+		flow->next[-1].function = to->function;
+		flow->next[-1].flags = to->arrival | BY_CALL_INSTRUCTION;
+	} else {
+		emit_arrival(flow, TRANSFER_JUMP, flags, to);
+	}
+}
+
+static ALWAYS_INLINE struct block *emit_call(struct flow *flow, uint64_t return_address, struct block *callee)
+{
+	emit(flow, TRANSFER_CALL, callee->arrival | BY_CALL_INSTRUCTION, return_address, callee->function);
+	return callee;
+}
+
+/* Runs a block that needs no packet, and returns the next. */
+static ALWAYS_INLINE struct block *pass_direct(struct flow *flow, struct block *block)
+{
+	run(flow, block, block->branch_size);
+	if (block->kind == BLOCK_JUMP)
+		return successor(flow, block, TAKEN);
+	if (block->kind != BLOCK_CALL)
+		return flow_pass_rare_direct(flow, block);
+	uint64_t return_address = end_of(flow, block);
+	return_stack_push(&flow->ring, block, flow->bias);
+	return emit_call(flow, return_address, successor(flow, block, TAKEN));
+}
+
+/* Returns the first block that needs a packet; a direct one only if there is no end to them. */
+static ALWAYS_INLINE struct block *pass_all_direct(struct flow *flow, struct block *block)
+{
+	for (unsigned left = MOST_DIRECT_BRANCHES; block->kind >= FIRST_DIRECT_BLOCK && likely(left); left--)
+		block = pass_direct(flow, block);
+	return block;
+}
+
+static ALWAYS_INLINE struct block *pass_conditional_out(struct flow *flow, struct block *block, size_t way)
+{
+	run(flow, block, way);
+	struct block *next = successor(flow, block, way);
+	emit_jump(flow, block, next, BY_DIRECT_JUMP);
+	return next;
+}

@@ -1,0 +1,342 @@
+#include "trace/pt/flow_steps.h"
+
+static function_id current_function(const struct flow *flow)
+{
+	if (flow->state == FLOW_FOLLOWING)
+		return flow->block->function;
+	return flow_transfer_count(flow) > flow->settled ? flow->next[-1].function : FUNCTION_NONE;
+}
+
+struct transfer *flow_add_transfer(struct flow *flow, enum transfer_kind kind, unsigned detail,
+				   uint64_t value)
+{
+	struct transfer *transfer = emit(flow, kind, 0, value, current_function(flow));
+	transfer->detail = (uint8_t)detail;
+	return transfer;
+}
+
+static void stop(struct flow *flow, enum flow_state state)
+{
+	flow_end_range(flow, state == FLOW_LOST ? RANGE_IS_LOST : RANGE_STOPS);
+	flow->state = state;
+	flow->block = &flow->cache->graph->nowhere;
+}
+
+void flow_lose(struct flow *flow, enum gap_cause cause)
+{
+	struct fault *fault = &flow->chunk->fault;
+	if (cause == GAP_MISMATCH && !fault->block) {
+		fault->block = flow->block;
+		fault->address = flow->state == FLOW_FOLLOWING ? flow->block->address + flow->bias : 0;
+		fault->packets_end = *flow->chunk->reading;
+	}
+	flow_add_transfer(flow, TRANSFER_GAP, cause, 0);
+	return_stack_clear(&flow->ring);
+	flow->ring_damage = cause;
+	stop(flow, FLOW_LOST);
+}
+
+static bool is_missing(const struct block *block)
+{
+	if (block->kind != BLOCK_UNDECODABLE || !block->program)
+		return block->kind == BLOCK_UNDECODABLE;
+	struct cursor code = program_bytes(block->program, block->address);
+	return !cursor_left(&code);
+}
+
+void flow_lose_at(struct flow *flow, struct block *block)
+{
+	flow->block = block;
+	if (flow->state < FLOW_LOST)
+		flow_lose(flow, is_missing(block) ? GAP_MISSING_CODE : GAP_MISMATCH);
+}
+
+/* Modules that are missing beside a kernel that is there make gaps like any other program. */
+static bool is_in_missing_kernel(const struct block *block, uint64_t address)
+{
+	return is_kernel_address(address) && is_missing(block) &&
+	       (!block->program || block->program->kind == PROGRAM_KERNEL);
+}
+
+static void skim_to(struct flow *flow, uint64_t address)
+{
+	const struct block *block = go_to(flow, address);
+	if (flow->state != FLOW_SKIMMING)
+		emit_arrival(flow, TRANSFER_RESUME, 0, block)->detail = RESUME_IN_SAME_FRAME;
+	else if (block->function != current_function(flow))
+		emit_arrival(flow, TRANSFER_JUMP, BY_DIRECT_JUMP, block);
+	flow->state = FLOW_SKIMMING;
+}
+
+void flow_start(struct flow *flow, enum transfer_kind kind, uint64_t address)
+{
+	if (flow->skims) {
+		skim_to(flow, address);
+		return;
+	}
+	struct block *block = go_to(flow, address);
+	if (is_in_missing_kernel(block, address)) {
+		emit(flow, TRANSFER_NONE, 0, 0, block->function);
+		flow->state = FLOW_IN_MISSING_KERNEL;
+		return;
+	}
+	flow->state = FLOW_FOLLOWING;
+	flow->block = block;
+	if (block->kind == BLOCK_UNDECODABLE)
+		flow_lose_at(flow, block);
+	else
+		emit_arrival(flow, kind, 0, block)->detail = flow->left_guest ? RESUME_IN_SAME_FRAME : 0;
+	flow->left_guest = false;
+}
+
+static void pause_at(struct flow *flow, enum pause_cause cause, uint64_t resume_address)
+{
+	emit(flow, TRANSFER_PAUSE, 0, resume_address, FUNCTION_NONE)->detail = (uint8_t)cause;
+	stop(flow, FLOW_PAUSED);
+}
+
+static void enter_kernel(struct flow *flow, enum pause_cause cause, uint64_t resume_address, uint64_t address)
+{
+	flow->tell(flow->listener, flow, FLOW_WILL_CHANGE_RING);
+	struct block *entry = block_cache_find(flow->cache, address);
+	if (is_in_missing_kernel(entry, address)) {
+		pause_at(flow, cause, resume_address);
+		flow->next[-1].function = entry->function;
+		flow->state = FLOW_IN_MISSING_KERNEL;
+		return;
+	}
+	flow->state = FLOW_FOLLOWING;
+	flow->block = go_to(flow, address);
+	emit(flow, TRANSFER_ENTER, entry->arrival, resume_address, entry->function)->detail = (uint8_t)cause;
+}
+
+static void take_far_branch(struct flow *flow, struct block *block, uint64_t address)
+{
+	if (block->kind == BLOCK_FAR_CALL) {
+		uint64_t resume_address = end_of(flow, block);
+		bool is_followed = !is_in_missing_kernel(block_cache_find(flow->cache, address), address);
+		run(flow, block, is_followed);
+		flow->block = successor(flow, block, FALL_THROUGH);
+		enter_kernel(flow, PAUSE_SYSCALL, resume_address, address);
+		return;
+	}
+	run(flow, block, true);
+	bool leaves_kernel = is_kernel_address(end_of(flow, block)) && !is_kernel_address(address);
+	flow->tell(flow->listener, flow, leaves_kernel ? FLOW_WILL_LEAVE_KERNEL : FLOW_WILL_CHANGE_RING);
+	flow->block = go_to(flow, address);
+	if (block->kind == BLOCK_FAR_RETURN)
+		emit_arrival(flow, TRANSFER_EXIT, 0, flow->block);
+	else
+		emit_jump(flow, block, flow->block, 0);
+}
+
+void flow_take_rare_target(struct flow *flow, struct block *block, uint64_t address)
+{
+	switch (flow->state) {
+	case FLOW_SKIMMING: skim_to(flow, address); return;
+	case FLOW_IN_GUEST: return;
+	case FLOW_INTERRUPTED: enter_kernel(flow, PAUSE_INTERRUPT, flow->interrupted_at, address); return;
+	case FLOW_ABORTED:
+		flow->state = FLOW_FOLLOWING;
+		flow->block = go_to(flow, address);
+		emit_arrival(flow, TRANSFER_JUMP, BY_DIRECT_JUMP, flow->block);
+		return;
+	case FLOW_IN_MISSING_KERNEL:
+		if (is_kernel_address(address) && is_missing(block_cache_find(flow->cache, address)))
+			return;
+		break;
+	default:
+		if (block->kind >= BLOCK_FAR_CALL && block->kind <= BLOCK_FAR_JUMP) {
+			take_far_branch(flow, block, address);
+			return;
+		}
+		if (!flow->left_guest)
+			flow_lose_at(flow, block);
+	}
+	flow->tell(flow->listener, flow, FLOW_WILL_RESUME);
+	flow_start(flow, TRANSFER_RESUME, address);
+}
+
+/* Whether one of the block's instructions is at `address`, and how many come before it. */
+static bool holds(struct flow *flow, const struct block *block, uint64_t address, unsigned *before)
+{
+	*before = 0;
+	return address == block->address ||
+	       (address - block->address < block->size &&
+		block_count_before(block, &flow->cache->decoder, address, before));
+}
+
+bool flow_walk_to(struct flow *flow, uint64_t address)
+{
+	struct block *block = flow->block;
+	for (unsigned left = MOST_DIRECT_BRANCHES, before; left; left--) {
+		if (holds(flow, block, address - flow->bias, &before)) {
+			if (before)
+				flow_run_watched(flow, block, before, false);
+			flow->block = before ? go_to(flow, address) : block;
+			return true;
+		}
+		if (block->kind < FIRST_DIRECT_BLOCK)
+			break;
+		block = pass_direct(flow, block);
+	}
+	flow_lose_at(flow, block);
+	return false;
+}
+
+void flow_reach(struct flow *flow, uint64_t address)
+{
+	if (flow->state == FLOW_SKIMMING)
+		skim_to(flow, address);
+	if (flow->state == FLOW_FOLLOWING)
+		flow_walk_to(flow, address);
+	if (flow->state == FLOW_LOST)
+		flow_start(flow, TRANSFER_RESUME, address);
+}
+
+void flow_interrupt(struct flow *flow, uint64_t address)
+{
+	flow_reach(flow, address);
+	flow->interrupted_at = address;
+	if (flow->state == FLOW_FOLLOWING)
+		stop(flow, FLOW_INTERRUPTED);
+}
+
+static bool can_walk_to(struct flow *flow, uint64_t address)
+{
+	enum { MOST_BLOCKS = 1000 };
+	struct block *block = flow->block;
+	for (unsigned left = MOST_BLOCKS, before; left && block; left--) {
+		if (holds(flow, block, address - flow->bias, &before))
+			return true;
+		block = block->kind >= FIRST_DIRECT_BLOCK ? block_cache_link(flow->cache, block, TAKEN)
+							  : NULL;
+	}
+	return false;
+}
+
+void flow_run_ahead(struct flow *flow, const uint64_t *address)
+{
+	if (!address)
+		flow->block = pass_all_direct(flow, flow->block);
+	else if (can_walk_to(flow, *address))
+		for (unsigned before; flow->block->kind >= FIRST_DIRECT_BLOCK &&
+				      !holds(flow, flow->block, *address - flow->bias, &before);)
+			flow->block = pass_direct(flow, flow->block);
+}
+
+void flow_abort(struct flow *flow, uint64_t address)
+{
+	/* Erratum BDM64: the branch just before an abort can report a wrong target. */
+	if (flow->state == FLOW_FOLLOWING && flow->chunk->errata.bdm64 && !can_walk_to(flow, address))
+		flow->block = go_to(flow, address);
+	flow_reach(flow, address);
+	flow_add_transfer(flow, TRANSFER_MARK, MARK_TRANSACTION_ABORT, 0);
+	if (flow->state == FLOW_FOLLOWING)
+		stop(flow, FLOW_ABORTED);
+}
+
+void flow_pass_ptwrite(struct flow *flow)
+{
+	struct block *block = flow->block;
+	for (unsigned left = MOST_DIRECT_BRANCHES; left && block->kind >= FIRST_DIRECT_BLOCK; left--) {
+		bool is_ptwrite = block->kind == BLOCK_PTWRITE;
+		flow->block = block = pass_direct(flow, block);
+		if (is_ptwrite)
+			return;
+	}
+	if (flow->state == FLOW_FOLLOWING)
+		flow_lose_at(flow, block);
+}
+
+static bool is_filtered_out(const struct flow *flow, const struct block *block)
+{
+	const struct trace_settings *settings = &flow->chunk->place.recording->trace;
+	uint64_t place = block->address + flow->bias;
+	if (block->program && !is_kernel_address(place))
+		vector_each (segment, &block->program->segments)
+			if (block->address - segment->address < segment->size)
+				place = block->address - segment->address + segment->offset;
+	for (size_t i = 0; i < settings->range_count; i++)
+		if (place - settings->ranges[i].start < settings->ranges[i].size)
+			return false;
+	return settings->range_count;
+}
+
+/* Walks to the branch that leaves the traced code. True if that was a direct one. By erratum SKL014, such a
+ * one may not say where to. */
+static bool leave_by_direct_branch(struct flow *flow, const uint64_t *address)
+{
+	for (unsigned left = MOST_DIRECT_BRANCHES; left && flow->block->kind >= FIRST_DIRECT_BLOCK; left--) {
+		flow->block = pass_direct(flow, flow->block);
+		if (address ? flow->block->address + flow->bias == *address
+			    : flow->chunk->errata.skl014 && is_filtered_out(flow, flow->block))
+			return true;
+	}
+	return false;
+}
+
+static void pause_from_code(struct flow *flow, const uint64_t *address)
+{
+	if (leave_by_direct_branch(flow, address)) {
+		pause_at(flow, PAUSE_UNTRACED_CODE, 0);
+		return;
+	}
+	struct block *block = flow->block;
+	if (block->kind >= BLOCK_UNDECODABLE)
+		flow_lose_at(flow, block);
+	else if (address && block->kind < BLOCK_RETURN)
+		flow->block = pass_conditional_out(flow, block,
+						   end_of(flow, block) == *address ? FALL_THROUGH : TAKEN);
+	else if (address && block->kind <= BLOCK_RETPOLINE)
+		flow_take_target(flow, *address);
+	else
+		run(flow, block, false);
+	if (block->kind != BLOCK_FAR_CALL) {
+		pause_at(flow, block->kind == BLOCK_FAR_RETURN ? PAUSE_USER_SPACE : PAUSE_UNTRACED_CODE, 0);
+		return;
+	}
+	uint64_t resume_address = end_of(flow, block);
+	flow->block = successor(flow, block, FALL_THROUGH);
+	pause_at(flow, PAUSE_SYSCALL, resume_address);
+}
+
+void flow_pause(struct flow *flow, const uint64_t *address)
+{
+	uint64_t interrupted_at = flow->interrupted_at;
+	flow->interrupted_at = 0;
+	switch (flow->state) {
+	case FLOW_FOLLOWING: pause_from_code(flow, address); break;
+	case FLOW_INTERRUPTED: /* in the kernel, it is the driver that turns tracing off */
+		if (is_kernel_address(interrupted_at))
+			pause_at(flow, PAUSE_UNTRACED_CODE, 0);
+		else
+			pause_at(flow, PAUSE_INTERRUPT, interrupted_at);
+		break;
+	case FLOW_ABORTED: pause_at(flow, PAUSE_INTERRUPT, 0); break;
+	case FLOW_SKIMMING: pause_at(flow, interrupted_at ? PAUSE_INTERRUPT : PAUSE_SYSCALL, 0); break;
+	case FLOW_LOST:
+	case FLOW_IN_MISSING_KERNEL:
+		emit(flow, TRANSFER_NONE, 0, 0, FUNCTION_NONE);
+		flow->state = FLOW_PAUSED;
+		break;
+	case FLOW_PAUSED:
+	case FLOW_IN_GUEST: break;
+	}
+}
+
+void flow_enter_guest(struct flow *flow)
+{
+	flow->block = pass_all_direct(flow, flow->block);
+	if (flow->block->kind >= BLOCK_FAR_CALL && flow->block->kind <= BLOCK_FAR_JUMP)
+		run(flow, flow->block, false);
+	pause_at(flow, PAUSE_GUEST, 0);
+	return_stack_clear(&flow->ring);
+	flow->state = FLOW_IN_GUEST;
+}
+
+void flow_leave_guest(struct flow *flow)
+{
+	flow->state = FLOW_PAUSED;
+	flow->left_guest = true;
+}

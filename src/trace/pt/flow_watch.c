@@ -1,0 +1,47 @@
+/* The detail that only some outputs want: branch ranges, probes, code and inlined functions. */
+#include "trace/pt/flow_steps.h"
+
+/* Whether the last transfer left just these inlined functions open. */
+static bool shows_already(const struct flow *flow, const function_id *wanted)
+{
+	if (flow_transfer_count(flow) == flow->settled)
+		return false;
+	const struct transfer *last = &flow->next[-1];
+	if (last->kind != TRANSFER_INLINED)
+		return last->kind == TRANSFER_CALL && !*wanted;
+	size_t i = 0;
+	while (wanted[i] && wanted[i] == last->inlined[i])
+		i++;
+	return wanted[i] == last->inlined[i];
+}
+
+void flow_run_watched(struct flow *flow, const struct block *block, unsigned count, bool branches)
+{
+	if (flow->cache->graph->options.shows_inlined && !(block->arrival & TO_STUB) &&
+	    !shows_already(flow, block_inlined(block)))
+		emit(flow, TRANSFER_INLINED, 0, 0, block->function)->inlined = block_inlined(block);
+	flow->instructions += count;
+	if (flow->chunk->range_sink)
+		add_to_range(flow, block, branches, RANGE_ENDS_IN_BRANCH);
+	if (flow->cache->graph->options.lists_code)
+		emit(flow, TRANSFER_CODE, 0, block->address + flow->bias, block->function)->detail =
+			block->mode;
+}
+
+void flow_end_range(struct flow *flow, enum range_ending ending)
+{
+	if (flow->chunk->range_sink && flow->state == FLOW_FOLLOWING)
+		add_to_range(flow, flow->block, true, ending);
+}
+
+void flow_probe_if_due(struct flow *flow)
+{
+	struct chunk *chunk = flow->chunk;
+	size_t count = chunk->ranges.count, period = chunk->range_sink->probe_period;
+	if (!period || count < flow->next_probe + period ||
+	    vector_last(&chunk->ranges).ending != RANGE_ENDS_IN_BRANCH)
+		return;
+	vector_last(&chunk->ranges).is_probed = true;
+	flow->next_probe = count - count % period;
+	flow_add_transfer(flow, TRANSFER_PROBE, 0, count - 1);
+}

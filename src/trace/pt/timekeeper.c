@@ -1,0 +1,258 @@
+#include "trace/pt/timekeeper.h"
+
+/* Until the trace shows the real pace. Without timing packets, an instruction stands for a nanosecond. */
+static const double first_guess_of_speed = 0.3;
+
+static uint64_t now(const struct timekeeper *keeper)
+{
+	return trace_look_up_time(keeper->clock.settings, keeper->interpolation.anchor.time);
+}
+
+static COLD void switch_by_clock(struct timekeeper *, struct flow *);
+
+static void update_view(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct recording *recording = keeper->place->recording;
+	const struct patched_sites *sites = &flow->cache->graph->sites;
+	size_t made = count_while(i, sites->times.count, sites->times.at[i] <= now(keeper));
+	struct code_view view = {.user = space_view_at(keeper->thread->process->space, now(keeper)),
+				 .kernel = space_view_at(recording->kernel, now(keeper)),
+				 .patches = &recording->patches,
+				 .patch_time = made ? sites->times.at[made - 1] : 0,
+				 .mode = flow->cache->view.mode};
+	uint64_t next_patch = made < sites->times.count ? sites->times.at[made] : UINT64_MAX;
+	keeper->view_end = MIN(next_patch, MIN(space_view_end(view.user), space_view_end(view.kernel)));
+	block_cache_set_view(flow->cache, view);
+}
+
+static ALWAYS_INLINE void anchor(struct timekeeper *keeper, struct flow *flow, uint64_t time, uint64_t ahead)
+{
+	struct anchor next = {time, flow->instructions + ahead, keeper->cycles};
+	struct transfer *transfers = flow->chunk->transfers.at;
+	bool is_waiting = flow->state != FLOW_FOLLOWING;
+	/* The clock may next be read long after the thread has left the CPU. */
+	if (unlikely(time > keeper->interval_end) && is_waiting)
+		interpolation_anchor(&keeper->interpolation, transfers, flow_transfer_count(flow),
+				     (struct anchor){keeper->interval_end, next.instructions, next.cycles},
+				     true);
+	interpolation_anchor(&keeper->interpolation, transfers, flow_transfer_count(flow), next, is_waiting);
+	if (unlikely(time > keeper->interval_end) && flow->state == FLOW_SKIMMING)
+		switch_by_clock(keeper, flow);
+	if (unlikely(time >= keeper->view_end) && keeper->thread)
+		update_view(keeper, flow);
+}
+
+/* A CPU drops an MTC now and then. What came before it is still placed within one period, as in perf. */
+static ALWAYS_INLINE void make_up_for_lost_tick(struct timekeeper *keeper, struct flow *flow)
+{
+	uint64_t due = keeper->interpolation.anchor.time + keeper->mtc_period;
+	if (unlikely(clock_nanoseconds(&keeper->clock) > due + 1) && !keeper->follows_overflow)
+		anchor(keeper, flow, due, 0);
+	keeper->follows_overflow = false;
+}
+
+void timekeeper_report_frequency(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct trace_settings *settings = keeper->clock.settings;
+	if (flow->state != FLOW_FOLLOWING || keeper->core_ratio == keeper->reported_ratio)
+		return;
+	keeper->reported_ratio = keeper->core_ratio;
+	double bus_megahertz = 100;
+	if (settings->nominal_ratio && settings->conversion.multiplier)
+		bus_megahertz = 1000 * (double)((uint64_t)1 << settings->conversion.shift) /
+				settings->conversion.multiplier / settings->nominal_ratio;
+	flow_add_transfer(flow, TRANSFER_MARK, MARK_FREQUENCY,
+			  (uint64_t)MIN(bus_megahertz * (double)keeper->core_ratio + 0.5, 1e9));
+}
+
+static COLD void take_rare(struct timekeeper *keeper, struct flow *flow, struct packet packet)
+{
+	if (packet.type == PACKET_CBR) {
+		clock_cbr(&keeper->clock, packet.payload);
+		keeper->core_ratio = packet.payload & 0xff;
+		timekeeper_report_frequency(keeper, flow);
+	} else if (flow->state == FLOW_IN_GUEST) {
+		return; /* its TSC is not the host's */
+	} else if (packet.type == PACKET_TMA) {
+		clock_tma(&keeper->clock, packet.payload);
+	} else if (keeper->clock.settings->has_time) {
+		bool was_ticking = keeper->clock.crystal_ticks;
+		clock_tsc(&keeper->clock, packet.payload);
+		if (was_ticking)
+			make_up_for_lost_tick(keeper, flow);
+		anchor(keeper, flow, clock_nanoseconds(&keeper->clock), 0);
+	}
+}
+
+void timekeeper_take(struct timekeeper *keeper, struct flow *flow, struct packet packet)
+{
+	struct clock *clock = &keeper->clock;
+	uint64_t ahead = 0;
+	if (packet.type == PACKET_CYC) {
+		clock_cyc(clock, packet.payload);
+		keeper->cycles += flow->state == FLOW_PAUSED ? 0 : packet.payload;
+		ahead = flow->block->instructions; /* it times the branch to come */
+	} else if (packet.type == PACKET_MTC) {
+		clock_mtc(clock, packet.payload);
+		if (clock->has_crystal)
+			make_up_for_lost_tick(keeper, flow);
+	} else {
+		take_rare(keeper, flow, packet);
+		return;
+	}
+	if (likely(clock->tsc))
+		anchor(keeper, flow, clock_nanoseconds(clock), ahead);
+}
+
+static void end_segment(struct flow *flow)
+{
+	struct chunk *chunk = flow->chunk;
+	flow->settled = flow_transfer_count(flow);
+	if (!chunk->segments.count)
+		return;
+	struct segment *last = &vector_last(&chunk->segments);
+	last->count = flow->settled - last->first;
+	last->range_count = chunk->ranges.count - last->first_range;
+	chunk->segments.count -= !last->count;
+}
+
+/* Where there is no turn to go by: the thread that perf names, or else the first that was traced there. */
+static const struct thread *thread_of_stream(const struct timekeeper *keeper)
+{
+	const struct recording *recording = keeper->place->recording;
+	const struct trace_stream *stream = keeper->place->stream;
+	if (stream->tid < 0 && stream->cpu >= 0 && (size_t)stream->cpu < recording->cpus.count)
+		vector_each (interval, &recording->cpus.at[stream->cpu].intervals)
+			if (interval->thread->starts_trace)
+				return interval->thread;
+	return recording_thread(recording, stream->tid, stream->cpu, now(keeper));
+}
+
+static void begin_segment(struct timekeeper *keeper, struct flow *flow, const struct sched_interval *interval)
+{
+	const struct chunk_place *place = keeper->place;
+	end_segment(flow);
+	keeper->interval = interval;
+	keeper->interval_end = interval ? interval->end : UINT64_MAX;
+	keeper->thread = interval ? interval->thread : thread_of_stream(keeper);
+	keeper->reported_ratio = 0;
+	vector_push(&flow->chunk->segments,
+		    (struct segment){.thread = keeper->thread,
+				     .interval = interval,
+				     .time = place->recording->trace.has_time ? now(keeper) : 0,
+				     .first = flow->settled,
+				     .first_range = flow->chunk->ranges.count});
+}
+
+/* Another thread goes on from here, while tracing stays on. */
+static void hand_over(struct timekeeper *keeper, struct flow *flow, const struct sched_interval *interval)
+{
+	uint64_t address = flow->block->address + flow->bias;
+	struct transfer *pause = flow_add_transfer(flow, TRANSFER_PAUSE, PAUSE_UNTRACED_CODE, address);
+	function_id function = pause->function;
+	pause->function = FUNCTION_NONE;
+	flow_end_range(flow, RANGE_STOPS);
+	begin_segment(keeper, flow, interval);
+	update_view(keeper, flow);
+	flow_add_transfer(flow, TRANSFER_RESUME, flow->skims ? RESUME_IN_SAME_FRAME : 0, address)->function =
+		function;
+}
+
+/* For a switch whose instruction was not seen. */
+static COLD void switch_by_clock(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct sched_interval *interval =
+		recording_sched_interval(keeper->place->recording, keeper->place->stream->cpu, now(keeper));
+	if (keeper->interval && interval > keeper->interval && interval->start <= now(keeper))
+		hand_over(keeper, flow, interval);
+	else
+		update_view(keeper, flow);
+}
+
+void timekeeper_find_thread(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct recording *recording = keeper->place->recording;
+	int32_t cpu = keeper->place->stream->cpu;
+	const struct sched_interval *interval =
+		recording->trace.has_time ? recording_sched_interval(recording, cpu, now(keeper)) : NULL;
+	bool may_have_migrated = cpu >= 0 && !recording->has_switches;
+	if (keeper->has_switched &&
+	    interval < keeper->interval) /* the clock lags behind the switch instruction */
+		interval = keeper->interval;
+	if (!flow->chunk->segments.count || interval != keeper->interval || may_have_migrated)
+		begin_segment(keeper, flow, interval);
+	update_view(keeper, flow);
+}
+
+void timekeeper_resume(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct trace_settings *settings = keeper->clock.settings;
+	timekeeper_find_thread(keeper, flow);
+	keeper->interpolation.has_waited = settings->has_time && !settings->has_cycles;
+}
+
+/* A switch is recorded a little before or after its instruction, so it is the one nearest in time. */
+static const struct sched_interval *interval_beginning_now(const struct timekeeper *keeper)
+{
+	const struct cpu *cpu = &keeper->place->recording->cpus.at[keeper->place->stream->cpu];
+	const struct sched_interval *intervals = cpu->intervals.at;
+	uint64_t time = now(keeper);
+	size_t begun = count_while(i, cpu->intervals.count, intervals[i].start <= time);
+	if (begun == cpu->intervals.count ||
+	    (begun && time - intervals[begun - 1].start < intervals[begun].start - time))
+		begun--;
+	bool is_taken = keeper->has_switched && &intervals[begun] <= keeper->interval;
+	return is_taken ? MIN(keeper->interval + 1, &vector_last(&cpu->intervals)) : &intervals[begun];
+}
+
+static void switch_threads(struct timekeeper *keeper, struct flow *flow)
+{
+	if (!keeper->interval || !keeper->place->recording->has_switches)
+		return;
+	const struct sched_interval *interval = interval_beginning_now(keeper);
+	struct segment *last = &vector_last(&flow->chunk->segments);
+	const struct sched_interval *first_interval =
+		keeper->place->recording->cpus.at[keeper->place->stream->cpu].intervals.at;
+	if (interval == keeper->interval && (keeper->has_switched || interval == first_interval))
+		return;
+	if (interval == keeper->interval) { /* the chunk began between the record and the instruction */
+		last->interval = interval - 1;
+		last->thread = last->interval->thread;
+	}
+	keeper->has_switched = true;
+	hand_over(keeper, flow, interval);
+}
+
+static void listen_to_flow(void *listener, struct flow *flow, enum flow_news news)
+{
+	struct timekeeper *keeper = listener;
+	if (news == FLOW_SWITCHES_THREADS)
+		switch_threads(keeper, flow);
+	else if (news == FLOW_WILL_LEAVE_KERNEL)
+		switch_by_clock(keeper, flow);
+	else if (news == FLOW_WILL_CHANGE_RING)
+		update_view(keeper, flow);
+	else
+		timekeeper_resume(keeper, flow);
+}
+
+void timekeeper_init(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct chunk_place *place = &flow->chunk->place;
+	const struct trace_settings *settings = &place->recording->trace;
+	*keeper = (struct timekeeper){.place = place, .interval_end = UINT64_MAX, .view_end = UINT64_MAX};
+	clock_init(&keeper->clock, settings, place->stream->tsc_reference);
+	interpolation_init(&keeper->interpolation, place->time,
+			   settings->has_time ? first_guess_of_speed : 1);
+	keeper->mtc_period = clock_mtc_period(settings);
+	flow->tell = listen_to_flow;
+	flow->listener = keeper;
+}
+
+void timekeeper_finish(struct timekeeper *keeper, struct flow *flow)
+{
+	anchor(keeper, flow, interpolation_estimate(&keeper->interpolation, flow->instructions), 0);
+	flow_end_range(flow, RANGE_STOPS);
+	end_segment(flow);
+	flow->chunk->transfers.count = flow_transfer_count(flow);
+}

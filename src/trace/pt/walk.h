@@ -1,0 +1,72 @@
+/* The state of one chunk's walk, shared by the files that take its packets: walker.c those of control flow,
+ * walk_sync.c those that restart it, and walk_events.c those that report something else. */
+#pragma once
+
+#include "trace/pt/flow.h"
+#include "trace/pt/packet.h"
+#include "trace/pt/timekeeper.h"
+
+struct walk {
+	const uint8_t *at;
+	const uint8_t *end;	  /* of the bytes */
+	const uint8_t *chunk_end; /* where the next chunk's PSB is */
+	uint64_t last_address;
+	bool is_in_transaction;
+	int interrupt_flag; /* -1 until known */
+	struct flow flow;
+	struct timekeeper timekeeper;
+};
+
+static inline uint64_t take_address(struct walk *walk, struct packet packet)
+{
+	return walk->last_address = packet_address(packet, walk->last_address);
+}
+
+static ALWAYS_INLINE struct packet peek_at(const uint8_t *at, const uint8_t *end)
+{
+	struct packet packet = packet_decode(at);
+	return likely(packet.size <= end - at) ? packet : (struct packet){.type = PACKET_END};
+}
+
+/* Erratum SKD007: an OVF can cut a CYC short after its first byte. Read on, that gives two CYCs in a row. */
+static ALWAYS_INLINE bool is_cyc_cut_short(const struct walk *walk)
+{
+	return unlikely(walk->at[1] == 0x02 && walk->at[2] == 0xf3) && walk->at[0] & 4 &&
+	       walk->flow.chunk->errata.skd007;
+}
+
+/* Direct branches send no packet. Those that follow one are taken to have run before the next tick of the
+ * clock, as in perf, where the packet after that tick allows it. */
+void walk_ahead_of_tick(struct walk *);
+
+/* Takes padding and timing packets, and returns the first other one without stepping over it. */
+static ALWAYS_INLINE struct packet peek_past_timing(struct walk *walk)
+{
+	for (;;) {
+		struct packet packet = peek_at(walk->at, walk->end);
+		if ((packet.type == PACKET_MTC || packet.type == PACKET_TSC) &&
+		    walk->flow.block->kind >= FIRST_DIRECT_BLOCK)
+			walk_ahead_of_tick(walk);
+		if (packet.type == PACKET_CYC && is_cyc_cut_short(walk))
+			packet.size = 1;
+		else if (is_timing(packet.type))
+			timekeeper_take(&walk->timekeeper, &walk->flow, packet);
+		else if (packet.type != PACKET_PAD && packet.type != PACKET_MNT)
+			return packet;
+		walk->at += packet.size;
+	}
+}
+
+/* Takes the FUP that comes next, if one does, and gives its address. */
+bool walk_take_own_fup(struct walk *, uint64_t *address);
+void walk_take_mode(struct walk *, uint64_t payload);
+void walk_take_event(struct walk *, struct packet);
+
+/* False at the PSB that starts the next chunk. */
+bool walk_take_psb(struct walk *);
+void walk_take_overflow(struct walk *);
+void walk_skip_to_psb(struct walk *);
+void walk_end_stream(struct walk *);
+
+/* Starts following at `address`, in whichever thread runs now. */
+void walk_resume(struct walk *, enum transfer_kind, uint64_t address);

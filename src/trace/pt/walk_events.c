@@ -1,0 +1,125 @@
+#include "trace/pt/walk.h"
+
+bool walk_take_own_fup(struct walk *walk, uint64_t *address)
+{
+	struct packet packet = peek_past_timing(walk);
+	if (packet.type != PACKET_FUP)
+		return false;
+	walk->at += packet.size;
+	*address = take_address(walk, packet);
+	return packet.form;
+}
+
+void walk_take_mode(struct walk *walk, uint64_t payload)
+{
+	struct code_view view = walk->flow.cache->view;
+	view.mode = payload & 1 ? MODE_64_BIT : payload & 2 ? MODE_32_BIT : MODE_16_BIT;
+	block_cache_set_view(walk->flow.cache, view);
+}
+
+/* `address` is that of the instruction, or 0. */
+static void mark(struct walk *walk, enum mark_kind kind, uint64_t value, uint64_t address)
+{
+	struct flow *flow = &walk->flow;
+	bool is_adrift = flow->state == FLOW_PAUSED || !flow->chunk->segments.count;
+	if (is_adrift)
+		timekeeper_find_thread(&walk->timekeeper, flow);
+	struct transfer *transfer = flow_add_transfer(flow, TRANSFER_MARK, kind, value);
+	if (is_adrift && address)
+		transfer->function = block_cache_find(flow->cache, address)->function;
+}
+
+/* Goes to where the event's FUP says it happened, and returns that; 0 if it has none. */
+static uint64_t reach_own_fup(struct walk *walk, bool has_fup)
+{
+	uint64_t address;
+	if (!has_fup || !walk_take_own_fup(walk, &address))
+		return 0;
+	flow_reach(&walk->flow, address);
+	return address;
+}
+
+static void take_mode_exec(struct walk *walk, struct packet packet)
+{
+	int flag = mode_interrupt_flag(packet);
+	bool has_changed = walk->interrupt_flag >= 0 && flag != walk->interrupt_flag;
+	uint64_t address = reach_own_fup(walk, true);
+	walk_take_mode(walk, packet.payload);
+	walk->interrupt_flag = flag;
+	if (has_changed && walk->flow.chunk->place.recording->trace.has_events)
+		mark(walk, MARK_INTERRUPT_FLAG, (uint64_t)flag, address);
+}
+
+static void take_mode_tsx(struct walk *walk, struct packet packet)
+{
+	enum { IS_INSIDE = 1, IS_ABORT = 2 };
+	bool was_inside = walk->is_in_transaction;
+	uint64_t address;
+	walk->is_in_transaction = packet.payload & IS_INSIDE;
+	if (packet.payload & IS_ABORT && walk->flow.state != FLOW_PAUSED &&
+	    walk_take_own_fup(walk, &address)) {
+		flow_abort(&walk->flow, address);
+		return;
+	}
+	address = reach_own_fup(walk, true);
+	if (packet.payload & IS_ABORT)
+		mark(walk, MARK_TRANSACTION_ABORT, 0, address);
+	else if (walk->is_in_transaction != was_inside)
+		mark(walk, was_inside ? MARK_TRANSACTION_COMMIT : MARK_TRANSACTION_BEGIN, 0, address);
+}
+
+static void take_ptwrite(struct walk *walk, struct packet packet)
+{
+	uint64_t address = reach_own_fup(walk, packet.form);
+	flow_pass_ptwrite(&walk->flow);
+	mark(walk, MARK_PTWRITE, packet.payload, address);
+}
+
+static void take_paging(struct walk *walk, struct packet packet)
+{
+	bool is_in_guest = packet.payload & 1;
+	if (is_in_guest == (walk->flow.state == FLOW_IN_GUEST))
+		return;
+	mark(walk, is_in_guest ? MARK_GUEST_ENTRY : MARK_GUEST_EXIT, 0, 0);
+	(is_in_guest ? flow_enter_guest : flow_leave_guest)(&walk->flow);
+}
+
+/* A PEBS record is a run of items, which look like short TNTs and can be told from them only here. */
+static void skip_block(struct walk *walk, struct packet packet)
+{
+	enum { ITEM_MASK = 7, ITEM_HEADER = 4, HAS_SMALL_ITEMS = 0x80 };
+	for (size_t item_size = 0;; packet = peek_past_timing(walk)) {
+		if (packet.type == PACKET_BBP) {
+			walk->at += item_size ? packet.size : 0;
+			item_size = packet.payload & HAS_SMALL_ITEMS ? 5 : 9;
+		} else if (packet.type == PACKET_TNT && (*walk->at & ITEM_MASK) == ITEM_HEADER) {
+			walk->at += MIN(item_size, (size_t)(walk->end - walk->at));
+		} else {
+			return;
+		}
+	}
+}
+
+void walk_take_event(struct walk *walk, struct packet packet)
+{
+	enum { EVENT_TYPE_MASK = 0x1f };
+	switch (packet.type) {
+	case PACKET_MODE_EXEC: take_mode_exec(walk, packet); break;
+	case PACKET_MODE_TSX: take_mode_tsx(walk, packet); break;
+	case PACKET_PTW: take_ptwrite(walk, packet); break;
+	case PACKET_PIP: take_paging(walk, packet); break;
+	case PACKET_MWAIT: mark(walk, MARK_MWAIT, packet.payload, 0); break;
+	case PACKET_PWRE: mark(walk, MARK_SLEEP, packet.payload, 0); break;
+	case PACKET_PWRX: mark(walk, MARK_WAKE, packet.payload, 0); break;
+	case PACKET_EXSTOP: mark(walk, MARK_STOP, 0, reach_own_fup(walk, packet.form)); break;
+	case PACKET_EVD: mark(walk, MARK_EVENT_DATA, packet.payload, 0); break;
+	case PACKET_CFE:
+		mark(walk, MARK_EVENT, packet.payload & (0xff00 | EVENT_TYPE_MASK),
+		     reach_own_fup(walk, packet.form));
+		break;
+	case PACKET_BBP: skip_block(walk, packet); break;
+	case PACKET_BEP: mark(walk, MARK_PEBS, 0, reach_own_fup(walk, packet.form)); break;
+	case PACKET_TRIG: reach_own_fup(walk, packet.form); break;
+	default: break;
+	}
+}

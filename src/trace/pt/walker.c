@@ -1,0 +1,134 @@
+#include "trace/pt/walker.h"
+
+#include "trace/pt/errata.h"
+#include "trace/pt/walk.h"
+
+/* A chunk reads on into the next one's PSB+, for the address and the time at which it ends. */
+enum { OVERLAP = 1024 };
+
+static ALWAYS_INLINE void take_tip(struct walk *walk, struct packet packet)
+{
+	if (likely(packet.form))
+		flow_take_target(&walk->flow, take_address(walk, packet));
+	else
+		flow_lose(&walk->flow, GAP_MISMATCH);
+}
+
+/* Joins the short TNTs that follow to the first, as far as a word holds them. */
+static ALWAYS_INLINE branch_bits gather_branch_bits(struct walk *walk, uint64_t bits)
+{
+	const uint8_t *at = walk->at;
+	for (; is_short_tnt(*at) && bits < (uint64_t)1 << 57; at++) {
+		unsigned count = 30 - (unsigned)__builtin_clz(*at);
+		bits = bits << count | ((*at >> 1) ^ 1U << count);
+	}
+	walk->at = at;
+	return (bits << 1 | 1) << __builtin_clzll(bits);
+}
+
+/* False if no TIP comes next. */
+static bool take_deferred_tip(struct walk *walk)
+{
+	struct packet packet = peek_past_timing(walk);
+	if (packet.type == PACKET_TIP) {
+		walk->at += packet.size;
+		take_tip(walk, packet);
+	} else if (packet.type != PACKET_OVF && packet.type != PACKET_END) {
+		flow_lose(&walk->flow, GAP_MISMATCH);
+	}
+	return packet.type == PACKET_TIP;
+}
+
+static ALWAYS_INLINE void take_tnt(struct walk *walk, struct packet packet)
+{
+	branch_bits bits = gather_branch_bits(walk, packet.payload);
+	do
+		bits = flow_take_branches(&walk->flow, bits);
+	while (unlikely(bits != NO_BRANCH_BITS) && take_deferred_tip(walk));
+}
+
+static void take_interrupt(struct walk *walk, struct packet packet)
+{
+	struct flow *flow = &walk->flow;
+	if (!packet.form)
+		return;
+	uint64_t address = take_address(walk, packet);
+	flow_reach(flow, address);
+	/* Erratum SKD022: a VM entry that turns tracing off sends a FUP, as if it had been interrupted. */
+	if (!flow->chunk->errata.skd022 || !block_is_vm_entry(flow->block) ||
+	    peek_past_timing(walk).type != PACKET_TIP_PGD)
+		flow_interrupt(flow, address);
+}
+
+static void take_enable(struct walk *walk, struct packet packet)
+{
+	if (walk->flow.state == FLOW_FOLLOWING || !packet.form)
+		flow_lose(&walk->flow, GAP_MISMATCH);
+	if (packet.form)
+		walk_resume(walk, TRANSFER_RESUME, take_address(walk, packet));
+}
+
+static void take_disable(struct walk *walk, struct packet packet)
+{
+	uint64_t address = take_address(walk, packet);
+	flow_pause(&walk->flow, packet.form ? &address : NULL);
+}
+
+/* False at the end of the chunk. */
+static bool take_rare(struct walk *walk, struct packet packet)
+{
+	switch (packet.type) {
+	case PACKET_PSB: return walk_take_psb(walk);
+	case PACKET_END: return false;
+	case PACKET_FUP: take_interrupt(walk, packet); break;
+	case PACKET_TIP_PGE: take_enable(walk, packet); break;
+	case PACKET_TIP_PGD: take_disable(walk, packet); break;
+	case PACKET_OVF: walk_take_overflow(walk); break;
+	case PACKET_INVALID: walk_skip_to_psb(walk); break;
+	default: walk_take_event(walk, packet);
+	}
+	return walk->at <= walk->chunk_end;
+}
+
+static void take_packets(struct walk *walk)
+{
+	for (;;) {
+		struct packet packet = peek_past_timing(walk);
+		walk->at += packet.size;
+		if (packet.type == PACKET_TNT)
+			take_tnt(walk, packet);
+		else if (packet.type == PACKET_TIP)
+			take_tip(walk, packet);
+		else if (!take_rare(walk, packet))
+			return;
+	}
+}
+
+void walk_chunk(struct chunk *chunk, struct block_cache *cache, struct buffer *scratch)
+{
+	const struct chunk_place *place = &chunk->place;
+	size_t size = (size_t)(MIN(place->end + OVERLAP, place->stream->size) - place->start);
+	uint8_t *bytes = (uint8_t *)buffer_room(scratch, size + PACKET_SLACK);
+	chunk->transfers.count = chunk->segments.count = 0;
+	if (!trace_stream_read(place->stream, place->start, bytes, size, &chunk->error))
+		return;
+	memset(bytes + size, 0, PACKET_SLACK);
+
+	struct walk walk = {.at = bytes,
+			    .end = bytes + size,
+			    .chunk_end = bytes + (place->end - place->start),
+			    .interrupt_flag = -1};
+	chunk->errata = errata_of(&place->recording->trace);
+	chunk->fault.block = NULL;
+	chunk->reading = &walk.at;
+	block_cache_set_view(cache, (struct code_view){.mode = MODE_64_BIT});
+	flow_init(&walk.flow, cache, chunk);
+	timekeeper_init(&walk.timekeeper, &walk.flow);
+	take_packets(&walk);
+	if (place->end == place->stream->size)
+		walk_end_stream(&walk);
+	timekeeper_finish(&walk.timekeeper, &walk.flow);
+	chunk->reading = NULL;
+	if (chunk->fault.block)
+		fault_describe(&chunk->fault, place, cache, bytes);
+}

@@ -45,9 +45,9 @@ class InStep(Case):
         self.assertEqual(tags("THE SUMMARY"), set(self.summary(workload("fibers"))))
 
     def test_warning_codes(self):
-        sources = "".join(path.read_text() for path in TOP.glob("src/*/*.c"))
+        sources = "".join(path.read_text() for path in TOP.glob("src/**/*.c"))
         pages = "".join(path.read_text() for path in TOP.glob("man/*.[17]"))
-        codes = set(re.findall(r'\bwarn\([^,"]*,\s*"(\w+)"', sources))
+        codes = set(re.findall(r'\bwarnings_add\([^,"]*,\s*"(\w+)"', sources))
         self.assertIn("too_deep", codes)
         self.assertEqual({code for code in codes if code not in pages}, set())
 

@@ -3,10 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void error_set(struct error *error, const char *format, ...)
+void error_set_as(enum error_kind kind, struct error *error, const char *format, ...)
 {
 	if (error_is_set(error))
 		return;
+	error->kind = kind;
 	va_list arguments;
 	va_start(arguments, format);
 	vsnprintf(error->message, sizeof error->message, format, arguments);

@@ -5,15 +5,25 @@
 
 #include <stdbool.h>
 
+enum error_kind {
+	ERROR_FAILURE, /* of an input, an output or the system */
+	ERROR_USAGE,   /* the options are at fault */
+	ERROR_EMPTY,   /* all went well, but there is nothing to convert */
+};
+
 /* Ends a conversion. All zeros is no error, and the first one set stays. */
 struct error {
+	enum error_kind kind;
 	char message[2048];
 };
 
-PRINTF_LIKE(2) void error_set(struct error *, const char *format, ...);
+PRINTF_LIKE(3) void error_set_as(enum error_kind, struct error *, const char *format, ...);
+#define error_set(...) error_set_as(ERROR_FAILURE, __VA_ARGS__)
 
 /* For `return fail(error, ...)`. */
 #define fail(...) (error_set(__VA_ARGS__), false)
+#define fail_usage(...) (error_set_as(ERROR_USAGE, __VA_ARGS__), false)
+#define fail_empty(...) (error_set_as(ERROR_EMPTY, __VA_ARGS__), false)
 
 static inline bool error_is_set(const struct error *error)
 {

@@ -14,3 +14,20 @@ static inline void progress_report(const struct progress *progress, uint64_t don
 	if (progress->report)
 		progress->report(progress->context, done, total);
 }
+
+/* Shows the user one task after another. */
+struct progress_display {
+	struct progress (*begin)(void *context, const char *task);
+	void (*end)(void *context);
+	void *context;
+};
+
+static inline struct progress progress_begin(const struct progress_display *display, const char *task)
+{
+	return display->begin(display->context, task);
+}
+
+static inline void progress_end(const struct progress_display *display)
+{
+	display->end(display->context);
+}

@@ -1,29 +1,22 @@
 #include "cli/gates.h"
 
+#include "analysis/data_loss.h"
 #include "cli/terminal.h"
 
 enum { MOST_CHANGES_SHOWN = 15 };
 
-static bool is_intact(const struct results *results)
+/* Whatever was lost is missing from this run's weight, where it would pass for an improvement. */
+static bool is_complete_enough(const struct gates *gates, const struct results *results)
 {
-	const struct recording_set *set = results->set;
-	AUTO_BUFFER struct buffer faults = {0};
-	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
-		if (results->stats.gaps[cause])
-			buffer_printf(&faults, ", %s gap%s (%s)", show_count(results->stats.gaps[cause]).text,
-				      plural(results->stats.gaps[cause]), gap_cause_name(cause));
-	if (set->lost_samples)
-		buffer_printf(&faults, ", %s lost sample%s", show_count(set->lost_samples).text,
-			      plural(set->lost_samples));
-	if (warnings_have(set->warnings, "partial_trace"))
-		buffer_add_text(&faults, ", an incomplete trace");
-	if (warnings_have(set->warnings, "damaged_input"))
-		buffer_add_text(&faults, ", a damaged input");
-	if (warnings_have(set->warnings, "mismatched_binary"))
-		buffer_add_text(&faults, ", a mismatched program");
-	if (faults.count)
-		say("perfreel: gate failed: --strict found%s", buffer_text(&faults) + 1);
-	return !faults.count;
+	struct data_loss loss = data_loss_measure(results->set, &results->stats, &results->resolution);
+	AUTO_FREE char *description = loss.description;
+	bool spoils_comparison = gates->baseline && data_loss_could_hide(&loss, gates->max_regression);
+	if (description && gates->is_strict)
+		say("perfreel: gate failed: --strict found %s", description);
+	else if (spoils_comparison)
+		say("perfreel: gate failed: this run has %s, which could hide growth since %s; see the warnings above, and record it again",
+		    description, gates->baseline);
+	return !(description && gates->is_strict) && !spoils_comparison;
 }
 
 static bool is_resolved(const struct results *results, double most)
@@ -45,7 +38,7 @@ static void show_change(const struct output_settings *settings, const struct cha
 }
 
 static bool is_no_worse(const struct options *options, const struct results *results,
-			const struct baseline *baseline)
+			const struct baseline *baseline, bool is_complete)
 {
 	const struct output_settings *settings = results->settings;
 	double most = options->gates.max_regression;
@@ -57,7 +50,7 @@ static bool is_no_worse(const struct options *options, const struct results *res
 		return false;
 	}
 	bool passes = !comparison.regressions.count && !change_exceeds(&comparison.whole, most);
-	if (passes && !options->is_quiet)
+	if (passes && is_complete && !options->is_quiet)
 		say("Nothing grew by more than %g%% since %s: %+.2f%% in all (%s).", most,
 		    options->gates.baseline, change_percent(&comparison.whole),
 		    weight_names[settings->weight]);
@@ -79,11 +72,11 @@ static bool is_no_worse(const struct options *options, const struct results *res
 	return passes;
 }
 
-bool gates_pass(const struct options *options, const struct results *results, const struct baseline *baseline)
+bool gates_pass(const struct plan *plan, const struct results *results)
 {
-	const struct gates *gates = &options->gates;
-	bool passes = !gates->is_strict || is_intact(results);
+	const struct gates *gates = &plan->options->gates;
+	bool is_complete = is_complete_enough(gates, results), passes = is_complete;
 	passes &= gates->max_unresolved < 0 || is_resolved(results, gates->max_unresolved);
-	passes &= !gates->baseline || is_no_worse(options, results, baseline);
+	passes &= !plan->baseline || is_no_worse(plan->options, results, plan->baseline, is_complete);
 	return passes;
 }

@@ -1,6 +1,7 @@
 #include "base/file.h"
-#include "cli/convert.h"
+#include "cli/flags.h"
 #include "cli/report.h"
+#include "cli/run.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -9,7 +10,7 @@ static enum exit_status print_about(const struct options *options)
 {
 	AUTO_BUFFER struct buffer text = {0};
 	if (options->wants_help)
-		options_add_help(&text);
+		flags_add_help(&text);
 	else
 		buffer_add_text(&text, PACKAGE_STRING "\n");
 	return write_fully(STDOUT_FILENO, text.at, text.count) ? EXIT_CONVERTED : EXIT_FAILED;
@@ -44,12 +45,12 @@ int main(int argc, char **argv)
 	struct options options;
 	struct error error = {0};
 	enum exit_status status = EXIT_USAGE;
-	if (!options_parse(&options, argc, argv, &error))
-		report_error(&error, status);
+	if (!flags_parse(&options, argc, argv, &error))
+		report_error(&error);
 	else if (options.wants_help || options.wants_version)
 		status = print_about(&options);
 	else
-		status = convert(&options);
+		status = run_command(&options);
 	options_free(&options);
 	return (int)status;
 }

@@ -7,7 +7,7 @@ static bool check_names_differ(const struct options *options, struct error *erro
 	vector_each (path, &options->profile_for)
 		for (const char **earlier = options->profile_for.at; earlier < path; earlier++)
 			if (strcmp(base_name(*path), base_name(*earlier)) == 0)
-				return fail(
+				return fail_usage(
 					error,
 					"--profile-for %s and %s have one name, so %%b cannot tell their profiles apart",
 					*earlier, *path);
@@ -19,14 +19,16 @@ static bool expand(struct options *options, struct output_request request, struc
 	size_t count = options->profile_for.count;
 	bool is_profile = request.format->needs & NEEDS_PROFILE, has_mark = strstr(request.path, "%b");
 	if (is_profile && options->is_quick)
-		return fail(error, "-o %s: a compiler profile needs every branch, so leave --quick out",
-			    request.path);
+		return fail_usage(error, "-o %s: a compiler profile needs every branch, so leave --quick out",
+				  request.path);
 	if (is_profile && count > 1 && !has_mark)
-		return fail(error, "-o %s: each --profile-for needs a file of its own; put %%b in the name",
-			    request.path);
+		return fail_usage(error,
+				  "-o %s: each --profile-for needs a file of its own; put %%b in the name",
+				  request.path);
 	if (is_profile && !count && has_mark)
-		return fail(error, "-o %s: %%b is the name of a program; give one with --profile-for FILE",
-			    request.path);
+		return fail_usage(error,
+				  "-o %s: %%b is the name of a program; give one with --profile-for FILE",
+				  request.path);
 	if (!is_profile || !count)
 		vector_push(&options->outputs, request);
 	for (size_t i = 0; is_profile && i < count; i++) {

@@ -5,11 +5,11 @@
 
 #include <inttypes.h>
 
-void report_error(const struct error *error, enum exit_status status)
+void report_error(const struct error *error)
 {
 	if (error_is_set(error))
 		say("perfreel: %s", error->message);
-	if (status == EXIT_USAGE)
+	if (error->kind == ERROR_USAGE)
 		say("See perfreel --help.");
 }
 
@@ -67,19 +67,18 @@ static void report_thinning(const struct results *results)
 	    show_count(results->slices.too_short).text);
 }
 
-static void report_output(const struct output *output, const struct slice_counts *slices)
+static void report_output(const struct written_file *file, const struct slice_counts *slices)
 {
-	const struct output_file *file = &output->destination.file;
 	AUTO_BUFFER struct buffer line = {0};
 	buffer_printf(&line, "Wrote %s (%s, %s",
-		      strcmp(file->name, "-") != 0 ? file->name : "standard output", output->format->name,
+		      strcmp(file->path, "-") != 0 ? file->path : "standard output", file->format->name,
 		      show_size(file->size).text);
-	if (format_has_slices(output->format))
+	if (format_has_slices(file->format))
 		buffer_printf(&line, ", %s slice%s", show_count(slices->written).text,
 			      plural(slices->written));
-	if (format_has_slices(output->format) && slices->inferred)
+	if (format_has_slices(file->format) && slices->inferred)
 		buffer_printf(&line, ", %s inferred", show_count(slices->inferred).text);
-	const char *how = output->format->how_to_open;
+	const char *how = file->format->how_to_open;
 	say("%s)%s%s", buffer_text(&line), how ? ": " : ".", how ? how : "");
 }
 
@@ -92,14 +91,17 @@ static void report_program(const struct program_share *share)
 	    file ? " at " : "", file ? file : "", names ? ", with " : "", names ? names : "");
 }
 
-void report_results(const struct outputs *outputs)
+void report_results(const struct results *results)
 {
-	report_counts(&outputs->results);
-	report_events(&outputs->results);
-	if (outputs->results.settings->is_verbose)
-		vector_each (share, &outputs->results.resolution.programs)
+	if (results->chosen_profiles.count && !results->profiles.targets.count)
+		say("Profiling %s; --profile-for FILE picks another program.",
+		    results->chosen_profiles.at[0]->path);
+	report_counts(results);
+	report_events(results);
+	if (results->settings->is_verbose)
+		vector_each (share, &results->resolution.programs)
 			report_program(share);
-	report_thinning(&outputs->results);
-	vector_each (output, &outputs->list)
-		report_output(output, &outputs->results.slices);
+	report_thinning(results);
+	vector_each (file, &results->files)
+		report_output(file, &results->slices);
 }

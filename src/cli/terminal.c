@@ -28,13 +28,6 @@ static double seconds_now(void)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-void progress_bar_init(struct progress_bar *bar, bool is_quiet)
-{
-	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
-	bool is_plain = (terminal && strcmp(terminal, "dumb") == 0) || (no_colour && *no_colour);
-	*bar = (struct progress_bar){.is_wanted = !is_quiet && !is_plain && isatty(STDERR_FILENO)};
-}
-
 static void draw(void *context, uint64_t done, uint64_t total)
 {
 	static const char filled[] = "##############################";
@@ -51,16 +44,26 @@ static void draw(void *context, uint64_t done, uint64_t total)
 	bar->is_drawn = true;
 }
 
-struct progress progress_bar_start(struct progress_bar *bar, const char *task)
+static struct progress begin(void *context, const char *task)
 {
+	struct progress_bar *bar = context;
 	bar->task = task;
 	bar->started = bar->drawn = seconds_now();
 	return (struct progress){bar->is_wanted ? draw : NULL, bar};
 }
 
-void progress_bar_clear(struct progress_bar *bar)
+static void end(void *context)
 {
+	struct progress_bar *bar = context;
 	if (bar->is_drawn)
 		fputs("\r\033[K", stderr);
 	bar->is_drawn = false;
+}
+
+struct progress_display progress_bar_init(struct progress_bar *bar, bool is_quiet)
+{
+	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+	bool is_plain = (terminal && strcmp(terminal, "dumb") == 0) || (no_colour && *no_colour);
+	*bar = (struct progress_bar){.is_wanted = !is_quiet && !is_plain && isatty(STDERR_FILENO)};
+	return (struct progress_display){begin, end, bar};
 }

@@ -15,8 +15,5 @@ struct progress_bar {
 	double started, drawn; /* in seconds */
 };
 
-void progress_bar_init(struct progress_bar *, bool is_quiet);
-
-/* The bar appears only once the task has taken a moment. */
-struct progress progress_bar_start(struct progress_bar *, const char *task);
-void progress_bar_clear(struct progress_bar *);
+/* The bar appears only once a task has taken a moment. */
+struct progress_display progress_bar_init(struct progress_bar *, bool is_quiet);

@@ -1,7 +1,7 @@
 #include "cli/values.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
-#include "cli/spelling.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -21,10 +21,10 @@ static bool check_path(struct use use, bool is_folder)
 {
 	struct stat status;
 	if (stat(use.value, &status))
-		return fail(use.error, "--%s %s: %s", use.name, use.value, strerror(errno));
+		return fail_usage(use.error, "--%s %s: %s", use.name, use.value, strerror(errno));
 	if (S_ISDIR(status.st_mode) != is_folder)
-		return fail(use.error, "--%s %s: expected a %s", use.name, use.value,
-			    is_folder ? "folder" : "file");
+		return fail_usage(use.error, "--%s %s: expected a %s", use.name, use.value,
+				  is_folder ? "folder" : "file");
 	return true;
 }
 
@@ -44,8 +44,8 @@ bool take_text(struct use use)
 {
 	const char **text = use.field;
 	if (*text && strcmp(*text, use.value) != 0)
-		return fail(use.error, "--%s %s: there is already %s, and only one can be given", use.name,
-			    use.value, *text);
+		return fail_usage(use.error, "--%s %s: there is already %s, and only one can be given",
+				  use.name, use.value, *text);
 	*text = use.value;
 	return true;
 }
@@ -67,8 +67,8 @@ static bool take_number(struct use use, unsigned long most)
 	char *end;
 	unsigned long number = strtoul(use.value, &end, 10);
 	if (*end || use.value[0] == '-' || number < 1 || number > most)
-		return fail(use.error, "--%s %s: expected a whole number from 1 to %lu", use.name, use.value,
-			    most);
+		return fail_usage(use.error, "--%s %s: expected a whole number from 1 to %lu", use.name,
+				  use.value, most);
 	*(unsigned *)use.field = (unsigned)number;
 	return true;
 }
@@ -105,7 +105,8 @@ bool take_percent(struct use use)
 	char *end;
 	double percent = strtod(use.value, &end);
 	if (end == use.value || (*end && strcmp(end, "%") != 0) || !isfinite(percent) || percent < 0)
-		return fail(use.error, "--%s %s: expected a percentage, such as 2.5", use.name, use.value);
+		return fail_usage(use.error, "--%s %s: expected a percentage, such as 2.5", use.name,
+				  use.value);
 	*(double *)use.field = percent;
 	return true;
 }
@@ -139,8 +140,9 @@ static bool parse_duration(const char *text, uint64_t unit, uint64_t *nanosecond
 bool take_duration(struct use use)
 {
 	return parse_duration(use.value, strcmp(use.value, "0") == 0, use.field) ||
-	       fail(use.error, "--%s %s: expected a time with its unit (ns, us, ms or s), such as 1.5us",
-		    use.name, use.value);
+	       fail_usage(use.error,
+			  "--%s %s: expected a time with its unit (ns, us, ms or s), such as 1.5us", use.name,
+			  use.value);
 }
 
 static bool parse_bound(const char *text, uint64_t *time, bool *is_relative)
@@ -158,18 +160,19 @@ bool take_time(struct use use)
 	if (*to)
 		*to++ = '\0';
 	if (selection->from || selection->to != UINT64_MAX)
-		return fail(use.error, "--time %s: there can be only one window; convert once for each",
-			    use.value);
+		return fail_usage(use.error, "--time %s: there can be only one window; convert once for each",
+				  use.value);
 	if (!parse_bound(from, &selection->from, &options->is_from_relative) ||
 	    !parse_bound(to, &selection->to, &options->is_to_relative))
-		return fail(
+		return fail_usage(
 			use.error,
 			"--time %s: expected FROM,TO in seconds as perf script shows them (8123.5,8123.502), "
 			"or from the start (+1.5ms,+2ms); either may be left out",
 			use.value);
 	return options->is_from_relative != options->is_to_relative || selection->from <= selection->to ||
-	       fail(use.error, "--time %s: it ends before it begins; both times count from the same start",
-		    use.value);
+	       fail_usage(use.error,
+			  "--time %s: it ends before it begins; both times count from the same start",
+			  use.value);
 }
 
 bool take_ids(struct use use)
@@ -190,7 +193,8 @@ bool take_ids(struct use use)
 		if (*at != ',')
 			break;
 	}
-	return fail(use.error, "--%s %s: expected numbers and ranges, such as 1,4-7", use.name, use.value);
+	return fail_usage(use.error, "--%s %s: expected numbers and ranges, such as 1,4-7", use.name,
+			  use.value);
 }
 
 bool take_comms(struct use use)
@@ -217,8 +221,8 @@ static bool take_choice(struct use use, const char *const *names, unsigned first
 		spelling_offer(&spelling, names[i]);
 	}
 	AUTO_FREE char *hint = spelling_hint(&spelling, "");
-	return fail(use.error, "--%s %s: expected one of %s%s", use.name, use.value, buffer_text(&list),
-		    hint);
+	return fail_usage(use.error, "--%s %s: expected one of %s%s", use.name, use.value, buffer_text(&list),
+			  hint);
 }
 
 bool take_weight(struct use use)
@@ -244,8 +248,9 @@ static bool refuse_output(struct use use, const char *prefix)
 		buffer_printf(&names, "%s%s", format > formats ? ", " : "", (*format)->name);
 	}
 	AUTO_FREE char *hint = spelling_hint(&spelling, "");
-	return fail(use.error, "-o %s: %s; write it as FORMAT:FILE, with one of %s%s", use.value,
-		    prefix ? "no such format" : "that name implies no format", buffer_text(&names), hint);
+	return fail_usage(use.error, "-o %s: %s; write it as FORMAT:FILE, with one of %s%s", use.value,
+			  prefix ? "no such format" : "that name implies no format", buffer_text(&names),
+			  hint);
 }
 
 bool take_output(struct use use)
@@ -258,9 +263,8 @@ bool take_output(struct use use)
 	if (!request.format && !format_named(use.value, strlen(use.value)))
 		return refuse_output(use, prefix);
 	if (!request.format || !*request.path)
-		return fail(use.error, "-o %s: name a file too, or standard output: -o %.*s:-", use.value,
-			    (int)length, use.value);
-	use.options->lists_code |= !!(request.format->needs & NEEDS_CODE);
+		return fail_usage(use.error, "-o %s: name a file too, or standard output: -o %.*s:-",
+				  use.value, (int)length, use.value);
 	vector_push(&use.options->outputs, request);
 	return true;
 }

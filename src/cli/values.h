@@ -1,7 +1,7 @@
 /* Reads the values of flags. Each take_...() puts one into the options, or says what is wrong. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/flags.h"
 
 /* A flag as the user gave it. */
 struct use {

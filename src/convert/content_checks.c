@@ -1,15 +1,17 @@
 #include "convert/content_checks.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
-#include "cli/spelling.h"
 
-bool check_kind(const struct options *options, const struct recording_set *set, struct error *error)
+bool check_kind(const struct plan *plan, struct error *error)
 {
+	const struct options *options = plan->options;
+	const struct recording_set *set = plan->set;
 	const char *name = set->recordings.at[0]->name, *remedy = "record with perf record -e intel_pt//u";
-	if (options->lists_code && !recording_set_has_instructions(set))
+	if (plan->needs & NEEDS_CODE && !recording_set_has_instructions(set))
 		return fail(error, "%s: a listing needs Intel PT with all its branches, and it has none; %s",
 			    name, remedy);
-	if (options->lists_code && options->is_quick)
+	if (plan->needs & NEEDS_CODE && options->is_quick)
 		return fail(error, "%s: a listing needs all branches; leave out --quick", name);
 	if (options->shows_counts && !recording_set_has_trace(set))
 		return fail(error, "%s: --slice-counts needs a trace, and it has only samples; %s", name,
@@ -25,16 +27,16 @@ static bool refuse_call_filter(const struct call_filter *call_filter, const char
 		if (call_filter_has_met(call_filter, function))
 			spelling_offer(&spelling, function_name(call_filter->functions, function));
 	AUTO_FREE char *hint = spelling_hint(&spelling, "");
-	return fail(error,
-		    "%s: nothing to convert: no call matches --function %s (-o functions:- lists them)%s",
-		    name, glob, hint);
+	return fail_empty(
+		error, "%s: nothing to convert: no call matches --function %s (-o functions:- lists them)%s",
+		name, glob, hint);
 }
 
 static bool refuse_selection(const struct passes *passes, const char *name, struct error *error)
 {
 	enum { MOST_THREADS_NAMED = 6 };
-	const struct recording_set *set = passes->set;
-	uint64_t start = passes->options->settings.start_time;
+	const struct recording_set *set = passes->plan->set;
+	uint64_t start = passes->plan->settings.start_time;
 	AUTO_BUFFER struct buffer threads = {0};
 	for (size_t i = 0; i < MIN(set->threads.count, MOST_THREADS_NAMED); i++) {
 		const struct thread *thread = set->threads.at[i];
@@ -43,42 +45,43 @@ static bool refuse_selection(const struct passes *passes, const char *name, stru
 		buffer_printf(&threads, "%s%s %d/%d", threads.count ? ", " : "", thread_name(thread),
 			      thread->process->pid, thread->tid);
 	}
-	return fail(
+	return fail_empty(
 		error,
 		"%s: nothing to convert: the selection (--time, --pid, --tid, --comm, --cpu) is empty; the "
 		"recording starts at %s and has the threads %s%s%s",
 		name, show_time(start).text, buffer_text(&threads),
 		set->threads.count > MOST_THREADS_NAMED ? " and more" : "",
-		passes->options->selection.cpus.count ? "; one made with --per-thread knows no CPUs" : "");
+		passes->plan->selection.cpus.count ? "; one made with --per-thread knows no CPUs" : "");
 }
 
 bool check_for_content(const struct passes *passes, const struct results *results, struct error *error)
 {
 	const struct stats *stats = &results->stats;
-	const char *name = passes->set->recordings.at[0]->name;
-	bool is_whole = selection_is_all(&passes->options->selection);
+	const char *name = passes->plan->set->recordings.at[0]->name;
+	bool is_whole = selection_is_all(&passes->plan->selection);
 	bool has_content = is_whole && (stats->instructions || stats->calls || stats->returns);
 	vector_each (count, &stats->samples)
 		has_content |= *count > 0;
 	if (!has_content && !stats->instructions && !stats->calls && !stats->marks[MARK_PTWRITE] &&
 	    stats->gaps[GAP_MISSING_CODE])
-		return fail(error,
-			    "%s: nothing to convert, since none of the code that ran was found; "
-			    "give the programs with --symfs DIR or --binary FILE",
-			    name);
+		return fail_empty(error,
+				  "%s: nothing to convert, since none of the code that ran was found; "
+				  "give the programs with --symfs DIR or --binary FILE",
+				  name);
 	has_content |= results->thread_count > 0; /* with only marks, or without a count of instructions */
-	if (!has_content && is_whole && passes->set->recordings.at[0]->trace.is_snapshot)
-		return fail(
+	if (!has_content && is_whole && passes->plan->set->recordings.at[0]->trace.is_snapshot)
+		return fail_empty(
 			error,
 			"%s: nothing to convert: no snapshot was taken; send perf record SIGUSR2, or give it -Se for one at its end",
 			name);
 	if (!has_content && is_whole)
-		return fail(error,
-			    "%s: nothing to convert: it holds no samples, and no trace that can be decoded; "
-			    "record with perf record -g, or perf record -e intel_pt//u",
-			    name);
+		return fail_empty(
+			error,
+			"%s: nothing to convert: it holds no samples, and no trace that can be decoded; "
+			"record with perf record -g, or perf record -e intel_pt//u",
+			name);
 	if (!has_content)
 		return refuse_selection(passes, name, error);
-	return !passes->options->call_filter.globs.count || passes->call_filter.match_count ||
+	return !passes->plan->options->call_filter.globs.count || passes->call_filter.match_count ||
 	       refuse_call_filter(&passes->call_filter, name, error);
 }

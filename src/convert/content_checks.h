@@ -4,7 +4,7 @@
 #include "convert/passes.h"
 
 /* Before it: what only some kinds of recording can give. */
-bool check_kind(const struct options *, const struct recording_set *, struct error *);
+bool check_kind(const struct plan *, struct error *);
 
 /* After it: a result that would be empty. */
 bool check_for_content(const struct passes *, const struct results *, struct error *);

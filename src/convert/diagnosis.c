@@ -142,16 +142,15 @@ static void warn_of_gaps(const struct stats *stats, struct warnings *warnings)
 				     advice[cause].reason);
 }
 
-static void warn_of_size(const struct outputs *outputs, struct warnings *warnings)
+static void warn_of_size(const struct plan *plan, uint64_t slices, struct warnings *warnings)
 {
-	uint64_t slices = outputs->results.slices.written;
-	vector_each (output, &outputs->list)
+	vector_each (output, &plan->outputs)
 		if (output->format->most_slices && slices > output->format->most_slices)
 			warnings_add(
 				warnings, "large_timeline",
 				"%s has %s slices, which a viewer will open slowly or not at all; --max-slices=1000000 "
 				"makes an overview, and --time or --function with --slowest a part in full",
-				output->destination.file.name, show_count(slices).text);
+				output->path, show_count(slices).text);
 }
 
 static void warn_of_trace(const struct recording *recording, bool is_quick, struct warnings *warnings)
@@ -185,20 +184,21 @@ static void warn_of_marks(const struct stats *stats, struct warnings *warnings)
 			     plural(pebs));
 }
 
-void diagnose(const struct options *options, const struct outputs *outputs, struct warnings *warnings)
+void diagnose(const struct plan *plan, const struct results *results)
 {
-	const struct results *results = &outputs->results;
+	const struct options *options = plan->options;
+	struct warnings *warnings = plan->set->warnings;
 	warn_of_programs(results, warnings);
 	warn_of_gaps(&results->stats, warnings);
-	warn_of_size(outputs, warnings);
-	if (options->ignores_trace)
+	warn_of_size(plan, results->slices.written, warnings);
+	if (plan->ignores_trace)
 		warnings_add(
 			warnings, "trace_left_out",
 			"the weight %s is of samples, so the trace and its marks are left out of all outputs; convert it in a "
 			"run of its own, or with --weight=time",
 			weight_names[results->settings->weight]);
 	vector_each (recording, &results->set->recordings)
-		if ((*recording)->streams.count && !options->ignores_trace)
+		if ((*recording)->streams.count && !plan->ignores_trace)
 			warn_of_trace(*recording, options->is_quick, warnings);
 	warn_of_marks(&results->stats, warnings);
 	if (options->call_filter.slowest && !recording_set_has_trace(results->set))

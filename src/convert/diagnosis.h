@@ -1,6 +1,6 @@
 /* Turns what a conversion could not do into warnings, each with its cost and its remedy. */
 #pragma once
 
-#include "cli/options.h"
+#include "convert/plan.h"
 
-void diagnose(const struct options *, const struct outputs *, struct warnings *);
+void diagnose(const struct plan *, const struct results *);

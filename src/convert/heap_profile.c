@@ -1,13 +1,14 @@
 #include "convert/heap_profile.h"
 
 /* NAME.memprofraw becomes NAME.svg, and anything else is named like the timeline. */
-static const char *flame_graph_path(const struct options *options, struct arena *paths)
+static const char *flame_graph_path(struct plan *plan)
 {
+	const struct options *options = plan->options;
 	const char *name = base_name(options->inputs.at[0]);
 	if (options->splits || options->inputs.count > 1 || !ends_with(name, ".memprofraw"))
-		name = options->outputs.at[0].path;
+		name = plan->outputs.at[0].path;
 	AUTO_FREE char *path = format_text("%.*s.svg", (int)(strrchr(name, '.') - name), name);
-	return arena_copy_text(paths, path, strlen(path));
+	return arena_copy_text(&plan->paths, path, strlen(path));
 }
 
 static bool suits_heap_profile(const struct format *format)
@@ -26,20 +27,18 @@ static bool refuse(const struct recording *profile, const struct format *wanted,
 		    profile->name, wanted->timeline ? "timeline" : wanted->name, buffer_text(&list));
 }
 
-bool settle_heap_outputs(struct options *options, const struct recording_set *set, struct arena *paths,
-			 struct error *error)
+bool plan_heap_outputs(struct plan *plan, struct error *error)
 {
-	const struct recording *profile = recording_set_heap_profile(set);
-	if (profile && options->has_default_output)
-		options->outputs.at[0] =
-			(struct output_request){&flamegraph_format, flame_graph_path(options, paths)};
-	vector_each (output, &options->outputs) {
+	const struct recording *profile = recording_set_heap_profile(plan->set);
+	if (profile && plan->options->has_default_output)
+		plan->outputs.at[0] = (struct output_request){&flamegraph_format, flame_graph_path(plan)};
+	vector_each (output, &plan->outputs) {
 		if (profile && !suits_heap_profile(output->format))
 			return refuse(profile, output->format, error);
 		if (!profile && output->format == &memprof_format)
 			return fail(error,
 				    "%s is no MemProf profile, which the memprof output needs; try folded",
-				    set->recordings.at[0]->name);
+				    plan->set->recordings.at[0]->name);
 	}
 	return true;
 }

@@ -16,14 +16,14 @@ struct pass {
 	uint64_t thread_count;
 };
 
-void passes_init(struct passes *passes, const struct recording_set *set, const struct options *options,
-		 struct thread_pool *pool)
+void passes_init(struct passes *passes, const struct plan *plan, struct thread_pool *pool,
+		 struct progress_display display)
 {
-	*passes = (struct passes){
-		.options = options, .set = set, .threshold = threshold_at_least(options->min_duration)};
-	progress_bar_init(&passes->bar, options->is_quiet);
-	trace_passes_init(&passes->trace, set, options, pool);
-	call_filter_init(&passes->call_filter, &options->call_filter, &set->programs->functions);
+	*passes = (struct passes){.plan = plan,
+				  .display = display,
+				  .threshold = threshold_at_least(plan->options->min_duration)};
+	trace_passes_init(&passes->trace, plan, pool);
+	call_filter_init(&passes->call_filter, &plan->options->call_filter, &plan->set->programs->functions);
 }
 
 void passes_deinit(struct passes *passes)
@@ -44,19 +44,19 @@ static void count_threads(void *context, struct batch *batch)
 		pass->sink.take(pass->sink.context, batch);
 }
 
-static struct sample_options sampling_of(const struct options *options)
+static struct sample_options sampling_of(const struct plan *plan)
 {
-	return (struct sample_options){&options->selection, options->event, options->hides_inlined,
-				       options->stitches_lbr, options->ignores_trace};
+	return (struct sample_options){&plan->selection, plan->event, plan->options->hides_inlined,
+				       plan->options->stitches_lbr, plan->ignores_trace};
 }
 
 static bool collect_overlay(struct passes *passes, struct pass *pass, struct overlay *overlay,
 			    struct error *error)
 {
-	struct sample_options sampling = sampling_of(passes->options);
+	struct sample_options sampling = sampling_of(passes->plan);
 	struct timeline timeline;
 	timeline_init(&timeline, overlay_collector(overlay));
-	bool is_fine = samples_pass_traced(passes->set, &sampling, &timeline, pass->stats, error);
+	bool is_fine = samples_pass_traced(passes->plan->set, &sampling, &timeline, pass->stats, error);
 	timeline_flush(&timeline);
 	timeline_deinit(&timeline);
 	return is_fine;
@@ -64,16 +64,16 @@ static bool collect_overlay(struct passes *passes, struct pass *pass, struct ove
 
 static bool read_trace(struct passes *passes, struct pass *pass, struct error *error)
 {
-	const struct selection *selection = &passes->options->selection;
+	const struct selection *selection = &passes->plan->selection;
 	struct overlay overlay = {0};
 	bool is_fine = collect_overlay(passes, pass, &overlay, error);
 	struct batch_sink sink = overlay_merger(&overlay, (struct batch_sink){count_threads, pass});
 	struct window window;
 	struct timeline timeline;
-	window_init(&window, passes->set, selection, sink);
+	window_init(&window, passes->plan->set, selection, sink);
 	timeline_init(&timeline, selection_is_all(selection) ? sink : window_sink(&window));
 	is_fine = is_fine && trace_pass(&passes->trace, &timeline, pass->stats, pass->is_done,
-					progress_bar_start(&passes->bar, pass->task), error);
+					progress_begin(&passes->display, pass->task), error);
 	timeline_flush(&timeline);
 	timeline_deinit(&timeline);
 	window_finish(&window);
@@ -83,11 +83,11 @@ static bool read_trace(struct passes *passes, struct pass *pass, struct error *e
 
 static bool read_samples(struct passes *passes, struct pass *pass, struct error *error)
 {
-	struct sample_options sampling = sampling_of(passes->options);
+	struct sample_options sampling = sampling_of(passes->plan);
 	struct timeline timeline;
 	timeline_init(&timeline, (struct batch_sink){count_threads, pass});
-	bool is_fine = samples_pass(passes->set, &sampling, &timeline, pass->stats, pass->is_done,
-				    progress_bar_start(&passes->bar, pass->task), error);
+	bool is_fine = samples_pass(passes->plan->set, &sampling, &timeline, pass->stats, pass->is_done,
+				    progress_begin(&passes->display, pass->task), error);
 	timeline_flush(&timeline);
 	timeline_deinit(&timeline);
 	return is_fine;
@@ -95,16 +95,16 @@ static bool read_samples(struct passes *passes, struct pass *pass, struct error 
 
 static bool run(struct passes *passes, struct pass *pass, struct error *error)
 {
-	bool has_call_filter = passes->options->call_filter.globs.count;
+	bool has_call_filter = passes->plan->options->call_filter.globs.count;
 	if (has_call_filter)
 		pass->sink = call_filter_begin(&passes->call_filter, pass->ranks_calls, pass->sink);
-	pass->is_thread_met = allocate_zeroed(passes->set->threads.count, sizeof(bool));
-	bool is_fine = (passes->options->ignores_trace || read_trace(passes, pass, error)) &&
+	pass->is_thread_met = allocate_zeroed(passes->plan->set->threads.count, sizeof(bool));
+	bool is_fine = (passes->plan->ignores_trace || read_trace(passes, pass, error)) &&
 		       (passes->profiling.is_alone || read_samples(passes, pass, error));
 	free(pass->is_thread_met);
 	if (has_call_filter)
 		call_filter_end(&passes->call_filter);
-	progress_bar_clear(&passes->bar);
+	progress_end(&passes->display);
 	return is_fine;
 }
 
@@ -121,7 +121,7 @@ static bool run_prepass(struct passes *passes, struct pass pass, struct error *e
 
 static bool find_threshold(struct passes *passes, struct error *error)
 {
-	const struct options *options = passes->options;
+	const struct options *options = passes->plan->options;
 	struct duration_histogram histogram;
 	duration_histogram_init(&histogram, options->settings.max_depth);
 	bool is_fine = run_prepass(
@@ -136,10 +136,10 @@ static bool find_threshold(struct passes *passes, struct error *error)
 
 bool passes_run_prepasses(struct passes *passes, const struct outputs *outputs, struct error *error)
 {
-	const struct options *options = passes->options;
-	bool is_fine = options->ignores_trace ||
-		       trace_prepass(&passes->trace, progress_bar_start(&passes->bar, "Surveying"), error);
-	progress_bar_clear(&passes->bar);
+	const struct options *options = passes->plan->options;
+	bool is_fine = passes->plan->ignores_trace ||
+		       trace_prepass(&passes->trace, progress_begin(&passes->display, "Surveying"), error);
+	progress_end(&passes->display);
 	if (is_fine && options->call_filter.slowest)
 		is_fine = run_prepass(passes, (struct pass){"Ranking calls", .ranks_calls = true}, error);
 	return is_fine && (!options->max_slices || !outputs->has_timeline || find_threshold(passes, error));
@@ -164,14 +164,14 @@ static void deliver_apart(void *context, struct batch *batch)
 {
 	struct delivery *delivery = context;
 	duration_filter_add(&delivery->filter, batch);
-	if (delivery->outputs->needs)
+	if (delivery->outputs->results->needs)
 		outputs_take(delivery->outputs, batch, FEEDS_AGGREGATES);
 }
 
 bool passes_convert(struct passes *passes, struct outputs *outputs, struct error *error)
 {
-	const struct options *options = passes->options;
-	struct results *results = &outputs->results;
+	const struct options *options = passes->plan->options;
+	struct results *results = outputs->results;
 	struct duration_filter_settings thinning = {passes->threshold, options->settings.max_depth,
 						    options->shows_counts};
 	struct delivery delivery = {outputs};
@@ -184,9 +184,9 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 		pass.sink = (struct batch_sink){deliver_apart, &delivery};
 		results->threshold = thinning.threshold;
 	}
-	bool is_fine = profile_pass_begin(&passes->profiling, options, &passes->trace, error) &&
+	bool is_fine = profile_pass_begin(&passes->profiling, passes->plan, &passes->trace, results, error) &&
 		       run(passes, &pass, error) &&
-		       profile_pass_read_samples(&passes->profiling, &results->stats, &passes->bar, error);
+		       profile_pass_read_samples(&passes->profiling, &passes->display, error);
 	duration_filter_finish(&delivery.filter);
 	results->slices.too_short = delivery.filter.dropped;
 	results->thread_count = pass.thread_count + passes->profiling.threads_seen.count;

@@ -1,26 +1,24 @@
 /* Runs the recordings through the filters and into the outputs, after the prepasses that the filters need:
  *
- *     trace -> window -+-> focus -+-> aggregates
- *     samples ---------+          +-> thinner -> timelines
+ *     trace -> time window -+-> call filter -+-> aggregates
+ *     samples --------------+                +-> duration filter -> timelines
  *
  * A filter that the user did not ask for is not in the way. */
 #pragma once
 
-#include "cli/terminal.h"
 #include "convert/profile_pass.h"
 #include "convert/trace_passes.h"
 
 struct passes {
 	struct trace_passes trace;
-	const struct options *options;
-	const struct recording_set *set;
+	const struct plan *plan;
 	struct profile_pass profiling;
-	struct progress_bar bar;
+	struct progress_display display;
 	struct call_filter call_filter;
 	struct threshold threshold;
 };
 
-void passes_init(struct passes *, const struct recording_set *, const struct options *, struct thread_pool *);
+void passes_init(struct passes *, const struct plan *, struct thread_pool *, struct progress_display);
 void passes_deinit(struct passes *);
 
 /* Finds outer frames, the slowest calls and the threshold of the timelines, as far as they are needed. */

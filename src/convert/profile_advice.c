@@ -78,7 +78,7 @@ static void advise_on_samples(const struct profile_pass *pass, const struct prof
 void profile_advise(const struct profile_pass *pass)
 {
 	struct warnings *warnings = pass->set->warnings;
-	if (pass->options->call_filter.globs.count)
+	if (pass->plan->options->call_filter.globs.count)
 		warnings_add(
 			warnings, "whole_profile",
 			"--function and --slowest do not apply to a compiler profile, which counts all of the program; narrow it with --time or --tid");
@@ -93,9 +93,10 @@ void profile_advise(const struct profile_pass *pass)
 			warnings, "unmapped_profile",
 			"the input names no mappings, so every address within the profiled program is taken to be its own; run "
 			"perf script with --show-mmap-events");
-	vector_each (profile, &pass->chosen)
+	vector_each (profile, &pass->results->chosen_profiles)
 		advise_on_samples(pass, *profile, warnings);
-	vector_each (request, &pass->options->outputs)
+	vector_each (request, &pass->plan->outputs)
 		if (request->format->needs & NEEDS_PROFILE)
-			advise_on_output(pass->chosen.at[request->program], request->format, warnings);
+			advise_on_output(pass->results->chosen_profiles.at[request->program], request->format,
+					 warnings);
 }

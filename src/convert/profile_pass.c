@@ -29,24 +29,26 @@ static void join_trace_pass(struct profile_pass *pass, struct trace_passes *trac
 	range_counter_init(&pass->range_counter, trace->decoder.pool->size + 1, pass->set->threads.count);
 	pass->ranges = (struct range_sink){count_ranges, join_ranges, pass, 0};
 	trace->ranges = &pass->ranges;
-	if (pass->profiles.wants_context_samples) {
+	if (pass->results->profiles.wants_context_samples) {
 		range_sampler_init(&pass->range_sampler, pass->resolver, pass->set);
 		pass->ranges.probe_period = pass->range_sampler.period;
 		trace->probes = (struct probe_sink){see_stack, &pass->range_sampler};
 	}
 }
 
-bool profile_pass_begin(struct profile_pass *pass, const struct options *options, struct trace_passes *trace,
-			struct error *error)
+bool profile_pass_begin(struct profile_pass *pass, const struct plan *plan, struct trace_passes *trace,
+			struct results *results, struct error *error)
 {
-	const struct recording_set *set = trace->set;
-	*pass = (struct profile_pass){
-		.options = options, .set = set, .is_alone = !recording_set_has_trace(set)};
-	vector_each (request, &options->outputs) {
-		pass->is_wanted |= !!(request->format->needs & NEEDS_PROFILE);
+	const struct options *options = plan->options;
+	const struct recording_set *set = plan->set;
+	*pass = (struct profile_pass){.plan = plan,
+				      .set = set,
+				      .results = results,
+				      .is_wanted = plan->needs & NEEDS_PROFILE,
+				      .is_alone = !recording_set_has_trace(set)};
+	results->profiles.wants_context_samples = plan->needs & NEEDS_CONTEXT_SAMPLES;
+	vector_each (request, &plan->outputs)
 		pass->is_alone &= !!(request->format->needs & NEEDS_PROFILE);
-		pass->profiles.wants_context_samples |= !!(request->format->needs & NEEDS_CONTEXT_SAMPLES);
-	}
 	pass->is_alone &= pass->is_wanted && !options->gates.baseline && !options->call_filter.globs.count;
 	if (!pass->is_wanted)
 		return true;
@@ -59,17 +61,18 @@ bool profile_pass_begin(struct profile_pass *pass, const struct options *options
 				"convert the perf.data that the text came from",
 				(*recording)->name);
 	vector_each (path, &options->profile_for)
-		if (!profiles_add_target(&pass->profiles, *path, error))
+		if (!profiles_add_target(&pass->results->profiles, *path, error))
 			return false;
-	pass->sample_counter.resolver = pass->resolver = address_resolver_new(&pass->profiles, set->programs);
+	pass->sample_counter.resolver = pass->resolver =
+		address_resolver_new(&pass->results->profiles, set->programs);
 	join_trace_pass(pass, trace);
-	pass->roles = events_cast(set, options->event, error);
+	pass->roles = events_cast(set, plan->event, error);
 	return pass->roles;
 }
 
 static void count_sample(struct profile_pass *pass, const struct sample *sample)
 {
-	struct stats *stats = pass->stats;
+	struct stats *stats = &pass->results->stats;
 	vector_extend_to(&stats->samples, sample->event + 1);
 	stats->samples.at[sample->event] += !sample->is_group_member;
 	map_put(&pass->threads_seen, sample->thread->index, 0)->value = true;
@@ -86,14 +89,14 @@ static void count_sample(struct profile_pass *pass, const struct sample *sample)
 static bool take_sample(void *context, const struct sample *sample)
 {
 	struct profile_pass *pass = context;
-	const struct selection *selection = &pass->options->selection;
+	const struct selection *selection = &pass->plan->selection;
 	const struct event_role *role = &pass->roles[sample->event];
 	if (!role->is_counted || !selection_has_moment(selection, sample->thread, sample->time) ||
 	    !selection_has_cpu(selection, sample->cpu))
 		return true;
 	if (pass->is_alone)
 		count_sample(pass, sample);
-	bool is_duplicate = sample->is_group_member && !pass->options->event;
+	bool is_duplicate = sample->is_group_member && !pass->plan->event;
 	if (!is_duplicate && !sample->is_in_guest)
 		sample_counter_take(&pass->sample_counter, sample, role->is_main);
 	return true;
@@ -103,13 +106,12 @@ static void ignore_order(void *context UNUSED, uint64_t time UNUSED)
 {
 }
 
-bool profile_pass_read_samples(struct profile_pass *pass, struct stats *stats, struct progress_bar *bar,
+bool profile_pass_read_samples(struct profile_pass *pass, const struct progress_display *display,
 			       struct error *error)
 {
 	if (!pass->is_wanted)
 		return true;
-	pass->stats = stats;
-	struct progress progress = progress_bar_start(bar, "Counting branches");
+	struct progress progress = progress_begin(display, "Counting branches");
 	const struct sample_counter *counter = &pass->sample_counter;
 	vector_each (recording, &pass->set->recordings) {
 		const struct source *source = &(*recording)->source;
@@ -124,49 +126,44 @@ bool profile_pass_read_samples(struct profile_pass *pass, struct stats *stats, s
 		    counter->address_count > addresses_before && !(*recording)->streams.count)
 			pass->plain_recording = (*recording)->name;
 	}
-	progress_bar_clear(bar);
+	progress_end(display);
 	return !error_is_set(error);
 }
 
 static bool choose(struct profile_pass *pass, struct error *error)
 {
-	vector_each (target, &pass->profiles.targets) {
+	vector_each (target, &pass->results->profiles.targets) {
 		if (!target_check(target, pass->set->programs, error))
 			return false;
-		vector_push(&pass->chosen, target->profile);
+		vector_push(&pass->results->chosen_profiles, target->profile);
 	}
-	if (pass->chosen.count)
+	if (pass->results->chosen_profiles.count)
 		return true;
-	const struct profile *obvious = profiles_choose(&pass->profiles, error);
-	vector_push(&pass->chosen, obvious);
-	if (obvious && !pass->options->is_quiet)
-		say("Profiling %s; --profile-for FILE picks another program.", obvious->path);
+	const struct profile *obvious = profiles_choose(&pass->results->profiles, error);
+	vector_push(&pass->results->chosen_profiles, obvious);
 	return obvious;
 }
 
-bool profile_pass_finish(struct profile_pass *pass, struct results *results, struct error *error)
+bool profile_pass_finish(struct profile_pass *pass, struct error *error)
 {
 	if (!pass->is_wanted)
 		return true;
-	range_counter_finish(&pass->range_counter, pass->set->programs, &pass->profiles);
+	range_counter_finish(&pass->range_counter, pass->set->programs, &pass->results->profiles);
 	if (!choose(pass, error))
 		return false;
-	vector_each (profile, &pass->chosen)
-		if (!profile_check(*profile, &results->stats, error))
+	vector_each (profile, &pass->results->chosen_profiles)
+		if (!profile_check(*profile, &pass->results->stats, error))
 			return false;
-	results->profiles = pass->chosen.at;
 	profile_advise(pass);
 	return true;
 }
 
 void profile_pass_free(struct profile_pass *pass)
 {
-	vector_free(&pass->chosen);
 	free(pass->roles);
 	map_free(&pass->threads_seen);
 	sample_counter_free(&pass->sample_counter);
 	range_sampler_deinit(&pass->range_sampler);
 	range_counter_deinit(&pass->range_counter);
 	address_resolver_free(pass->resolver);
-	profiles_free(&pass->profiles);
 }

@@ -2,14 +2,14 @@
 
 #include "stack/stacks.h"
 
-void trace_passes_init(struct trace_passes *passes, const struct recording_set *set,
-		       const struct options *options, struct thread_pool *pool)
+void trace_passes_init(struct trace_passes *passes, const struct plan *plan, struct thread_pool *pool)
 {
-	*passes = (struct trace_passes){.set = set, .selection = &options->selection};
-	decoder_init(&passes->decoder, set, pool,
+	const struct options *options = plan->options;
+	*passes = (struct trace_passes){.set = plan->set, .selection = &plan->selection};
+	decoder_init(&passes->decoder, plan->set, pool,
 		     (struct decode_options){.shows_stubs = options->shows_stubs,
 					     .shows_inlined = options->shows_inlined,
-					     .lists_code = options->lists_code,
+					     .lists_code = plan->needs & NEEDS_CODE,
 					     .is_quick = options->is_quick,
 					     .explains_faults = options->settings.is_verbose});
 }

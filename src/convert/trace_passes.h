@@ -1,7 +1,7 @@
 /* Runs a recording set's branch traces, Intel PT or decoded text, through the call stacks. */
 #pragma once
 
-#include "cli/options.h"
+#include "convert/plan.h"
 #include "stack/tracker.h"
 #include "trace/decoder.h"
 
@@ -14,8 +14,7 @@ struct trace_passes {
 	struct prepass prepass;
 };
 
-void trace_passes_init(struct trace_passes *, const struct recording_set *, const struct options *,
-		       struct thread_pool *);
+void trace_passes_init(struct trace_passes *, const struct plan *, struct thread_pool *);
 void trace_passes_deinit(struct trace_passes *);
 
 /* Finds the outer frames of threads that begin in mid-stack. It ends early if there are none. */

@@ -1,36 +1,8 @@
 /* The output formats. A new one is a file that defines a struct format, and a row in format.c. */
 #pragma once
 
-#include "analysis/call_tree.h"
-#include "analysis/function_costs.h"
-#include "analysis/symbol_resolution.h"
 #include "output/destination.h"
-#include "recording/recording.h"
-#include "timeline/duration_histogram.h"
-
-struct slice_counts {
-	uint64_t written, inferred, too_deep, too_short;
-};
-
-struct profile;
-
-/* What writers draw on. While a timeline streams, only the first three are there. */
-struct results {
-	const struct recording_set *set;
-	struct functions *functions;
-	const struct output_settings *settings;
-
-	struct stats stats;
-	struct symbol_resolution resolution;
-	struct slice_counts slices;
-	struct threshold threshold; /* of the timelines */
-	uint64_t thread_count;
-
-	/* Empty unless a format needs them. */
-	struct call_tree tree;
-	struct function_costs costs;
-	const struct profile *const *profiles; /* for compilers, by output_request.program */
-};
+#include "output/results.h"
 
 /* One batch's turn with a timeline writer. */
 struct encoding {
@@ -45,14 +17,6 @@ struct timeline_writer {
 	void *(*open)(const struct results *, size_t worker_count, struct buffer *out);
 	void (*encode)(void *writer, struct encoding);
 	void (*close)(void *writer, struct buffer *out);
-};
-
-enum format_need {
-	NEEDS_CALL_TREE = 1 << 0,
-	NEEDS_COSTS = 1 << 1,
-	NEEDS_PROFILE = 1 << 2,
-	NEEDS_CONTEXT_SAMPLES = 1 << 3,
-	NEEDS_CODE = 1 << 4,
 };
 
 struct format {

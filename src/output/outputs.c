@@ -28,7 +28,7 @@ static void encode(void *context, size_t slot_index, size_t worker)
 	struct outputs *outputs = context;
 	struct output_slot *slot = &outputs->slots[slot_index];
 	slot->slices = slot->feeds & FEEDS_TIMELINES && outputs->has_timeline
-			       ? count_slices(&slot->batch, outputs->results.settings->max_depth)
+			       ? count_slices(&slot->batch, outputs->results->settings->max_depth)
 			       : (struct slice_counts){0};
 	for (size_t i = 0; i < outputs->list.count; i++) {
 		struct output *output = &outputs->list.at[i];
@@ -45,7 +45,7 @@ static void encode(void *context, size_t slot_index, size_t worker)
 static void write_and_add_up(void *context, size_t slot_index)
 {
 	struct outputs *outputs = context;
-	struct results *results = &outputs->results;
+	struct results *results = outputs->results;
 	struct output_slot *slot = &outputs->slots[slot_index];
 	for (size_t i = 0; i < outputs->list.count; i++) {
 		destination_write(&outputs->list.at[i].destination, &slot->pieces[i]);
@@ -55,36 +55,31 @@ static void write_and_add_up(void *context, size_t slot_index)
 	results->slices.written += slot->slices.written;
 	results->slices.inferred += slot->slices.inferred;
 	results->slices.too_deep += slot->slices.too_deep;
-	if (slot->feeds & FEEDS_AGGREGATES && outputs->needs & NEEDS_CALL_TREE)
-		call_tree_add(&results->tree, &slot->batch);
-	if (slot->feeds & FEEDS_AGGREGATES && outputs->needs & NEEDS_COSTS)
-		function_costs_add(&results->costs, &slot->batch);
+	if (slot->feeds & FEEDS_AGGREGATES)
+		results_add(results, &slot->batch);
 }
 
 static bool open_output(struct outputs *outputs, const struct output_request *request, size_t worker_count,
 			struct error *error)
 {
-	vector_push(&outputs->list, (struct output){.format = request->format, .program = request->program});
+	vector_push(&outputs->list, (struct output){.format = request->format,
+						    .path = request->path,
+						    .program = request->program});
 	struct output *output = &vector_last(&outputs->list);
 	if (!destination_open(&output->destination, request->path, ends_with(request->path, ".gz"), error))
 		return false;
-	outputs->needs |= output->format->needs;
 	outputs->has_timeline |= format_has_slices(output->format);
 	if (output->format->timeline)
-		output->writer = output->format->timeline->open(&outputs->results, worker_count,
+		output->writer = output->format->timeline->open(outputs->results, worker_count,
 								&output->destination.own.bytes);
 	return true;
 }
 
 bool outputs_open(struct outputs *outputs, const struct output_request *requests, size_t count,
-		  const struct recording_set *set, const struct output_settings *settings,
-		  struct thread_pool *pool, struct error *error)
+		  struct results *results, struct thread_pool *pool, struct error *error)
 {
-	struct functions *functions = &set->programs->functions;
 	size_t slot_count = 2 * pool->size - 1;
-	*outputs = (struct outputs){.results = {.set = set, .functions = functions, .settings = settings}};
-	call_tree_init(&outputs->results.tree, functions, settings);
-	function_costs_init(&outputs->results.costs, functions, settings);
+	*outputs = (struct outputs){.results = results};
 	outputs->slots = allocate_zeroed(slot_count, sizeof *outputs->slots);
 	for (size_t i = 0; i < slot_count; i++)
 		outputs->slots[i].pieces = allocate_zeroed(count, sizeof(struct piece));
@@ -114,10 +109,8 @@ void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 
 void outputs_drain(struct outputs *outputs)
 {
-	struct results *results = &outputs->results;
 	ordered_queue_drain(&outputs->queue);
-	function_costs_finish(&results->costs);
-	results->resolution = symbol_resolution_measure(results->set->programs, &results->stats);
+	results_finish(outputs->results);
 }
 
 static void close_writer(struct output *output)
@@ -134,7 +127,7 @@ static bool write_rest(const struct results *results, struct output *output, str
 	close_writer(output);
 	return (!format->write || format->write(results, destination, error)) &&
 	       (!format->write_profile ||
-		format->write_profile(results->profiles[output->program], destination, error)) &&
+		format->write_profile(results->chosen_profiles.at[output->program], destination, error)) &&
 	       destination_end(destination, error);
 }
 
@@ -145,14 +138,17 @@ bool outputs_commit(struct outputs *outputs, struct error *error)
 		if (!output_file_check(&output->destination.file, error))
 			return false;
 	vector_each (output, &outputs->list)
-		if (!output->destination.is_pipe && !write_rest(&outputs->results, output, error))
+		if (!output->destination.is_pipe && !write_rest(outputs->results, output, error))
 			return false;
 	vector_each (output, &outputs->list)
 		if (!output_file_commit(&output->destination.file, error))
 			return false;
 	vector_each (output, &outputs->list)
-		if (output->destination.is_pipe && !write_rest(&outputs->results, output, error))
+		if (output->destination.is_pipe && !write_rest(outputs->results, output, error))
 			return false;
+	vector_each (output, &outputs->list)
+		vector_push(&outputs->results->files, (struct written_file){output->format, output->path,
+									    output->destination.file.size});
 	return true;
 }
 
@@ -171,8 +167,4 @@ void outputs_close(struct outputs *outputs)
 		destination_close(&output->destination);
 	}
 	vector_free(&outputs->list);
-	function_costs_deinit(&outputs->results.costs);
-	call_tree_deinit(&outputs->results.tree);
-	stats_free(&outputs->results.stats);
-	vector_free(&outputs->results.resolution.programs);
 }

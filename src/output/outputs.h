@@ -14,6 +14,7 @@ struct output_request {
 
 struct output {
 	const struct format *format;
+	const char *path;
 	struct destination destination;
 	size_t program;
 	void *writer; /* of a timeline */
@@ -23,8 +24,7 @@ struct output_slot;
 
 struct outputs {
 	VECTOR(struct output) list;
-	struct results results;
-	unsigned needs; /* the caller may add to them before the first batch */
+	struct results *results;
 	bool has_timeline;
 	struct ordered_queue queue;
 	struct output_slot *slots;
@@ -33,8 +33,8 @@ struct outputs {
 };
 
 /* outputs_close() follows, whatever the result. */
-bool outputs_open(struct outputs *, const struct output_request *, size_t count, const struct recording_set *,
-		  const struct output_settings *, struct thread_pool *, struct error *);
+bool outputs_open(struct outputs *, const struct output_request *, size_t count, struct results *,
+		  struct thread_pool *, struct error *);
 
 enum feed { FEEDS_TIMELINES = 1 << 0, FEEDS_AGGREGATES = 1 << 1 };
 

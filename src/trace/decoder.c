@@ -53,10 +53,10 @@ void decoder_deinit(struct decoder *decoder)
 	graph_deinit(&decoder->graph);
 }
 
-bool decoder_find_start(const struct decoder *decoder, uint64_t *time, struct error *error)
+bool decoder_find_start(const struct recording_set *set, uint64_t *time, struct error *error)
 {
 	struct planner planner;
-	if (planner_init(&planner, decoder->set, decoder->chunk_size, error) && planner.by_time.count)
+	if (planner_init(&planner, set, USUAL_CHUNK_SIZE, error) && planner.by_time.count)
 		*time = MIN(*time, planner.by_time.at[0].key);
 	planner_deinit(&planner);
 	return !error_is_set(error);

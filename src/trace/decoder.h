@@ -25,7 +25,7 @@ void decoder_init(struct decoder *, const struct recording_set *, struct thread_
 void decoder_deinit(struct decoder *);
 
 /* Lowers `*time` to when the trace starts, if that is earlier. */
-bool decoder_find_start(const struct decoder *, uint64_t *time, struct error *);
+bool decoder_find_start(const struct recording_set *, uint64_t *time, struct error *);
 
 /* One pass over all trace in the recording set, or until the sink has had enough. The sink is called by one
  * thread at a time, but not always the same.  */

@@ -1,7 +1,8 @@
 /* The libFuzzer targets. FUZZ_TARGET names one, which runs in a folder that make-seeds has filled.
  * Most convert the bytes in earnest, from a file, so what a parser lets through meets all later stages. */
 #include "base/file.h"
-#include "cli/convert.h"
+#include "cli/flags.h"
+#include "cli/run.h"
 #include "symbols/dwarf/eh_frame.h"
 #include "trace/decoder.h"
 
@@ -115,9 +116,9 @@ static void run(const char *command)
 	struct options options;
 	struct error error = {0};
 	optind = 0;
-	if (!options_parse(&options, count, words, &error))
+	if (!flags_parse(&options, count, words, &error))
 		abort();
-	convert(&options);
+	run_command(&options);
 	options_free(&options);
 }
 

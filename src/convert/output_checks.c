@@ -1,4 +1,4 @@
-#include "cli/output_checks.h"
+#include "convert/output_checks.h"
 
 #include "base/file.h"
 #include "base/text.h"
@@ -61,24 +61,26 @@ static bool is_program(const char *path)
 	       memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
-bool check_output_paths(const struct options *options, const struct inputs *inputs, struct error *error)
+bool check_output_paths(const struct plan *plan, const struct inputs *inputs, struct error *error)
 {
-	vector_each (output, &options->outputs) {
+	vector_each (output, &plan->outputs) {
 		struct output_place place = place_of(output->path, STDOUT_FILENO);
-		if (is_side_input(options, place) || inputs_include(inputs, output->path))
-			return fail(error,
-				    "-o %s: that is an input, and would be overwritten; choose another name",
-				    output->path);
+		if (is_side_input(plan->options, place) || inputs_include(inputs, output->path))
+			return fail_usage(
+				error,
+				"-o %s: that is an input, and would be overwritten; choose another name",
+				output->path);
 		if (is_program(output->path))
-			return fail(error,
-				    "-o %s: that is a program, and would be overwritten; choose another name",
-				    output->path);
-		for (const struct output_request *other = options->outputs.at; other < output; other++)
+			return fail_usage(
+				error,
+				"-o %s: that is a program, and would be overwritten; choose another name",
+				output->path);
+		for (const struct output_request *other = plan->outputs.at; other < output; other++)
 			if (are_one(place, place_of(other->path, STDOUT_FILENO)))
-				return fail(error,
-					    "-o %s:%s and -o %s:%s go to the same place; give each its own",
-					    other->format->name, other->path, output->format->name,
-					    output->path);
+				return fail_usage(
+					error,
+					"-o %s:%s and -o %s:%s go to the same place; give each its own",
+					other->format->name, other->path, output->format->name, output->path);
 	}
 	return true;
 }
@@ -87,7 +89,7 @@ bool check_for_terminals(const struct outputs *outputs, struct error *error)
 {
 	vector_each (output, &outputs->list)
 		if (output->destination.columns && (output->format->is_binary || output->destination.is_gzip))
-			return fail(
+			return fail_usage(
 				error,
 				"-o %s:%s: that is binary, and not for a terminal; name a file, or redirect it",
 				output->format->name, output->destination.file.name);

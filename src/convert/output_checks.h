@@ -1,8 +1,8 @@
 /* Refuses outputs that would do harm: over an input, over each other, or binary on a terminal. */
 #pragma once
 
-#include "cli/options.h"
+#include "convert/plan.h"
 #include "input/input.h"
 
-bool check_output_paths(const struct options *, const struct inputs *, struct error *);
+bool check_output_paths(const struct plan *, const struct inputs *, struct error *);
 bool check_for_terminals(const struct outputs *, struct error *);

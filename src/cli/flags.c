@@ -1,8 +1,8 @@
-#include "cli/options.h"
+#include "cli/flags.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/profile_options.h"
-#include "cli/spelling.h"
 #include "cli/values.h"
 
 #include <getopt.h>
@@ -89,7 +89,7 @@ static void add_formats(struct buffer *out)
 	}
 }
 
-void options_add_help(struct buffer *out)
+void flags_add_help(struct buffer *out)
 {
 	buffer_add_text(out,
 			"Usage: perfreel [OPTION]... [INPUT]...\n"
@@ -121,16 +121,17 @@ static bool refuse_flag(const char *word, int code, struct error *error)
 	struct spelling spelling = {name + strspn(name, "-")};
 	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
 		if (code_of(flag) == code && flag->value_name)
-			return fail(error, "%s needs a value: --%s %s", word, flag->name, flag->value_name);
+			return fail_usage(error, "%s needs a value: --%s %s", word, flag->name,
+					  flag->value_name);
 		if (code_of(flag) == code)
-			return fail(error, "--%s takes no value", flag->name);
+			return fail_usage(error, "--%s takes no value", flag->name);
 		spelling_offer(&spelling, flag->name);
 	}
 	if (code)
-		return fail(error, "-%c: no such option%s", code,
-			    code == 'i' ? "; name the input without one" : "; long ones begin with --");
+		return fail_usage(error, "-%c: no such option%s", code,
+				  code == 'i' ? "; name the input without one" : "; long ones begin with --");
 	AUTO_FREE char *hint = spelling_hint(&spelling, "--");
-	return fail(error, "%s: no such option%s", name, hint);
+	return fail_usage(error, "%s: no such option%s", name, hint);
 }
 
 static bool take_flags(struct options *options, int argc, char **argv, struct error *error)
@@ -180,15 +181,17 @@ static bool check_pairs(const struct options *options, struct error *error)
 {
 	const struct gates *gates = &options->gates;
 	if (options->call_filter.slowest && !options->call_filter.globs.count)
-		return fail(error, "--slowest needs --function GLOB, to say of which calls");
+		return fail_usage(error, "--slowest needs --function GLOB, to say of which calls");
 	if (gates->baseline && gates->max_regression < 0)
-		return fail(error, "--baseline needs --max-regression PERCENT, to say how much growth fails");
+		return fail_usage(error,
+				  "--baseline needs --max-regression PERCENT, to say how much growth fails");
 	if (!gates->baseline && gates->max_regression >= 0)
-		return fail(error, "--max-regression needs --baseline CSV, the csv output of an earlier run");
+		return fail_usage(error,
+				  "--max-regression needs --baseline CSV, the csv output of an earlier run");
 	return true;
 }
 
-bool options_parse(struct options *options, int argc, char **argv, struct error *error)
+bool flags_parse(struct options *options, int argc, char **argv, struct error *error)
 {
 	*options = (struct options){.settings.max_depth = USUAL_MAX_DEPTH,
 				    .selection.to = UINT64_MAX,
@@ -203,16 +206,4 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 		vector_push(&options->outputs,
 			    (struct output_request){&perfetto_format, default_output(options)});
 	return check_pairs(options, error) && profile_options_expand(options, error);
-}
-
-void options_free(struct options *options)
-{
-	vector_free(&options->inputs);
-	vector_free(&options->outputs);
-	vector_free(&options->search.debug_dirs);
-	vector_free(&options->search.binaries);
-	vector_free(&options->profile_for);
-	vector_free(&options->call_filter.globs);
-	selection_free(&options->selection);
-	arena_free(&options->texts);
 }

@@ -1,4 +1,4 @@
-#include "cli/split.h"
+#include "convert/split.h"
 
 #include <libgen.h>
 
@@ -27,19 +27,19 @@ bool split_check(const struct options *options, const struct inputs *inputs, str
 	vector_each (output, &options->outputs) {
 		bool has_mark = strstr(output->path, "%i");
 		if (has_mark && !options->splits)
-			return fail(error, "-o %s: %%i is the input's name, which needs --split",
-				    output->path);
+			return fail_usage(error, "-o %s: %%i is the input's name, which needs --split",
+					  output->path);
 		if (!has_mark && options->splits && inputs->list.count > 1 && !is_stream(output->path))
-			return fail(error, "-o %s: with --split, put %%i in it for each input's name",
-				    output->path);
+			return fail_usage(error, "-o %s: with --split, put %%i in it for each input's name",
+					  output->path);
 	}
 	struct names names = {0};
 	for (size_t i = 0; options->splits && i < inputs->list.count && !error_is_set(error); i++) {
 		AUTO_FREE char *name = name_of(&inputs->list.at[i]);
 		names_intern_text(&names, name);
 		if (names.by_hash.count <= i)
-			error_set(
-				error,
+			error_set_as(
+				ERROR_USAGE, error,
 				"--split: two inputs are named %s, and their outputs would be too; rename one",
 				name);
 	}

@@ -1,7 +1,7 @@
 /* --split: the outputs of each input. */
 #pragma once
 
-#include "cli/options.h"
+#include "convert/options.h"
 #include "input/input.h"
 
 /* Refuses names that would be the same for two inputs. */

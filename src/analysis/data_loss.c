@@ -1,0 +1,55 @@
+#include "analysis/data_loss.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+/* The warnings that tell of a loss whose size is unknown. */
+static const struct {
+	const char *code, *description;
+} unmeasured_losses[] = {
+	{"partial_trace", "an incomplete trace"},
+	{"damaged_input", "a damaged input"},
+};
+
+static double percent_lost(uint64_t lost, const struct stats *stats)
+{
+	/* Which event lost them is not always known, so the rarest is assumed. */
+	uint64_t fewest = UINT64_MAX;
+	vector_each (count, &stats->samples)
+		fewest = *count ? MIN(fewest, *count) : fewest;
+	return fewest == UINT64_MAX ? (double)INFINITY : 100 * (double)lost / ((double)lost + (double)fewest);
+}
+
+static double percent_mismatched(const struct symbol_resolution *resolution)
+{
+	double percent = 0;
+	vector_each (share, &resolution->programs)
+		percent += share->program->status == PROGRAM_MISMATCH ? share->percent : 0;
+	return percent;
+}
+
+struct data_loss data_loss_measure(const struct recording_set *set, const struct stats *stats,
+				   const struct symbol_resolution *resolution)
+{
+	AUTO_BUFFER struct buffer list = {0};
+	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
+		if (stats->gaps[cause])
+			buffer_printf(&list, ", %s gap%s (%s)", show_count(stats->gaps[cause]).text,
+				      plural(stats->gaps[cause]), gap_cause_name(cause));
+	for (size_t i = 0; i < COUNT_OF(unmeasured_losses); i++)
+		if (warnings_have(set->warnings, unmeasured_losses[i].code))
+			buffer_printf(&list, ", %s", unmeasured_losses[i].description);
+	double percent = list.count ? (double)INFINITY : 0;
+
+	if (set->lost_samples) {
+		buffer_printf(&list, ", %s lost sample%s", show_count(set->lost_samples).text,
+			      plural(set->lost_samples));
+		percent += percent_lost(set->lost_samples, stats);
+	}
+	if (warnings_have(set->warnings, "mismatched_binary")) {
+		buffer_add_text(&list, ", a mismatched program");
+		percent += percent_mismatched(resolution);
+	}
+	return (struct data_loss){list.count ? copy_text(buffer_text(&list) + strlen(", ")) : NULL, percent};
+}

@@ -1,0 +1,17 @@
+/* The files that one command line names, opened once. With --split, several conversions share them. */
+#pragma once
+
+#include "analysis/baseline.h"
+#include "convert/options.h"
+#include "input/input.h"
+
+struct command {
+	const struct options *options;
+	struct inputs inputs;
+	struct baseline baseline; /* empty unless the options name one */
+	struct warnings warnings; /* about these files; each conversion repeats them */
+};
+
+/* command_close() follows, whatever the result. */
+bool command_open(struct command *, const struct options *, struct error *);
+void command_close(struct command *);

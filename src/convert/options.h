@@ -1,0 +1,44 @@
+/* What the user asked for. Nothing here depends on the recordings, and nothing changes once it is parsed:
+ * what follows from the recordings is in plan.h. */
+#pragma once
+
+#include "output/outputs.h"
+#include "recording/selection.h"
+#include "symbols/find/search.h"
+#include "timeline/call_filter.h"
+
+struct gates {
+	bool is_strict;
+	double max_unresolved, max_regression; /* percentages; negative if not given */
+	const char *baseline;
+};
+
+struct options {
+	VECTOR(const char *) inputs;
+	VECTOR(struct output_request) outputs;
+	bool has_default_output;
+	bool splits;
+
+	struct search_paths search;
+	VECTOR(const char *) profile_for;
+	bool keeps_mangled, shows_stubs, shows_inlined, hides_inlined, stitches_lbr;
+	bool is_quick;
+
+	struct selection selection;
+	bool is_from_relative,
+		is_to_relative; /* the selection's times count from the start of the recording */
+	const char *event;
+	struct call_filter_request call_filter;
+
+	struct output_settings settings;
+	uint64_t min_duration;
+	unsigned max_slices; /* 0 for all */
+	bool shows_counts;
+
+	struct gates gates;
+	unsigned jobs;
+	bool is_quiet, wants_help, wants_version;
+	struct arena texts;
+};
+
+void options_free(struct options *);

@@ -1,0 +1,35 @@
+#include "output/results.h"
+
+void results_init(struct results *results, const struct recording_set *set,
+		  const struct output_settings *settings, unsigned needs)
+{
+	*results = (struct results){
+		.set = set, .functions = &set->programs->functions, .settings = settings, .needs = needs};
+	call_tree_init(&results->tree, results->functions, settings);
+	function_costs_init(&results->costs, results->functions, settings);
+}
+
+void results_add(struct results *results, const struct batch *batch)
+{
+	if (results->needs & NEEDS_CALL_TREE)
+		call_tree_add(&results->tree, batch);
+	if (results->needs & NEEDS_COSTS)
+		function_costs_add(&results->costs, batch);
+}
+
+void results_finish(struct results *results)
+{
+	function_costs_finish(&results->costs);
+	results->resolution = symbol_resolution_measure(results->set->programs, &results->stats);
+}
+
+void results_free(struct results *results)
+{
+	function_costs_deinit(&results->costs);
+	call_tree_deinit(&results->tree);
+	stats_free(&results->stats);
+	vector_free(&results->resolution.programs);
+	vector_free(&results->files);
+	vector_free(&results->chosen_profiles);
+	profiles_free(&results->profiles);
+}

@@ -1,0 +1,57 @@
+/* All that a conversion found out. The writers draw on it, and it outlives them. */
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "analysis/function_costs.h"
+#include "analysis/symbol_resolution.h"
+#include "pgo/profiles.h"
+#include "recording/recording.h"
+#include "timeline/duration_histogram.h"
+
+/* The parts of the results that are worked out only on demand. */
+enum format_need {
+	NEEDS_CALL_TREE = 1 << 0,
+	NEEDS_COSTS = 1 << 1,
+	NEEDS_PROFILE = 1 << 2,
+	NEEDS_CONTEXT_SAMPLES = 1 << 3,
+	NEEDS_CODE = 1 << 4,
+};
+
+struct slice_counts {
+	uint64_t written, inferred, too_deep, too_short;
+};
+
+struct written_file {
+	const struct format *format;
+	const char *path;
+	uint64_t size;
+};
+
+/* All zeros can be freed. While a timeline streams, only the first four members are there. */
+struct results {
+	const struct recording_set *set;
+	struct functions *functions;
+	const struct output_settings *settings;
+	unsigned needs;
+
+	struct stats stats;
+	struct symbol_resolution resolution;
+	struct slice_counts slices;
+	struct threshold threshold; /* of the timelines */
+	uint64_t thread_count;
+	VECTOR(struct written_file) files;
+
+	/* Empty unless they are needed. */
+	struct call_tree tree;
+	struct function_costs costs;
+	struct profiles profiles;
+	VECTOR(const struct profile *) chosen_profiles; /* by output_request.program */
+};
+
+void results_init(struct results *, const struct recording_set *, const struct output_settings *,
+		  unsigned needs);
+
+/* Adds a batch to the aggregates that are needed. results_finish() follows the last one. */
+void results_add(struct results *, const struct batch *);
+void results_finish(struct results *);
+void results_free(struct results *);

@@ -74,7 +74,8 @@ class Regression(Case):
 
     def test_spreadsheets(self):
         rows = self.baseline(odd_names())
-        grouped = rows[:1] + [row[:5] + [f"{int(row[5]):,}".replace(",", ".")] + row[6:] for row in rows[1:]]
+        grouped = rows[:1] + [row[:5] + [f"{int(row[5]):_.2f}".replace(".", ",").replace("_", ".")] + row[6:]
+                              for row in rows[1:]]
         for name, content in {
                 "European": as_csv(grouped, delimiter=";").encode("utf-8-sig"),
                 "UTF-16": as_csv(rows, delimiter="\t").encode("utf-16"),
@@ -85,6 +86,29 @@ class Regression(Case):
             with self.subTest(name):
                 (self.folder / "base.csv").write_bytes(content)
                 self.assertIn("+0.00%", self.gate(odd_names()))
+
+    def test_a_number_with_two_readings_needs_another_to_settle_it(self):
+        header = "format;weight;function;program;self\n"
+        for mark, other in ".,", ",.":
+            rows = header + f"1;calls;work;detours;5{mark}000\n1;calls;f;p;1{other}250{other}000\n"
+            (self.folder / "base.csv").write_text(rows)
+            self.assertIn(f'line 2: self is "5{mark}000"', self.gate(workload("detours"), status=1))
+            (self.folder / "base.csv").write_text(rows.replace(other, mark))
+            self.assertRegex(self.gate(workload("detours"), status=3), r"1,255,000 .* the whole")
+
+    def test_lost_trace_is_no_improvement(self):
+        self.baseline(workload("detours"))
+        report = self.gate(workload("detours-overflow"), "--max-regression=1000", status=3)
+        self.assertIn("(overflow), which could hide growth", report)
+        self.assertNotIn("Nothing grew", report)
+
+    def test_few_lost_samples_do_not_matter(self):
+        samples = "".join(f"a 7 1.{i:06}: 5000 cycles: 1130 f (/a)\n" for i in range(1, 1000))
+        (self.folder / "text").write_text(samples)
+        self.perfreel("text", "-obase.csv")
+        (self.folder / "text").write_text(samples + "a 7 1.500000: PERF_RECORD_LOST lost 1\n")
+        self.gate("text", "--max-regression=2")
+        self.assertIn("1 lost sample, which could hide", self.gate("text", "--max-regression=0.5", status=3))
 
     def test_nothing_passes_for_want_of_counts(self):
         self.baseline(workload("detours"))

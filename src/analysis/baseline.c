@@ -14,6 +14,12 @@ struct baseline_reader {
 	struct csv_reader csv;
 	size_t columns[COLUMNS], column_count;
 	bool is_rounded;
+
+	/* A number such as 5.000 is read only if another, such as 1.250.000, shows what its mark means. These
+	 * are for a point and for a comma. */
+	bool parts_thousands[2];
+	struct error ambiguity[2];
+
 	struct error *error;
 };
 
@@ -87,20 +93,47 @@ static bool has_surplus_cells(const struct baseline_reader *reader)
 	return false;
 }
 
+static bool read_self(struct baseline_reader *reader, uint64_t *self)
+{
+	struct csv_number number;
+	if (!csv_read_number(cell(reader, SELF), &number))
+		return refuse_cell(reader, SELF, "a whole number");
+	*self = number.value;
+	reader->is_rounded |= number.is_rounded;
+	bool is_comma = number.thousands_mark == ',';
+	if (number.is_ambiguous)
+		error_set(
+			&reader->ambiguity[is_comma],
+			"%s, line %zu: self is \"%s\", whose \"%c\" could part thousands or be a decimal point; format "
+			"that column as plain whole numbers, or make a new baseline",
+			reader->path, reader->csv.line, cell(reader, SELF), number.thousands_mark);
+	else if (is_comma || number.thousands_mark == '.')
+		reader->parts_thousands[is_comma] = true;
+	return true;
+}
+
+static bool check_ambiguities(const struct baseline_reader *reader)
+{
+	for (size_t i = 0; i < COUNT_OF(reader->ambiguity); i++)
+		if (error_is_set(&reader->ambiguity[i]) && !reader->parts_thousands[i])
+			return fail(reader->error, "%s", reader->ambiguity[i].message);
+	return true;
+}
+
 static bool read_row(struct baseline_reader *reader, struct baseline *baseline)
 {
 	const struct csv_reader *csv = &reader->csv;
 	bool is_blank = !*cell(reader, WEIGHT) && !*cell(reader, FUNCTION); /* or a sum, or a remark */
 	bool is_header = strcasecmp(cell(reader, FORMAT), column_names[FORMAT]) == 0;
-	uint64_t format, self;
-	bool is_rounded = false;
-	bool has_format = csv_number(cell(reader, FORMAT), &format, &is_rounded);
+	struct csv_number format;
+	uint64_t self;
+	bool has_format = csv_read_number(cell(reader, FORMAT), &format);
 	if (csv->has_open_quote)
 		return fail(reader->error, "%s, line %zu: a quote is never closed; the file may be cut short",
 			    reader->path, csv->line);
 	if ((is_blank && !has_format) || is_header)
 		return true;
-	if (!has_format || format != CSV_FORMAT)
+	if (!has_format || format.value != CSV_FORMAT)
 		return refuse_cell(
 			reader, FORMAT,
 			"1, the only one that this perfreel knows; upgrade it, or make a new baseline");
@@ -109,10 +142,8 @@ static bool read_row(struct baseline_reader *reader, struct baseline *baseline)
 			reader->error,
 			"%s, line %zu: %zu cells under a header of %zu; the file is cut short, or has lost its quotes",
 			reader->path, csv->line, csv->starts.count, reader->column_count);
-	if (!read_weight(reader, baseline))
+	if (!read_weight(reader, baseline) || !read_self(reader, &self))
 		return false;
-	if (!csv_number(cell(reader, SELF), &self, &reader->is_rounded))
-		return refuse_cell(reader, SELF, "a whole number");
 	if (!baseline->event && *cell(reader, EVENT))
 		baseline->event = keep_cell(reader, EVENT, baseline);
 	vector_push(&baseline->rows, (struct change){keep_cell(reader, FUNCTION, baseline),
@@ -134,7 +165,7 @@ bool baseline_parse(struct baseline *baseline, const char *text, const char *pat
 			"%s has numbers that a spreadsheet rounded, as in 1.23E+11, so the comparison is only as exact "
 			"as they are; format the column self as whole numbers",
 			path);
-	return is_fine &&
+	return is_fine && check_ambiguities(&reader) &&
 	       (baseline->rows.count || fail(error, "%s: the baseline has no rows; make a new one", path));
 }
 

@@ -128,21 +128,26 @@ static bool read_scientific(const char *cell, uint64_t *number)
 	return !*end && value < 0x1p64;
 }
 
-bool csv_number(const char *cell, uint64_t *number, bool *is_rounded)
+bool csv_read_number(const char *cell, struct csv_number *number)
 {
+	*number = (struct csv_number){.is_rounded = strpbrk(cell, "eE")};
 	cell += *cell == '\'' || *cell == '+';
 	if (!isdigit((unsigned char)*cell))
 		return false;
-	if (strpbrk(cell, "eE")) {
-		*is_rounded = true;
-		return read_scientific(cell, number);
-	}
-	/* Only one mark parts the thousands, after three digits at most: in 1234.000 it is a point. */
+	if (number->is_rounded)
+		return read_scientific(cell, &number->value);
+
+	/* The first mark that parts thousands comes after three digits at most: in 1234.000 it is a point. */
 	size_t leading = strspn(cell, digits);
-	const char *mark = leading <= 3 ? cell + leading : "";
-	for (*number = 0; isdigit((unsigned char)*cell); cell += *cell == *mark ? thousands_mark(cell) : 0)
-		if (__builtin_mul_overflow(*number, 10, number) ||
-		    __builtin_add_overflow(*number, *cell++ - '0', number))
+	if (leading <= 3 && thousands_mark(cell + leading)) {
+		number->thousands_mark = cell[leading];
+		number->is_ambiguous = strchr(".,", cell[leading]) && !cell[leading + strlen(".000")];
+	}
+	for (; isdigit((unsigned char)*cell);
+	     cell += *cell == number->thousands_mark ? thousands_mark(cell) : 0)
+		if (__builtin_mul_overflow(number->value, 10, &number->value) ||
+		    __builtin_add_overflow(number->value, *cell++ - '0', &number->value))
 			return false;
-	return !*cell || (strchr(".,", *cell) && !cell[1 + strspn(cell + 1, "0")]);
+	return !*cell ||
+	       (strchr(".,", *cell) && *cell != number->thousands_mark && !cell[1 + strspn(cell + 1, "0")]);
 }

@@ -23,5 +23,12 @@ void csv_free(struct csv_reader *);
 /* Without blanks around it; "" past the end of the row. */
 const char *csv_cell(const struct csv_reader *, size_t column);
 
-/* A whole number, perhaps with its thousands apart, with zeros for decimals, or rounded as in 1.23E+11. */
-bool csv_number(const char *cell, uint64_t *number, bool *is_rounded);
+struct csv_number {
+	uint64_t value;
+	bool is_rounded;     /* as in 1.23E+11 */
+	char thousands_mark; /* its first byte, or 0 if there is none */
+	bool is_ambiguous;   /* that mark could be a decimal point too, as in 5.000 */
+};
+
+/* A whole number, perhaps with its thousands apart, with zeros for decimals, or rounded. */
+bool csv_read_number(const char *cell, struct csv_number *);

@@ -17,9 +17,18 @@ CLEANFILES = completion/perfreel
 completion/perfreel: src/cli/perfreel.bash
 	$(AM_V_GEN)$(MKDIR_P) completion && cp $(srcdir)/src/cli/perfreel.bash $@
 
+# The flame graph's script is compiled in, as a string.
+nodist_libperfreel_a_SOURCES = src/output/flamegraph_script.c
+CLEANFILES += src/output/flamegraph_script.c
+
+src/output/flamegraph_script.c: src/output/flamegraph.js
+	$(AM_V_GEN)$(MKDIR_P) src/output && { \
+		echo '#include "output/flamegraph_page.h"'; echo 'const char flamegraph_script[] ='; \
+		sed -e '/^ *\/\//d' -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $(srcdir)/src/output/flamegraph.js; echo ';'; } >$@
+
 dist_man_MANS = man/perfreel.1 man/perfreel-ci.7 man/perfreel-compilers.7 man/perfreel-inputs.7 \
 	man/perfreel-memprof.7 man/perfreel-pmclog.7 man/perfreel-pt.7 man/perfreel-samples.7
-EXTRA_DIST = src/cli/perfreel.bash HACKING bootstrap testdata tests
+EXTRA_DIST = src/cli/perfreel.bash src/output/flamegraph.js HACKING bootstrap testdata tests
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

@@ -1,6 +1,7 @@
 #include "analysis/call_tree.h"
 
 #include "analysis/weigh.h"
+#include "symbols/program.h"
 
 enum { ROOT };
 
@@ -78,9 +79,8 @@ void call_tree_add(struct call_tree *tree, const struct batch *batch)
 		add_span(tree, span, batch->events.at + span->first);
 }
 
-/* A node of the tree in which functions of one name are one. */
 struct merged_node {
-	const char *name;
+	const char *name, *program;
 	uint32_t parent, index;
 	struct flat_tree_item item;
 };
@@ -90,20 +90,32 @@ struct merged_nodes {
 	size_t count, capacity;
 };
 
-static struct merged_nodes merge_by_name(const struct call_tree *tree)
+/* By path, so that the kernels of two boots, or the generated code of two processes, count as one. */
+static const char *program_of(const struct call_tree *tree, function_id function, enum merging merging)
+{
+	const struct program *program = function_get(tree->functions, function)->program;
+	return program && merging == MERGE_BY_NAME_AND_PROGRAM ? program->path : "";
+}
+
+static struct merged_nodes merge_siblings(const struct call_tree *tree, enum merging merging)
 {
 	struct merged_nodes merged = {0};
-	struct map by_name = {0};
+	struct map labels = {0}, by_label = {0};
 	AUTO_FREE uint32_t *merged_index = allocate_zeroed(tree->nodes.count, sizeof *merged_index);
 	vector_push(&merged, (struct merged_node){.name = ""});
 	for (size_t i = ROOT + 1; i < tree->nodes.count; i++) {
 		const struct call_node *node = &tree->nodes.at[i];
 		const char *name = function_name(tree->functions, node->function);
+		const char *program = program_of(tree, node->function, merging);
 		uint32_t parent = merged_index[node->parent];
-		struct map_entry *entry = map_put(&by_name, parent, (uintptr_t)name);
+		struct map_entry *label = map_put(&labels, (uintptr_t)name, (uintptr_t)program);
+		if (!label->value)
+			label->value = labels.count;
+		struct map_entry *entry = map_put(&by_label, parent, label->value);
 		if (!entry->value) {
 			entry->value = merged.count;
 			vector_push(&merged, (struct merged_node){name,
+								  program,
 								  parent,
 								  (uint32_t)merged.count,
 								  {.function = node->function}});
@@ -115,19 +127,22 @@ static struct merged_nodes merge_by_name(const struct call_tree *tree)
 		merged.at[i].item.total += merged.at[i].item.self;
 		merged.at[merged.at[i].parent].item.total += merged.at[i].item.total;
 	}
-	map_free(&by_name);
+	map_free(&labels);
+	map_free(&by_label);
 	return merged;
 }
 
 static int by_parent_then_name(const void *left, const void *right)
 {
 	const struct merged_node *a = left, *b = right;
-	return a->parent != b->parent ? COMPARE(a->parent, b->parent) : strcmp(a->name, b->name);
+	if (a->parent != b->parent)
+		return COMPARE(a->parent, b->parent);
+	return a->name != b->name ? strcmp(a->name, b->name) : strcmp(a->program, b->program);
 }
 
-struct flat_tree call_tree_flatten(const struct call_tree *tree)
+struct flat_tree call_tree_flatten(const struct call_tree *tree, enum merging merging)
 {
-	struct merged_nodes merged = merge_by_name(tree);
+	struct merged_nodes merged = merge_siblings(tree, merging);
 	struct merged_node *nodes = merged.at + 1;
 	size_t count = merged.count - 1;
 	sort_items(nodes, count, sizeof *nodes, by_parent_then_name);

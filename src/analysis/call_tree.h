@@ -30,11 +30,14 @@ struct flat_tree_item {
 	uint64_t self, total;
 };
 
-/* The tree as users see it: depth first, siblings in order of name, and those of one name merged.
- * What weighs nothing is left out, and so is the root. */
+/* The tree as a list: depth first, with siblings in order of name. It leaves out the root, and nodes that
+ * weigh nothing. */
 struct flat_tree {
 	struct flat_tree_item *at;
 	size_t count, capacity;
 };
 
-struct flat_tree call_tree_flatten(const struct call_tree *);
+/* Which siblings become one item: those that the output could not tell apart. */
+enum merging { MERGE_BY_NAME, MERGE_BY_NAME_AND_PROGRAM };
+
+struct flat_tree call_tree_flatten(const struct call_tree *, enum merging);

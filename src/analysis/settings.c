@@ -19,6 +19,11 @@ const char *const grouping_names[GROUPINGS] = {
 	[GROUP_BY_NONE] = "none",
 };
 
+const char *const autofdo_address_names[AUTOFDO_READINGS] = {
+	[AUTOFDO_OFFSET] = "offset",
+	[AUTOFDO_SEGMENT] = "segment",
+};
+
 const char *weight_unit(const struct output_settings *settings)
 {
 	if (settings->weighs_time)

@@ -16,10 +16,12 @@ enum weight {
 	WEIGHTS
 };
 enum grouping { GROUP_BY_COMM, GROUP_BY_PID, GROUP_BY_TID, GROUP_BY_NONE, GROUPINGS };
+enum autofdo_addresses { AUTOFDO_UNSTATED, AUTOFDO_OFFSET, AUTOFDO_SEGMENT, AUTOFDO_READINGS };
 
 struct output_settings {
 	enum weight weight;
 	enum grouping grouping;
+	enum autofdo_addresses autofdo_addresses;
 	unsigned max_depth;
 	uint64_t start_time; /* no event is earlier */
 	const char *event;   /* the sampled one that gives the weights, or NULL */
@@ -41,3 +43,4 @@ char *describe_weight(const struct output_settings *, uint64_t weight);
 /* As the command line spells them. */
 extern const char *const weight_names[WEIGHTS];
 extern const char *const grouping_names[GROUPINGS];
+extern const char *const autofdo_address_names[AUTOFDO_READINGS];

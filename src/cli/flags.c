@@ -32,6 +32,8 @@ static const struct flag flags[] = {
 	 "time, instructions, calls, period, samples, bytes..."},
 	{"group-by", 0, "GROUP", take_grouping, AT(settings.grouping),
 	 "the outermost frame: comm, pid, tid or none"},
+	{"autofdo-addresses", 0, "KIND", take_autofdo_addresses, AT(settings.autofdo_addresses),
+	 "segment for AutoFDO 0.19, offset for later ones"},
 
 	{"symfs", 0, "DIR", take_folder, AT(search.symfs), "look for the recorded programs under DIR",
 	 "Programs and names"},

@@ -6,7 +6,7 @@ _perfreel() {
 		--buildid-dir --vmlinux --kallsyms --inline --no-inline --stitch-lbr --no-demangle --show-stubs --time
 		--pid --tid --comm --cpu --event --function --slowest --min-duration --max-slices --max-depth
 		--slice-counts --strict --max-unresolved --max-regression --baseline --jobs --quiet --verbose --help
-		--version"
+		--version --autofdo-addresses"
 	local formats="perfetto chrome folded flamegraph pprof functions csv callgraph perfscript profgen bolt
 		autofdo listing memprof summary"
 	local weights="time instructions calls period samples bytes allocations accesses"
@@ -31,6 +31,7 @@ _perfreel() {
 		;;
 	--weight) choices=(-W "$weights") ;;
 	--group-by) choices=(-W "comm pid tid none") ;;
+	--autofdo-addresses) choices=(-W "offset segment") ;;
 	--symfs | --debug-dir | --buildid-dir) choices=(-d) ;;
 	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
 	*) [[ $word == -* && $before != : ]] && choices=(-W "$options") ;;

@@ -235,6 +235,11 @@ bool take_grouping(struct use use)
 	return take_choice(use, grouping_names, 0, GROUPINGS);
 }
 
+bool take_autofdo_addresses(struct use use)
+{
+	return take_choice(use, autofdo_address_names, AUTOFDO_UNSTATED + 1, AUTOFDO_READINGS);
+}
+
 static bool refuse_output(struct use use, const char *prefix)
 {
 	const char *dot = strrchr(use.value, '.');

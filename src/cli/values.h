@@ -29,4 +29,5 @@ bool take_ids(struct use);
 bool take_comms(struct use);
 bool take_weight(struct use);
 bool take_grouping(struct use);
+bool take_autofdo_addresses(struct use);
 bool take_output(struct use);

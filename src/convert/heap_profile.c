@@ -35,10 +35,8 @@ bool plan_heap_outputs(struct plan *plan, struct error *error)
 	vector_each (output, &plan->outputs) {
 		if (profile && !suits_heap_profile(output->format))
 			return refuse(profile, output->format, error);
-		if (!profile && output->format == &memprof_format)
-			return fail(error,
-				    "%s is no MemProf profile, which the memprof output needs; try folded",
-				    plan->set->recordings.at[0]->name);
+		if (output->format->check && !output->format->check(plan->set, error))
+			return false;
 	}
 	return true;
 }

@@ -144,6 +144,14 @@ static bool choose(struct profile_pass *pass, struct error *error)
 	return obvious;
 }
 
+static bool check_output(const struct profile_pass *pass, const struct output_request *request,
+			 struct error *error)
+{
+	struct profile_output output = {pass->results->chosen_profiles.at[request->program],
+					&pass->plan->settings, request->path};
+	return request->format->check_profile(output, pass->set->warnings, error);
+}
+
 bool profile_pass_finish(struct profile_pass *pass, struct error *error)
 {
 	if (!pass->is_wanted)
@@ -155,6 +163,9 @@ bool profile_pass_finish(struct profile_pass *pass, struct error *error)
 		if (!profile_check(*profile, &pass->results->stats, error))
 			return false;
 	profile_advise(pass);
+	vector_each (request, &pass->plan->outputs)
+		if (request->format->check_profile && !check_output(pass, request, error))
+			return false;
 	return true;
 }
 

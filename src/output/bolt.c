@@ -1,7 +1,8 @@
 /* Writes what perf2bolt --pa reads: "B from to count mispredicts" and "F start end count", at the linker's
- * addresses. That format has no place for plain samples, so those are written as the .fdata that
- * perf2bolt -nl would make of them. */
+ * addresses. A file that is named .fdata gets what perf2bolt would make of that, and so do plain samples, for
+ * which the first form has no place. */
 #include "base/text.h"
+#include "output/fdata.h"
 #include "output/format.h"
 #include "pgo/profile.h"
 
@@ -48,83 +49,27 @@ static void write_ranges(const struct profile *profile, struct destination *dest
 	vector_free(&ranges);
 }
 
-struct bolt_function {
-	uint64_t start, size;
-	const char *name;
-	bool is_local;
-};
-
-struct bolt_functions {
-	struct bolt_function *at;
-	size_t count, capacity;
-};
-
-static int by_start(const void *left, const void *right)
+static bool is_named_fdata(const char *path)
 {
-	const struct bolt_function *a = left, *b = right;
-	return a->start != b->start ? COMPARE(a->start, b->start) : strcmp(a->name, b->name);
+	return ends_with(path, ".fdata") || ends_with(path, ".fdata.gz");
 }
 
-/* As they stand in the symbol table: BOLT neither demangles names nor joins a function's parts. */
-static struct bolt_functions read_functions(const struct elf_file *file)
+static bool check_bolt(struct profile_output output, struct warnings *warnings, struct error *error UNUSED)
 {
-	struct bolt_functions functions = {0};
-	struct elf_section table;
-	Elf_Data *data =
-		elf_file_find_section(file, ".symtab", &table) ? elf_getdata(table.handle, NULL) : NULL;
-	GElf_Sym symbol;
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(file->elf, table.header.sh_link, symbol.st_name);
-		if (name && *name && symbol.st_size && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
-			vector_push(&functions,
-				    (struct bolt_function){symbol.st_value, symbol.st_size, name,
-							   GELF_ST_BIND(symbol.st_info) == STB_LOCAL});
-	}
-	vector_sort(&functions, by_start);
-	return functions;
+	if (profile_has_only_addresses(output.profile) && !is_named_fdata(output.path))
+		warnings_add(
+			warnings, "weak_profile",
+			"perf2bolt --pa cannot read plain samples, so the bolt output for %s is the finished .fdata: skip "
+			"perf2bolt, and give it to llvm-bolt -data",
+			output.profile->path);
+	return true;
 }
 
-static bool write_addresses(const struct profile *profile, struct destination *destination,
-			    struct error *error)
+static bool write_bolt(struct profile_output output, struct destination *destination, struct error *error)
 {
-	struct bolt_functions functions = read_functions(&profile->program->file);
-	struct rows addresses = profile_addresses(profile);
-	struct buffer *out = &destination->own.bytes;
-	struct names names = {0};
-	struct map locals_by_name = {0};
-	size_t next = 0, written = 0;
-	buffer_add_text(out, "no_lbr\n");
-	vector_each (function, &functions) {
-		uintptr_t name = (uintptr_t)names_intern_text(&names, function->name);
-		uint64_t local_number = function->is_local ? ++map_put(&locals_by_name, name, 0)->value : 0;
-		for (; next < addresses.count && addresses.at[next].first < function->start + function->size;
-		     next++) {
-			const struct row *row = &addresses.at[next];
-			if (row->first < function->start)
-				continue;
-			buffer_add_text(out, "1 ");
-			add_escaped(out, function->name, " \\", (const char *const[]){"\\ ", "\\\\"});
-			if (local_number)
-				buffer_printf(out, "/%" PRIu64, local_number);
-			buffer_printf(out, " %" PRIx64 " %" PRIu64 "\n", row->first - function->start,
-				      row->count);
-			written++;
-		}
-	}
-	map_free(&locals_by_name);
-	names_free(&names);
-	vector_free(&addresses);
-	vector_free(&functions);
-	return written || fail(error,
-			       "%s: no sample lies in a function of its symbol table, so BOLT can use none; "
-			       "give the unstripped program with --profile-for FILE",
-			       profile->path);
-}
-
-static bool write_bolt(const struct profile *profile, struct destination *destination, struct error *error)
-{
+	const struct profile *profile = output.profile;
 	if (profile_has_only_addresses(profile))
-		return write_addresses(profile, destination, error);
+		return write_fdata(profile, destination, error);
 	write_branches(profile, destination);
 	write_ranges(profile, destination, 'F');
 	write_ranges(profile, destination, 'f');
@@ -134,7 +79,8 @@ static bool write_bolt(const struct profile *profile, struct destination *destin
 const struct format bolt_format = {
 	.name = "bolt",
 	.how_to_open = "give it to BOLT, as perfreel-compilers(7) shows",
-	.purpose = "for perf2bolt --pa",
+	.purpose = "for llvm-bolt; under another name, for perf2bolt --pa",
 	.needs = NEEDS_PROFILE,
+	.check_profile = check_bolt,
 	.write_profile = write_bolt,
 };

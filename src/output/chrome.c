@@ -1,13 +1,15 @@
 /* Writes Chrome's trace events. Slices are only ever "B" and "E", with the name on both: DevTools and
- * speedscope need it there, and one "X" makes Perfetto reorder events of equal time. */
+ * speedscope need it there, and one "X" makes Perfetto reorder events of equal time. DevTools pairs an "E"
+ * with the last "B" in the file, whatever its thread, so the threads are written one after another. */
 #include "base/text.h"
 #include "output/format.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Pieces of text are copied in whole words of this size, into room that allows for it. */
-enum { WORD = 32, LONGEST_TIME = 32 };
+/* Text is copied WORD bytes at a time, which may overshoot its end, so buffers keep that much to spare. */
+enum { WORD = 32, LONGEST_TIME = 64 };
+enum { MICROSECOND = 1000, FRACTION_SIZE = 12 };
 
 struct snippet {
 	const char *text;
@@ -25,7 +27,22 @@ struct chrome {
 	struct chrome_worker *workers;
 	size_t worker_count;
 	_Atomic bool *is_thread_shown;
+	char fractions[MICROSECOND][16]; /* by nanoseconds: the point and the decimals */
 };
+
+/* Times are in microseconds. DevTools ends a slice at start + (end - start), in floating point, and if that
+ * is off by one bit it drops the slices that share the end. The sum is exact for multiples of 1/2048, so a
+ * time is raised to the next of those. That adds less than half a nanosecond, and other readers get the same
+ * one back whether they round or truncate. */
+static void spell_fractions(struct chrome *writer)
+{
+	enum { STEPS = 2048, DECIMALS_OF_STEP = 48828125 }; /* 1/2048 is 0.00048828125 */
+	for (uint64_t nanoseconds = 0; nanoseconds < MICROSECOND; nanoseconds++) {
+		uint64_t steps = (nanoseconds * STEPS + MICROSECOND - 1) / MICROSECOND;
+		snprintf(writer->fractions[nanoseconds], sizeof *writer->fractions, ".%011" PRIu64,
+			 steps * DECIMALS_OF_STEP);
+	}
+}
 
 static void *open_writer(const struct results *results, size_t worker_count, struct buffer *out)
 {
@@ -34,6 +51,7 @@ static void *open_writer(const struct results *results, size_t worker_count, str
 	writer->workers = allocate_zeroed(worker_count, sizeof *writer->workers);
 	writer->worker_count = worker_count;
 	writer->is_thread_shown = allocate_zeroed(results->set->threads.count, sizeof(_Atomic bool));
+	spell_fractions(writer);
 	buffer_add_text(out, "{\"traceEvents\":[\n");
 	return writer;
 }
@@ -110,25 +128,21 @@ static char *put_snippet(char *out, struct snippet snippet)
 }
 
 /* The digits of the whole microseconds, which most events share with the one before. */
-struct stopwatch {
+struct time_digits {
 	uint64_t microseconds;
 	char digits[WORD];
 	size_t size;
 };
 
-static char *put_time(char *out, struct stopwatch *watch, uint64_t nanoseconds)
+static char *put_time(char *out, const struct chrome *writer, struct time_digits *last, uint64_t nanoseconds)
 {
-	unsigned fraction = (unsigned)(nanoseconds % 1000);
-	if (nanoseconds / 1000 != watch->microseconds) {
-		watch->microseconds = nanoseconds / 1000;
-		watch->size = (size_t)(put_decimal(watch->digits, watch->microseconds) - watch->digits);
+	if (nanoseconds / MICROSECOND != last->microseconds) {
+		last->microseconds = nanoseconds / MICROSECOND;
+		last->size = (size_t)(put_decimal(last->digits, last->microseconds) - last->digits);
 	}
-	out = put_snippet(out, (struct snippet){watch->digits, watch->size});
-	*out++ = '.';
-	*out++ = (char)('0' + fraction / 100);
-	*out++ = (char)('0' + fraction / 10 % 10);
-	*out++ = (char)('0' + fraction % 10);
-	return out;
+	out = put_snippet(out, (struct snippet){last->digits, last->size});
+	memcpy(out, writer->fractions[nanoseconds % MICROSECOND], sizeof *writer->fractions);
+	return out + FRACTION_SIZE;
 }
 
 static void add_argument(struct buffer *out, const struct argument *argument)
@@ -173,7 +187,7 @@ static void add_arguments(struct buffer *out, const struct batch *batch, const s
 	buffer_add_byte(out, '}');
 }
 
-static void encode_span(const struct results *results, struct chrome_worker *worker, struct encoding job,
+static void encode_span(const struct chrome *writer, struct chrome_worker *worker, struct encoding job,
 			const struct span *span)
 {
 	static const char phases[] = {
@@ -182,7 +196,8 @@ static void encode_span(const struct results *results, struct chrome_worker *wor
 	char head[2 * WORD] = {0};
 	size_t head_size = (size_t)snprintf(head, sizeof head, "{\"ph\":\"?\",\"pid\":%d,\"tid\":%d,\"ts\":",
 					    span->thread->process->shown_pid, span->thread->shown_tid);
-	struct stopwatch watch = {.microseconds = UINT64_MAX};
+	struct time_digits last_time = {.microseconds = UINT64_MAX};
+	const struct results *results = writer->results;
 	const uint64_t start_time = results->settings->start_time;
 
 	const struct event *event = job.batch->events.at + span->first;
@@ -195,7 +210,8 @@ static void encode_span(const struct results *results, struct chrome_worker *wor
 		char *out = memcpy(buffer_room(job.out, sizeof head + LONGEST_TIME + label->size + WORD),
 				   head, sizeof head);
 		out[PHASE_AT] = phases[event->kind];
-		out = put_time(out + head_size, &watch, event->time - MIN(event->time, start_time));
+		out = put_time(out + head_size, writer, &last_time,
+			       event->time - MIN(event->time, start_time));
 		buffer_commit(job.out, put_snippet(out, *label));
 
 		const struct function *function = function_get(results->functions, event->function);
@@ -213,7 +229,7 @@ static void encode(void *context, struct encoding job)
 	vector_extend_to(&worker->labels, writer->results->functions->count);
 	vector_each (span, &job.batch->spans) {
 		size_t before = job.out->count;
-		encode_span(writer->results, worker, job, span);
+		encode_span(writer, worker, job, span);
 		if (job.out->count > before)
 			writer->is_thread_shown[span->thread->index] = true;
 	}
@@ -225,7 +241,8 @@ const struct format chrome_format = {
 	.name = "chrome",
 	.suffixes = {".json"},
 	.purpose = "timeline, Chrome trace events",
-	.most_slices = 3000000, /* 512 MB, the longest string in a browser */
+	.most_slices = 2500000, /* 512 MB, the longest string in a browser */
 	.how_to_open = "open it at https://ui.perfetto.dev, in speedscope or in Chrome's DevTools",
+	.is_by_thread = true,
 	.timeline = &writer,
 };

@@ -155,7 +155,7 @@ static bool write_flamegraph(const struct results *results, struct destination *
 			     struct error *error UNUSED)
 {
 	struct flame flame = {results};
-	struct flat_tree flat = call_tree_flatten(&results->tree);
+	struct flat_tree flat = call_tree_flatten(&results->tree, MERGE_BY_NAME_AND_PROGRAM);
 	uint64_t least = least_weight(&flat);
 	vector_each (item, &flat)
 		flame.whole += item->self;
@@ -179,7 +179,7 @@ static bool write_flamegraph(const struct results *results, struct destination *
 	move_into(out, "metadata", "programs", &flame.programs);
 	move_into(out, "metadata", "colours", &flame.colours);
 	move_into(out, "metadata", "tree", &flame.tree);
-	buffer_printf(out, "%s</svg>\n", flamegraph_script);
+	buffer_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flamegraph_script);
 	map_free(&flame.name_ids);
 	map_free(&flame.program_ids);
 	vector_free(&flat);

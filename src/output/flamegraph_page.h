@@ -3,4 +3,5 @@
 
 enum { FLAME_TOP = 72, FLAME_ROW = 17 }; /* in pixels */
 
-extern const char flamegraph_style[], flamegraph_controls[], flamegraph_script[];
+extern const char flamegraph_style[], flamegraph_controls[];
+extern const char flamegraph_script[]; /* the text of flamegraph.js; see Makefile.am */

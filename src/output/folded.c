@@ -7,7 +7,7 @@
 static bool write_folded(const struct results *results, struct destination *destination,
 			 struct error *error UNUSED)
 {
-	struct flat_tree flat = call_tree_flatten(&results->tree);
+	struct flat_tree flat = call_tree_flatten(&results->tree, MERGE_BY_NAME);
 	AUTO_BUFFER struct buffer stack = {0};
 	VECTOR(size_t) length_by_depth = {0};
 	vector_push(&length_by_depth, 0);

@@ -4,19 +4,26 @@
 #include "output/destination.h"
 #include "output/results.h"
 
-/* One batch's turn with a timeline writer. */
+/* The job of encoding one batch. */
 struct encoding {
 	const struct batch *batch;
-	size_t number; /* of the batch: every one comes, but several at once */
+	size_t number; /* of the batch; several are encoded at once, in any order */
 	size_t worker; /* see ordered_queue.h */
 	struct buffer *out;
 };
 
-/* It leaves out the slices that are deeper than the settings allow. */
+/* Writes events as they come. It is up to the writer to leave out slices below --max-depth. */
 struct timeline_writer {
 	void *(*open)(const struct results *, size_t worker_count, struct buffer *out);
 	void (*encode)(void *writer, struct encoding);
 	void (*close)(void *writer, struct buffer *out);
+};
+
+/* A compiler profile, and where it is to go. */
+struct profile_output {
+	const struct profile *profile;
+	const struct output_settings *settings;
+	const char *path;
 };
 
 struct format {
@@ -26,12 +33,19 @@ struct format {
 	const char *purpose;	 /* for the help */
 	unsigned needs;
 	bool is_binary;
+	bool is_by_thread; /* its timeline writer gets all the events of one thread before those of the next
+			    */
 	uint64_t most_slices; /* that its viewers open, roughly; 0 for any number */
+
+	/* Optional. The first refuses recordings from which the format cannot be made. The second refuses a
+	 * finished profile that the format's reader would get wrong, and warns of what that reader needs. */
+	bool (*check)(const struct recording_set *, struct error *);
+	bool (*check_profile)(struct profile_output, struct warnings *, struct error *);
 
 	/* One of these three. */
 	const struct timeline_writer *timeline;
 	bool (*write)(const struct results *, struct destination *, struct error *);
-	bool (*write_profile)(const struct profile *, struct destination *, struct error *);
+	bool (*write_profile)(struct profile_output, struct destination *, struct error *);
 };
 
 extern const struct format perfetto_format, chrome_format, folded_format, flamegraph_format, pprof_format,

@@ -93,9 +93,17 @@ static bool write_memprof(const struct results *results, struct destination *des
 	return true;
 }
 
+static bool check_memprof(const struct recording_set *set, struct error *error)
+{
+	return recording_set_heap_profile(set) ||
+	       fail(error, "%s is no MemProf profile, which the memprof output needs; try folded",
+		    set->recordings.at[0]->name);
+}
+
 const struct format memprof_format = {
 	.name = "memprof",
 	.suffixes = {".yaml"},
 	.purpose = "each allocation context of a MemProf profile, in full",
+	.check = check_memprof,
 	.write = write_memprof,
 };

@@ -23,6 +23,13 @@ static struct slice_counts count_slices(const struct batch *batch, unsigned max_
 	return (struct slice_counts){written, inferred, entered - written};
 }
 
+static enum feed feed_of(const struct format *format)
+{
+	if (format->is_by_thread)
+		return FEEDS_TIMELINES_BY_THREAD;
+	return format_has_slices(format) ? FEEDS_TIMELINES : FEEDS_AGGREGATES;
+}
+
 static void encode(void *context, size_t slot_index, size_t worker)
 {
 	struct outputs *outputs = context;
@@ -32,8 +39,7 @@ static void encode(void *context, size_t slot_index, size_t worker)
 			       : (struct slice_counts){0};
 	for (size_t i = 0; i < outputs->list.count; i++) {
 		struct output *output = &outputs->list.at[i];
-		if (!output->writer ||
-		    !(slot->feeds & (format_has_slices(output->format) ? FEEDS_TIMELINES : FEEDS_AGGREGATES)))
+		if (!output->writer || !(slot->feeds & feed_of(output->format)))
 			continue;
 		output->format->timeline->encode(
 			output->writer,
@@ -59,6 +65,11 @@ static void write_and_add_up(void *context, size_t slot_index)
 		results_add(results, &slot->batch);
 }
 
+static void take_sorted(void *context, struct batch *batch)
+{
+	outputs_take(context, batch, FEEDS_TIMELINES_BY_THREAD);
+}
+
 static bool open_output(struct outputs *outputs, const struct output_request *request, size_t worker_count,
 			struct error *error)
 {
@@ -69,6 +80,8 @@ static bool open_output(struct outputs *outputs, const struct output_request *re
 	if (!destination_open(&output->destination, request->path, ends_with(request->path, ".gz"), error))
 		return false;
 	outputs->has_timeline |= format_has_slices(output->format);
+	if (output->format->is_by_thread && !outputs->sorter)
+		outputs->sorter = thread_sorter_new((struct batch_sink){take_sorted, outputs});
 	if (output->format->timeline)
 		output->writer = output->format->timeline->open(outputs->results, worker_count,
 								&output->destination.own.bytes);
@@ -94,6 +107,8 @@ bool outputs_open(struct outputs *outputs, const struct output_request *requests
 
 void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 {
+	if (outputs->sorter && feeds & FEEDS_TIMELINES && !thread_sorter_hold(outputs->sorter, batch))
+		feeds |= FEEDS_TIMELINES_BY_THREAD;
 	struct output_slot *slot = &outputs->slots[ordered_queue_next_slot(&outputs->queue)];
 	struct batch spent = slot->batch;
 	slot->batch = *batch;
@@ -109,6 +124,8 @@ void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 
 void outputs_drain(struct outputs *outputs)
 {
+	if (outputs->sorter && !outputs->has_failed)
+		thread_sorter_finish(outputs->sorter);
 	ordered_queue_drain(&outputs->queue);
 	results_finish(outputs->results);
 }
@@ -127,13 +144,17 @@ static bool write_rest(const struct results *results, struct output *output, str
 	close_writer(output);
 	return (!format->write || format->write(results, destination, error)) &&
 	       (!format->write_profile ||
-		format->write_profile(results->chosen_profiles.at[output->program], destination, error)) &&
+		format->write_profile((struct profile_output){results->chosen_profiles.at[output->program],
+							      results->settings, output->path},
+				      destination, error)) &&
 	       destination_end(destination, error);
 }
 
-/* Pipes come last, so that a reader that has seen enough costs no file. */
+/* Pipes come last: a reader such as head may close one early, and SIGPIPE must not cost the files. */
 bool outputs_commit(struct outputs *outputs, struct error *error)
 {
+	if (outputs->sorter && !thread_sorter_check(outputs->sorter, error))
+		return false;
 	vector_each (output, &outputs->list)
 		if (!output_file_check(&output->destination.file, error))
 			return false;
@@ -162,6 +183,7 @@ void outputs_close(struct outputs *outputs)
 		batch_free(&outputs->slots[slot].batch);
 	}
 	free(outputs->slots);
+	thread_sorter_free(outputs->sorter);
 	vector_each (output, &outputs->list) {
 		close_writer(output);
 		destination_close(&output->destination);

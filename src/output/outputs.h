@@ -4,7 +4,7 @@
 
 #include "base/ordered_queue.h"
 #include "output/format.h"
-#include "timeline/timeline.h"
+#include "timeline/thread_sorter.h"
 
 struct output_request {
 	const struct format *format;
@@ -29,21 +29,22 @@ struct outputs {
 	struct ordered_queue queue;
 	struct output_slot *slots;
 	size_t timeline_batches;
-	_Atomic bool has_failed; /* a write did, so there is no point in going on */
+	struct thread_sorter *sorter; /* NULL unless a format is by thread */
+	_Atomic bool has_failed;      /* a write did, so there is no point in going on */
 };
 
 /* outputs_close() follows, whatever the result. */
 bool outputs_open(struct outputs *, const struct output_request *, size_t count, struct results *,
 		  struct thread_pool *, struct error *);
 
-enum feed { FEEDS_TIMELINES = 1 << 0, FEEDS_AGGREGATES = 1 << 1 };
+enum feed { FEEDS_TIMELINES = 1 << 0, FEEDS_AGGREGATES = 1 << 1, FEEDS_TIMELINES_BY_THREAD = 1 << 2 };
 
 /* Takes the batch as a batch_sink does, for the outputs that `feeds` names. */
 void outputs_take(struct outputs *, struct batch *, unsigned feeds);
 
-/* Waits for the last batch, and completes the results but for what the caller adds to their stats first. */
+/* Waits for the last batch, and completes the results. Their stats must be final by now. */
 void outputs_drain(struct outputs *);
 
-/* Writes the rest. Only if all are whole do they replace the files of their names. */
+/* Writes the rest. Existing files are replaced only if every output could be written in full. */
 bool outputs_commit(struct outputs *, struct error *);
 void outputs_close(struct outputs *);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "output/format.h"
 #include "pgo/context_samples.h"
+#include "pgo/dwarf_version.h"
 #include "symbols/dwarf/inlines.h"
 
 #include <inttypes.h>
@@ -101,9 +102,10 @@ static void write_mapping(struct buffer *out, const struct profile *profile, con
 	buffer_add_byte(out, '\n');
 }
 
-static bool write_perfscript(const struct profile *profile, struct destination *destination,
+static bool write_perfscript(struct profile_output output, struct destination *destination,
 			     struct error *error)
 {
+	const struct profile *profile = output.profile;
 	write_mapping(&destination->own.bytes, profile, base_name(profile->path));
 	if (profile->program->kind == PROGRAM_KERNEL)
 		write_mapping(&destination->own.bytes, profile, "[kernel.kallsyms]_text");
@@ -122,11 +124,26 @@ static bool write_perfscript(const struct profile *profile, struct destination *
 	return true;
 }
 
+static bool check_perfscript(struct profile_output output, struct warnings *warnings,
+			     struct error *error UNUSED)
+{
+	const struct profile *profile = output.profile;
+	profile_require_dwarf(profile, warnings);
+	if (profile->context_samples && profile->stackless_total)
+		warnings_add(
+			warnings, "mixed_profile",
+			"%s branches in %s have no call stack and are left out of the perfscript output, since others have one; "
+			"convert those recordings apart, or use the profgen output",
+			show_count(profile->stackless_total).text, profile->path);
+	return true;
+}
+
 const struct format perfscript_format = {
 	.name = "perfscript",
 	.suffixes = {".perfscript"},
 	.how_to_open = "give it to llvm-profgen --perfscript",
 	.purpose = "for llvm-profgen --perfscript",
 	.needs = NEEDS_PROFILE | NEEDS_CONTEXT_SAMPLES,
+	.check_profile = check_perfscript,
 	.write_profile = write_perfscript,
 };

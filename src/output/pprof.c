@@ -110,7 +110,7 @@ static bool write_pprof(const struct results *results, struct destination *desti
 			struct error *error UNUSED)
 {
 	struct pprof writer = {&destination->own.bytes, results->functions};
-	struct flat_tree flat = call_tree_flatten(&results->tree);
+	struct flat_tree flat = call_tree_flatten(&results->tree, MERGE_BY_NAME_AND_PROGRAM);
 	VECTOR(uint64_t) stack = {0};
 	add_header(&writer, results);
 	vector_each (item, &flat) {

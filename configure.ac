@@ -27,6 +27,9 @@ REQUIRE_LIBRARY([capstone/capstone.h], [capstone], [cs_open], [libcapstone-dev])
 REQUIRE_LIBRARY([libiberty/demangle.h], [iberty], [cplus_demangle], [libiberty-dev])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([libraries are missing. On Debian or Ubuntu: apt-get install$missing])])
 
+AC_DEFINE([HAVE_LIBIPT], [1], [libipt is there.])
+AC_DEFINE([HAVE_CAPSTONE], [1], [capstone is there.])
+
 dnl OPTIONAL_LIBRARY(NAME, HEADER, FUNCTION, MACRO, PACKAGE, PURPOSE)
 AC_DEFUN([OPTIONAL_LIBRARY], [
 	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [do not use lib$1, which $6])])

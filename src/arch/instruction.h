@@ -1,10 +1,7 @@
-/* x86 instructions, as far as following a trace needs them: length, and what they do to control flow.
- * libipt knows the lengths, of AVX-512 too. One decoder serves one thread. */
+/* An instruction of any architecture, as far as following control needs it. */
 #pragma once
 
 #include "base/cursor.h"
-
-enum code_mode { MODE_64_BIT, MODE_32_BIT, MODE_16_BIT, CODE_MODES };
 
 enum instruction_kind {
 	INSTRUCTION_PLAIN,
@@ -14,33 +11,35 @@ enum instruction_kind {
 	INSTRUCTION_INDIRECT_JUMP,
 	INSTRUCTION_INDIRECT_CALL,
 	INSTRUCTION_RETURN,
-	INSTRUCTION_FAR_CALL, /* syscall, int and their kin */
-	INSTRUCTION_FAR_RETURN,
+	INSTRUCTION_FAR_CALL,	/* into the kernel: syscall, int, svc and the like */
+	INSTRUCTION_FAR_RETURN, /* out of it */
 	INSTRUCTION_FAR_JUMP,
 	INSTRUCTION_PTWRITE,
-	INSTRUCTION_STACK_LOAD, /* puts a value in the stack pointer that is not the frame pointer's */
+	INSTRUCTION_STACK_LOAD, /* sets the stack pointer from anything but the frame pointer */
 };
 
 struct instruction {
 	enum instruction_kind kind;
 	unsigned size;
 	int32_t displacement; /* of a direct branch, from its end */
-	int source_register;  /* of a stack load, by its number; -1 for memory */
+	int source_register;  /* of a stack load, by the architecture's own number; -1 for memory */
 };
 
+static inline bool instruction_is_branch(const struct instruction *instruction)
+{
+	return instruction->kind >= INSTRUCTION_CONDITIONAL && instruction->kind <= INSTRUCTION_FAR_JUMP;
+}
+
+/* What one thread needs to decode instructions. All zeros to begin with. */
 struct instruction_decoder {
-	struct pt_insn_decoder *libipt;
-	uint8_t trace[27]; /* libipt decodes only along a trace, so it gets one that starts at the code */
-	struct cursor code;
-	enum code_mode mode;
-	const uint8_t *expected; /* where libipt will go on by itself, or NULL */
-	const uint8_t *base;	 /* what is at the address in `trace` */
+	struct x86_decoder *x86; /* made on first use */
+	const uint8_t *next;	 /* where the last call left off, or NULL */
 };
 
-/* It must not move afterwards. */
-void instruction_decoder_init(struct instruction_decoder *);
-void instruction_decoder_deinit(struct instruction_decoder *);
+void instruction_decoder_free(struct instruction_decoder *);
 
-/* Steps `code` over one instruction. False if there is none. Fastest when called along straight code. */
-bool instruction_decode(struct instruction_decoder *, struct cursor *code, enum code_mode,
-			struct instruction *);
+/* Call this before decoding bytes that may have changed since they were last decoded. */
+static inline void instruction_decoder_reset(struct instruction_decoder *decoder)
+{
+	decoder->next = NULL;
+}

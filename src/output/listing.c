@@ -16,8 +16,6 @@ static void *open_writer(const struct results *results, size_t worker_count, str
 	struct listing *writer = NEW(struct listing);
 	*writer = (struct listing){results, allocate_zeroed(worker_count, sizeof *writer->workers),
 				   worker_count};
-	for (size_t i = 0; i < worker_count; i++)
-		disassembler_init(&writer->workers[i]);
 	return writer;
 }
 
@@ -25,7 +23,7 @@ static void close_writer(void *context, struct buffer *out UNUSED)
 {
 	struct listing *writer = context;
 	for (size_t i = 0; i < writer->worker_count; i++)
-		disassembler_deinit(&writer->workers[i]);
+		disassembler_free(&writer->workers[i]);
 	free(writer->workers);
 	free(writer);
 }
@@ -59,7 +57,7 @@ static void list_code(const struct listing *writer, struct encoding job, const s
 		struct patched_code code = code_at_time(&thread->recording->patches, mapping, address, time);
 		size_t size =
 			disassemble(&writer->workers[job.worker], cursor_over(code.bytes, code.size, false),
-				    address, (enum code_mode)arguments[CODE_MODE].number, job.out);
+				    address, (enum architecture)arguments[CODE_MODE].number, job.out);
 		buffer_add_byte(job.out, '\n');
 		address += size;
 		linked += size;

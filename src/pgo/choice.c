@@ -1,7 +1,7 @@
 #include "pgo/choice.h"
 
 #include "base/text.h"
-#include "pgo/code.h"
+#include "symbols/code.h"
 
 enum { OBVIOUS_PERCENT = 90, MOST_CANDIDATES_LISTED = 8 };
 

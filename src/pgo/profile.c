@@ -1,6 +1,6 @@
 #include "pgo/profile.h"
 
-#include "pgo/code.h"
+#include "symbols/code.h"
 
 void profile_add_step(struct profile *profile, struct step step)
 {

@@ -1,6 +1,6 @@
 #include "pgo/range_counter.h"
 
-#include "pgo/code.h"
+#include "symbols/code.h"
 
 enum { MOST_SUSPENDED = 16 };
 

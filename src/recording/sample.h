@@ -1,6 +1,7 @@
 /* Samples, as any reader delivers them. They are not kept: a source reads them again for each pass. */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "recording/transfer.h"
@@ -32,8 +33,6 @@ struct sample_field {
 	const char *text; /* or NULL, for a number */
 	uint64_t number;  /* one below zero comes as text */
 };
-
-enum architecture { ARCH_UNKNOWN, ARCH_X86_64, ARCH_I386, ARCH_AARCH64, ARCH_ARM };
 
 /* The addresses of a call chain from this one up are perf's markers (PERF_CONTEXT_USER and the like). */
 #define FIRST_CONTEXT_MARKER ((uint64_t)-4095)

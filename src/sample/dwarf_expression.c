@@ -4,45 +4,23 @@
 
 enum { DEEPEST_EXPRESSION = 16 };
 
-/* From each psABI, and Linux's asm/perf_regs.h. */
-static const struct conventions all_conventions[] = {
-	[ARCH_X86_64] = {.code_mask = UINT64_MAX,
-			 .word_size = 8,
-			 .stack_pointer = 7,
-			 .frame_pointer = 6,
-			 .program_counter = 16,
-			 .perf_numbers = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8}},
-	[ARCH_I386] = {.code_mask = UINT32_MAX,
-		       .word_size = 4,
-		       .stack_pointer = 4,
-		       .frame_pointer = 5,
-		       .program_counter = 8,
-		       .perf_numbers = {0, 2, 3, 1, 7, 6, 4, 5, 8}},
-	[ARCH_AARCH64] = {.code_mask = UINT64_MAX >> 16,
-			  .word_size = 8,
-			  .stack_pointer = 31,
-			  .frame_pointer = 29,
-			  .program_counter = 32,
-			  .link_register = 30},
-	[ARCH_ARM] = {.code_mask = UINT32_MAX - 1,
-		      .word_size = 4,
-		      .stack_pointer = 13,
-		      .frame_pointer = 11,
-		      .program_counter = 15,
-		      .link_register = 14},
-};
-
-static uint64_t perf_bit(const struct conventions *conventions, size_t number)
+static uint64_t perf_bit(const struct sample *sample, size_t number)
 {
-	bool is_renumbered = conventions->perf_numbers[conventions->program_counter];
-	return (uint64_t)1 << (is_renumbered ? conventions->perf_numbers[number] : number);
+	const uint8_t *perf_numbers = arch_get(sample->architecture)->registers.perf_numbers;
+	return (uint64_t)1 << (perf_numbers ? perf_numbers[number] : number);
+}
+
+uint64_t dwarf_sampled_register(const struct sample *sample, size_t number)
+{
+	uint64_t bit = perf_bit(sample, number), mask = sample->register_mask;
+	return mask & bit ? sample->registers[__builtin_popcountll(mask & (bit - 1))] : 0;
 }
 
 bool dwarf_machine_can_load(const struct sample *sample)
 {
-	const struct conventions *conventions = &all_conventions[sample->architecture];
-	return sample->architecture != ARCH_UNKNOWN &&
-	       sample->register_mask & perf_bit(conventions, conventions->program_counter);
+	const struct arch_registers *conventions = &arch_get(sample->architecture)->registers;
+	return conventions->word_size &&
+	       sample->register_mask & perf_bit(sample, conventions->program_counter);
 }
 
 static uint64_t to_word(const struct dwarf_machine *machine, uint64_t value)
@@ -52,15 +30,10 @@ static uint64_t to_word(const struct dwarf_machine *machine, uint64_t value)
 
 void dwarf_machine_load(struct dwarf_machine *machine, const struct sample *sample)
 {
-	const struct conventions *conventions = &all_conventions[sample->architecture];
+	const struct arch_registers *conventions = &arch_get(sample->architecture)->registers;
 	*machine = (struct dwarf_machine){.conventions = conventions, .stack = sample->user_stack};
-	for (size_t i = 0; i <= conventions->program_counter; i++) {
-		uint64_t bit = perf_bit(conventions, i);
-		if (sample->register_mask & bit)
-			machine->registers[i] = to_word(
-				machine,
-				sample->registers[__builtin_popcountll(sample->register_mask & (bit - 1))]);
-	}
+	for (size_t i = 0; i <= conventions->program_counter; i++)
+		machine->registers[i] = to_word(machine, dwarf_sampled_register(sample, i));
 	machine->stack_address = machine->registers[conventions->stack_pointer];
 }
 

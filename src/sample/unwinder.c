@@ -14,7 +14,7 @@ bool unwind_is_possible(const struct sample *sample)
 /* A register that cannot be restored stays as it is: epilogues pop registers without saying so. */
 static enum unwind_outcome step_by_rule(struct dwarf_machine *machine, const struct unwind_rule *rule)
 {
-	const struct conventions *conventions = machine->conventions;
+	const struct arch_registers *conventions = machine->conventions;
 	uint64_t frame_address, values[UNWIND_REGISTERS];
 	if (rule->is_outermost)
 		return FOUND_END;
@@ -38,7 +38,7 @@ static enum unwind_outcome step_by_rule(struct dwarf_machine *machine, const str
 /* For code without rules, such as a JIT's. Wrong guesses end at an address that nothing maps. */
 static enum unwind_outcome step_by_frame_pointer(struct dwarf_machine *machine)
 {
-	const struct conventions *conventions = machine->conventions;
+	const struct arch_registers *conventions = machine->conventions;
 	uint64_t *registers = machine->registers, frame = registers[conventions->frame_pointer];
 	if (frame < registers[conventions->stack_pointer] || frame % conventions->word_size ||
 	    !dwarf_machine_read(machine, frame, &registers[conventions->frame_pointer]) ||
@@ -52,7 +52,7 @@ static enum unwind_outcome step_by_frame_pointer(struct dwarf_machine *machine)
 /* Linkers leave some PLT entries without rules. An entry has done nothing to the stack. */
 static enum unwind_outcome step_from_stub(struct dwarf_machine *machine)
 {
-	const struct conventions *conventions = machine->conventions;
+	const struct arch_registers *conventions = machine->conventions;
 	uint64_t *registers = machine->registers;
 	if (conventions->link_register) {
 		registers[conventions->program_counter] = registers[conventions->link_register];
@@ -72,42 +72,27 @@ static bool is_stub(const struct place *place)
 		       FUNCTION_IS_STUB;
 }
 
-/* The code that a signal handler returns to, on architectures where the kernel gives it no rules. */
-struct trampoline {
-	const char *code;
-	uint8_t code_size;
-	uint8_t program_counter; /* its number, which tells the architecture */
-	uint16_t context;	 /* where the interrupted registers lie, from the stack pointer */
-	const char *slots;	 /* the word of each register there, or NULL if they are in order */
-};
-
-static const char i386_slots[] = {11, 10, 9, 8, 7, 6, 5, 4, 14};
-static const struct trampoline trampolines[] = {
-	{"\x68\x11\x80\xd2\x01\x00\x00\xd4", 8, 32, 312, NULL},	   /* AArch64's rt_sigreturn */
-	{"\x58\xb8\x77\x00\x00\x00\xcd\x80", 8, 8, 4, i386_slots}, /* i386's sigreturn */
-	{"\xb8\xad\x00\x00\x00\xcd\x80", 7, 8, 160, i386_slots},   /* and its rt_sigreturn */
-};
-
-static const struct trampoline *trampoline_at(const struct dwarf_machine *machine, const struct place *place,
-					      uint64_t back)
+static const struct signal_trampoline *trampoline_at(const struct dwarf_machine *machine,
+						     const struct place *place, uint64_t back)
 {
 	if (!place->program || (place->program->kind != PROGRAM_VDSO && place->rule))
 		return NULL;
 	struct cursor bytes = program_bytes(place->program, place->address + back);
-	for (const struct trampoline *known = trampolines; known < trampolines + COUNT_OF(trampolines);
-	     known++)
-		if (known->program_counter == machine->conventions->program_counter &&
-		    cursor_left(&bytes) >= known->code_size &&
+	for (size_t i = 0; i < machine->conventions->trampoline_count; i++) {
+		const struct signal_trampoline *known = &machine->conventions->trampolines[i];
+		if (cursor_left(&bytes) >= known->code_size &&
 		    memcmp(bytes.at, known->code, known->code_size) == 0)
 			return known;
+	}
 	return NULL;
 }
 
-static enum unwind_outcome step_by_context(struct dwarf_machine *machine, const struct trampoline *trampoline)
+static enum unwind_outcome step_by_context(struct dwarf_machine *machine,
+					   const struct signal_trampoline *trampoline)
 {
 	uint64_t saved = machine->registers[machine->conventions->stack_pointer] + trampoline->context;
 	for (size_t i = 0; i <= machine->conventions->program_counter; i++) {
-		size_t slot = trampoline->slots ? (size_t)trampoline->slots[i] : i;
+		size_t slot = trampoline->slots ? trampoline->slots[i] : i;
 		if (!dwarf_machine_read(machine, saved + slot * machine->conventions->word_size,
 					&machine->registers[i]))
 			return FOUND_NOTHING;
@@ -128,7 +113,7 @@ static bool is_program_entry(const struct place *place)
 static enum unwind_outcome step(struct dwarf_machine *machine, struct place *place, uint64_t *back)
 {
 	const struct unwind_rule *rule = place_rule(place);
-	const struct trampoline *trampoline = trampoline_at(machine, place, *back);
+	const struct signal_trampoline *trampoline = trampoline_at(machine, place, *back);
 	if (trampoline) {
 		*back = 0;
 		return step_by_context(machine, trampoline);
@@ -152,7 +137,7 @@ void unwind(struct places *places, const struct sample *sample, struct backtrace
 {
 	struct dwarf_machine machine;
 	dwarf_machine_load(&machine, sample);
-	const struct conventions *conventions = machine.conventions;
+	const struct arch_registers *conventions = machine.conventions;
 	const uint64_t *counter = &machine.registers[conventions->program_counter];
 	const uint64_t *stack_pointer = &machine.registers[conventions->stack_pointer];
 	struct place *place = places_find(places, *counter & conventions->code_mask, false);
@@ -179,9 +164,11 @@ void unwind(struct places *places, const struct sample *sample, struct backtrace
 
 uint64_t unwind_link_register(const struct sample *sample, struct place *innermost)
 {
-	enum { PERF_LINK_REGISTER = 30 };
-	uint64_t bit = (uint64_t)1 << PERF_LINK_REGISTER;
-	if (sample->architecture != ARCH_AARCH64 || !(sample->register_mask & bit))
+	const struct arch_registers *conventions = &arch_get(sample->architecture)->registers;
+	/* Only a 64-bit kernel's call chains leave out the caller of a function that has made no frame. */
+	bool is_needed = conventions->link_register && conventions->word_size == 8;
+	uint64_t link = is_needed ? dwarf_sampled_register(sample, conventions->link_register) : 0;
+	if (!link)
 		return 0;
 	const struct unwind_rule *rule = place_rule(innermost);
 	if (!rule || rule->is_outermost)
@@ -189,5 +176,5 @@ uint64_t unwind_link_register(const struct sample *sample, struct place *innermo
 	for (size_t i = 0; i < rule->count; i++)
 		if (rule->steps[i].target == rule->return_register)
 			return 0;
-	return sample->registers[__builtin_popcountll(sample->register_mask & (bit - 1))] & UINT64_MAX >> 16;
+	return link & conventions->code_mask;
 }

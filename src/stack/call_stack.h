@@ -1,6 +1,7 @@
 /* The call stack of one traced thread. Every change to it becomes timeline events. */
 #pragma once
 
+#include "recording/recording.h"
 #include "timeline/timeline.h"
 
 enum frame_flag {
@@ -41,10 +42,10 @@ static inline bool returns_to(const struct frame *frame, uint64_t address, unsig
 }
 
 /* Likewise for where a thread should go on. A restarted system call resumes on its own instruction. */
-static inline bool is_resumption(uint64_t expected, uint64_t address, unsigned slack)
+static inline bool is_resumption(uint64_t expected, uint64_t address, const struct recording *recording)
 {
-	enum { SYSCALL_SIZE = 2 };
-	return expected && address + SYSCALL_SIZE - expected <= SYSCALL_SIZE + slack;
+	unsigned back = arch_get(recording->machine.architecture)->syscall_size;
+	return expected && address + back - expected <= back + recording->return_slack;
 }
 
 void frames_copy(struct frames *to, const struct frames *from);

@@ -242,7 +242,7 @@ static bool decide(struct tracker *tracker, const struct transfer *transfer,
 
 	/* A new fiber starts like a tail call, but does not return like one. */
 	bool may_be_new = may_switch && transfer->flags & TO_FUNCTION_START, agrees = true;
-	lookahead_start(&tracking->lookahead, upcoming, tracker->slack);
+	lookahead_start(&tracking->lookahead, upcoming, tracker->thread->recording);
 	if (may_be_new)
 		agrees = lookahead_find_return(&tracking->lookahead) &&
 			 returns_to(&vector_last(frames), tracking->lookahead.returns.at[0].address,

@@ -1,12 +1,14 @@
 #include "stack/lookahead.h"
 
-void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers upcoming, unsigned slack)
+void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers upcoming,
+		     const struct recording *recording)
 {
 	if (upcoming.end - upcoming.next >= FARTHEST_LOOK_AHEAD)
 		upcoming =
 			(struct upcoming_transfers){upcoming.next, upcoming.next + FARTHEST_LOOK_AHEAD, true};
 	lookahead->upcoming = upcoming;
-	lookahead->slack = slack;
+	lookahead->recording = recording;
+	lookahead->slack = recording->return_slack;
 	lookahead->returns.count = lookahead->entered.count = 0;
 	lookahead->wants_more = lookahead->loaded_stack = false;
 	lookahead->resume_address = 0;
@@ -63,10 +65,10 @@ static enum step pass_resume(struct lookahead *lookahead, const struct transfer 
 {
 	struct frames *entered = &lookahead->entered;
 	struct frame paused = {.return_address = lookahead->resume_address, .flags = FRAME_IS_HANDLER};
-	if (is_resumption(paused.return_address, transfer->address, lookahead->slack))
+	if (is_resumption(paused.return_address, transfer->address, lookahead->recording))
 		return GO_ON;
 	if (entered->count &&
-	    is_resumption(vector_last(entered).return_address, transfer->address, lookahead->slack)) {
+	    is_resumption(vector_last(entered).return_address, transfer->address, lookahead->recording)) {
 		entered->count--;
 		return GO_ON;
 	}

@@ -24,6 +24,7 @@ struct lookahead {
 	bool wants_more;		      /* the future ran out, so the decision has to wait */
 
 	struct upcoming_transfers upcoming;
+	const struct recording *recording;
 	unsigned slack;
 	struct frames entered; /* since then */
 	uint64_t resume_address;
@@ -31,7 +32,7 @@ struct lookahead {
 };
 
 /* `lookahead` is all zeros, or was used before. */
-void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers, unsigned slack);
+void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers, const struct recording *);
 void lookahead_free(struct lookahead *);
 
 /* Adds a clue. False if the thread leaves this stack first, the trace is lost, or the future ends. */

@@ -99,7 +99,7 @@ static bool inherit_stack(struct tracker *tracker, const struct transfer *transf
 			serve_forks(parent, thread->born);
 	}
 	bool inherits = tracker->at_fork.count &&
-			is_resumption(tracker->fork_address, transfer->address, tracker->slack);
+			is_resumption(tracker->fork_address, transfer->address, tracker->thread->recording);
 	if (inherits)
 		call_stack_switch(&tracker->stack, &tracker->at_fork, tracker->at_fork.count, false);
 	vector_free(&tracker->at_fork);
@@ -151,7 +151,7 @@ static bool return_from_signal(struct tracker *tracker, const struct transfer *t
 {
 	struct call_stack *stack = &tracker->stack;
 	uint64_t interrupted_at = call_stack_top(stack)->return_address;
-	bool goes_back = is_resumption(interrupted_at, transfer->address, tracker->slack);
+	bool goes_back = is_resumption(interrupted_at, transfer->address, tracker->thread->recording);
 	if (!goes_back && !(transfer->flags & TO_FUNCTION_START))
 		return landing_resolve(tracker, transfer, upcoming, end_wait);
 	end_wait(tracker, transfer);
@@ -199,7 +199,7 @@ static bool resume_from_untraced_code(struct tracker *tracker, const struct tran
 	/* A root that was only returned to may have given way, unseen, to the one that this call returns to.
 	 */
 	struct lookahead *lookahead = &tracker->tracking->lookahead;
-	lookahead_start(lookahead, upcoming, tracker->slack);
+	lookahead_start(lookahead, upcoming, tracker->thread->recording);
 	bool knows_caller = !returns && stack->frames.count == 1 && lookahead_find_return(lookahead);
 	if (lookahead->wants_more)
 		return false;
@@ -223,7 +223,7 @@ static bool resume_after_pause(struct tracker *tracker, const struct transfer *t
 	    tracker->wait_cause == PAUSE_SYSCALL)
 		return return_from_signal(tracker, transfer, upcoming);
 
-	if (is_resumption(expected, transfer->address, tracker->slack)) {
+	if (is_resumption(expected, transfer->address, tracker->thread->recording)) {
 		end_wait(tracker, transfer);
 	} else if (transfer->flags & TO_PROGRAM_ENTRY) {
 		suspended_stacks_free(tracker_suspended_stacks(tracker));

@@ -85,7 +85,7 @@ bool recovery_plan(struct tracker *tracker, const struct transfer *transfer,
 		   struct upcoming_transfers upcoming, struct recovery *plan)
 {
 	struct lookahead *lookahead = &tracker->tracking->lookahead;
-	lookahead_start(lookahead, upcoming, tracker->slack);
+	lookahead_start(lookahead, upcoming, tracker->thread->recording);
 	while (lookahead_find_return(lookahead))
 		continue;
 	if (lookahead->wants_more)

@@ -1,6 +1,7 @@
 #include "symbols/program.h"
 
 #include "base/text.h"
+#include "symbols/code.h"
 #include "symbols/dwarf/inlines.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/mini_debug.h"
@@ -277,12 +278,10 @@ struct cursor program_bytes(struct program *program, uint64_t address)
 	return cursor_over(NULL, 0, false);
 }
 
-/* A retpoline or a return thunk opens with a call over a trap for speculation: pause, lfence. */
-static bool looks_like_thunk(struct cursor code)
+static bool is_thunk(struct program *program, uint64_t address)
 {
-	static const char trap[] = "\0\0\0\xf3\x90\x0f\xae\xe8";
-	return cursor_left(&code) > sizeof trap && code.at[0] == 0xe8 &&
-	       memcmp(code.at + 2, trap, sizeof trap - 1) == 0;
+	const struct arch_idioms *idioms = &arch_get(program_architecture(program))->idioms;
+	return idioms->is_thunk && idioms->is_thunk(program_bytes(program, address));
 }
 
 function_id program_function(struct program *program, uint64_t address)
@@ -294,7 +293,7 @@ function_id program_function(struct program *program, uint64_t address)
 	if (!symbol)
 		return function_starting_at(functions, program, address, NULL, FUNCTION_HAS_NO_BOUNDS);
 	symbol = &program->symbols.symbols.at[symbol->whole];
-	bool is_stub = symbol->is_stub || looks_like_thunk(program_bytes(program, symbol->start));
+	bool is_stub = symbol->is_stub || is_thunk(program, symbol->start);
 	return function_starting_at(functions, program, symbol->start, symbol->name,
 				    is_stub ? FUNCTION_IS_STUB : 0);
 }

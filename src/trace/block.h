@@ -1,7 +1,7 @@
 /* A block: straight code up to the next control transfer, with what the walker needs decided once. */
 #pragma once
 
-#include "arch/instruction.h"
+#include "arch/arch.h"
 #include "symbols/program.h"
 #include "trace/options.h"
 
@@ -54,14 +54,14 @@ struct block {
 	int32_t displacement;
 	uint16_t size;
 	uint8_t branch_size; /* of the last instruction if that is a branch, else 0 */
-	uint8_t mode;
+	uint8_t architecture;
 };
 
 /* Where a block is to be decoded. */
 struct block_place {
 	struct program *program;
 	uint64_t address;
-	enum code_mode mode;
+	enum architecture architecture;
 	struct cursor code; /* from there on */
 	uint64_t end;	    /* no instruction but the first starts at or after this */
 	uint64_t time;	    /* which matters only where a JIT used the memory again */
@@ -86,6 +86,3 @@ static inline uint64_t block_successor(const struct block *block, size_t way)
 	uint64_t end = block->address + block->size;
 	return way == TAKEN ? end + (uint64_t)(int64_t)block->displacement : end;
 }
-
-/* Whether it is a lone VMLAUNCH or VMRESUME. */
-bool block_is_vm_entry(const struct block *);

@@ -30,7 +30,6 @@ struct block_cache *block_cache_new(struct graph *graph)
 {
 	struct block_cache *cache = NEW(struct block_cache);
 	cache->graph = graph;
-	instruction_decoder_init(&cache->decoder);
 	block_cache_set_view(cache, cache->view);
 	return cache;
 }
@@ -39,7 +38,7 @@ void block_cache_free(struct block_cache *cache)
 {
 	if (!cache)
 		return;
-	instruction_decoder_deinit(&cache->decoder);
+	instruction_decoder_free(&cache->decoder);
 	arena_free(&cache->blocks);
 	map_free(&cache->view_numbers);
 	free(cache);
@@ -50,7 +49,7 @@ void block_cache_set_view(struct block_cache *cache, struct code_view view)
 	if (view.patch_time != cache->view.patch_time) /* which is rare, so all that is cached may go */
 		map_clear(&cache->view_numbers);
 	struct map_entry *entry = map_put(&cache->view_numbers, space_view_key(view.user),
-					  space_view_key(view.kernel) * CODE_MODES + view.mode);
+					  space_view_key(view.kernel) * ARCHITECTURES + view.architecture);
 	if (!entry->value)
 		entry->value = ++cache->view_count;
 	cache->view = view;
@@ -80,9 +79,9 @@ static struct block *block_at(struct block_cache *cache, struct block_place plac
 	/* Neighbours share a shard, which keeps its map in the cache while a new function is decoded. */
 	struct graph_shard *shard = &cache->graph->shards[(place.address >> 12) % GRAPH_SHARDS];
 	pthread_mutex_lock(&shard->lock);
-	struct map_entry *entry =
-		map_put(&shard->blocks, place.address,
-			version << 32 | ((uint64_t)place.program->index * CODE_MODES + place.mode));
+	struct map_entry *entry = map_put(
+		&shard->blocks, place.address,
+		version << 32 | ((uint64_t)place.program->index * ARCHITECTURES + place.architecture));
 	if (!entry->pointer)
 		entry->pointer = make_block(cache, place);
 	struct block *block = entry->pointer;
@@ -91,9 +90,9 @@ static struct block *block_at(struct block_cache *cache, struct block_place plac
 }
 
 static struct block_place place_at(const struct block_cache *cache, struct program *program, uint64_t address,
-				   enum code_mode mode)
+				   enum architecture architecture)
 {
-	return (struct block_place){program, address, mode, program_bytes(program, address),
+	return (struct block_place){program, address, architecture, program_bytes(program, address),
 				    patched_sites_next(&cache->graph->sites, program, address)};
 }
 
@@ -105,8 +104,8 @@ struct block *block_cache_look_up(struct block_cache *cache, uint64_t address)
 		mapping = space_view_find(view->kernel, address);
 	if (!mapping)
 		return &cache->graph->unmapped;
-	struct block_place place =
-		place_at(cache, mapping->program, mapping_program_address(mapping, address), view->mode);
+	struct block_place place = place_at(cache, mapping->program,
+					    mapping_program_address(mapping, address), view->architecture);
 	if (place.end > place.address || !view->patches)
 		return block_at(cache, place, 0);
 
@@ -118,7 +117,8 @@ struct block *block_cache_look_up(struct block_cache *cache, uint64_t address)
 
 struct block *block_cache_link(struct block_cache *cache, struct block *block, size_t way)
 {
-	struct block_place place = place_at(cache, block->program, block_successor(block, way), block->mode);
+	struct block_place place =
+		place_at(cache, block->program, block_successor(block, way), block->architecture);
 	if (!cursor_left(&place.code) || place.end == place.address)
 		return NULL;
 	struct block *next = block_at(cache, place, 0);

@@ -25,7 +25,7 @@ struct code_view {
 	struct space_view user, kernel;
 	const struct patches *patches; /* or NULL */
 	uint64_t patch_time;	       /* of the last one made */
-	enum code_mode mode;
+	enum architecture architecture;
 };
 
 /* One thread's way into the graph. It owns the blocks that it decodes, and must outlive their use. */

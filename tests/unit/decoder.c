@@ -61,7 +61,7 @@ static bool collect(void *context, const struct thread *thread UNUSED, const str
 		for (uint32_t i = 0; transfer->kind == TRANSFER_CODE && i < transfer->instructions; i++) {
 			vector_push(&result->executed,
 				    RUN_CODE_ADDRESS + result->code->count - cursor_left(&code));
-			instruction_decode(&result->decoder, &code, MODE_64_BIT, &instruction);
+			arch_decode(ARCH_X86_64, &result->decoder, &code, &instruction);
 		}
 	}
 	return true;
@@ -100,7 +100,6 @@ static void decode(const struct random_run *run, struct thread_pool *pool, uint6
 	struct recording_set set;
 	struct decoder decoder;
 	*result = (struct result){.code = &run->code};
-	instruction_decoder_init(&result->decoder);
 	programs_init(&programs, &search, false);
 	recording_set_init(&set, &programs, &warnings);
 	struct file file;
@@ -114,7 +113,7 @@ static void decode(const struct random_run *run, struct thread_pool *pool, uint6
 	file_close(&file);
 	programs_deinit(&programs);
 	warnings_free(&warnings);
-	instruction_decoder_deinit(&result->decoder);
+	instruction_decoder_free(&result->decoder);
 }
 
 static void check_and_free(struct addresses *found, const struct random_run *run, const char *cache,

@@ -60,19 +60,14 @@ static void copy_branches(struct perf_replay *replay, struct cursor from)
 	}
 }
 
-/* An unfinished file does not name its machine, but perf asks each for registers of its own. */
 static enum architecture register_architecture(enum architecture machine, const struct perf_sample *parsed)
 {
-	uint64_t mask = parsed->event->user_registers;
 	if (!parsed->register_abi)
 		return ARCH_UNKNOWN;
-	if (machine == ARCH_UNKNOWN)
-		machine = (uint32_t)mask == 0xff0fff			   ? ARCH_X86_64
-			  : (uint32_t)mask == UINT32_MAX && mask >> 32 & 1 ? ARCH_AARCH64
-									   : ARCH_UNKNOWN;
-	if (parsed->register_abi != PERF_SAMPLE_REGS_ABI_32)
-		return machine;
-	return machine == ARCH_X86_64 ? ARCH_I386 : machine == ARCH_AARCH64 ? ARCH_ARM : machine;
+	if (machine == ARCH_UNKNOWN) /* as in an unfinished file */
+		machine = arch_of_perf_registers(parsed->event->user_registers);
+	enum architecture compat = arch_get(machine)->compat;
+	return parsed->register_abi == PERF_SAMPLE_REGS_ABI_32 && compat ? compat : machine;
 }
 
 static struct sample make_sample(struct perf_replay *replay, const struct perf_record *record,

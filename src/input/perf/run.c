@@ -180,23 +180,12 @@ static void report_skipped(const struct perf_indexer *indexer, struct recording_
 		     first->offset);
 }
 
-static enum architecture architecture_named(const char *name)
-{
-	if (strcmp(name, "x86_64") == 0)
-		return ARCH_X86_64;
-	if (name[0] == 'i' && ends_with(name, "86"))
-		return ARCH_I386;
-	if (starts_with(name, "aarch64") || strcmp(name, "arm64") == 0)
-		return ARCH_AARCH64;
-	return starts_with(name, "arm") ? ARCH_ARM : ARCH_UNKNOWN;
-}
-
 static void take_descriptions(struct builder *builder, struct perf_header *header)
 {
 	struct recording_set *set = builder->recording->set;
 	struct machine *machine = &builder->recording->machine;
 	if (header->architecture)
-		machine->architecture = architecture_named(header->architecture);
+		machine->architecture = arch_of_uname(header->architecture);
 	if (header->release)
 		machine->system.release = names_intern_text(&set->names, header->release);
 	perf_tracepoints_describe(header, set);

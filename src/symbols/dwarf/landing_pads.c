@@ -1,5 +1,7 @@
 #include "symbols/dwarf/landing_pads.h"
 
+#include "symbols/code.h"
+
 static const struct call_sites *sites_around(struct landing_pads *pads, struct program *program,
 					     uint64_t address)
 {
@@ -32,11 +34,10 @@ uint64_t landing_pad_for(struct landing_pads *pads, struct program *program, uin
 
 static bool follows_set_jump(struct program *program, uint64_t address)
 {
-	enum { CALL = 0xe8, CALL_SIZE = 5 };
-	struct cursor code = program_bytes(program, address - CALL_SIZE);
-	if (cursor_u8(&code) != CALL)
+	struct instruction call;
+	if (!code_call_ends_at(program, address, &call) || call.kind != INSTRUCTION_CALL)
 		return false;
-	function_id callee = program_function(program, address + (uint64_t)(int32_t)cursor_u32(&code));
+	function_id callee = program_function(program, address + (uint64_t)call.displacement);
 	return function_get(&program->programs->functions, callee)->traits & FUNCTION_SETS_JUMP;
 }
 

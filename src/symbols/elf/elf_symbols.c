@@ -1,5 +1,6 @@
 #include "symbols/elf/elf_symbols.h"
 
+#include "arch/arch.h"
 #include "base/text.h"
 
 static bool is_in_code(const struct elf_file *file, const GElf_Sym *entry)
@@ -29,12 +30,17 @@ static enum symbol_binding binding_of(const GElf_Sym *entry)
 	}
 }
 
+static const struct arch *arch_of(const struct elf_file *file)
+{
+	return arch_get(arch_of_elf_machine(file->header.e_machine));
+}
+
 /* `only` is the index of a section whose symbols are `bias` further on, or 0 for all. */
 static void add_section(const struct elf_file *file, const struct elf_section *section, size_t only,
 			uint64_t bias, struct symbol_table *table)
 {
 	Elf_Data *data = elf_getdata(section->handle, NULL);
-	uint64_t thumb_bit = file->header.e_machine == EM_ARM;
+	uint64_t mode_bits = arch_of(file)->symbol_mode_bits;
 	uint16_t unit = 0;
 	GElf_Sym entry;
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
@@ -43,7 +49,7 @@ static void add_section(const struct elf_file *file, const struct elf_section *s
 			unit++;
 		if ((only && entry.st_shndx != only) || !names_code(file, &entry, name))
 			continue;
-		uint64_t start = bias + (entry.st_value & ~thumb_bit);
+		uint64_t start = bias + (entry.st_value & ~mode_bits);
 		symbol_table_add(table, (struct symbol){.start = start,
 							.end = start + entry.st_size,
 							.name = name,
@@ -92,13 +98,14 @@ static void name_slots_in(const struct elf_file *file, const struct elf_section 
 	Elf_Scn *symbols = elf_getscn(file->elf, relocations->header.sh_link);
 	Elf_Data *data = elf_getdata(relocations->handle, NULL), *symbol_data = elf_getdata(symbols, NULL);
 	GElf_Shdr symbols_header;
+	const uint32_t *wanted = arch_of(file)->slot_relocations;
 	GElf_Rela relocation;
 	GElf_Sym entry;
 	if (!gelf_getshdr(symbols, &symbols_header))
 		return;
 	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
-		if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+		if ((type != wanted[0] && type != wanted[1]) ||
 		    !gelf_getsym(symbol_data, (int)GELF_R_SYM(relocation.r_info), &entry))
 			continue;
 		char *name = elf_strptr(file->elf, symbols_header.sh_link, entry.st_name);
@@ -107,25 +114,24 @@ static void name_slots_in(const struct elf_file *file, const struct elf_section 
 	}
 }
 
-/* The symbol of the GOT slot that an x86-64 entry jumps through, or NULL. */
-static const char *callee_of(struct cursor entry, uint64_t address, const struct map *slot_names)
+static struct plt_entry next_plt_entry(const struct arch *arch, struct cursor code, uint64_t address,
+				       uint64_t stated_size)
 {
-	const uint8_t *start = entry.at, *jump = memmem(entry.at, cursor_left(&entry), "\xff\x25", 2);
-	if (!jump)
-		return NULL;
-	entry.at = jump + 2;
-	int32_t distance = (int32_t)cursor_u32(&entry);
-	return map_get_pointer(slot_names, address + (uint64_t)(entry.at - start + distance), 0);
+	enum { USUAL_SIZE = 16 };
+	return arch->decode_plt_entry ? arch->decode_plt_entry(code, address, stated_size)
+				      : (struct plt_entry){.size = MIN(USUAL_SIZE, cursor_left(&code))};
 }
 
 static void add_stubs_in(const struct elf_file *file, const struct elf_section *section,
 			 const struct map *slot_names, struct symbol_table *table)
 {
-	uint64_t entry_size = section->header.sh_entsize == 8 ? 8 : 16;
 	struct cursor entries = elf_section_bytes(file, section);
 	for (uint64_t start = section->header.sh_addr, size; cursor_left(&entries); start += size) {
-		size = MIN(entry_size, cursor_left(&entries));
-		const char *callee = callee_of(cursor_take(&entries, size, 1), start, slot_names);
+		struct plt_entry entry =
+			next_plt_entry(arch_of(file), entries, start, section->header.sh_entsize);
+		size = entry.size;
+		cursor_bytes(&entries, size);
+		const char *callee = entry.slot ? map_get_pointer(slot_names, entry.slot, 0) : NULL;
 		AUTO_FREE char *name = format_text("%s@plt", callee ? callee : "");
 		symbol_table_add(table, (struct symbol){.start = start,
 							.end = start + size,
@@ -138,7 +144,7 @@ void elf_add_plt_stubs(const struct elf_file *file, struct symbol_table *table)
 {
 	struct map slot_names = {0};
 	for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
-		if (section.header.sh_type == SHT_RELA && file->header.e_machine == EM_X86_64)
+		if (section.header.sh_type == SHT_RELA && arch_of(file)->slot_relocations[0])
 			name_slots_in(file, &section, &slot_names);
 	for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
 		if (section.header.sh_flags & SHF_EXECINSTR &&

@@ -44,21 +44,20 @@ static void add_packets(struct buffer *out, const uint8_t *at, const uint8_t *en
 
 static void add_instructions(struct buffer *out, const struct block *block, uint64_t address)
 {
-	struct disassembler disassembler;
-	disassembler_init(&disassembler);
+	struct disassembler disassembler = {0};
 	buffer_add_text(out, " the last instructions:");
 	struct cursor code = program_bytes(block->program, block->address);
 	for (size_t left = block->instructions; left; left--) {
 		size_t start = out->count;
 		buffer_printf(out, " 0x%" PRIx64 " ", address);
-		size_t size = disassemble(&disassembler, code, address, block->mode, out);
+		size_t size = disassemble(&disassembler, code, address, block->architecture, out);
 		buffer_add_byte(out, ';');
 		if (left > INSTRUCTIONS_SHOWN)
 			out->count = start;
 		cursor_bytes(&code, size);
 		address += size;
 	}
-	disassembler_deinit(&disassembler);
+	disassembler_free(&disassembler);
 }
 
 void fault_describe(struct fault *fault, const struct chunk_place *place, struct block_cache *cache,

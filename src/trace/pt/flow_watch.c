@@ -25,7 +25,7 @@ void flow_run_watched(struct flow *flow, const struct block *block, unsigned cou
 		add_to_range(flow, block, branches, RANGE_ENDS_IN_BRANCH);
 	if (flow->cache->graph->options.lists_code)
 		emit(flow, TRANSFER_CODE, 0, block->address + flow->bias, block->function)->detail =
-			block->mode;
+			block->architecture;
 }
 
 void flow_end_range(struct flow *flow, enum range_ending ending)

@@ -19,7 +19,7 @@ static void update_view(struct timekeeper *keeper, struct flow *flow)
 				 .kernel = space_view_at(recording->kernel, now(keeper)),
 				 .patches = &recording->patches,
 				 .patch_time = made ? sites->times.at[made - 1] : 0,
-				 .mode = flow->cache->view.mode};
+				 .architecture = flow->cache->view.architecture};
 	uint64_t next_patch = made < sites->times.count ? sites->times.at[made] : UINT64_MAX;
 	keeper->view_end = MIN(next_patch, MIN(space_view_end(view.user), space_view_end(view.kernel)));
 	block_cache_set_view(flow->cache, view);

@@ -13,7 +13,7 @@ bool walk_take_own_fup(struct walk *walk, uint64_t *address)
 void walk_take_mode(struct walk *walk, uint64_t payload)
 {
 	struct code_view view = walk->flow.cache->view;
-	view.mode = payload & 1 ? MODE_64_BIT : payload & 2 ? MODE_32_BIT : MODE_16_BIT;
+	view.architecture = payload & 1 ? ARCH_X86_64 : payload & 2 ? ARCH_I386 : ARCH_I8086;
 	block_cache_set_view(walk->flow.cache, view);
 }
 

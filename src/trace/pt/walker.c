@@ -47,6 +47,15 @@ static ALWAYS_INLINE void take_tnt(struct walk *walk, struct packet packet)
 	while (unlikely(bits != NO_BRANCH_BITS) && take_deferred_tip(walk));
 }
 
+/* Whether the block is a lone VMLAUNCH or VMRESUME. */
+static bool is_vm_entry(const struct block *block)
+{
+	if (block->kind != BLOCK_FAR_RETURN || block->instructions != 1)
+		return false;
+	struct cursor code = program_bytes(block->program, block->address);
+	return cursor_left(&code) >= 2 && memcmp(code.at, "\x0f\x01", 2) == 0;
+}
+
 static void take_interrupt(struct walk *walk, struct packet packet)
 {
 	struct flow *flow = &walk->flow;
@@ -55,7 +64,7 @@ static void take_interrupt(struct walk *walk, struct packet packet)
 	uint64_t address = take_address(walk, packet);
 	flow_reach(flow, address);
 	/* Erratum SKD022: a VM entry that turns tracing off sends a FUP, as if it had been interrupted. */
-	if (!flow->chunk->errata.skd022 || !block_is_vm_entry(flow->block) ||
+	if (!flow->chunk->errata.skd022 || !is_vm_entry(flow->block) ||
 	    peek_past_timing(walk).type != PACKET_TIP_PGD)
 		flow_interrupt(flow, address);
 }
@@ -121,7 +130,7 @@ void walk_chunk(struct chunk *chunk, struct block_cache *cache, struct buffer *s
 	chunk->errata = errata_of(&place->recording->trace);
 	chunk->fault.block = NULL;
 	chunk->reading = &walk.at;
-	block_cache_set_view(cache, (struct code_view){.mode = MODE_64_BIT});
+	block_cache_set_view(cache, (struct code_view){.architecture = ARCH_X86_64});
 	flow_init(&walk.flow, cache, chunk);
 	timekeeper_init(&walk.timekeeper, &walk.flow);
 	take_packets(&walk);

@@ -1,42 +1,31 @@
-#include "pgo/code.h"
+#include "symbols/code.h"
 
 enum { LONGEST_RANGE = 1 << 20 };
 
-void code_reader_init(struct code_reader *reader, struct program *program)
+enum architecture program_architecture(struct program *program)
 {
 	program_load(program);
-	reader->program = program;
-	instruction_decoder_init(&reader->x86);
+	return arch_of_elf_machine((program->file.elf ? &program->file : &program->kcore)->header.e_machine);
+}
+
+void code_reader_init(struct code_reader *reader, struct program *program)
+{
+	*reader = (struct code_reader){.program = program, .arch = arch_get(program_architecture(program))};
 }
 
 void code_reader_deinit(struct code_reader *reader)
 {
-	instruction_decoder_deinit(&reader->x86);
-}
-
-static enum instruction_kind kind_on_aarch64(uint32_t word)
-{
-	if ((word & 0x7c000000) == 0x14000000 || (word & 0xfe000000) == 0xd6000000)
-		return INSTRUCTION_JUMP; /* b and bl; br, blr and ret */
-	if ((word & 0xff000000) == 0x54000000 || (word & 0x7c000000) == 0x34000000)
-		return INSTRUCTION_CONDITIONAL; /* b.cond; cbz, tbz and their opposites */
-	return (word & 0xff000000) == 0xd4000000 ? INSTRUCTION_FAR_CALL : INSTRUCTION_PLAIN;
+	instruction_decoder_free(&reader->decoder);
 }
 
 static bool can_read(const struct code_reader *reader)
 {
-	unsigned machine = reader->program->file.header.e_machine;
-	return machine == EM_X86_64 || machine == EM_386 || machine == EM_AARCH64;
+	return reader->arch->decode;
 }
 
 static bool read_instruction(struct code_reader *reader, struct cursor *code, struct instruction *instruction)
 {
-	unsigned machine = reader->program->file.header.e_machine;
-	if (machine != EM_AARCH64)
-		return instruction_decode(&reader->x86, code, machine == EM_386 ? MODE_32_BIT : MODE_64_BIT,
-					  instruction);
-	*instruction = (struct instruction){.kind = kind_on_aarch64(cursor_u32(code)), .size = 4};
-	return !code->overrun;
+	return can_read(reader) && reader->arch->decode(&reader->decoder, code, instruction);
 }
 
 static bool always_branches(enum instruction_kind kind)
@@ -63,8 +52,7 @@ bool code_may_branch_at(struct code_reader *reader, uint64_t address)
 	struct cursor code = program_bytes(reader->program, address);
 	struct instruction instruction;
 	return !can_read(reader) ||
-	       (read_instruction(reader, &code, &instruction) && instruction.kind != INSTRUCTION_PLAIN &&
-		instruction.kind <= INSTRUCTION_FAR_JUMP);
+	       (read_instruction(reader, &code, &instruction) && instruction_is_branch(&instruction));
 }
 
 uint64_t code_last_before(struct code_reader *reader, uint64_t start, uint64_t limit)
@@ -86,5 +74,16 @@ bool code_starts_at(struct code_reader *reader, uint64_t address)
 	vector_each (segment, &reader->program->segments)
 		if (segment->is_code && address - segment->address < segment->size)
 			return true;
+	return false;
+}
+
+bool code_call_ends_at(struct program *program, uint64_t address, struct instruction *call)
+{
+	const struct arch *arch = arch_get(program_architecture(program));
+	for (uint64_t size = MIN(address, LONGEST_INSTRUCTION); size && arch->decode_last_call; size--) {
+		struct cursor code = program_bytes(program, address - size);
+		if (cursor_left(&code) >= size)
+			return arch->decode_last_call(cursor_take(&code, size, 1), call);
+	}
 	return false;
 }

@@ -1,15 +1,17 @@
-/* Checks counts against a program's instructions, on x86 and AArch64. Elsewhere all is taken on trust. */
+/* Questions about a program's instructions, by which counts and addresses are checked against it. Where the
+ * architecture cannot be decoded, every address is taken on trust. */
 #pragma once
 
-#include "arch/instruction.h"
+#include "arch/arch.h"
 #include "symbols/program.h"
 
+/* One serves one thread. */
 struct code_reader {
 	struct program *program;
-	struct instruction_decoder x86;
+	const struct arch *arch;
+	struct instruction_decoder decoder;
 };
 
-/* It must not move afterwards. */
 void code_reader_init(struct code_reader *, struct program *);
 void code_reader_deinit(struct code_reader *);
 
@@ -23,3 +25,10 @@ uint64_t code_last_before(struct code_reader *, uint64_t start, uint64_t limit);
 
 /* Whether an instruction starts there, going by the function that it lies in. */
 bool code_starts_at(struct code_reader *, uint64_t address);
+
+/* Whether the bytes before `address` can be a call, which is then put in `call`. False where that is not
+ * known: see decode_last_call in arch.h. */
+bool code_call_ends_at(struct program *, uint64_t address, struct instruction *call);
+
+/* That of the program's ELF file, which is loaded for it. */
+enum architecture program_architecture(struct program *);

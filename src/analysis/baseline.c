@@ -126,7 +126,7 @@ static bool read_row(struct baseline_reader *reader, struct baseline *baseline)
 	bool is_blank = !*cell(reader, WEIGHT) && !*cell(reader, FUNCTION); /* or a sum, or a remark */
 	bool is_header = strcasecmp(cell(reader, FORMAT), column_names[FORMAT]) == 0;
 	struct csv_number format;
-	uint64_t self;
+	uint64_t self = 0;
 	bool has_format = csv_read_number(cell(reader, FORMAT), &format);
 	if (csv->has_open_quote)
 		return fail(reader->error, "%s, line %zu: a quote is never closed; the file may be cut short",

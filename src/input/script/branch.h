@@ -1,4 +1,5 @@
-/* A branch as `perf script --itrace=b` prints it: FLAGS PLACE => PLACE. */
+/* A branch as `perf script --itrace=b` prints it: FLAGS INDENTED-NAME PLACE => PLACE. The name is
+ * from -F callindent. Either the flags or the target may be absent. */
 #pragma once
 
 #include "input/script/frame.h"
@@ -16,12 +17,18 @@ enum branch_flag {
 	ENDS_TRACE = 1 << 9,
 };
 
+/* Text does not tell the length of a call, which is at least 2 bytes and seldom more than 8. */
+enum { SHORTEST_CALL = 2, CALL_LENGTH_SLACK = 6 };
+
 struct script_branch {
 	unsigned flags; /* 0 if the text has none */
 	struct script_frame from, to;
+	bool has_target;
 };
 
-/* The text holds " => ". */
+/* Whether the text after a heading is meant as a branch, even if it cannot be parsed. */
+bool is_branch_text(const char *text);
+
 bool script_branch_parse(struct script_branch *, const char *text, struct names *);
 
 /* For text without flags, from where the branch goes. */

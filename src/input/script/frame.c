@@ -6,23 +6,46 @@ static void trim(struct word *text)
 		text->end--;
 }
 
+/* The parenthesis that opens the last word or words of the text, by counting pairs; or NULL. */
+static const char *find_paired_opening(struct word text)
+{
+	size_t depth = 0;
+	for (const char *at = text.end; at > text.at;) {
+		at--;
+		depth += *at == ')';
+		if (*at == '(' && !--depth)
+			return at == text.at || at[-1] == ' ' || at[-1] == '\t' ? at : NULL;
+	}
+	return NULL;
+}
+
+/* The same for an absolute path, whose own parentheses need not be paired. */
+static const char *find_path_opening(struct word text, const char *paired)
+{
+	for (const char *at = paired ? paired : text.end - 1; at > text.at;) {
+		at--;
+		if (paired && *at == ')')
+			break;
+		if (at[0] == '(' && at[1] == '/' && (at == text.at || at[-1] == ' '))
+			return at;
+	}
+	return paired;
+}
+
 /* Cuts " (...)" off the end, and returns what it held; `at` is NULL if there is none. */
 static struct word cut_parentheses(struct word *text)
 {
-	size_t depth = 0;
-	for (const char *at = text->end; at > text->at && text->end[-1] == ')';) {
-		at--;
-		depth += *at == ')';
-		if (*at != '(' || --depth)
-			continue;
-		if (at > text->at && at[-1] != ' ' && at[-1] != '\t')
-			break;
-		struct word inside = {at + 1, text->end - 1};
-		text->end = at;
-		trim(text);
-		return inside;
-	}
-	return (struct word){0};
+	if (text->end == text->at || text->end[-1] != ')')
+		return (struct word){0};
+	const char *opening = find_paired_opening(*text);
+	if (!opening || (opening[1] != '/' && opening[1] != '['))
+		opening = find_path_opening(*text, opening);
+	if (!opening)
+		return (struct word){0};
+	struct word inside = {opening + 1, text->end - 1};
+	text->end = opening;
+	trim(text);
+	return inside;
 }
 
 static bool cut_offset(struct word *text, uint64_t *offset)
@@ -50,6 +73,10 @@ bool script_frame_parse(struct script_frame *frame, const char *text, const char
 	symbol.at = MIN(symbol.at, end);
 	trim(&symbol);
 
+	frame->is_cookie = *symbol.at == '(' && starts_with(symbol.at, "(cookie)");
+	if (frame->is_cookie)
+		return true;
+
 	uint64_t offset;
 	struct word path = cut_parentheses(&symbol);
 	frame->is_inlined = word_is(path, "inlined");
@@ -65,27 +92,37 @@ bool script_frame_parse(struct script_frame *frame, const char *text, const char
 	return true;
 }
 
+/* Whether the word ends an entry of a branch stack: the flag for a transaction stands between slashes. */
+static bool has_branch_flags(struct word word)
+{
+	return memmem(word.at, word_length(word), "/-/", 3) || memmem(word.at, word_length(word), "/X/", 3);
+}
+
+/* Whether a branch stack, of addresses or of names, starts with this word. */
+static bool starts_branch_stack(struct word word)
+{
+	if (*word.at == '(')
+		return false;
+	if (has_branch_flags(word))
+		return true;
+	/* perf 7 puts a blank before each program: FROM (PATH)/TO (PATH)/P/-/-/ */
+	if (word.end[0] != ' ' || word.end[1] != '(')
+		return false;
+	struct word second = word_at(word.end);
+	uint64_t address;
+	return (starts_with(word.at, "0x") && take_hex(word.at, &address) == word.end) ||
+	       (memmem(second.at, word_length(second), ")/", 2) && has_branch_flags(word_at(second.end)));
+}
+
 const char *script_frame_end(const char *text)
 {
 	static const char *const labels[] = {"ABI:", "ilen: ", "insn: ", "IPC: "};
 	struct word word = word_at(text);
-	for (; word_length(word); word = word_at(word.end)) {
+	for (; word_length(word) && !starts_branch_stack(word); word = word_at(word.end))
 		for (size_t i = 0; i < COUNT_OF(labels); i++)
 			if (*word.at == *labels[i] && starts_with(word.at, labels[i]))
 				return word.at;
-		/* A branch, by address or by name, says whether it was in a transaction, and aborted it. */
-		if (*word.at != '(' && (memmem(word.at, word_length(word), "/-/", 3) ||
-					memmem(word.at, word_length(word), "/X/", 3)))
-			break;
-	}
 	return word.at;
-}
-
-/* perf pads an address to 16 columns. */
-static bool is_address(struct word word, const char *previous_end)
-{
-	uint64_t value;
-	return word.end - previous_end >= 16 && take_hex(word.at, &value) == word.end;
 }
 
 struct word script_own_frame(const char *text, const char *end)
@@ -96,31 +133,41 @@ struct word script_own_frame(const char *text, const char *end)
 		end = program_end + 1;
 	struct word frame = {text, end};
 	for (struct word word = word_at(text); word.at < end; text = word.end, word = word_at(text))
-		if (is_address(word, text))
+		if (is_padded_address(word, text))
 			frame.at = word.at;
 	return frame;
 }
 
-/* Returns what follows the slash after the address and its program, or NULL. */
-static const char *take_branch_end(const char *text, const char *limit, uint64_t *address)
+/* The flags of a branch start with P for predicted, M for mispredicted or -, and N if it was not taken. */
+static bool is_branch_field(const char *text)
+{
+	return starts_with(text, "0x") ||
+	       (*text && strchr("PM-", *text) && text[1 + (text[1] == 'N')] == '/');
+}
+
+/* Reads 0xADDRESS/ or 0xADDRESS (PROGRAM)/ and returns what follows, or NULL. */
+static const char *take_branch_end(const char *text, uint64_t *address)
 {
 	text = *text == '0' ? take_hex(text, address) : NULL;
-	if (text && *text == '(') {
-		const char *close = memmem(text, (size_t)(limit - text), ")/", 2);
-		return close ? close + 2 : NULL;
-	}
-	return text && *text == '/' ? text + 1 : NULL;
+	if (!text || text[*text == ' '] != '(')
+		return text && *text == '/' ? text + 1 : NULL;
+	while ((text = strstr(text, ")/")))
+		if (is_branch_field(text += 2))
+			return text;
+	return ""; /* nor can any later entry be complete */
 }
 
 const char *script_next_branch(const char *text, struct branch *branch)
 {
 	for (struct word word = word_at(text); word_length(word); word = word_at(word.end)) {
-		const char *to = take_branch_end(word.at, word.end, &branch->from);
-		const char *flags = to ? take_branch_end(to, word.end, &branch->to) : NULL;
-		if (flags) {
+		const char *to = take_branch_end(word.at, &branch->from);
+		const char *flags = to ? take_branch_end(to, &branch->to) : NULL;
+		if (flags && *flags) {
 			branch->is_mispredicted = *flags == 'M';
-			return word.end;
+			return word_at(flags).end;
 		}
+		if (to)
+			word.end = flags ? flags : to;
 	}
 	return NULL;
 }

@@ -10,8 +10,9 @@ struct script_frame {
 	uint64_t address;
 	const char *symbol, *path; /* interned; NULL if absent or unknown */
 	bool is_inlined;
+	bool is_cookie; /* no place, but the number of a deferred stack */
 	bool has_offset, is_at_start;
-	bool has_program; /* even an unknown one */
+	bool has_program; /* in parentheses, even if that is [unknown] */
 };
 
 /* False unless the text up to `end` starts with an address. */

@@ -1,159 +1,187 @@
 #include "input/script/heading.h"
 
-/* A command has at most 15 characters. */
-enum { MOST_WORDS = 16, PERIOD_WIDTH = 10, ADDRESS_WIDTH = 16 };
+/* The kernel keeps 15 bytes of a command. Other tools that write this format allow more. */
+enum { KERNEL_COMMAND_LENGTH = 15, LONGEST_COMMAND = 128 };
 
-struct words {
-	const char *line;
-	struct word at[MOST_WORDS];
-	size_t count;
-};
+/* The widths that perf pads its fields to. That of an id is 5 or 7, depending on the release. */
+enum { ID_WIDTH = 5, MISC_WIDTH = 5, PERIOD_WIDTH = 10 };
 
-static bool is_time(struct word word, uint64_t *time)
+const unsigned heading_layouts[LAYOUT_COUNT] = {
+	LAYOUT_IDS | LAYOUT_TIME, LAYOUT_TIME, LAYOUT_IDS | LAYOUT_EVENT, LAYOUT_IDS, LAYOUT_EVENT, 0};
+
+bool is_record_text(const char *text)
 {
-	return word.end[-1] == ':' && take_time(word.at, time) == word.end - 1;
+	return (*text == 'P' && starts_with(text, "PERF_RECORD_")) ||
+	       (*text == 'D' && starts_with(text, "DEFERRED CALLCHAIN"));
 }
 
-static bool is_cpu(struct word word, int32_t *cpu)
+/* Of the field from heading->rest to `end`, with its padding but without the blank that separates it. */
+static size_t field_width(const struct heading *heading, const char *line, const char *end)
 {
-	return *word.at == '[' && word.end[-1] == ']' && take_id(word.at + 1, cpu) == word.end - 1;
+	return (size_t)(end - heading->rest) - (heading->rest > line);
 }
 
-static bool is_id_pair(struct word word, struct origin *origin)
+/* Steps over a field that is padded on the right, so that its blanks do not widen the next one. */
+static void skip_padded(struct heading *heading, struct word field, size_t width)
 {
-	const char *slash = take_id(word.at, &origin->pid);
-	return slash && *slash == '/' && take_id(slash + 1, &origin->tid) == word.end;
+	heading->rest = field.end;
+	while ((size_t)(heading->rest - field.at) < width && starts_with(heading->rest, "  "))
+		heading->rest++;
 }
 
-static bool is_number(struct word word)
+/* Each take_ function reads one field at heading->rest, if it is there, and steps over it. */
+static bool take_ids(struct heading *heading, const char *line)
 {
-	int32_t ignored;
-	return take_id(word.at, &ignored) == word.end;
+	struct word word = word_at(heading->rest);
+	struct origin *origin = &heading->origin;
+	const char *end = take_id(word.at, &origin->tid);
+	if (!end)
+		return false;
+	size_t width = field_width(heading, line, end);
+	heading->has_padded_ids = width >= ID_WIDTH;
+	heading->rest = word.end;
+	if (*end != '/')
+		return end == word.end && (width < PERIOD_WIDTH || heading->layout & LAYOUT_TIME);
+	origin->pid = origin->tid;
+	skip_padded(heading, (struct word){end + 1, word.end}, width);
+	return take_id(end + 1, &origin->tid) == word.end;
 }
 
-static bool is_pair_or_cpu(struct word word)
+static bool take_cpu(struct heading *heading)
 {
-	struct origin ignored;
-	return is_id_pair(word, &ignored) || is_cpu(word, &ignored.cpu);
+	struct word word = word_at(heading->rest);
+	int32_t cpu;
+	if (*word.at != '[' || word.end[-1] != ']' || take_id(word.at + 1, &cpu) != word.end - 1)
+		return false;
+	heading->origin.cpu = cpu < CPU_LIMIT ? cpu : NO_CPU;
+	heading->rest = word.end;
+	return true;
 }
 
-static bool is_place(struct word word)
+/* -F misc */
+static void take_misc(struct heading *heading)
 {
-	return is_number(word) || is_pair_or_cpu(word);
+	struct word word = word_at(heading->rest);
+	if (word_length(word) && !is_digit(*word.at) && strspn(word.at, "KUHGgMESp") == word_length(word))
+		skip_padded(heading, word, MISC_WIDTH);
+}
+
+/* -F tod */
+static void take_time_of_day(struct heading *heading)
+{
+	struct word date = word_at(heading->rest);
+	if (word_length(date) != strlen("2000-01-01") || date.at[4] != '-')
+		return;
+	struct word time = word_at(date.end);
+	if (word_length(time) >= strlen("00:00:00") && time.at[2] == ':')
+		heading->rest = time.end;
+}
+
+static bool take_timestamp(struct heading *heading)
+{
+	struct word word = word_at(heading->rest);
+	const char *end = take_time(word.at, &heading->origin.time);
+	heading->rest = word.end;
+	/* perf prints six or nine decimals, whereas a version number in a command has one or two. */
+	return end && end + 1 == word.end && *end == ':' && end - strchr(word.at, '.') > 3;
 }
 
 static bool is_event(struct word word)
 {
-	return word_length(word) > 1 && word.end[-1] == ':' && !starts_with(word.at, "PERF_RECORD_");
+	return word_length(word) > 1 && word.end[-1] == ':' && !is_record_text(word.at);
 }
 
-/* With the blanks before it, by which perf's columns tell an id, a period and an address apart. */
-static size_t width_of(const struct words *words, size_t index)
-{
-	return (size_t)(words->at[index].end - (index ? words->at[index - 1].end + 1 : words->line));
-}
-
-/* The first `count` words are the command, the ids and the CPU; -F misc and tod put more after them. */
-static void take_thread(struct heading *heading, const struct words *words, size_t count)
-{
-	const struct word *at = words->at;
-	struct origin found;
-	if (count >= 2 && word_length(at[count - 2]) == strlen("2000-01-01") && at[count - 2].at[4] == '-' &&
-	    word_length(at[count - 1]) > 2 && at[count - 1].at[2] == ':')
-		count -= 2;
-	if (count >= 2 && strspn(at[count - 1].at, "KUHGgMESp") == word_length(at[count - 1]) &&
-	    is_place(at[count - 2]))
-		count--;
-	if (count && is_cpu(at[count - 1], &found.cpu)) {
-		heading->origin.cpu = found.cpu < CPU_LIMIT ? found.cpu : NO_CPU;
-		count--;
-	}
-	if (count && is_id_pair(at[count - 1], &found)) {
-		heading->origin.pid = found.pid;
-		heading->origin.tid = found.tid;
-		heading->has_thread = true;
-	} else if (count && is_number(at[count - 1])) {
-		heading->has_thread = take_id(at[count - 1].at, &heading->origin.tid);
-	}
-	count -= heading->has_thread;
-	if (count)
-		heading->command = (struct word){at[0].at, at[count - 1].end};
-}
-
-static void take_event(struct heading *heading)
+/* Only its width tells a period from an id or an address, unless it stands between two fields that are
+ * unmistakable. */
+static void take_period(struct heading *heading, const char *line, bool follows_cpu_or_time)
 {
 	struct word word = word_at(heading->rest);
-	if (is_event(word)) {
-		heading->event = (struct word){word.at, word.end - 1};
+	uint64_t period;
+	if (take_decimal(word.at, &period) != word.end)
+		return;
+	size_t width = field_width(heading, line, word.end);
+	bool is_padded = width >= PERIOD_WIDTH;
+	if (is_event(word_at(word.end)) ? is_padded || follows_cpu_or_time
+					: is_padded && width < ADDRESS_WIDTH - 1) {
+		heading->has_period = true;
+		heading->period = period;
 		heading->rest = word.end;
 	}
 }
 
-static void take_period_and_event(struct heading *heading)
+static bool take_event(struct heading *heading)
 {
 	struct word word = word_at(heading->rest);
-	size_t width = (size_t)(word.end - heading->rest);
-	heading->has_period =
-		take_decimal(word.at, &heading->period) == word.end &&
-		(is_event(word_at(word.end)) || (width > PERIOD_WIDTH && width < ADDRESS_WIDTH));
-	if (heading->has_period)
-		heading->rest = word.end;
-	take_event(heading);
+	if (!is_event(word))
+		return false;
+	heading->event = (struct word){word.at, word.end - 1};
+	heading->rest = word.end;
+	return true;
 }
 
-/* How many words lead up to the event or, without one, to the address. */
-static size_t count_leading_words(const struct words *words)
+/* Whether a heading with neither time nor event can end here: at the end of the line, or before a padded
+ * field, a branch stack, a record or the fields of a tracepoint. */
+static bool can_end_at(const char *text)
 {
-	size_t first_event = words->count, count = 0;
-	for (size_t i = 0; i < words->count; i++) {
-		if (starts_with(words->at[i].at, "PERF_RECORD_") ||
-		    (i && is_event(words->at[i]) && is_place(words->at[i - 1])))
-			return i;
-		if (is_event(words->at[i]))
-			first_event = MIN(first_event, i);
+	struct word word = word_at(text);
+	return !word_length(word) || word.at - text >= 2 || is_padded_address(word, text) ||
+	       starts_with(word.at, "0x") || is_record_text(word.at) ||
+	       memchr(word.at, '=', word_length(word));
+}
+
+/* Reads what follows the command. */
+static bool take_fields(struct heading *heading, const char *line)
+{
+	unsigned layout = heading->layout;
+	if (layout & LAYOUT_IDS && !take_ids(heading, line))
+		return false;
+	bool has_cpu = take_cpu(heading);
+	if (has_cpu || layout & LAYOUT_IDS)
+		take_misc(heading);
+	take_time_of_day(heading);
+	if (layout & LAYOUT_TIME && !take_timestamp(heading))
+		return false;
+	take_period(heading, line, has_cpu || layout & LAYOUT_TIME);
+	if (layout & LAYOUT_TIME) {
+		take_event(heading);
+		return true;
 	}
-	uint64_t ignored;
-	while (count < first_event && !starts_with(words->at[count].at, "0x") &&
-	       !(take_hex(words->at[count].at, &ignored) == words->at[count].end &&
-		 width_of(words, count) >= ADDRESS_WIDTH + (count == 0)))
-		count++;
-	return count;
+	if (layout & LAYOUT_EVENT)
+		return take_event(heading) || is_record_text(skip_blanks(heading->rest));
+	/* The blanks at the start of a line are the padding of its command, unless an address follows. */
+	struct word first = word_at(line);
+	if (heading->rest == line && first.at > line)
+		return is_padded_address(first, line + 1) || starts_with(first.at, "0x");
+	return can_end_at(heading->rest);
 }
 
-static void parse_without_time(struct heading *heading, const struct words *words)
+/* Tries each end of the command in turn. What fits within a command is followed by the real fields, so the
+ * reading that gets furthest is the right one. */
+bool heading_parse(struct heading *heading, const char *line, unsigned layout)
 {
-	size_t count = count_leading_words(words);
-	heading->rest = count ? words->at[count - 1].end : words->line;
-	if (count && (width_of(words, count - 1) >= PERIOD_WIDTH ||
-		      (count > 1 && is_pair_or_cpu(words->at[count - 2]))))
-		heading->has_period =
-			take_decimal(words->at[count - 1].at, &heading->period) == words->at[count - 1].end;
-	count -= heading->has_period;
-	take_thread(heading, words, count);
-	take_event(heading);
-	if (count && (is_pair_or_cpu(words->at[count - 1]) || (heading->has_thread && heading->event.at)))
-		heading->grade = HEADING_HAS_THREAD;
-}
-
-struct heading heading_parse(const char *line)
-{
-	struct heading heading = {.origin = {.pid = NO_ID, .tid = NO_ID, .cpu = NO_CPU}};
-	struct words words;
-	words.line = line;
-	words.count = 0;
-	uint64_t time;
-	for (struct word word = word_at(line); word_length(word) && words.count < MOST_WORDS;
-	     word = word_at(word.end)) {
-		if (is_time(word, &time)) {
-			heading.grade = HEADING_HAS_TIME;
-			heading.origin.time = time;
-			heading.rest = word.end;
-			take_thread(&heading, &words, words.count);
-			take_period_and_event(&heading);
-			return heading;
+	const char *start = skip_blanks(line);
+	bool fits = false;
+	for (const char *end = line; end - start <= (fits ? KERNEL_COMMAND_LENGTH : LONGEST_COMMAND);) {
+		struct heading tried = {.layout = layout,
+					.command = {start, MAX(start, end)},
+					.origin = {.pid = NO_ID, .tid = NO_ID, .cpu = NO_CPU},
+					.rest = end};
+		if (take_fields(&tried, line) && (!fits || tried.rest > heading->rest)) {
+			*heading = tried;
+			fits = true;
 		}
-		words.at[words.count++] = word;
+		struct word next = word_at(end);
+		if (!word_length(next) || (fits && !layout) || (end > line && is_padded_address(next, end)))
+			break;
+		end = next.end;
 	}
-	parse_without_time(&heading, &words);
-	return heading;
+	return fits;
+}
+
+bool heading_guess(struct heading *heading, const char *line)
+{
+	for (size_t i = 0; i < LAYOUT_COUNT; i++)
+		if (heading_parse(heading, line, heading_layouts[i]))
+			return true;
+	return false;
 }

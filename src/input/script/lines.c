@@ -7,7 +7,7 @@ char line_end_in(const char *start, size_t size)
 	return memchr(start, '\n', size) || !memchr(start, '\r', size) ? '\n' : '\r';
 }
 
-/* The line ends in a NUL. Returns its new end. */
+/* Removes colours and no-break spaces from a line that ends in a NUL. Returns its new end. */
 static char *make_plain(char *start, const char *end)
 {
 	char *to = start;
@@ -39,6 +39,15 @@ char *line_trim(char *start, char *end)
 	return start;
 }
 
+/* One 0xff is a letter in Latin-1, so it takes two. */
+static const char *find_overwritten(const char *text, size_t size)
+{
+	const char *nul = memchr(text, 0, size), *ones = memchr(text, 0xff, size);
+	if (ones)
+		ones = memmem(ones, size - (size_t)(ones - text), "\xff\xff", 2);
+	return nul && ones ? MIN(nul, ones) : nul ? nul : ones;
+}
+
 static bool read_more(struct lines *lines, struct error *error)
 {
 	struct buffer *window = &lines->window;
@@ -49,12 +58,14 @@ static bool read_more(struct lines *lines, struct error *error)
 	size_t size = (size_t)MIN(READ_SIZE, lines->file->size - lines->offset);
 	if (!file_read(lines->file, lines->offset, buffer_room(window, size + 1), size, error))
 		return false;
-	const char *added = window->at + window->count,
-		   *nul = lines->first_nul ? NULL : memchr(added, 0, size);
-	if (nul)
-		lines->first_nul = lines->offset + (uint64_t)(nul - added);
 	window->count += size;
 	lines->offset += size;
+	const char *overwritten = lines->is_overwritten ? NULL : find_overwritten(window->at, window->count);
+	if (overwritten) {
+		lines->is_overwritten = true;
+		lines->first_overwritten =
+			lines->offset - window->count + (uint64_t)(overwritten - window->at);
+	}
 	if (!lines->line_end)
 		lines->line_end = line_end_in(window->at, window->count);
 	return true;
@@ -71,7 +82,10 @@ char *lines_next(struct lines *lines, struct error *error)
 			lines->taken += end ? (size_t)(end - start) + 1 : left;
 			lines->number += !lines->is_in_line;
 			lines->is_in_line = !end;
-			return line_trim(start, end ? end : start + left);
+			end = end ? end : start + left;
+			lines->is_damaged =
+				lines->is_overwritten && find_overwritten(start, (size_t)(end - start));
+			return line_trim(start, end);
 		}
 		if (is_all || !read_more(lines, error))
 			return NULL;

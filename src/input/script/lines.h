@@ -7,16 +7,18 @@
 
 enum { LONGEST_LINE = 1 << 20 }; /* a longer one comes in pieces */
 
-/* All zeros but for the file to begin with. */
+/* To begin with, set the file and leave the rest zero. */
 struct lines {
 	const struct file *file;
-	uint64_t offset;    /* of what is not yet in the window */
-	uint64_t number;    /* of the last line, from 1 */
-	uint64_t first_nul; /* the offset of one, which no text has; else 0 */
+	uint64_t offset;	    /* of what is not yet in the window */
+	uint64_t number;	    /* of the last line, from 1 */
+	bool is_overwritten;	    /* somewhere so far, with zeros or 0xff, as a failing disk leaves them */
+	uint64_t first_overwritten; /* the offset of that */
+	bool is_damaged;	    /* the last line holds such bytes */
 	struct buffer window;
 	size_t taken;
-	bool is_in_line;
-	char line_end; /* once the start has been seen */
+	bool is_in_line; /* the last line had no line end */
+	char line_end;	 /* once the start has been seen */
 };
 
 /* Good until the next call. NULL at the end, and on failure, which sets the error. */

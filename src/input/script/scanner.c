@@ -1,14 +1,15 @@
 #include "input/script/scanner.h"
 
+#include "input/script/branch.h"
 #include "input/script/lines.h"
 
 enum { MOST_FRAMES = 1 << 16, LINES_PER_REPORT = 1 << 14 };
 
 enum sample_state {
 	NO_SAMPLE,
-	DOUBTED, /* its heading could be any remark, unless a frame follows */
+	DOUBTED, /* the line could be a command or any stray text; it is a sample only if a frame follows */
 	OPEN,
-	HAS_OWN_FRAME, /* in its heading, so that only a tab marks a further one */
+	HAS_OWN_FRAME, /* its heading holds an address, so only a line that starts with a tab adds a frame */
 };
 
 struct scanner {
@@ -19,9 +20,11 @@ struct scanner {
 	struct item sample;
 	enum sample_state state;
 	struct buffer sample_text;
-	struct origin last_named; /* the thread of lines that name none */
+	struct origin last_named; /* the process of the last mapping */
 	struct map ids_by_command;
-	bool ends_in_program[2]; /* the last line that had no tab before it, and the last that had */
+	bool is_in_command_line; /* of --header, which may run over several lines */
+	bool ends_in_program[2]; /* whether the last heading [0] and the last frame [1] ended in a parenthesis
+				  */
 };
 
 static void emit(struct scanner *scanner, const struct item *item)
@@ -30,16 +33,23 @@ static void emit(struct scanner *scanner, const struct item *item)
 		scanner->is_stopped = !scanner->sink.take(scanner->sink.context, item);
 }
 
+static void emit_line(struct scanner *scanner, enum item_kind kind, const char *line)
+{
+	emit(scanner, &(struct item){.kind = kind, .line = scanner->lines.number, .text = line});
+}
+
 static void reject(struct scanner *scanner, const char *line)
 {
-	emit(scanner, &(struct item){.kind = ITEM_UNREADABLE, .line = scanner->lines.number, .text = line});
+	struct word first = word_at(line);
+	bool is_frame = (*line == '\t' || *line == ' ') && is_padded_address(first, line);
+	emit_line(scanner, is_frame || strstr(line, ") => ") ? ITEM_FRAGMENT : ITEM_UNREADABLE, line);
 }
 
 static void close_sample(struct scanner *scanner)
 {
 	struct item *sample = &scanner->sample;
 	if (scanner->state != NO_SAMPLE) {
-		sample->kind = scanner->state == DOUBTED ? ITEM_UNREADABLE : ITEM_SAMPLE;
+		sample->kind = scanner->state == DOUBTED ? ITEM_UNREADABLE : sample->kind;
 		sample->text = buffer_text(&scanner->sample_text);
 		emit(scanner, sample);
 	}
@@ -52,7 +62,7 @@ static const char *intern(struct scanner *scanner, struct word word)
 }
 
 /* "sched:sched_switch" is one, and "cycles:ppp" is not. */
-static bool is_tracepoint(const char *event)
+static bool is_named_like_tracepoint(const char *event)
 {
 	const char *colon = event ? strchr(event, ':') : NULL;
 	return colon && !strpbrk(event, "/=") && !starts_with(event, "mem:") && !strchr(colon + 1, ':') &&
@@ -73,16 +83,18 @@ static enum item_kind kind_of(const struct item *item)
 {
 	if (starts_with(item->text, "PERF_RECORD_"))
 		return ITEM_RECORD;
-	if ((!item->event || starts_with(item->event, "branches")) && strstr(item->text, " => "))
+	if (is_record_text(item->text))
+		return ITEM_DEFERRED_STACK;
+	if ((!item->event || starts_with(item->event, "branches")) && is_branch_text(item->text))
 		return ITEM_BRANCH;
 	return is_trace_event(item->event) ? ITEM_TRACE_EVENT : ITEM_SAMPLE;
 }
 
-/* Without ids, each command stands for a thread. */
+/* Without ids, a line belongs to the process of the last mapping, or else each command is a thread. */
 static struct origin origin_of(struct scanner *scanner, const struct heading *heading, const char *command)
 {
 	struct origin origin = heading->origin;
-	if (heading->has_thread)
+	if (heading->layout & LAYOUT_IDS)
 		return origin;
 	origin.pid = scanner->last_named.pid;
 	origin.tid = scanner->last_named.tid;
@@ -104,30 +116,54 @@ static bool add_branches(struct item *sample, const char *text)
 	return sample->branches.count > before;
 }
 
-static void open_sample(struct scanner *scanner, struct item item, const char *line)
+/* Whether the text after a heading starts with an address, as opposed to the fields of a tracepoint. */
+static bool starts_with_place(const char *text)
+{
+	struct word first = word_at(text);
+	uint64_t address;
+	return is_padded_address(first, text) || (take_hex(first.at, &address) == first.end &&
+						  !starts_with(first.at, "0x") && strstr(text, " (/"));
+}
+
+/* Reads the frame and the branch stack that a heading may hold. `rest` is item.text with its padding. */
+static void take_own_frame(struct scanner *scanner, const char *rest)
+{
+	struct item *sample = &scanner->sample;
+	const char *end = script_frame_end(rest);
+	if (add_branches(sample, end))
+		scanner->state = HAS_OWN_FRAME;
+	/* libpfm names counters as tracepoints are named, but only counters have branch stacks or a period
+	 * without any fields. */
+	bool has_fields = *sample->text && sample->text != end && !starts_with_place(rest);
+	sample->is_tracepoint = is_named_like_tracepoint(sample->event) && !sample->branches.count &&
+				(has_fields || sample->period <= 1);
+	struct script_frame frame;
+	struct word own = script_own_frame(sample->text, end);
+	if (sample->is_tracepoint && has_fields) {
+		buffer_add_text(&scanner->sample_text, sample->text);
+	} else if (script_frame_parse(&frame, own.at, own.end, &scanner->script->names)) {
+		vector_push(&sample->frames, frame);
+		scanner->state = HAS_OWN_FRAME;
+	}
+}
+
+static void open_sample(struct scanner *scanner, struct item item, const char *line, const char *rest)
 {
 	struct item *sample = &scanner->sample;
 	item.frames = sample->frames;
 	item.branches = sample->branches;
 	item.frames.count = item.branches.count = scanner->sample_text.count = 0;
 	*sample = item;
-	sample->is_tracepoint = is_tracepoint(item.event);
 	scanner->state = OPEN;
-
-	struct script_frame frame;
-	const char *end = script_frame_end(item.text);
-	struct word own = script_own_frame(item.text, end);
-	if (!sample->is_tracepoint && script_frame_parse(&frame, own.at, own.end, &scanner->script->names)) {
-		vector_push(&sample->frames, frame);
-		scanner->state = HAS_OWN_FRAME;
+	if (item.kind == ITEM_DEFERRED_STACK) {
+		buffer_add_text(&scanner->sample_text, item.text);
+		return;
 	}
-	if (!sample->is_tracepoint && add_branches(sample, end))
-		scanner->state = HAS_OWN_FRAME;
-	if (scanner->state == OPEN && scanner->script->grade == HEADING_IS_BARE && *line)
+	take_own_frame(scanner, rest);
+	if (scanner->state == OPEN && !scanner->script->layout && *line) {
 		scanner->state = DOUBTED;
-	buffer_add_text(&scanner->sample_text, scanner->state == DOUBTED ? line
-					       : sample->is_tracepoint	 ? item.text
-									 : "");
+		buffer_add_text(&scanner->sample_text, line);
+	}
 }
 
 static void take_heading(struct scanner *scanner, const struct heading *heading, const char *line)
@@ -141,8 +177,8 @@ static void take_heading(struct scanner *scanner, const struct heading *heading,
 			    .text = skip_blanks(heading->rest)};
 	item.kind = kind_of(&item);
 	item.origin = origin_of(scanner, heading, item.command);
-	if (item.kind == ITEM_SAMPLE) {
-		open_sample(scanner, item, line);
+	if (item.kind == ITEM_SAMPLE || item.kind == ITEM_DEFERRED_STACK) {
+		open_sample(scanner, item, line, heading->rest);
 		return;
 	}
 	struct origin mapper = scanner->last_named;
@@ -163,13 +199,14 @@ static bool take_frame(struct scanner *scanner, const char *line)
 		return false;
 	if (*line != '\t' && !frame.has_program && word_at(line).end - line < 12)
 		return false;
-	if (scanner->state == NO_SAMPLE && scanner->script->grade == HEADING_IS_BARE) {
-		struct heading none = heading_parse("");
+	if (scanner->state == NO_SAMPLE && !scanner->script->layout) {
+		struct heading none;
+		heading_parse(&none, "", 0);
 		take_heading(scanner, &none, "");
 	}
 	if (scanner->state == NO_SAMPLE || sample->frames.count == MOST_FRAMES)
 		return false;
-	if (scanner->state == HAS_OWN_FRAME) /* that was the address of the data */
+	if (scanner->state == HAS_OWN_FRAME) /* the address in the heading was that of -F addr */
 		sample->frames.count = 0;
 	scanner->state = OPEN;
 	vector_push(&sample->frames, frame);
@@ -207,7 +244,7 @@ static void take_trace_error(struct scanner *scanner, const char *line)
 	emit(scanner, &item);
 }
 
-/* What perf prints after the frames. */
+/* The line after the frames that holds registers or a branch stack. */
 static bool take_tail(struct scanner *scanner, const char *line)
 {
 	if (scanner->state == NO_SAMPLE || scanner->state == HAS_OWN_FRAME ||
@@ -218,32 +255,71 @@ static bool take_tail(struct scanner *scanner, const char *line)
 	return true;
 }
 
+/* What perf script writes to standard error when the recording is incomplete. */
+static bool reports_loss(const char *line)
+{
+	static const char *const phrases[] = {
+		" events and lost ", " samples and lost ",	  "AUX data lost ",
+		"AUX data had gaps", " instruction trace errors", " unprocessable samples"};
+	for (size_t i = 0; i < COUNT_OF(phrases); i++)
+		if (strstr(line, phrases[i]))
+			return true;
+	return false;
+}
+
+/* Records may come without a heading, and texts with times may have been joined. */
+static bool parse_heading(const struct scanner *scanner, struct heading *heading, const char *line)
+{
+	if (is_record_text(line))
+		return heading_parse(heading, line, 0);
+	return heading_parse(heading, line, scanner->script->layout) ||
+	       (heading_guess(heading, line) &&
+		(heading->layout & LAYOUT_TIME || is_record_text(skip_blanks(heading->rest))));
+}
+
+/* Takes a line that may be something other than a heading. `heading` is NULL if it cannot be one. */
+static bool take_other_line(struct scanner *scanner, const struct heading *heading, const char *line)
+{
+	bool has_fields = heading && heading->layout;
+	if (*line == '#' && (!has_fields || line[1] == ' ')) {
+		scanner->is_in_command_line = starts_with(line, "# cmdline");
+		return true;
+	}
+	if (!has_fields && scanner->is_in_command_line)
+		return true;
+	if (!has_fields && reports_loss(line)) {
+		emit_line(scanner, ITEM_LOSS, line);
+		return true;
+	}
+	bool awaits_frames = scanner->state == OPEN || scanner->state == DOUBTED;
+	return take_tail(scanner, line) ||
+	       (awaits_frames && (!has_fields || ends_with(line, ")")) && take_frame(scanner, line)) ||
+	       (!has_fields && take_source_line(scanner, line));
+}
+
 static void take_line(struct scanner *scanner, const char *line)
 {
-	enum heading_grade grade = scanner->script->grade;
 	if (*line == '\t' && take_frame(scanner, line))
 		return;
 	if (starts_with(skip_blanks(line), "instruction trace error")) {
 		take_trace_error(scanner, line);
 		return;
 	}
-	struct heading heading = heading_parse(line);
-	bool is_record = starts_with(skip_blanks(heading.rest), "PERF_RECORD_");
-	bool awaits_frames = scanner->state == OPEN || scanner->state == DOUBTED;
-	if (heading.grade != HEADING_HAS_TIME && !is_record) {
-		if (*line == '#' || take_tail(scanner, line) ||
-		    (awaits_frames && !(heading.grade && !ends_with(line, ")")) && take_frame(scanner, line)))
-			return;
-		if (heading.grade == HEADING_IS_BARE && take_source_line(scanner, line))
-			return;
-	}
-	if (is_record || (heading.grade >= grade && (heading.grade || scanner->state != OPEN)))
+	struct heading heading;
+	bool fits = parse_heading(scanner, &heading, line);
+	bool is_sure = fits && !starts_with(line, "# ") &&
+		       (heading.layout & LAYOUT_TIME || is_record_text(skip_blanks(heading.rest)));
+	if (!is_sure && take_other_line(scanner, fits ? &heading : NULL, line))
+		return;
+	scanner->is_in_command_line = false;
+	if (is_sure || (fits && (heading.layout || scanner->state != OPEN)))
 		take_heading(scanner, &heading, line);
 	else
 		reject(scanner, line);
 }
 
-/* An editor may drop the last line end, but not the program in parentheses that ends lines of that kind. */
+/* Whether this is the last line and incomplete. A missing line end proves nothing, since editors drop it, but
+ * a missing (PROGRAM) does if the lines before had one. */
 static bool breaks_off(struct scanner *scanner, const char *line)
 {
 	const struct lines *lines = &scanner->lines;
@@ -264,7 +340,9 @@ bool script_scan(struct script *script, struct item_sink sink, const struct prog
 				  .lines.file = script->file,
 				  .last_named = {.pid = NO_ID, .tid = NO_ID}};
 	for (const char *line; !scanner.is_stopped && (line = lines_next(&scanner.lines, error));) {
-		if (breaks_off(&scanner, line))
+		if (scanner.lines.is_damaged)
+			scanner.state = NO_SAMPLE; /* the frames that follow may be another sample's */
+		else if (breaks_off(&scanner, line))
 			script->cut_line = scanner.lines.number;
 		else if (*line)
 			take_line(&scanner, line);
@@ -274,7 +352,8 @@ bool script_scan(struct script *script, struct item_sink sink, const struct prog
 			progress_report(progress, scanner.lines.offset, script->file->size);
 	}
 	close_sample(&scanner);
-	script->first_nul = scanner.lines.first_nul;
+	script->is_overwritten = scanner.lines.is_overwritten;
+	script->first_overwritten = scanner.lines.first_overwritten;
 	vector_free(&scanner.sample.frames);
 	vector_free(&scanner.sample.branches);
 	buffer_free(&scanner.sample_text);

@@ -9,19 +9,23 @@
 struct script {
 	const struct file *file;
 	struct recording *recording;
-	enum heading_grade grade;
-	uint64_t first_nul; /* as in struct lines */
-	uint64_t cut_line;  /* the last, if it plainly breaks off; else 0 */
+	unsigned layout;     /* a set of layout_field */
+	bool is_overwritten; /* these two as in struct lines */
+	uint64_t first_overwritten;
+	uint64_t cut_line; /* the number of the last line, if that is incomplete; else 0 */
 	struct names names;
 	struct map programs; /* by interned path */
 };
 
 enum item_kind {
 	ITEM_SAMPLE,
-	ITEM_BRANCH,	  /* of a hardware trace */
-	ITEM_TRACE_EVENT, /* cbr, ptwrite and the like */
+	ITEM_DEFERRED_STACK, /* the frames in user space of earlier samples */
+	ITEM_BRANCH,	     /* of a hardware trace */
+	ITEM_TRACE_EVENT,    /* cbr, ptwrite and the like */
 	ITEM_TRACE_ERROR,
-	ITEM_RECORD, /* PERF_RECORD_..., from --show-mmap-events and the like */
+	ITEM_RECORD,   /* PERF_RECORD_..., from --show-mmap-events and the like */
+	ITEM_LOSS,     /* a warning of perf's that data is missing */
+	ITEM_FRAGMENT, /* a frame or a branch that has lost its heading */
 	ITEM_UNREADABLE,
 };
 

@@ -1,14 +1,20 @@
 #include "input/script/transfers.h"
 
-#include "input/script/branch.h"
+#include "input/script/targets.h"
 #include "symbols/program.h"
 
 enum { BATCH_SIZE = 4096 };
 
+/* What is known of one thread. */
 struct follower {
 	uint64_t time;
 	function_id function;
-	bool is_placed; /* its position has been told, since the start or the last gap */
+	bool is_placed; /* the sink has been told where it is, since the start or the last gap */
+
+	/* A branch without a target waits for the source of the next one. */
+	bool is_waiting;
+	struct script_branch waiting;
+	struct target_guesser guesser;
 };
 
 struct translator {
@@ -139,7 +145,7 @@ static void take_return(struct translator *translator, const struct script_branc
 	emit_arrival(translator, TRANSFER_RETURN, BY_RETURN_INSTRUCTION, &branch->to);
 }
 
-static void take_taken(struct translator *translator, const struct script_branch *branch)
+static void take_transfer(struct translator *translator, const struct script_branch *branch)
 {
 	unsigned flags = branch->flags ? branch->flags : script_branch_guess_flags(branch);
 	uint64_t next = branch->from.address + (flags & IS_ASYNCHRONOUS ? 0 : SHORTEST_CALL);
@@ -167,7 +173,7 @@ static void take_end(struct translator *translator, const struct script_branch *
 	bool leaves = !is_syscall && !(flags & IS_ASYNCHRONOUS) &&
 		      (branch->to.address || flags & (IS_CALL | IS_RETURN));
 	if (leaves && branch->to.address)
-		take_taken(translator, branch);
+		take_transfer(translator, branch);
 	translator->follower->function = FUNCTION_NONE;
 	if (leaves)
 		emit(translator, TRANSFER_PAUSE, PAUSE_UNTRACED_CODE, 0);
@@ -177,25 +183,49 @@ static void take_end(struct translator *translator, const struct script_branch *
 		emit(translator, TRANSFER_PAUSE, PAUSE_INTERRUPT, branch->from.address);
 }
 
-static void take_branch(struct translator *translator, const char *text)
+static void take_branch(struct translator *translator, const struct script_branch *branch)
 {
+	struct follower *follower = translator->follower;
+	bool starts = branch->flags & STARTS_TRACE || !branch->from.address;
+	if (starts && !branch->to.address)
+		return;
+	if (starts)
+		emit_arrival(translator, TRANSFER_RESUME, 0, &branch->to);
+	else if (!follower->is_placed)
+		emit_arrival(translator, TRANSFER_RESUME, 0, &branch->from);
+	bool ends = branch->flags & ENDS_TRACE || !branch->to.address;
+	if (ends && !starts)
+		take_end(translator, branch);
+	else if (!starts)
+		take_transfer(translator, branch);
+	follower->is_placed = starts || !ends;
+}
+
+/* `next` is the source of the thread's next branch, or all zeros. */
+static void take_waiting(struct translator *translator, const struct script_frame *next)
+{
+	struct follower *follower = translator->follower;
+	if (!follower->is_waiting)
+		return;
+	follower->is_waiting = false;
+	guess_target(&follower->guesser, &follower->waiting, next);
+	take_branch(translator, &follower->waiting);
+}
+
+static void take_branch_line(struct translator *translator, const char *text, uint64_t time)
+{
+	struct follower *follower = translator->follower;
 	struct script_branch branch;
 	if (!script_branch_parse(&branch, text, &translator->script->names))
 		return;
-	struct follower *follower = translator->follower;
-	bool starts = branch.flags & STARTS_TRACE || !branch.from.address;
-	if (starts && !branch.to.address)
-		return;
-	if (starts)
-		emit_arrival(translator, TRANSFER_RESUME, 0, &branch.to);
-	else if (!follower->is_placed)
-		emit_arrival(translator, TRANSFER_RESUME, 0, &branch.from);
-	bool ends = branch.flags & ENDS_TRACE || !branch.to.address;
-	if (ends && !starts)
-		take_end(translator, &branch);
-	else if (!starts)
-		take_taken(translator, &branch);
-	follower->is_placed = starts || !ends;
+	take_waiting(translator, &branch.from);
+	follower->time = time;
+	if (branch.has_target) {
+		take_branch(translator, &branch);
+	} else {
+		follower->is_waiting = true;
+		follower->waiting = branch;
+	}
 }
 
 static void take_error(struct translator *translator, const char *text)
@@ -210,6 +240,7 @@ static void take_error(struct translator *translator, const char *text)
 				      : GAP_MISMATCH,
 	     0);
 	translator->follower->is_placed = false;
+	target_guesser_reset(&translator->follower->guesser);
 }
 
 static void take_event(struct translator *translator, const struct item *item)
@@ -232,7 +263,7 @@ static bool take_item(void *context, const struct item *item)
 	if (!thread)
 		return true;
 	struct follower *follower = &translator->followers.at[thread->index];
-	uint64_t time = translator->script->grade == HEADING_HAS_TIME ? item->origin.time : item->line;
+	uint64_t time = translator->script->layout & LAYOUT_TIME ? item->origin.time : item->line;
 	time = time ? time : follower->time;
 	bool is_full =
 		translator->batch.count >= BATCH_SIZE && !(vector_last(&translator->batch).flags & TO_STUB);
@@ -241,13 +272,16 @@ static bool take_item(void *context, const struct item *item)
 		flush(translator);
 	translator->thread = thread;
 	translator->follower = follower;
-	follower->time = time;
-	if (item->kind == ITEM_BRANCH)
-		take_branch(translator, item->text);
-	else if (item->kind == ITEM_TRACE_ERROR)
+	if (item->kind == ITEM_BRANCH) {
+		take_branch_line(translator, item->text, time);
+	} else if (item->kind == ITEM_TRACE_ERROR) {
+		take_waiting(translator, &(struct script_frame){0});
+		follower->time = time;
 		take_error(translator, item->text);
-	else
+	} else {
+		follower->time = follower->is_waiting ? follower->time : time;
 		take_event(translator, item);
+	}
 	return !translator->is_stopped;
 }
 
@@ -257,6 +291,8 @@ static void finish_threads(struct translator *translator)
 	for (size_t i = 0; i < translator->followers.count; i++) {
 		translator->follower = &translator->followers.at[i];
 		translator->thread = translator->set->threads.at[i];
+		take_waiting(translator, &(struct script_frame){0});
+		target_guesser_reset(&translator->follower->guesser);
 		if (translator->follower->is_placed)
 			emit(translator, TRANSFER_NONE, 0, 0);
 		flush(translator);

@@ -77,6 +77,15 @@ static inline const char *take_time(const char *text, uint64_t *time)
 	return text;
 }
 
+enum { ADDRESS_WIDTH = 16 };
+
+/* perf pads an address to 16 columns, which tells it from other numbers and from a name such as "add". */
+static inline bool is_padded_address(struct word word, const char *previous_end)
+{
+	uint64_t value;
+	return word.end - previous_end >= ADDRESS_WIDTH && take_hex(word.at, &value) == word.end;
+}
+
 /* What follows `label` in `text`, or "". */
 static inline const char *text_after(const char *text, const char *label)
 {

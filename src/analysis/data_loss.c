@@ -9,6 +9,8 @@ static const struct {
 	const char *code, *description;
 } unmeasured_losses[] = {
 	{"partial_trace", "an incomplete trace"},
+	{"lost_data", "data that perf reports as lost"},
+	{"guessed_branches", "guessed calls and returns"},
 	{"damaged_input", "a damaged input"},
 };
 

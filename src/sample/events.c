@@ -2,19 +2,25 @@
 
 #include "base/text.h"
 
-/* A hybrid CPU has the same event once for each kind of core: cpu_core/cycles/ and cpu_atom/cycles/. */
+/* A hybrid CPU has the same event once for each kind of core: cpu_core/cycles/ and cpu_atom/cycles/. perf 7
+ * names the PMU on other CPUs too: cpu/cycles/P. */
 static const char *without_core_kind(const char *name)
 {
+	static const char *const prefixes[] = {"cpu/",	 "cpu_",   "armv7_",   "armv8_",
+					       "armv9_", "apple_", "software/"};
 	const char *slash = strchr(name, '/');
-	bool has_kind =
-		starts_with(name, "cpu_") || starts_with(name, "armv8_") || starts_with(name, "armv9_");
-	return slash && has_kind ? slash + 1 : name;
+	for (size_t i = 0; slash && i < COUNT_OF(prefixes); i++)
+		if (starts_with(name, prefixes[i]))
+			return slash + 1;
+	return name;
 }
 
+/* Whether `wanted` is the name, or all of it but terms and modifiers. cycles/u and cycles:u are the same. */
 static bool is_called(const char *name, const char *wanted)
 {
-	size_t length = strlen(wanted);
-	return starts_with(name, wanted) && strchr(":/,", name[length]);
+	while (*wanted && (*name == *wanted || (*name == '/' && *wanted == ':')))
+		name++, wanted++;
+	return !*wanted && strchr(":/,", *name);
 }
 
 static bool is_sporadic(const char *name)
@@ -22,7 +28,7 @@ static bool is_sporadic(const char *name)
 	static const char *const names[] = {"context-switches", "cs",	  "cpu-migrations", "migrations",
 					    "page-faults",	"faults", "minor-faults",   "major-faults"};
 	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (is_called(name, names[i]))
+		if (is_called(without_core_kind(name), names[i]))
 			return true;
 	return false;
 }

@@ -4,8 +4,8 @@ import re
 import shutil
 import subprocess
 
-from support import BUILD, TOP, Case, run
-from support.simulated import simulate, workload
+from support import BUILD, TOP, run
+from support.simulated import simulate
 
 
 def page(name):
@@ -23,54 +23,64 @@ def complete(*words):
     return set(run("bash", "-c", script, TOP / "src/cli/perfreel.bash", *words).split())
 
 
-class InStep(Case):
-    def test_options(self):
-        options = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", self.perfreel("--help").stdout, re.M))
-        self.assertIn("--output", options)
-        self.assertEqual({tag for tag in tags("OPTIONS") if tag.startswith("--")}, options)
-        self.assertEqual(complete("--"), options)
-
-    def test_formats(self):
-        formats = set(re.findall(r"^  (\w+)", self.perfreel("--help").stdout.split("Formats:")[1], re.M))
-        self.assertEqual(tags("FORMATS"), formats)
-        self.assertEqual(complete("-o", ""), {f"{name}:" for name in formats})
-
-    def test_choices(self):
-        for option in ["--weight", "--group-by"]:
-            choices = set(re.search("one of (.*)", self.perfreel(f"{option}=?", status=2).stderr)[1].split(", "))
-            self.assertEqual(complete(option, "="), choices)
-            self.assertLessEqual(choices, set(re.findall(r"\w+", page("perfreel.1"))))
-
-    def test_summary_keys(self):
-        self.assertEqual(tags("THE SUMMARY"), set(self.summary(workload("fibers"))))
-
-    def test_warning_codes(self):
-        sources = "".join(path.read_text() for path in TOP.glob("src/**/*.c"))
-        pages = "".join(path.read_text() for path in TOP.glob("man/*.[17]"))
-        codes = set(re.findall(r'\bwarnings_add\([^,"]*,\s*"(\w+)"', sources))
-        self.assertIn("too_deep", codes)
-        self.assertEqual({code for code in codes if code not in pages}, set())
+# In step
 
 
-class Examples(Case):
-    def shell(self, script):
-        environment = os.environ | {"PATH": f"{self.folder}:{BUILD}:{os.environ['PATH']}", "HOME": str(self.folder)}
-        return subprocess.run(["sh", "-ec", script], cwd=self.folder, env=environment, capture_output=True, text=True)
+def test_options(perfreel):
+    options = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", perfreel("--help").stdout, re.M))
+    assert "--output" in options
+    assert {tag for tag in tags("OPTIONS") if tag.startswith("--")} == options
+    assert complete("--") == options
 
-    def test_reference(self):
-        shutil.copy(workload("detours"), self.folder / "perf.data")
-        for example in re.findall(r"\.EX\n(.*?)\.EE", page("perfreel.1"), re.S):
-            done = self.shell(example)
-            self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertEqual(len(list(self.folder.glob("*.pftrace"))), 4)
 
-    def test_ci_job(self):
-        """The simulator's recordings stand in for those of perf record, which needs a CPU with PT."""
-        (self.folder / "perf").write_text("#!/bin/sh\ncp next.data bench.data\n")
-        (self.folder / "perf").chmod(0o755)
-        once, job, unresolved = re.findall(r"\.EX\n(.*?)\.EE", page("perfreel-ci.7"), re.S)
-        shutil.copy(workload("detours"), self.folder / "next.data")
-        self.assertEqual([self.shell(script).returncode for script in (once, job, unresolved)], [0, 0, 0])
-        simulate(self.folder, "next", [workload("detours").with_suffix(""), "22"])
-        self.assertEqual(self.shell(job).returncode, 3)
-        self.assertEqual(self.shell(f"cp current.csv baseline.csv; {job}").returncode, 0)
+def test_formats(perfreel):
+    formats = set(re.findall(r"^  (\w+)", perfreel("--help").stdout.split("Formats:")[1], re.M))
+    assert tags("FORMATS") == formats
+    assert complete("-o", "") == {f"{name}:" for name in formats}
+
+
+def test_choices(perfreel):
+    for option in ["--weight", "--group-by"]:
+        choices = set(re.search("one of (.*)", perfreel(f"{option}=?", status=2).stderr)[1].split(", "))
+        assert complete(option, "=") == choices
+        assert choices <= set(re.findall(r"\w+", page("perfreel.1")))
+
+
+def test_summary_keys(perfreel, workload):
+    assert tags("THE SUMMARY") == set(perfreel.summary(workload("fibers")))
+
+
+def test_warning_codes():
+    sources = "".join(path.read_text() for path in TOP.glob("src/**/*.c"))
+    pages = "".join(path.read_text() for path in TOP.glob("man/*.[17]"))
+    codes = set(re.findall(r'\bwarnings_add\([^,"]*,\s*"(\w+)"', sources))
+    assert "too_deep" in codes
+    assert {code for code in codes if code not in pages} == set()
+
+
+# Examples
+
+
+def shell(tmp_path, script):
+    environment = os.environ | {"PATH": f"{tmp_path}:{BUILD}:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    return subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+
+
+def test_reference(tmp_path, workload):
+    shutil.copy(workload("detours"), tmp_path / "perf.data")
+    for example in re.findall(r"\.EX\n(.*?)\.EE", page("perfreel.1"), re.S):
+        done = shell(tmp_path, example)
+        assert done.returncode == 0, done.stderr
+    assert len(list(tmp_path.glob("*.pftrace"))) == 4
+
+
+def test_ci_job(tmp_path, workload):
+    """The simulator's recordings stand in for those of perf record, which needs a CPU with PT."""
+    (tmp_path / "perf").write_text("#!/bin/sh\ncp next.data bench.data\n")
+    (tmp_path / "perf").chmod(0o755)
+    once, job, unresolved = re.findall(r"\.EX\n(.*?)\.EE", page("perfreel-ci.7"), re.S)
+    shutil.copy(workload("detours"), tmp_path / "next.data")
+    assert [shell(tmp_path, script).returncode for script in (once, job, unresolved)] == [0, 0, 0]
+    simulate(tmp_path, "next", [workload("detours").with_suffix(""), "22"])
+    assert shell(tmp_path, job).returncode == 3
+    assert shell(tmp_path, f"cp current.csv baseline.csv; {job}").returncode == 0

@@ -3,7 +3,9 @@ import os
 import re
 import shutil
 
-from support import BUILD, TOP, Case, require, run
+import pytest
+
+from support import BUILD, TOP, require, run
 from support.simulated import PTSIM
 
 PROGRAM = """
@@ -21,25 +23,26 @@ esac
 """
 
 
-class Examples(Case):
-    def run_examples(self, script):
-        require("qemu-x86_64", "perf")
-        run("cc", "-xc", "-O1", "-g", "-fno-omit-frame-pointer", "-o", self.folder / "program", "-", input=PROGRAM)
-        (self.folder / "perf").write_text(PERF.format(ptsim=PTSIM / "ptsim", perf=shutil.which("perf")))
-        (self.folder / "perf").chmod(0o755)
-        environment = os.environ | {"PATH": f"{self.folder}:{BUILD}:{os.environ['PATH']}", "HOME": str(self.folder)}
-        return run("sh", "-ec", script, cwd=self.folder, env=environment)
+def run_examples(tmp_path, script):
+    require("qemu-x86_64", "perf")
+    run("cc", "-xc", "-O1", "-g", "-fno-omit-frame-pointer", "-o", tmp_path / "program", "-", input=PROGRAM)
+    (tmp_path / "perf").write_text(PERF.format(ptsim=PTSIM / "ptsim", perf=shutil.which("perf")))
+    (tmp_path / "perf").chmod(0o755)
+    environment = os.environ | {"PATH": f"{tmp_path}:{BUILD}:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    return run("sh", "-ec", script, cwd=tmp_path, env=environment)
 
-    def test_readme(self):
-        require("perf")
-        if os.system("perf record -q -e cpu-clock:u -o /dev/null true >/dev/null 2>&1"):
-            self.skipTest("perf cannot record here")
-        script = "\n".join(re.findall(r"^    \$ (.*)", (TOP / "README").read_text(), re.M))
-        self.assertIn("handle_request", self.run_examples(script))
-        for name in ["perf.pftrace", *re.findall(r"-o (?:\w+:)?([\w.]+)(?=\s|$)", script)]:
-            self.assertGreater((self.folder / name).stat().st_size, 0, name)
 
-    def test_page_on_pt(self):
-        page = (TOP / "man/perfreel-pt.7").read_text().replace("\\-", "-")
-        self.run_examples("".join(re.findall(r"\.EX\n(.*?)\.EE", page, re.S)))
-        self.assertRegex((self.folder / "listing.txt").read_text(), r" handle_request\+0x0\t")
+def test_readme(tmp_path):
+    require("perf")
+    if os.system("perf record -q -e cpu-clock:u -o /dev/null true >/dev/null 2>&1"):
+        pytest.skip("perf cannot record here")
+    script = "\n".join(re.findall(r"^    \$ (.*)", (TOP / "README").read_text(), re.M))
+    assert "handle_request" in run_examples(tmp_path, script)
+    for name in ["perf.pftrace", *re.findall(r"-o (?:\w+:)?([\w.]+)(?=\s|$)", script)]:
+        assert (tmp_path / name).stat().st_size > 0, name
+
+
+def test_page_on_pt(tmp_path):
+    page = (TOP / "man/perfreel-pt.7").read_text().replace("\\-", "-")
+    run_examples(tmp_path, "".join(re.findall(r"\.EX\n(.*?)\.EE", page, re.S)))
+    assert re.search(r" handle_request\+0x0\t", (tmp_path / "listing.txt").read_text())

@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import subprocess
-import unittest
+
+import pytest
 
 import support
+from support import assert_loads_in_perfetto
 
 PROGRAMS = support.TESTS / "programs"
 
@@ -18,7 +20,7 @@ def perf(folder, *arguments):
 def record(folder, *arguments):
     support.require("perf")
     if subprocess.run(["perf", "stat", "-e", "cpu-clock", "true"], capture_output=True).returncode:
-        raise unittest.SkipTest("perf may not record here")
+        pytest.skip("perf may not record here")
     perf(folder, "record", "-q", "-o", "perf.data", "-e", "cpu-clock", *arguments)
 
 
@@ -27,7 +29,6 @@ def build(folder, compiler, *flags):
     support.run(compiler, "-O2", "-pthread", *flags, PROGRAMS / "threads.cc", "-o", "threads", cwd=folder)
 
 
-@support.fixture
 def threads(folder, call_graph):
     build(folder, "g++", "-g", "-fno-omit-frame-pointer")
     record(folder, "--call-graph", call_graph, "./threads", 200, 5)
@@ -60,127 +61,140 @@ def agreement(ours, theirs):
     return sum((ours & theirs).values()) / sum(theirs.values())
 
 
-class Threads(support.Case):
-    def stacks(self, *arguments):
-        return self.folded(*arguments, "--weight", "samples")
+# Threads
 
-    def test_stacks_are_those_of_perf_script(self):
-        for call_graph in "fp", "dwarf":
-            with self.subTest(call_graph):
-                folder = threads(call_graph)
-                ours = our_stacks(self.stacks(folder / "perf.data", "--no-inline", "--no-demangle"))
-                theirs = perf_stacks((folder / "perf.txt").read_text())
-                self.assertGreaterEqual(agreement(ours, theirs), 0.99, (ours - theirs, theirs - ours))
 
-    def test_text_of_a_run_gives_the_same_stacks(self):
-        for call_graph in "fp", "dwarf":
-            with self.subTest(call_graph):
-                folder = threads(call_graph)
-                from_data = our_stacks(self.stacks(folder / "perf.data", "--no-inline"))
-                from_text = our_stacks(self.stacks(folder / "perf.txt"))
-                self.assertGreaterEqual(agreement(from_data, from_text), 0.99, from_text - from_data)
+def stacks_of(perfreel, *arguments):
+    return perfreel.folded(*arguments, "--weight", "samples")
 
-    def test_unwinding_passes_signal_frames_and_the_vdso(self):
-        stacks = self.stacks(threads("dwarf") / "perf.data")
-        for leaf in "on_signal;middle;innermost", "read_clock;.*(vdso|clock_gettime)":
-            found = [stack for stack in stacks if re.search(leaf, stack)]
-            self.assertTrue(found, leaf)
-            self.assertEqual([stack for stack in found if ";work;" not in stack], [])
 
-    def test_slices_have_their_file_and_line(self):
-        self.perfreel(threads("fp") / "perf.data", "-o", "out.pftrace")
-        self.assert_loads_in_perfetto(self.folder / "out.pftrace")
-        rows = support.perfetto_sql(self.folder / "out.pftrace", """
+@pytest.mark.parametrize("call_graph", ["fp", "dwarf"])
+def test_stacks_are_those_of_perf_script(perfreel, once, call_graph):
+    folder = once(threads, call_graph)
+    ours = our_stacks(stacks_of(perfreel, folder / "perf.data", "--no-inline", "--no-demangle"))
+    theirs = perf_stacks((folder / "perf.txt").read_text())
+    assert agreement(ours, theirs) >= 0.99, (ours - theirs, theirs - ours)
+
+
+@pytest.mark.parametrize("call_graph", ["fp", "dwarf"])
+def test_text_of_a_run_gives_the_same_stacks(perfreel, once, call_graph):
+    folder = once(threads, call_graph)
+    from_data = our_stacks(stacks_of(perfreel, folder / "perf.data", "--no-inline"))
+    from_text = our_stacks(stacks_of(perfreel, folder / "perf.txt"))
+    assert agreement(from_data, from_text) >= 0.99, from_text - from_data
+
+
+def test_unwinding_passes_signal_frames_and_the_vdso(perfreel, once):
+    stacks = stacks_of(perfreel, once(threads, "dwarf") / "perf.data")
+    for leaf in "on_signal;middle;innermost", "read_clock;.*(vdso|clock_gettime)":
+        found = [stack for stack in stacks if re.search(leaf, stack)]
+        assert found, leaf
+        assert [stack for stack in found if ";work;" not in stack] == []
+
+
+def test_slices_have_their_file_and_line(perfreel, tmp_path, once):
+    perfreel(once(threads, "fp") / "perf.data", "-o", "out.pftrace")
+    assert_loads_in_perfetto(tmp_path / "out.pftrace")
+    rows = support.perfetto_sql(
+        tmp_path / "out.pftrace", """
             select distinct name, extract_arg(arg_set_id, 'source.file_name'),
                    extract_arg(arg_set_id, 'source.line_number')
             from slice where name in ('descend', 'middle') order by name""")
-        lines = (PROGRAMS / "threads.cc").read_text().splitlines()
-        self.assertEqual([row[:2] for row in rows], [[name, str(PROGRAMS / "threads.cc")] for name in ("descend", "middle")])
-        for name, _, line in rows:
-            self.assertIn(f"void {name}(", lines[int(line) - 1])
-
-    def test_output_is_the_same_at_any_jobs(self):
-        outputs = [self.perfreel(threads("dwarf") / "perf.data", "-j", jobs, "-o", "perfetto:-").stdout for jobs in (1, 3)]
-        self.assertTrue(outputs[0] == outputs[1])
-
-    def test_deep_stacks_are_marked_as_cut(self):
-        shutil.copy(threads("fp") / "threads", self.folder)
-        for call_graph, remedy in ("fp", "perf_event_max_stack"), ("dwarf,1024", "dwarf,65528"):
-            with self.subTest(call_graph):
-                record(self.folder, "--call-graph", call_graph, "./threads", 15, 300)
-                deep = [stack for stack in self.stacks() if "descend;middle" in stack]
-                self.assertTrue(deep)
-                self.assertEqual({stack.split(";")[1] for stack in deep}, {"[truncated]"})
-                summary = self.summary()
-                self.assertGreater(summary["truncated_percent"], 0)
-                self.assertIn(remedy, str([w for w in summary["warnings"] if w["code"] == "truncated_stacks"]))
-
-    def test_missing_frame_pointers_are_reported_by_program(self):
-        build(self.folder, "g++", "-fomit-frame-pointer")
-        record(self.folder, "-g", "./threads", 20, 5)
-        messages = [w["message"] for w in self.summary()["warnings"] if w["code"] == "no_frame_pointers"]
-        self.assertRegex(str(messages), r"threads \(\d")
+    lines = (PROGRAMS / "threads.cc").read_text().splitlines()
+    assert [row[:2] for row in rows] == [[name, str(PROGRAMS / "threads.cc")] for name in ("descend", "middle")]
+    for name, _, line in rows:
+        assert f"void {name}(" in lines[int(line) - 1]
 
 
-class DebugInfo(support.Case):
-    """One program, with what describes it kept in every way there is."""
-
-    def stacks_of_run(self, *arguments):
-        record(self.folder, "-N", "--call-graph", "dwarf", "./threads", 15, 1)
-        return "\n".join(self.folded(*arguments))
-
-    def tool(self, *command):
-        support.require(command[0])
-        return support.run(*command, cwd=self.folder)
-
-    def test_inlined_frames(self):
-        for way in (["g++", "-gdwarf-4", "-gz"], ["g++", "-g", "-gsplit-dwarf"], ["clang++-19", "-g"],
-                    ["clang++-19", "-gdwarf-4", "-gsplit-dwarf"]):
-            with self.subTest(way):
-                build(self.folder, *way)
-                self.assertRegex(self.stacks_of_run(), r";work;descend;descend;middle[(int)]*;innermost")
-                self.assertNotIn("middle", "".join(self.folded("--no-inline")))
-
-    def test_a_missing_dwo_file_is_reported(self):
-        build(self.folder, "g++", "-g", "-gsplit-dwarf")
-        for part in self.folder.glob("*.dwo"):
-            part.unlink()
-            os.mkfifo(part)
-        self.assertIn(";work;descend;descend", self.stacks_of_run())
-        self.assertIn("missing_debug_info", self.warning_codes())
-
-    def test_separate_debug_file_shared_by_dwz(self):
-        support.require("dwz")
-        shutil.copy(threads("fp") / "threads", self.folder)
-        shutil.copy(self.folder / "threads", self.folder / "twin")
-        self.tool("dwz", "-m", "common.debug", "-M", "common.debug", "threads", "twin")
-        self.tool("objcopy", "--only-keep-debug", "threads", "threads.debug")
-        self.tool("objcopy", "--strip-all", "--add-gnu-debuglink=threads.debug", "threads")
-        self.assertIn(";work;descend;descend;middle;innermost", self.stacks_of_run())
-        (self.folder / "common.debug").unlink()
-        self.assertIn("missing_debug_info", self.warning_codes())
-
-    def test_mini_debug_info(self):
-        shutil.copy(threads("fp") / "threads", self.folder)
-        self.tool("objcopy", "--only-keep-debug", "threads", "mini")
-        self.tool("objcopy", "--strip-debug", "mini")
-        self.tool("xz", "mini")
-        self.tool("objcopy", "--strip-all", "--add-section", ".gnu_debugdata=mini.xz", "threads")
-        self.assertIn(";main;work;descend;descend", self.stacks_of_run())
-
-    def test_unwinding_without_the_usual_tables(self):
-        for flags in (["-g", "-fno-asynchronous-unwind-tables", "-fno-exceptions"], ["-Wl,--no-eh-frame-hdr"]):
-            with self.subTest(flags):
-                build(self.folder, "g++", "-fomit-frame-pointer", *flags)
-                self.assertIn(";main;work;descend;descend", self.stacks_of_run())
+def test_output_is_the_same_at_any_jobs(perfreel, once):
+    outputs = [perfreel(once(threads, "dwarf") / "perf.data", "-j", jobs, "-o", "perfetto:-").stdout for jobs in (1, 3)]
+    assert outputs[0] == outputs[1]
 
 
-class Bursts(support.Case):
-    def test_idle_time_stays_empty(self):
-        """Slices are measured against the thread's own clock, which the machine's load does not move."""
-        support.run("cc", "-O1", PROGRAMS / "bursts.c", "-o", self.folder / "bursts")
-        for flags in [], ["--switch-events"]:
-            with self.subTest(flags):
-                record(self.folder, "-g", *flags, "./bursts")
-                busy = sum(piece.end - piece.start for piece in self.slices() if piece.depth == 0)
-                self.assertAlmostEqual(busy / (20 * 2e6), 1, delta=0.4)
+@pytest.mark.parametrize("call_graph, remedy", [("fp", "perf_event_max_stack"), ("dwarf,1024", "dwarf,65528")])
+def test_deep_stacks_are_marked_as_cut(perfreel, tmp_path, once, call_graph, remedy):
+    shutil.copy(once(threads, "fp") / "threads", tmp_path)
+    record(tmp_path, "--call-graph", call_graph, "./threads", 15, 300)
+    deep = [stack for stack in stacks_of(perfreel) if "descend;middle" in stack]
+    assert deep
+    assert {stack.split(";")[1] for stack in deep} == {"[truncated]"}
+    summary = perfreel.summary()
+    assert summary["truncated_percent"] > 0
+    assert remedy in str([w for w in summary["warnings"] if w["code"] == "truncated_stacks"])
+
+
+def test_missing_frame_pointers_are_reported_by_program(perfreel, tmp_path):
+    build(tmp_path, "g++", "-fomit-frame-pointer")
+    record(tmp_path, "-g", "./threads", 20, 5)
+    messages = [w["message"] for w in perfreel.summary()["warnings"] if w["code"] == "no_frame_pointers"]
+    assert re.search(r"threads \(\d", str(messages))
+
+
+# Debug info: one program, with what describes it kept in every way there is.
+
+
+def stacks_of_run(perfreel, *arguments):
+    record(perfreel.folder, "-N", "--call-graph", "dwarf", "./threads", 15, 1)
+    return "\n".join(perfreel.folded(*arguments))
+
+
+def tool(tmp_path, *command):
+    support.require(command[0])
+    return support.run(*command, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("way", (["g++", "-gdwarf-4", "-gz"], ["g++", "-g", "-gsplit-dwarf"], ["clang++-19", "-g"],
+                                 ["clang++-19", "-gdwarf-4", "-gsplit-dwarf"]))
+def test_inlined_frames(perfreel, tmp_path, way):
+    build(tmp_path, *way)
+    assert re.search(r";work;descend;descend;middle[(int)]*;innermost", stacks_of_run(perfreel))
+    assert "middle" not in "".join(perfreel.folded("--no-inline"))
+
+
+def test_a_missing_dwo_file_is_reported(perfreel, tmp_path):
+    build(tmp_path, "g++", "-g", "-gsplit-dwarf")
+    for part in tmp_path.glob("*.dwo"):
+        part.unlink()
+        os.mkfifo(part)
+    assert ";work;descend;descend" in stacks_of_run(perfreel)
+    assert "missing_debug_info" in perfreel.warning_codes()
+
+
+def test_separate_debug_file_shared_by_dwz(perfreel, tmp_path, once):
+    support.require("dwz")
+    shutil.copy(once(threads, "fp") / "threads", tmp_path)
+    shutil.copy(tmp_path / "threads", tmp_path / "twin")
+    tool(tmp_path, "dwz", "-m", "common.debug", "-M", "common.debug", "threads", "twin")
+    tool(tmp_path, "objcopy", "--only-keep-debug", "threads", "threads.debug")
+    tool(tmp_path, "objcopy", "--strip-all", "--add-gnu-debuglink=threads.debug", "threads")
+    assert ";work;descend;descend;middle;innermost" in stacks_of_run(perfreel)
+    (tmp_path / "common.debug").unlink()
+    assert "missing_debug_info" in perfreel.warning_codes()
+
+
+def test_mini_debug_info(perfreel, tmp_path, once):
+    shutil.copy(once(threads, "fp") / "threads", tmp_path)
+    tool(tmp_path, "objcopy", "--only-keep-debug", "threads", "mini")
+    tool(tmp_path, "objcopy", "--strip-debug", "mini")
+    tool(tmp_path, "xz", "mini")
+    tool(tmp_path, "objcopy", "--strip-all", "--add-section", ".gnu_debugdata=mini.xz", "threads")
+    assert ";main;work;descend;descend" in stacks_of_run(perfreel)
+
+
+@pytest.mark.parametrize("flags",
+                         (["-g", "-fno-asynchronous-unwind-tables", "-fno-exceptions"], ["-Wl,--no-eh-frame-hdr"]))
+def test_unwinding_without_the_usual_tables(perfreel, tmp_path, flags):
+    build(tmp_path, "g++", "-fomit-frame-pointer", *flags)
+    assert ";main;work;descend;descend" in stacks_of_run(perfreel)
+
+
+# Bursts
+
+
+@pytest.mark.parametrize("flags", [[], ["--switch-events"]])
+def test_idle_time_stays_empty(perfreel, tmp_path, flags):
+    """Slices are measured against the thread's own clock, which the machine's load does not move."""
+    support.run("cc", "-O1", PROGRAMS / "bursts.c", "-o", tmp_path / "bursts")
+    record(tmp_path, "-g", *flags, "./bursts")
+    busy = sum(piece.end - piece.start for piece in perfreel.slices() if piece.depth == 0)
+    assert busy / (20 * 2e6) == pytest.approx(1, abs=0.4)

@@ -1,14 +1,13 @@
-"""What all tests share: running perfreel, reading its outputs, and fixtures that are made once a run."""
+"""What all tests share: running perfreel and other tools, and reading what they write."""
 import collections
-import fcntl
-import functools
 import json
 import os
 import pathlib
 import shutil
 import subprocess
 import tempfile
-import unittest
+
+import pytest
 
 TESTS = pathlib.Path(__file__).resolve().parent.parent
 TOP = TESTS.parent
@@ -29,25 +28,14 @@ def run(*command, **options):
 
 
 def require(*tools):
+    """Skips the test if a tool is missing. With --no-skips, a reason that begins with "needs" fails it."""
     for tool in tools:
         if not shutil.which(tool):
-            raise unittest.SkipTest(f"needs {tool}")
+            pytest.skip(f"needs {tool}")
 
 
-def fixture(make):
-    """Turns make(folder, *arguments) into a function of the arguments that returns the filled folder."""
-    @functools.wraps(make)
-    def made(*arguments):
-        name = "-".join([make.__module__, make.__name__, *map(str, arguments)]).replace("/", "_")
-        folder = pathlib.Path(os.environ["FIXTURES"]) / name
-        folder.mkdir(parents=True, exist_ok=True)
-        with open(folder / ".made", "a+") as mark:
-            fcntl.flock(mark, fcntl.LOCK_EX)
-            if not os.path.getsize(mark.name):
-                make(folder, *arguments)
-                mark.write("yes")
-        return folder
-    return made
+def assert_same(first, second):
+    assert first == second
 
 
 def parse_folded(text):
@@ -78,48 +66,46 @@ def perfetto_sql(trace, query):
     """The rows that Perfetto's own trace processor gives, as lists of strings."""
     require("node")
     if not (PERFETTO / "trace_processor.wasm").exists():
-        raise unittest.SkipTest("needs Perfetto: run tests/viewers/setup")
+        pytest.skip("needs Perfetto: run tests/viewers/setup")
     return [row.split("|") for row in run("node", TESTS / "viewers/trace-sql.mjs", trace, query).splitlines()]
 
 
-class Case(unittest.TestCase):
-    """A test with an empty folder of its own, which is also perfreel's working folder and home."""
+def assert_loads_in_perfetto(trace):
+    faults = perfetto_sql(trace, """
+        select name, value from stats where severity in ('error', 'data_loss') and value
+        union all select name, value from stats where name = 'misplaced_end_event' and value
+        union all select 'unclosed ' || name, ts from slice where dur < 0
+        union all select 'empty', 0 where not exists (select 1 from slice)""")
+    assert faults == []
 
-    maxDiff = 4000
 
-    def setUp(self):
-        self.folder = pathlib.Path(tempfile.mkdtemp(prefix="perfreel-test-"))
-        self.addCleanup(shutil.rmtree, self.folder)
+class Perfreel:
+    """Runs perfreel with `folder` as its working folder and its home."""
 
-    def perfreel(self, *arguments, status=0, **options):
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0, **options):
         """Returns the finished process, with its output as text."""
         environment = os.environ | {"HOME": str(self.folder), "ASAN_OPTIONS": "exitcode=99",
                                     "UBSAN_OPTIONS": "exitcode=99"} | options.pop("env", {})
         done = subprocess.run([PERFREEL, *map(str, arguments)], capture_output=True, env=environment, timeout=300,
                               **({"cwd": self.folder} | options))
         done.stdout, done.stderr = done.stdout.decode(errors="surrogateescape"), done.stderr.decode()
-        self.assertEqual(done.returncode, status, done.stderr)
+        assert done.returncode == status, done.stderr
         return done
 
     def summary(self, *arguments):
-        return json.loads(self.perfreel(*arguments, "-o", "summary:-").stdout)
+        return json.loads(self(*arguments, "-o", "summary:-").stdout)
 
     def folded(self, *arguments):
-        return parse_folded(self.perfreel(*arguments, "-o", "folded:-").stdout)
+        return parse_folded(self(*arguments, "-o", "folded:-").stdout)
 
     def chrome(self, *arguments):
-        return json.loads(self.perfreel(*arguments, "-o", "chrome:-").stdout)
+        return json.loads(self(*arguments, "-o", "chrome:-").stdout)
 
     def slices(self, *arguments):
         return slices_of(self.chrome(*arguments))
 
     def warning_codes(self, *arguments):
         return [warning["code"] for warning in self.summary(*arguments)["warnings"]]
-
-    def assert_loads_in_perfetto(self, trace):
-        faults = perfetto_sql(trace, """
-            select name, value from stats where severity in ('error', 'data_loss') and value
-            union all select name, value from stats where name = 'misplaced_end_event' and value
-            union all select 'unclosed ' || name, ts from slice where dur < 0
-            union all select 'empty', 0 where not exists (select 1 from slice)""")
-        self.assertEqual(faults, [])

@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import os
-import unittest
 
-from . import PERFETTO, TESTS, fixture, require, run
+import pytest
+
+from . import PERFETTO, TESTS, require, run
 from .simulated import simulate
 
 ODD_NAMES = [b"<script>", b"</metadata><script>alert(1)</script>]]>", b"long" + b"x" * 60000, b'semi;colon,"quote"',
@@ -18,8 +19,7 @@ def printable(name):
     return "".join(f"\\x{ord(letter):02x}" if letter < " " else letter for letter in text)
 
 
-@fixture
-def odd_names_folder(folder):
+def make_odd_names(folder):
     """A program in which the function of the Nth odd name is called N + 1 times, from calls()."""
     require("cc")
     indexes = range(len(ODD_NAMES))
@@ -36,10 +36,6 @@ def odd_names_folder(folder):
         program[at:at + len(name) + 1] = name + b"\0"
     (folder / "odd").write_bytes(program)
     simulate(folder, "odd", ["./odd"])
-
-
-def odd_names():
-    return odd_names_folder() / "odd.data"
 
 
 def rows_of(text):
@@ -61,7 +57,7 @@ def viewer(script, *arguments):
     """Runs a script of tests/viewers, and returns its lines of JSON."""
     require("node", "chromium")
     if not (PERFETTO / "node_modules/pprof-format").exists():
-        raise unittest.SkipTest("needs the viewers: run tests/viewers/setup --browser")
+        pytest.skip("needs the viewers: run tests/viewers/setup --browser")
     return [json.loads(line) for line in run("node", TESTS / "viewers" / script, *arguments).splitlines()]
 
 

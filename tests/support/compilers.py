@@ -3,7 +3,7 @@ import collections
 import os
 import re
 
-from . import TESTS, fixture, require, run
+from . import TESTS, require, run
 from .simulated import PTSIM, simulate
 
 SOURCE = TESTS / "compilers/lopsided.c"
@@ -22,8 +22,7 @@ def perf(*arguments):
     return run("perf", *arguments)
 
 
-@fixture
-def build_and_record(folder, shape, linker):
+def make_lopsided(folder, shape, linker):
     require(f"{LLVM}/ld.lld")
     flags = ["-O2", "-gdwarf-4", f"-fuse-ld={linker}", "-Wl,--build-id,--emit-relocs"]
     if shape == "shared":
@@ -33,12 +32,6 @@ def build_and_record(folder, shape, linker):
     else:
         llvm("clang", *flags, f"-f{shape}", f"-{shape}", SOURCE, "-o", folder / "lopsided")
     simulate(folder, "pt", [folder / "lopsided"], "--psb-period", "0")
-
-
-def recorded(shape="pie", linker="bfd"):
-    """A trace, and the file that has the hot code in it."""
-    folder = build_and_record(shape, linker)
-    return folder / "pt.data", folder / ("liblopsided.so" if shape == "shared" else "lopsided")
 
 
 def replayed(trace, path, *options):

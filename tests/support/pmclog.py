@@ -104,8 +104,7 @@ def kernel_base(bits):
     return 0xFFFFFFFF80200000 if bits == 64 else 0xC0400000
 
 
-@support.fixture
-def root(folder, bits):
+def make_root(folder, bits):
     """Programs that are never run, so they need no libc. Code does not start their files, as with lld."""
     linker = "-Wl,--dynamic-linker=/libexec/ld-elf.so.1"
     library = ["-shared", "-fPIC"]

@@ -1,6 +1,7 @@
 """Real runs of perf record, for the tests of the readers."""
 import subprocess
-import unittest
+
+import pytest
 
 import support
 
@@ -13,21 +14,19 @@ int main(int count, char **arguments) { while (clock() < atol(arguments[count - 
 """
 
 
-@support.fixture
-def spinner(folder):
+def make_spinner(folder):
     """`spinner N` works for N ms of CPU time."""
     support.require("cc", "perf")
     support.run("cc", "-O0", "-fno-omit-frame-pointer", "-x", "c", "-o", folder / "spinner", "-", input=PROGRAM)
 
 
-def record(folder, *options, command=None):
+def record(folder, *options, command):
     """Returns what perf record wrote to standard output."""
-    command = command or [spinner() / "spinner", "60"]
     usual = ["-q", "-N", "-e", "cpu-clock:u", "-g", "-o", "perf.data"]
     done = subprocess.run(["perf", "record", *usual, *options, "--", *command],
                           cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
     if done.returncode:
-        raise unittest.SkipTest(f"perf cannot record with {options}: {done.stderr[:200]}")
+        pytest.skip(f"perf cannot record with {options}: {done.stderr[:200]}")
     return done.stdout
 
 

@@ -1,7 +1,7 @@
 """A test as a scenario: code, packets and the expected result in one place, with perf as a second opinion."""
 import re
 
-from . import Case, require, run
+from . import assert_same, require, run
 from .pt import Program, Recording, encode
 
 PID = 100
@@ -16,7 +16,10 @@ g:      ret
 """
 
 
-class Scenario(Case):
+class Scenario:
+    def __init__(self, perfreel):
+        self.perfreel, self.folder = perfreel, perfreel.folder
+
     def program(self, source, name="program", **options):
         return Program(self.folder / name, source, **options)
 
@@ -41,7 +44,7 @@ class Scenario(Case):
     def tree(self, *arguments, tid=PID):
         """A thread's slices as in "main(f(g) h)". One that is inferred ends in a question mark."""
         text, depth = "", -1
-        for piece in self.slices(*arguments):
+        for piece in self.perfreel.slices(*arguments):
             if piece.tid == tid:
                 text += "(" if piece.depth > depth >= 0 else ")" * (depth - piece.depth) + " " * (depth >= 0)
                 text += piece.name + "?" * piece.args.get("inferred", False)
@@ -49,10 +52,11 @@ class Scenario(Case):
         return text + ")" * depth
 
     def marks(self, *arguments):
-        return [(event["name"], event["args"]) for event in self.chrome(*arguments)["traceEvents"] if event["ph"] in "iC"]
+        return [(event["name"], event["args"]) for event in self.perfreel.chrome(*arguments)["traceEvents"]
+                if event["ph"] in "iC"]
 
     def gaps(self, *arguments):
-        return {cause: count for cause, count in self.summary(*arguments)["gaps"].items() if count}
+        return {cause: count for cause, count in self.perfreel.summary(*arguments)["gaps"].items() if count}
 
     def listed(self, *arguments):
         """The thread and the address of each instruction."""
@@ -70,10 +74,11 @@ class Scenario(Case):
     def assert_perf_agrees(self, *arguments, but_for=None):
         """That each thread ran the same instructions, `but_for` one address. The arguments are for both programs."""
         lines = self.perf_script("--itrace=i1i", "-F", "tid,event,ip", *arguments).splitlines()
-        theirs = [(int(tid), int(address, 16)) for tid, event, address in map(str.split, lines) if "instructions" in event]
-        self.assertTrue(theirs)
-        self.assertEqual(*(sorted((entry for entry in listed if entry[1] != but_for), key=lambda entry: entry[0])
-                           for listed in (self.listed(*arguments), theirs)))
+        theirs = [(int(tid), int(address, 16)) for tid, event, address in map(str.split, lines)
+                  if "instructions" in event]
+        assert theirs
+        assert_same(*(sorted((entry for entry in listed if entry[1] != but_for), key=lambda entry: entry[0])
+                      for listed in (self.listed(*arguments), theirs)))
 
     def perf_events(self, kinds, pattern):
         """What `pattern` finds in the events that perf makes of those kinds."""

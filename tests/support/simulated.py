@@ -1,18 +1,12 @@
 """Recordings of real programs, made by tests/ptsim."""
-from . import TESTS, fixture, require, run
+from . import TESTS, require, run
 
 PTSIM = TESTS / "ptsim"
 
 
-@fixture
-def standard_workloads(folder):
+def make_workloads(folder):
     require("qemu-x86_64", "c++")
     run(PTSIM / "make-workloads", folder, "small")
-
-
-def workload(name):
-    """The path of a small standard recording, such as "ls" or "detours"."""
-    return standard_workloads() / f"{name}.data"
 
 
 def simulate(folder, name, command, *replay_options):

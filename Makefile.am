@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src $(LIBRARY_CFLAGS)
 AM_CFLAGS = -std=gnu11 $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 ARFLAGS = cr
 

@@ -10,42 +10,72 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
-dnl REQUIRE_LIBRARY(HEADER, LIBRARY, FUNCTION, PACKAGE)
-AC_DEFUN([REQUIRE_LIBRARY], [
-	AC_CHECK_HEADER([$1], [AC_SEARCH_LIBS([$3], [$2], [], [missing="$missing $4"])], [missing="$missing $4"])])
+m4_ifndef([PKG_PREREQ], [m4_fatal([pkg-config's macros are missing: install pkgconf])])
+PKG_PROG_PKG_CONFIG
 
-missing=
+AC_CHECK_SIZEOF([void *])
+AS_IF([test "$ac_cv_sizeof_void_p" != 8],
+      [AC_MSG_ERROR([perfreel needs a 64-bit host. It can convert a 32-bit machine's recordings there.])])
+
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([log2], [m])
-REQUIRE_LIBRARY([zlib.h], [z], [crc32_combine], [zlib1g-dev])
-REQUIRE_LIBRARY([zstd.h], [zstd], [ZSTD_decompressStream], [libzstd-dev])
-REQUIRE_LIBRARY([lzma.h], [lzma], [lzma_stream_decoder], [liblzma-dev])
-REQUIRE_LIBRARY([gelf.h], [elf], [elf_begin], [libelf-dev])
-REQUIRE_LIBRARY([elfutils/libdw.h], [dw], [dwarf_begin_elf], [libdw-dev])
-REQUIRE_LIBRARY([intel-pt.h], [ipt], [pt_insn_next], [libipt-dev])
-REQUIRE_LIBRARY([capstone/capstone.h], [capstone], [cs_open], [libcapstone-dev])
-REQUIRE_LIBRARY([libiberty/demangle.h], [iberty], [cplus_demangle], [libiberty-dev])
-AS_IF([test -n "$missing"], [AC_MSG_ERROR([libraries are missing. On Debian or Ubuntu: apt-get install$missing])])
 
-AC_DEFINE([HAVE_LIBIPT], [1], [libipt is there.])
-AC_DEFINE([HAVE_CAPSTONE], [1], [capstone is there.])
+dnl FIND_LIBRARY(PREFIX, MODULE, IF-MISSING): sets PREFIX_CFLAGS and PREFIX_LIBS, unless the user has.
+dnl MODULE is a name for pkg-config or, for a library that ships no .pc file, "HEADER -lLIBRARY".
+AC_DEFUN([FIND_LIBRARY], [m4_bmatch([$2], [ -l], [
+	AC_ARG_VAR([$1_CFLAGS], [C compiler flags for $1])
+	AC_ARG_VAR([$1_LIBS], [linker flags for $1])
+	: "${$1_LIBS:=m4_bpatsubst([$2], [.* ])}"
+	given_CFLAGS=$CFLAGS given_LIBS=$LIBS CFLAGS="$CFLAGS $$1_CFLAGS" LIBS="$$1_LIBS $LIBS"
+	AC_MSG_CHECKING([for $2])
+	AC_LINK_IFELSE([AC_LANG_PROGRAM([@%:@include <m4_bpatsubst([$2], [ .*])>])],
+		       [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no]); $1_CFLAGS= $1_LIBS=; $3])
+	CFLAGS=$given_CFLAGS LIBS=$given_LIBS], [PKG_CHECK_MODULES([$1], [$2], [], [$3])])])
 
-dnl OPTIONAL_LIBRARY(NAME, HEADER, FUNCTION, MACRO, PACKAGE, PURPOSE)
+dnl USE_LIBRARY(PREFIX, MODULE, IF-MISSING): finds it, and builds perfreel with it.
+AC_DEFUN([USE_LIBRARY], [
+	FIND_LIBRARY([$1], [$2], [$3])
+	LIBRARY_CFLAGS="$LIBRARY_CFLAGS${$1_CFLAGS:+ $$1_CFLAGS}" LIBS="$$1_LIBS $LIBS"])
+AC_SUBST([LIBRARY_CFLAGS])
+
+dnl REQUIRED_LIBRARY(PREFIX, MODULE, DEBIAN-PACKAGE, FEDORA-PACKAGE)
+AC_DEFUN([REQUIRED_LIBRARY], [USE_LIBRARY([$1], [$2], [for_debian="$for_debian $3" for_fedora="$for_fedora $4"])])
+
+for_debian= for_fedora=
+REQUIRED_LIBRARY([ZLIB], [zlib], [zlib1g-dev], [zlib-devel])
+REQUIRED_LIBRARY([ZSTD], [libzstd], [libzstd-dev], [libzstd-devel])
+REQUIRED_LIBRARY([LZMA], [liblzma], [liblzma-dev], [xz-devel])
+REQUIRED_LIBRARY([LIBELF], [libelf], [libelf-dev], [elfutils-libelf-devel])
+REQUIRED_LIBRARY([LIBDW], [libdw], [libdw-dev], [elfutils-devel])
+REQUIRED_LIBRARY([LIBIBERTY], [libiberty/demangle.h -liberty], [libiberty-dev], [binutils-devel])
+AS_IF([test -n "$for_debian"], [AC_MSG_ERROR([libraries are missing.
+On Debian or Ubuntu: apt-get install pkgconf$for_debian
+On Fedora: dnf install pkgconf$for_fedora])])
+
+dnl OPTIONAL_LIBRARY(NAME, MODULE, DEBIAN-PACKAGE, PURPOSE): used if it is there, unless --without-NAME is given.
+dnl Defines HAVE_NAME for C and for automake, and adds a line to the summary.
 AC_DEFUN([OPTIONAL_LIBRARY], [
-	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [do not use lib$1, which $6])])
-	AS_IF([test "$with_$1" != no], [
-		found=no
-		AC_CHECK_HEADER([$2], [AC_SEARCH_LIBS([$3], [$1], [found=yes])])
-		AS_IF([test $found = yes], [AC_DEFINE([$4], [1], [lib$1 is there.])],
-		      [test "$with_$1" = yes], [AC_MSG_ERROR([lib$1 is missing. On Debian or Ubuntu: apt-get install $5])],
-		      [AC_MSG_NOTICE([going on without $5, which $6])])])])
+	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [do not use $1, for $4])])
+	found=yes
+	AS_IF([test "$with_$1" = no], [found="no (--without-$1)"],
+	      [USE_LIBRARY(m4_toupper([$1]), [$2], [found="no (needs $3)"])])
+	AS_IF([test "$found" = yes], [AC_DEFINE([HAVE_]m4_toupper([$1]), [1], [Define to use $1.])],
+	      [test "$with_$1" = yes], [AC_MSG_ERROR([$1 is missing. On Debian or Ubuntu: apt-get install $3])])
+	AM_CONDITIONAL([HAVE_]m4_toupper([$1]), [test "$found" = yes])
+	SUMMARIZE([$4], [$found])])
 
-OPTIONAL_LIBRARY([isal], [isa-l/igzip_lib.h], [isal_deflate], [HAVE_ISAL], [libisal-dev], [writes gzip faster])
-OPTIONAL_LIBRARY([traceevent], [traceevent/event-parse.h], [tep_parse_event], [HAVE_TRACEEVENT], [libtraceevent-dev],
-		 [reads the fields of tracepoints])
+dnl SUMMARIZE(WHAT, ANSWER)
+AC_DEFUN([SUMMARIZE], [summary=$(printf '%s\n  %-28s %s' "$summary" "$1:" "$2")])
 
-AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests], [have_cmocka=yes], [have_cmocka=no])
-AS_IF([test $have_cmocka = no], [AC_MSG_NOTICE([make check needs libcmocka-dev])])
+summary=
+OPTIONAL_LIBRARY([libipt], [intel-pt.h -lipt], [libipt-dev], [Intel PT])
+OPTIONAL_LIBRARY([capstone], [capstone], [libcapstone-dev], [disassembly])
+OPTIONAL_LIBRARY([traceevent], [libtraceevent], [libtraceevent-dev], [fields of tracepoints])
+OPTIONAL_LIBRARY([isal], [libisal], [libisal-dev], [faster gzip])
+
+found=yes
+FIND_LIBRARY([CMOCKA], [cmocka], [found="no (needs libcmocka-dev)"])
+SUMMARIZE([unit tests], [$found])
 
 dnl KEEP_FLAGS(VARIABLE, FLAGS): appends those that the compiler knows.
 AC_DEFUN([KEEP_FLAGS], [
@@ -72,3 +102,7 @@ AC_SUBST([SANITIZER_FLAGS])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+
+SUMMARIZE([compiler], [$CC $CFLAGS${SANITIZER_FLAGS:+ -fsanitize=$enable_sanitizers}])
+SUMMARIZE([prefix], [$prefix])
+AC_MSG_NOTICE([$PACKAGE_STRING is configured with:$summary])

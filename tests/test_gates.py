@@ -54,14 +54,15 @@ def baseline(perfreel, recording):
     return list(csv.reader(io.StringIO((perfreel.folder / "base.csv").read_text())))
 
 
-def test_more_work_fails_and_is_named(perfreel, once, workload):
+def test_more_work_fails_and_is_named(perfreel, workload):
     baseline(perfreel, workload("detours"))
     assert "+0.00%" in gate(perfreel, workload("detours"))
-    report = gate(perfreel, once(more_detours) / "more.data", "--max-regression=5", status=3)
+    more = simulate(perfreel.folder, "more", [workload("detours").with_suffix(""), "30"])
+    report = gate(perfreel, more, "--max-regression=5", status=3)
     assert re.search(r"the whole\n.* \+(49|50)\.\d\d%  work \(detours\)\n", report)
     assert "[unnamed functions] (libgcc_s.so.1)" in report
     assert "round_of_detours" not in report
-    gate(perfreel, once(more_detours) / "more.data", "--max-regression=60")
+    gate(perfreel, more, "--max-regression=60")
 
 
 def test_one_function_can_fail_it_unless_it_is_small(perfreel, tmp_path, workload):

@@ -5,8 +5,6 @@ import random
 import re
 import subprocess
 
-import pytest
-
 import support
 from support import perfdata, recorded
 from support.perfdata import Recording
@@ -87,8 +85,7 @@ def test_losses_are_counted_once(perfreel, tmp_path):
 
 
 def test_tracepoint_fields(perfreel, tmp_path):
-    if "#define HAVE_TRACEEVENT" not in (support.BUILD / "config.h").read_text():
-        pytest.skip("built without libtraceevent")
+    support.require_built("HAVE_TRACEEVENT")
     recording = Recording([(None, 2, 42)], perfdata.USUAL | perfdata.RAW)
     recording.describe_tracepoint(
         "disk", ("name: open\nID: 42\nformat:\n\tfield:int common_pid;\toffset:0;\tsize:4;\tsigned:1;\n\n"

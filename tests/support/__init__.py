@@ -34,6 +34,12 @@ def require(*tools):
             pytest.skip(f"needs {tool}")
 
 
+def require_built(macro):
+    """Skips the test if perfreel was configured without an optional library, such as HAVE_LIBIPT."""
+    if f"#define {macro} " not in (BUILD / "config.h").read_text():
+        pytest.skip(f"built without {macro}")
+
+
 def assert_same(first, second):
     assert first == second
 

@@ -32,11 +32,13 @@ static bool relay_transfers(void *context, const struct thread *thread, const st
 			    size_t count)
 {
 	struct relay *relay = context;
-	if (relay->stats) {
-		struct transfer_range selected =
-			select_transfers(relay->selection, thread, -1, transfers, count);
-		stats_count_transfers(relay->stats, relay->functions, transfers + selected.first,
+	for (size_t done = 0; relay->stats && done < count;) {
+		const struct transfer *first = transfers + done;
+		size_t part = transfers_before_rename(thread, first, count - done);
+		struct transfer_range selected = select_transfers(relay->selection, thread, -1, first, part);
+		stats_count_transfers(relay->stats, relay->functions, first + selected.first,
 				      selected.end - selected.first);
+		done += part;
 	}
 	return relay->stacks.take(relay->stacks.context, thread, transfers, count) &&
 	       !(relay->is_done && *relay->is_done);

@@ -1,21 +1,8 @@
 #include "recording/builder.h"
 
+#include "recording/final_state.h"
 #include "recording/history.h"
-
-enum change_kind { SEEN, NAME, EXEC, FORK, EXIT, MAP, SWITCH_IN, SWITCH_OUT, TRACE_START };
-
-struct sideband_change {
-	struct origin origin;
-	enum change_kind kind;
-	size_t order;
-	union {
-		const char *name;
-		size_t mapped_file;
-		struct {
-			int32_t pid, tid;
-		} parent;
-	};
-};
+#include "recording/sideband_change.h"
 
 void builder_init(struct builder *builder, struct recording_set *set, const char *name)
 {
@@ -30,7 +17,10 @@ static struct sideband_change *add_change(struct builder *builder, enum change_k
 {
 	if (origin.cpu < 0 || origin.cpu >= CPU_LIMIT)
 		origin.cpu = NO_CPU;
-	builder->last_time = MAX(builder->last_time, origin.time);
+	if (origin.time == TIME_AT_END)
+		builder->has_final_state = true;
+	else
+		builder->last_time = MAX(builder->last_time, origin.time);
 	vector_push(
 		&builder->changes,
 		(struct sideband_change){.origin = origin, .kind = kind, .order = builder->changes.count});
@@ -53,6 +43,11 @@ void builder_thread_seen(struct builder *builder, struct origin origin)
 void builder_name(struct builder *builder, struct origin origin, const char *name, bool by_exec)
 {
 	add_change(builder, by_exec ? EXEC : NAME, origin)->name = intern(builder, name);
+}
+
+void builder_rename(struct builder *builder, struct origin origin, const char *name)
+{
+	add_change(builder, RENAME, origin)->name = intern(builder, name);
 }
 
 void builder_fork(struct builder *builder, struct origin child, int32_t parent_pid, int32_t parent_tid)
@@ -96,6 +91,23 @@ void builder_trace_start(struct builder *builder, struct origin origin)
 	add_change(builder, TRACE_START, origin);
 }
 
+void builder_ring_record(struct builder *builder, uint64_t time)
+{
+	if (!builder->ring_starts.count || time > vector_last(&builder->ring_starts))
+		vector_push(&builder->ring_starts, time);
+	vector_last(&builder->ring_starts) = time;
+}
+
+void builder_end_file(struct builder *builder, uint64_t start, uint64_t end)
+{
+	builder->last_time = MAX(builder->last_time, end);
+	if (builder->has_final_state)
+		final_state_date(builder, start);
+	builder->has_final_state = false;
+	builder->first_change_of_file = builder->changes.count;
+	builder->ring_starts.count = 0;
+}
+
 static int by_time(const void *left, const void *right)
 {
 	const struct sideband_change *a = left, *b = right;
@@ -124,6 +136,7 @@ static void play(struct builder *builder, struct history *history, const struct 
 	switch (change->kind) {
 	case SEEN: history_thread(history, origin); break;
 	case NAME: history_name(history, origin, change->name); break;
+	case RENAME: history_rename(history, origin, change->name); break;
 	case EXEC: history_exec(history, origin, change->name); break;
 	case FORK: history_fork(history, origin, change->parent.pid, change->parent.tid); break;
 	case EXIT: history_thread(history, origin)->exited = origin.time; break;
@@ -145,6 +158,7 @@ void builder_finish(struct builder *builder)
 
 	vector_free(&builder->changes);
 	vector_free(&builder->mapped_files);
+	vector_free(&builder->ring_starts);
 	map_free(&builder->build_ids_by_path);
 	map_free(&builder->seen_threads);
 	arena_free(&builder->arena);

@@ -6,6 +6,9 @@
 
 enum { NO_CPU = -1, NO_ID = -1, CPU_LIMIT = 1 << 16 };
 
+/* The time of what a file says about the state at its end; builder_end_file() replaces it. */
+#define TIME_AT_END UINT64_MAX
+
 /* Who did something, where and when. */
 struct origin {
 	uint64_t time;
@@ -30,6 +33,11 @@ struct builder {
 	struct map build_ids_by_path, seen_threads;
 	struct arena arena;
 	uint64_t last_time; /* of the changes so far */
+
+	/* Of the file that is being read. */
+	size_t first_change_of_file;
+	bool has_final_state;
+	VECTOR(uint64_t) ring_starts; /* the time of the oldest sample in each ring */
 };
 
 /* Adds an empty recording to the recording set. */
@@ -40,7 +48,11 @@ void builder_finish(struct builder *);
 
 /* Makes sure that the thread exists. Cheap enough for every sample. */
 void builder_thread_seen(struct builder *, struct origin);
+
+/* The first says what the thread is called at that time, the second that its name changes then. */
 void builder_name(struct builder *, struct origin, const char *name, bool by_exec);
+void builder_rename(struct builder *, struct origin, const char *name);
+
 void builder_fork(struct builder *, struct origin child, int32_t parent_pid, int32_t parent_tid);
 void builder_exit(struct builder *, struct origin);
 void builder_map(struct builder *, struct origin, const struct mapped_file *);
@@ -48,3 +60,9 @@ void builder_build_id(struct builder *, const char *path, struct build_id);
 void builder_switch_in(struct builder *, struct origin);
 void builder_switch_out(struct builder *, struct origin);
 void builder_trace_start(struct builder *, struct origin);
+
+/* A sample from an --overwrite ring. perf writes one ring after another, each from new to old. */
+void builder_ring_record(struct builder *, uint64_t time);
+
+/* Follows the records of each file that may have used TIME_AT_END, with the times that it covers. */
+void builder_end_file(struct builder *, uint64_t start, uint64_t end);

@@ -73,11 +73,39 @@ struct thread *history_thread(struct history *history, struct origin origin)
 	return thread;
 }
 
+static void name_by_id(struct recording_set *set, struct thread *thread)
+{
+	AUTO_FREE char *name = thread->tid ? format_text(":%d", thread->tid) : copy_text("swapper");
+	vector_push(&thread->names, (struct thread_name){.text = names_intern_text(&set->names, name)});
+}
+
+static void add_name(struct thread *thread, struct thread_name name)
+{
+	struct thread_name *last = thread->names.count ? &vector_last(&thread->names) : NULL;
+	if (last && last->since == name.since) {
+		last->text = name.text;
+		last->is_by_exec |= name.is_by_exec;
+	} else if (!last || last->text != name.text || name.is_by_exec) {
+		vector_push(&thread->names, name);
+	}
+}
+
+/* Unlike a name that is merely stated, a new one says that the thread had another until then. */
+static void change_name(struct history *history, struct thread *thread, struct thread_name name)
+{
+	if (!thread->names.count)
+		name_by_id(history->set, thread);
+	add_name(thread, name);
+}
+
 void history_name(struct history *history, struct origin origin, const char *name)
 {
-	struct thread *thread = history_thread(history, origin);
-	vector_extend_to(&thread->names, 1);
-	vector_last(&thread->names).text = name;
+	add_name(history_thread(history, origin), (struct thread_name){origin.time, name, false});
+}
+
+void history_rename(struct history *history, struct origin origin, const char *name)
+{
+	change_name(history, history_thread(history, origin), (struct thread_name){origin.time, name, false});
 }
 
 void history_exec(struct history *history, struct origin origin, const char *name)
@@ -87,7 +115,7 @@ void history_exec(struct history *history, struct origin origin, const char *nam
 	space->previous = thread->process->space;
 	thread->process->space = space;
 	thread->exited = 0; /* a thread that execs takes over the id of its leader, which exits */
-	vector_push(&thread->names, (struct thread_name){origin.time, name});
+	change_name(history, thread, (struct thread_name){origin.time, name, true});
 }
 
 void history_fork(struct history *history, struct origin child, int32_t parent_pid, int32_t parent_tid)
@@ -107,7 +135,7 @@ void history_fork(struct history *history, struct origin child, int32_t parent_p
 	thread->born = child.time;
 	if (!thread->names.count && parent->names.count)
 		vector_push(&thread->names,
-			    (struct thread_name){child.time, vector_last(&parent->names).text});
+			    (struct thread_name){child.time, vector_last(&parent->names).text, false});
 	if (process == parent->process || child.pid != child.tid)
 		return;
 	vector_push(&parent->forks, thread);
@@ -208,10 +236,13 @@ static int32_t unused_id(struct recording_set *set, int32_t id, bool is_thread)
 static void complete_thread(struct recording_set *set, struct thread *thread)
 {
 	thread->shown_tid = unused_id(set, thread->tid, true);
-	if (thread->names.count)
-		return;
-	AUTO_FREE char *name = thread->tid ? format_text(":%d", thread->tid) : copy_text("swapper");
-	vector_push(&thread->names, (struct thread_name){0, names_intern_text(&set->names, name)});
+	if (!thread->names.count)
+		name_by_id(set, thread);
+	if (thread->recording->streams.count && !thread->recording->trace.has_time) {
+		/* Nothing tells where in such a trace the name changed. */
+		thread->names.at[0].text = thread_name(thread);
+		thread->names.count = 1;
+	}
 }
 
 /* A thread's end is not always followed by a switch record. */

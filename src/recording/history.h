@@ -1,4 +1,4 @@
-/* Plays a recording's changes through, in order of time, into its threads, address spaces and turns.
+/* Applies a recording's changes, in order of time, to its threads, address spaces and CPUs.
  * Only builder.c uses it. */
 #pragma once
 
@@ -19,6 +19,7 @@ struct thread *history_thread(struct history *, struct origin);
 
 /* `name` is interned in the recording set. */
 void history_name(struct history *, struct origin, const char *name);
+void history_rename(struct history *, struct origin, const char *name);
 void history_exec(struct history *, struct origin, const char *name);
 void history_fork(struct history *, struct origin child, int32_t parent_pid, int32_t parent_tid);
 void history_map(struct history *, struct origin, const struct mapped_file *);

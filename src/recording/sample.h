@@ -39,7 +39,8 @@ struct sample_field {
 
 /* What it points to lasts until the sink returns. */
 struct sample {
-	uint64_t time; /* 0 if the recording has none */
+	uint64_t time;
+	bool is_untimed; /* then `time` is 0, or a stand-in that only orders its thread's records */
 	const struct thread *thread;
 	int32_t cpu;	/* -1 if unknown */
 	uint32_t event; /* in the recording set's sampled_events */

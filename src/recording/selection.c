@@ -28,18 +28,15 @@ bool selection_is_all(const struct selection *selection)
 	       !selection->tids.count && !selection->cpus.count && !selection->comms.count;
 }
 
-bool selection_has_thread(const struct selection *selection, const struct thread *thread)
+bool selection_has_thread_at(const struct selection *selection, const struct thread *thread, uint64_t time)
 {
-	bool has_name = !selection->comms.count;
-	vector_each (name, &thread->names)
-		has_name = has_name || has_comm(selection, name->text);
-	return has_name && has_ids(selection, thread);
+	return has_ids(selection, thread) &&
+	       (!selection->comms.count || has_comm(selection, thread_name_at(thread, time)));
 }
 
 bool selection_has_moment(const struct selection *selection, const struct thread *thread, uint64_t time)
 {
-	return selection_has_time(selection, time) && has_ids(selection, thread) &&
-	       (!selection->comms.count || has_comm(selection, thread_name_at(thread, time)));
+	return selection_has_time(selection, time) && selection_has_thread_at(selection, thread, time);
 }
 
 bool selection_has_cpu(const struct selection *selection, int32_t cpu)

@@ -22,8 +22,8 @@ static inline bool selection_has_time(const struct selection *selection, uint64_
 
 bool selection_is_all(const struct selection *);
 
-/* Whether it has the thread at any time, and whether at this time, with the name that it had then. */
-bool selection_has_thread(const struct selection *, const struct thread *);
+/* Whether it has the thread under the name that it had at `time`. The second also tests the time itself. */
+bool selection_has_thread_at(const struct selection *, const struct thread *, uint64_t time);
 bool selection_has_moment(const struct selection *, const struct thread *, uint64_t time);
 
 bool selection_has_cpu(const struct selection *, int32_t cpu);

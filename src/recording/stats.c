@@ -1,11 +1,18 @@
 #include "recording/stats.h"
 
+size_t transfers_before_rename(const struct thread *thread, const struct transfer *transfers, size_t count)
+{
+	uint64_t rename = count ? thread_next_rename(thread, transfers->time) : UINT64_MAX;
+	return rename == UINT64_MAX ? count : 1 + count_while(i, count - 1, transfers[i + 1].time < rename);
+}
+
 struct transfer_range select_transfers(const struct selection *selection, const struct thread *thread,
 				       int32_t cpu, const struct transfer *transfers, size_t count)
 {
 	if (!selection)
 		return (struct transfer_range){0, count};
-	if (!selection_has_thread(selection, thread) || (cpu >= 0 && !selection_has_cpu(selection, cpu)))
+	if (!count || !selection_has_thread_at(selection, thread, transfers->time) ||
+	    (cpu >= 0 && !selection_has_cpu(selection, cpu)))
 		return (struct transfer_range){0, 0};
 	size_t end = count_while(i, count, transfers[i].time <= selection->to);
 	return (struct transfer_range){count_while(i, end, transfers[i].time < selection->from), end};

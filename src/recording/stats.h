@@ -19,7 +19,11 @@ struct transfer_range {
 	size_t first, end;
 };
 
-/* Those of a segment that are selected. `selection` may be NULL, and `cpu` -1 if it is unknown. */
+/* How many of a thread's transfers, from the first on, it made under one name. */
+size_t transfers_before_rename(const struct thread *, const struct transfer *, size_t count);
+
+/* Which of a thread's transfers are selected. If names are, the transfers must lie under one name.
+ * `selection` may be NULL, and `cpu` -1 if it is unknown. */
 struct transfer_range select_transfers(const struct selection *selection, const struct thread *, int32_t cpu,
 				       const struct transfer *, size_t count);
 

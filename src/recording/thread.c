@@ -1,9 +1,27 @@
 #include "recording/thread.h"
 
+static size_t name_index_at(const struct thread *thread, uint64_t time)
+{
+	return count_while(i, thread->names.count - 1, thread->names.at[i + 1].since <= time);
+}
+
 const char *thread_name_at(const struct thread *thread, uint64_t time)
 {
-	size_t begun = count_while(i, thread->names.count, thread->names.at[i].since <= time);
-	return thread->names.at[begun ? begun - 1 : 0].text;
+	return thread->names.at[name_index_at(thread, time)].text;
+}
+
+uint64_t thread_next_rename(const struct thread *thread, uint64_t time)
+{
+	size_t next = name_index_at(thread, time) + 1;
+	return next < thread->names.count ? thread->names.at[next].since : UINT64_MAX;
+}
+
+uint64_t thread_next_exec(const struct thread *thread, uint64_t time)
+{
+	for (size_t next = name_index_at(thread, time) + 1; next < thread->names.count; next++)
+		if (thread->names.at[next].is_by_exec)
+			return thread->names.at[next].since;
+	return UINT64_MAX;
 }
 
 void thread_free(struct thread *thread)

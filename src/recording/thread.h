@@ -20,6 +20,7 @@ struct interval {
 struct thread_name {
 	uint64_t since;
 	const char *text;
+	bool is_by_exec; /* then it may be the same text as before */
 };
 
 struct thread {
@@ -36,13 +37,17 @@ struct thread {
 	uint64_t born;			  /* 0 if unknown */
 	uint64_t exited;		  /* likewise */
 	VECTOR(struct thread *) forks;	  /* the first threads of the processes it made, in order */
-	VECTOR(struct thread_name) names; /* the last name that it had after each exec */
+	VECTOR(struct thread_name) names; /* in order; the first also holds before its time */
 	VECTOR(struct interval) off_cpu;  /* in order; the last may end at UINT64_MAX */
 	bool starts_trace;		  /* tracing was started while it ran */
 };
 
 /* Interned in the recording set. A thread without a name is ":TID", as in perf. */
 const char *thread_name_at(const struct thread *, uint64_t time);
+
+/* The first rename or exec that is later than `time`, or UINT64_MAX. */
+uint64_t thread_next_rename(const struct thread *, uint64_t time);
+uint64_t thread_next_exec(const struct thread *, uint64_t time);
 
 static inline const char *thread_name(const struct thread *thread)
 {

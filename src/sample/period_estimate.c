@@ -46,7 +46,7 @@ void period_estimate_learn(struct period_estimate *estimate, const struct queued
 		const struct queued_sample *sample = &samples[i];
 		if (!sample->role->is_main || sample->role->is_tracepoint || tells_duration(sample))
 			continue;
-		if (before && before->thread == sample->thread && before->time &&
+		if (before && before->thread == sample->thread && !before->is_untimed &&
 		    sample->time > before->time && seen++ % stride == 0) {
 			double distance = (double)(sample->time - before->time),
 			       period = (double)sample->period;
@@ -64,7 +64,7 @@ void period_estimate_learn(struct period_estimate *estimate, const struct queued
 
 uint64_t period_estimate_duration(const struct period_estimate *estimate, const struct queued_sample *sample)
 {
-	if (!sample->time || tells_duration(sample))
+	if (sample->is_untimed || tells_duration(sample))
 		return MIN(sample->period, longest_duration);
 	if (sample->role->is_tracepoint)
 		return TRACEPOINT_DURATION;

@@ -3,14 +3,16 @@
 struct queued_sample *sample_queue_add(struct sample_queue *queue, const struct sample *sample,
 				       const struct event_role *role, const function_id *stack, size_t depth)
 {
-	vector_push(&queue->samples, (struct queued_sample){.time = sample->time,
-							    .period = sample->period,
-							    .thread = sample->thread,
-							    .role = role,
-							    .order = queue->added++,
-							    .first_function = queue->functions.count,
-							    .depth = depth + role->is_a_frame,
-							    .arguments = NULL});
+	vector_push(&queue->samples,
+		    (struct queued_sample){.time = sample->time,
+					   .period = sample->period,
+					   .thread = sample->thread,
+					   .role = role,
+					   .order = queue->added++,
+					   .first_function = (uint32_t)queue->functions.count,
+					   .is_untimed = sample->is_untimed || !sample->time,
+					   .depth = (uint32_t)depth + role->is_a_frame,
+					   .arguments = NULL});
 	vector_reserve(&queue->functions, depth);
 	function_id *outermost = queue->functions.at + queue->functions.count;
 	for (size_t i = 0; i < depth; i++)
@@ -29,13 +31,13 @@ static int by_thread_then_time(const void *left, const void *right)
 	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
 }
 
-size_t sample_queue_sort(struct sample_queue *queue, uint64_t time)
+size_t sample_queue_sort(struct sample_queue *queue, struct queue_position limit)
 {
 	struct queued_sample *samples = queue->samples.at;
 	size_t due = 0;
 	bool is_sorted = true;
 	vector_each (sample, &queue->samples) {
-		if (sample->time <= time) {
+		if (queued_sample_is_due(sample, limit)) {
 			struct queued_sample other = samples[due];
 			samples[due] = *sample;
 			*sample = other;
@@ -57,7 +59,7 @@ void sample_queue_drop(struct sample_queue *queue, size_t count)
 	for (size_t i = 0; i < queue->samples.count; i++) {
 		struct queued_sample sample = queue->samples.at[count + i];
 		vector_append(&queue->spare, queue->functions.at + sample.first_function, sample.depth);
-		sample.first_function = queue->spare.count - sample.depth;
+		sample.first_function = (uint32_t)queue->spare.count - sample.depth;
 		queue->samples.at[i] = sample;
 	}
 	struct queued_functions spent = queue->functions;

@@ -8,11 +8,21 @@ struct queued_sample {
 	uint64_t time, period;
 	const struct thread *thread;
 	const struct event_role *role;
-	uint64_t order;
-	size_t first_function, depth; /* in the queue's functions, outermost first; only of the main event */
-	struct argument *arguments;   /* of a mark, and NULL for others; one block from malloc(), ended by a
-				 note   without key */
+	uint64_t order; /* of arrival */
+	bool is_untimed;
+	uint32_t first_function, depth; /* of its stack in the queue's functions, outermost first */
+	struct argument *arguments;	/* from arguments_of_sample(), if it is shown as a mark */
 };
+
+/* A point in the order of time, and among samples of equal time in the order of arrival. */
+struct queue_position {
+	uint64_t time, order;
+};
+
+static inline bool queued_sample_is_due(const struct queued_sample *sample, struct queue_position limit)
+{
+	return sample->time < limit.time || (sample->time == limit.time && sample->order <= limit.order);
+}
 
 struct queued_functions {
 	function_id *at;
@@ -30,8 +40,8 @@ struct sample_queue {
 struct queued_sample *sample_queue_add(struct sample_queue *, const struct sample *,
 				       const struct event_role *, const function_id *stack, size_t depth);
 
-/* Moves the samples up to `time` to the front, by thread and then time, and returns how many they are. */
-size_t sample_queue_sort(struct sample_queue *, uint64_t time);
+/* Moves the samples up to `limit` to the front, by thread and then time, and returns how many they are. */
+size_t sample_queue_sort(struct sample_queue *, struct queue_position limit);
 
 /* Drops the first `count`, whose arguments someone has taken over. */
 void sample_queue_drop(struct sample_queue *, size_t count);

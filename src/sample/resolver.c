@@ -108,8 +108,8 @@ static void add_user_chain(struct resolver *resolver, const struct sample *sampl
 		outermost = place->program;
 		depth++;
 	}
-	if (sample->chain_limit && depth + 1 >= sample->chain_limit &&
-	    !ends_in_garbage(innermost->program, outermost))
+	/* A longer chain shows that the kernel's limit had been raised. */
+	if (depth + 1 == sample->chain_limit && !ends_in_garbage(innermost->program, outermost))
 		backtrace->cut = CUT_BY_CHAIN_LIMIT;
 	else if (!has_caller)
 		backtrace->frameless = innermost->program;
@@ -149,7 +149,7 @@ static void add_recorded_frames(struct resolver *resolver, const struct sample *
 		unwind(&resolver->places, sample, backtrace);
 	else if (has_user_part)
 		add_user_chain(resolver, sample, user_part, depth);
-	else if (sample->chain_limit && depth >= sample->chain_limit)
+	else if (sample->chain_limit && depth == sample->chain_limit)
 		backtrace->cut = CUT_BY_CHAIN_LIMIT;
 
 	if (!backtrace->functions.count)

@@ -5,10 +5,12 @@
 #include "sample/arguments.h"
 #include "sample/resolver.h"
 #include "sample/slicer.h"
+#include "sample/spill.h"
 #include "sample/stack_quality.h"
 
-/* Sizes of the queue. Past the second its older half goes out, whatever may still come. */
-enum { WORTH_SORTING = 1 << 20, LARGEST_QUEUE = 32 << 20 };
+/* Sizes of the queue. Past the second it is spilled to disk, from where it comes back in parts of the third.
+ */
+enum { WORTH_SORTING = 1 << 20, LARGEST_QUEUE = 32 << 20, PART_FROM_DISK = 8 << 20 };
 
 struct sample_pass {
 	const struct recording_set *set;
@@ -16,6 +18,7 @@ struct sample_pass {
 	bool selects_event; /* then a group read counts as a sample of that event */
 	struct stats *stats;
 	const _Atomic bool *is_done;
+	struct error *error;
 	struct resolver resolver;
 	struct stack_quality quality;
 	struct slicing slicing;
@@ -23,15 +26,16 @@ struct sample_pass {
 
 	/* Of the recording that is being read. */
 	struct sample_queue queue;
+	struct spill spill;
 	size_t sort_at;
 	bool has_main, has_others;
 	uint64_t untimed_count;
 };
 
-static void release_up_to(struct sample_pass *pass, uint64_t time)
+static void release_from_memory(struct sample_pass *pass, struct queue_position limit)
 {
 	struct sample_queue *queue = &pass->queue;
-	size_t count = sample_queue_sort(queue, time);
+	size_t count = sample_queue_sort(queue, limit);
 	period_estimate_learn(&pass->slicing.estimate, queue->samples.at, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct queued_sample *sample = &queue->samples.at[i];
@@ -39,7 +43,18 @@ static void release_up_to(struct sample_pass *pass, uint64_t time)
 			    queue->functions.at + sample->first_function);
 	}
 	sample_queue_drop(queue, count);
-	pass->sort_at = WORTH_SORTING + 2 * sample_queue_size(queue);
+}
+
+static void release_up_to(struct sample_pass *pass, uint64_t time)
+{
+	struct queue_position limit;
+	do {
+		limit = (struct queue_position){time, UINT64_MAX};
+		if (!spill_read(&pass->spill, &pass->queue, PART_FROM_DISK, &limit, pass->error))
+			return;
+		release_from_memory(pass, limit);
+	} while (limit.order != UINT64_MAX);
+	pass->sort_at = WORTH_SORTING + 2 * sample_queue_size(&pass->queue);
 }
 
 static void settle(void *context, uint64_t time)
@@ -47,18 +62,6 @@ static void settle(void *context, uint64_t time)
 	struct sample_pass *pass = context;
 	if (sample_queue_size(&pass->queue) >= pass->sort_at)
 		release_up_to(pass, time);
-}
-
-static void make_room(struct sample_pass *pass)
-{
-	uint64_t earliest = UINT64_MAX, latest = 0;
-	vector_each (sample, &pass->queue.samples) {
-		earliest = MIN(earliest, sample->time);
-		latest = MAX(latest, sample->time);
-	}
-	release_up_to(pass, earliest + (latest - earliest) / 2);
-	if (sample_queue_size(&pass->queue) > LARGEST_QUEUE / 4 * 3)
-		release_up_to(pass, latest);
 }
 
 static void count_weight(struct sample_pass *pass, const struct backtrace *backtrace, uint64_t weight)
@@ -119,11 +122,12 @@ static bool take(void *context, const struct sample *sample)
 	}
 	pass->has_main |= role->is_main;
 	pass->has_others |= !role->is_main;
-	pass->untimed_count += !sample->time;
+	pass->untimed_count += sample->is_untimed || !sample->time;
 	enqueue(pass, sample, role);
-	if (unlikely(sample_queue_size(&pass->queue) > LARGEST_QUEUE))
-		make_room(pass);
-	return !pass->is_done || !*pass->is_done;
+	if (unlikely(sample_queue_size(&pass->queue) > LARGEST_QUEUE) &&
+	    spill_write(&pass->spill, &pass->queue, pass->error))
+		pass->sort_at = WORTH_SORTING;
+	return !error_is_set(pass->error) && (!pass->is_done || !*pass->is_done);
 }
 
 static bool rehearse(void *context, const struct sample *sample)
@@ -176,7 +180,7 @@ static bool read_recording(struct sample_pass *pass, const struct recording *rec
 			"%s: none of its samples are of the event that makes the slices and weights; choose another "
 			"with --event NAME",
 			recording->name);
-	return true;
+	return !error_is_set(error);
 }
 
 static bool run(struct sample_pass *pass, const struct sample_options *options, struct progress progress,
@@ -186,6 +190,7 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 	AUTO_FREE struct event_role *roles = events_cast(set, options->event, error);
 	bool is_fine = roles;
 	pass->roles = roles;
+	pass->error = error;
 	pass->selects_event = options->event;
 	pass->slicing.selection = options->selection;
 	pass->resolver = (struct resolver){.functions = &set->programs->functions,
@@ -206,6 +211,7 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 	vector_free(&pass->slicers);
 	map_free(&pass->slicing.totals);
 	sample_queue_free(&pass->queue);
+	spill_free(&pass->spill);
 	stack_quality_free(&pass->quality);
 	resolver_free(&pass->resolver);
 	return is_fine;

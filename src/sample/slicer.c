@@ -1,5 +1,6 @@
 /* A sample's stack holds until the next sample, if that comes soon enough to show that the thread kept
- * running, and otherwise for one period. Frames that the two have in common stay one slice.
+ * running, and otherwise for one period. Frames that the two have in common stay one slice, unless the thread
+ * changed its name in between: that may have been an exec, which text does not tell from a rename.
  *
  * Where context switches were recorded, "soon enough" is in time on a CPU, and slices cover only that.
  * A turn on a CPU belongs to its first sample from its start; one too short to have a sample gets the
@@ -91,6 +92,8 @@ static struct waits waits_between(const struct thread *thread, uint64_t start, u
 static bool is_within_reach(const struct slicer *slicer, struct waits waits, uint64_t time)
 {
 	uint64_t running = 0, resumed = slicer->since;
+	if (time >= slicer->next_rename)
+		return false;
 	for (size_t i = 0; i < waits.count && running <= slicer->reach; i++) {
 		running += waits.at[i].start - resumed;
 		resumed = MIN(waits.at[i].end, time);
@@ -102,7 +105,7 @@ static bool is_within_reach(const struct slicer *slicer, struct waits waits, uin
 static void let_run_out(struct slicer *slicer, struct slicing *slicing, uint64_t limit)
 {
 	const struct thread *thread = slicer->thread;
-	uint64_t end = MIN(later_by(slicer->since, slicer->duration), limit);
+	uint64_t end = MIN(later_by(slicer->since, slicer->duration), MIN(limit, slicer->next_rename));
 	if (thread->recording->first_time)
 		end = MIN(end, slicing->selection->to);
 	if (thread->exited > slicer->since)
@@ -175,8 +178,9 @@ void slicer_take(struct slicer *slicer, struct slicing *slicing, struct queued_s
 	if (slicing->makes_slices)
 		slice(slicer, slicing, &sample, stack);
 	slicer->since = sample.time;
+	slicer->next_rename = thread_next_rename(sample.thread, sample.time);
 	slicer->duration = duration;
-	slicer->reach = reach;
+	slicer->reach = sample.is_untimed ? UINT64_MAX : reach;
 	add_event(slicing->timeline, EVENT_SAMPLE, sample.time, stack[sample.depth - 1], slicer->open_count)
 		->value = sample.period;
 	if (sample.arguments)

@@ -21,6 +21,7 @@ struct slicer {
 	size_t open_count;	   /* how many of them are slices now */
 	uint64_t since;		   /* the last sample's time */
 	uint64_t duration, reach;  /* and what period_estimate.h says of it */
+	uint64_t next_rename;	   /* after it */
 	uint64_t latest;	   /* the time of any last sample */
 	VECTOR(struct queued_sample)
 	held;		 /* marks and counters since, while it is open where the slices end */

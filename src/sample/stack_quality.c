@@ -46,14 +46,43 @@ static void warn_of_cuts(const struct stack_quality *quality, const struct recor
 	}
 }
 
+/* With a frame pointer, the frame is found from another register in a function's body than at its entry.
+ * Functions that need no stack look the same either way, and have no vote. */
+static int vote_for_frame_pointers(struct program *program, const struct symbol *function)
+{
+	const struct unwind_rule *entry = program_unwind_rule(program, function->start);
+	const struct unwind_rule *body =
+		program_unwind_rule(program, function->start + (function->end - function->start) / 2);
+	if (!entry || !body || entry->frame_address.count != 1 || body->frame_address.count != 1)
+		return 0;
+	const Dwarf_Op *before = entry->frame_address.operations, *after = body->frame_address.operations;
+	return after->number != before->number ? 1 : after->number2 > 2 * before->number2 ? -1 : 0;
+}
+
+static bool keeps_frame_pointers(struct program *program)
+{
+	enum { MOST_VOTES = 256 };
+	int votes = 0;
+	program_load(program);
+	for (size_t i = 0; i < program->symbols.symbols.count;
+	     i += program->symbols.symbols.count / MOST_VOTES + 1)
+		votes += vote_for_frame_pointers(program, &program->symbols.symbols.at[i]);
+	return votes > 0;
+}
+
+/* A chain also breaks in a program that has frame pointers, if it was called from one that has none. */
 static void warn_of_frame_pointers(const struct stack_quality *quality, const struct recording_set *set)
 {
 	AUTO_BUFFER struct buffer list = {0};
 	for (size_t i = 0; i < quality->frameless.count; i++) {
 		double percent = percent_of(quality, quality->frameless.at[i]);
+		struct program *program = set->programs->all.at[i];
 		if (percent >= least_percent)
-			buffer_printf(&list, "%s%s (%.1f%%)", list.count ? ", " : "",
-				      set->programs->all.at[i]->name, percent);
+			buffer_printf(&list,
+				      keeps_frame_pointers(program)
+					      ? "%sother code that calls %s back (%.1f%%)"
+					      : "%s%s (%.1f%%)",
+				      list.count ? ", " : "", program->name, percent);
 	}
 	if (list.count)
 		warnings_add(

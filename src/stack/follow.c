@@ -1,5 +1,6 @@
 #include "stack/follow.h"
 
+#include "stack/exec.h"
 #include "stack/landing.h"
 #include "stack/marks.h"
 #include "stack/pauses.h"
@@ -189,17 +190,33 @@ static bool follow_any(struct tracker *tracker, const struct transfer *transfer,
 	}
 }
 
+static const struct transfer *follow_until(struct tracker *tracker, const struct transfer *transfer,
+					   const struct transfer *stop, struct upcoming_transfers upcoming)
+{
+	for (; transfer < stop; transfer++) {
+		if (tracker->state == TRACKER_RUNNING &&
+		    (transfer = follow_plain(&tracker->stack, transfer, stop)) == stop)
+			break;
+		upcoming.next = transfer + 1;
+		if (!follow_any(tracker, transfer, upcoming))
+			break;
+	}
+	return transfer;
+}
+
 size_t follow_transfers(struct tracker *tracker, const struct transfer *transfers, size_t count, bool are_all)
 {
 	const struct transfer *transfer = transfers, *end = transfers + count;
 	timeline_switch(tracker->stack.timeline, tracker->thread);
-	while (transfer < end) {
-		if (tracker->state == TRACKER_RUNNING &&
-		    (transfer = follow_plain(&tracker->stack, transfer, end)) == end)
-			break;
-		if (!follow_any(tracker, transfer, (struct upcoming_transfers){transfer + 1, end, are_all}))
-			break;
-		transfer++;
+	for (;;) {
+		const struct transfer *at_exec = end;
+		if (unlikely(tracker->next_exec != UINT64_MAX))
+			at_exec = transfer + count_while(i, (size_t)(end - transfer),
+							 transfer[i].time < tracker->next_exec);
+		transfer = follow_until(tracker, transfer, at_exec,
+					(struct upcoming_transfers){NULL, end, are_all});
+		if (transfer < at_exec || transfer == end)
+			return (size_t)(transfer - transfers);
+		exec_catch_up(tracker, transfer->time);
 	}
-	return (size_t)(transfer - transfers);
 }

@@ -3,7 +3,7 @@
 #include "stack/landing.h"
 #include "stack/recovery.h"
 
-static void show_absences(struct tracker *tracker, uint64_t until)
+void show_absences(struct tracker *tracker, uint64_t until)
 {
 	struct call_stack *stack = &tracker->stack;
 	const struct thread *thread = tracker->thread;

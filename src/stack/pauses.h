@@ -3,6 +3,9 @@
 
 #include "stack/tracker.h"
 
+/* Adds an [off-cpu] slice for each time that the thread left its CPU before `until`. */
+void show_absences(struct tracker *, uint64_t until);
+
 void take_pause(struct tracker *, const struct transfer *);
 void take_gap(struct tracker *, const struct transfer *);
 

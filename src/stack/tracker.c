@@ -11,6 +11,7 @@ struct tracker *tracker_of(struct tracking *tracking, const struct thread *threa
 		*tracker = NEW(struct tracker);
 		**tracker = (struct tracker){.tracking = tracking,
 					     .thread = thread,
+					     .next_exec = thread_next_exec(thread, 0),
 					     .stack.timeline = tracking->timeline,
 					     .slack = thread->recording->return_slack};
 	}
@@ -66,8 +67,7 @@ bool tracker_counts(const struct tracker *tracker, const struct transfer *transf
 		is_on_cpu |=
 			interval && interval->thread == tracker->thread && interval->start <= transfer->time;
 	}
-	return is_on_cpu && selection_has_time(selection, transfer->time) &&
-	       selection_has_thread(selection, tracker->thread);
+	return is_on_cpu && selection_has_moment(selection, tracker->thread, transfer->time);
 }
 
 struct frame frame_for(const struct transfer *transfer, uint64_t return_address, unsigned flags)

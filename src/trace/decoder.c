@@ -99,6 +99,40 @@ static void count_segment(struct decoder_pass *pass, size_t worker, struct chunk
 				       segment->range_count);
 }
 
+/* Cuts off what follows the thread's first change of name, which is nothing if there is none. */
+static struct segment cut_at_rename(const struct chunk *chunk, struct segment *segment)
+{
+	const struct transfer *transfers = chunk->transfers.at + segment->first;
+	struct segment rest = *segment;
+	segment->count = transfers_before_rename(segment->thread, transfers, segment->count);
+	rest.first += segment->count;
+	rest.count -= segment->count;
+	if (!rest.count)
+		return rest;
+	segment->range_count =
+		count_while(i, segment->range_count,
+			    chunk->ranges.at[segment->first_range + i].transfer_count < rest.first);
+	rest.first_range += segment->range_count;
+	rest.range_count -= segment->range_count;
+	rest.time = transfers[segment->count].time;
+	return rest;
+}
+
+/* So that --comm can take or leave each segment whole. */
+static void split_at_renames(struct chunk *chunk)
+{
+	__typeof__(chunk->segments) whole = chunk->segments;
+	chunk->segments = (__typeof__(whole)){0};
+	vector_each (segment, &whole) {
+		for (struct segment part = *segment; part.count;) {
+			struct segment rest = cut_at_rename(chunk, &part);
+			vector_push(&chunk->segments, part);
+			part = rest;
+		}
+	}
+	vector_free(&whole);
+}
+
 static void walk(void *context, size_t slot, size_t worker_index)
 {
 	struct decoder_pass *pass = context;
@@ -111,9 +145,12 @@ static void walk(void *context, size_t slot, size_t worker_index)
 		worker->cache = block_cache_new(&decoder->graph);
 	chunk->range_sink = pass->request.ranges;
 	walk_chunk(chunk, worker->cache, &worker->bytes);
-	if (chunk->place.recording->trace.has_time)
-		vector_each (segment, &chunk->segments)
-			count_segment(pass, worker_index, chunk, segment);
+	if (!chunk->place.recording->trace.has_time)
+		return;
+	if (pass->request.selection && pass->request.selection->comms.count)
+		split_at_renames(chunk);
+	vector_each (segment, &chunk->segments)
+		count_segment(pass, worker_index, chunk, segment);
 }
 
 /* Without timing packets each chunk counts from zero, so a thread's segments are laid end to end. */

@@ -72,4 +72,5 @@ enum perf_attr_flag {
 	ATTR_PRECISION = 15, /* two bits */
 	ATTR_SAMPLE_ID_ALL = 18,
 	ATTR_CONTEXT_SWITCH = 26,
+	ATTR_WRITE_BACKWARD = 27,
 };

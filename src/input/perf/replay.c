@@ -4,10 +4,12 @@
 #include "input/perf/run.h"
 #include "input/perf/sample.h"
 #include "input/perf/tracepoints.h"
+#include "input/untimed_clock.h"
 
 struct lane_reader {
 	const struct watermark *watermark;
 	struct perf_records records;
+	struct untimed_clock untimed_clock;
 	uint64_t done;
 };
 
@@ -33,16 +35,22 @@ static void append_words(struct words *words, struct cursor from)
 		words->at[i] = __builtin_bswap64(words->at[i]);
 }
 
-static void copy_chain(struct perf_replay *replay, struct cursor from)
+/* Returns how many frames the chain can have at most. A deferred user stack has a limit of its own. */
+static size_t copy_chain(struct perf_replay *replay, struct cursor from, size_t limit)
 {
+	enum { MOST_DEFERRED_FRAMES = 510 }; /* what fits in the kernel's page for them */
 	struct words *chain = &replay->chain;
 	chain->count = 0;
 	append_words(chain, from);
 	if (chain->count >= 2 && chain->at[chain->count - 2] == CONTEXT_USER_DEFERRED) {
 		uint64_t cookie = chain->at[--chain->count];
 		vector_last(chain) = PERF_CONTEXT_USER;
+		limit = MOST_DEFERRED_FRAMES;
+		vector_each (address, chain)
+			limit += *address < FIRST_CONTEXT_MARKER;
 		append_words(chain, perf_deferred_find(&replay->run->deferred, cookie));
 	}
+	return limit;
 }
 
 static void copy_branches(struct perf_replay *replay, struct cursor from)
@@ -80,13 +88,14 @@ static struct sample make_sample(struct perf_replay *replay, const struct perf_r
 	const struct recording *recording = replay->run->recording;
 	const struct perf_event *event = parsed->event;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	copy_chain(replay, parsed->chain);
+	size_t chain_limit = copy_chain(replay, parsed->chain, event->chain_limit);
 	perf_tracepoint_read(event, parsed->raw, &replay->fields);
 	replay->registers.count = 0;
 	append_words(&replay->registers, parsed->registers);
 	copy_branches(replay, parsed->branches);
 	return (struct sample){
 		.time = parsed->origin.time,
+		.is_untimed = !(event->sample_type & PERF_SAMPLE_TIME),
 		.thread = recording_thread(recording, parsed->origin.tid, parsed->origin.cpu,
 					   parsed->origin.time),
 		.cpu = parsed->origin.cpu,
@@ -97,7 +106,7 @@ static struct sample make_sample(struct perf_replay *replay, const struct perf_r
 		.address = parsed->address,
 		.chain = replay->chain.at,
 		.chain_count = replay->chain.count,
-		.chain_limit = event->chain_limit,
+		.chain_limit = chain_limit,
 		.branches = replay->branches.at,
 		.branch_count = replay->branches.count,
 		.branches_are_calls = event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK,
@@ -166,6 +175,9 @@ static bool read_block(struct perf_replay *replay, struct lane_reader *lane, str
 		if (record.type != PERF_RECORD_SAMPLE || !perf_sample_parse(&parsed, &record))
 			continue;
 		lane->done++;
+		if (unlikely(replay->run->is_untimed) && !parsed.origin.time)
+			parsed.origin.time =
+				untimed_clock_tick(&lane->untimed_clock, parsed.origin.tid, parsed.period);
 		if (!deliver(replay, &record, &parsed))
 			return false;
 	}
@@ -203,8 +215,10 @@ bool perf_replay(void *reader, struct sample_sink sink, const struct progress *p
 		if (!read_block(&replay, lane, error))
 			break;
 	}
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		perf_records_deinit(&lanes[i].records);
+		untimed_clock_free(&lanes[i].untimed_clock);
+	}
 	map_free(&replay.totals);
 	vector_free(&replay.chain);
 	vector_free(&replay.registers);

@@ -25,6 +25,8 @@ struct perf_indexer {
 	uint64_t sample_count;
 	uint64_t first_time, last_time; /* of the samples */
 	uint64_t file_start;		/* the last time in the files before this one */
+	bool has_file_samples;		/* with times */
+	struct untimed_clock untimed_clock;
 	uint64_t skipped_count;
 	struct perf_record first_skipped;
 };
@@ -93,6 +95,22 @@ static void index_switch(struct perf_indexer *indexer, const struct perf_sample 
 	builder_switch_in(&indexer->builder, next);
 }
 
+static void index_time(struct perf_indexer *indexer, struct perf_lane *lane, struct perf_sample *sample)
+{
+	uint64_t time = sample->origin.time;
+	indexer->last_time = MAX(indexer->last_time, time);
+	indexer->has_file_samples |= time > 0;
+	if (unlikely(perf_event_has(sample->event, ATTR_WRITE_BACKWARD)) && time)
+		builder_ring_record(&indexer->builder, time);
+	if (unlikely(!lane->watermark.count))
+		indexer->run->is_untimed |=
+			!(sample->event->sample_type & PERF_SAMPLE_TIME) && !indexer->aux.kind;
+	if (unlikely(indexer->run->is_untimed) && !time)
+		sample->origin.time =
+			untimed_clock_tick(&indexer->untimed_clock, sample->origin.tid, sample->period);
+	watermark_add(&lane->watermark, sample->origin.time);
+}
+
 static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 			 const struct perf_record *record)
 {
@@ -101,8 +119,7 @@ static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 	if (!perf_sample_parse(&sample, record))
 		return false;
 	uint64_t time = sample.origin.time;
-	watermark_add(&lane->watermark, time);
-	indexer->last_time = MAX(indexer->last_time, time);
+	index_time(indexer, lane, &sample);
 	if (!perf_run_wants(indexer->run, record->header))
 		return true;
 
@@ -128,15 +145,23 @@ static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 
 static bool index_other(struct perf_indexer *indexer, const struct perf_record *record, struct error *error)
 {
-	if (perf_sideband_read(&indexer->builder, record, indexer->file_start) ||
-	    perf_pipe_read_record(record, error) || perf_deferred_read(&indexer->run->deferred, record) ||
-	    read_id_index(indexer, record))
+	struct missing_time missing = {indexer->has_file_samples ? TIME_AT_END : indexer->file_start,
+				       indexer->run->is_untimed ? &indexer->untimed_clock : NULL};
+	if (perf_sideband_read(&indexer->builder, record, missing) || perf_pipe_read_record(record, error) ||
+	    perf_deferred_read(&indexer->run->deferred, record) || read_id_index(indexer, record))
 		return true;
 	bool is_setting = record->type == RECORD_AUXTRACE_INFO || record->type == RECORD_TIME_CONV;
 	if (!is_setting && !perf_run_wants(indexer->run, record->header))
 		return true;
 	return perf_aux_read(&indexer->aux, record->header, record) ||
 	       perf_losses_read(&indexer->losses, record) || is_of_no_use(record->type);
+}
+
+static void end_file(struct perf_indexer *indexer)
+{
+	builder_end_file(&indexer->builder, indexer->file_start, indexer->last_time);
+	indexer->file_start = indexer->builder.last_time;
+	indexer->has_file_samples = false;
 }
 
 static void index_lane(struct perf_indexer *indexer, struct perf_lane *lane, struct error *error)
@@ -149,13 +174,15 @@ static void index_lane(struct perf_indexer *indexer, struct perf_lane *lane, str
 	while (perf_records_next(&records, &record, error)) {
 		if (unlikely(records.part != part)) {
 			part = records.part;
-			indexer->file_start = MAX(indexer->last_time, indexer->builder.last_time);
+			end_file(indexer);
 		}
 		bool is_understood = record.type == PERF_RECORD_SAMPLE ? index_sample(indexer, lane, &record)
 								       : index_other(indexer, &record, error);
 		if (!is_understood && !indexer->skipped_count++)
 			indexer->first_skipped = record;
 	}
+	end_file(indexer);
+	untimed_clock_free(&indexer->untimed_clock);
 	perf_records_deinit(&records);
 	watermark_finish(&lane->watermark);
 }

@@ -15,6 +15,7 @@ struct perf_run {
 	VECTOR(struct perf_header *) headers; /* in order of time */
 	VECTOR(struct perf_lane) lanes;
 	struct perf_deferred deferred;
+	bool is_untimed;		/* its samples go by an untimed_clock, one for each lane */
 	const struct perf_header *only; /* if set, the other files give only names and mappings */
 	const char *kcore_folder;	/* or NULL */
 };

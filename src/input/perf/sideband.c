@@ -11,6 +11,7 @@ struct sideband {
 	uint16_t misc;
 	struct cursor body;
 	struct origin origin;
+	bool is_synthesized; /* by perf, as far as can be told */
 };
 
 static void take_ids(struct sideband *record)
@@ -94,9 +95,13 @@ static void read_name(struct sideband *record)
 {
 	take_ids(record);
 	const char *name = cursor_text(&record->body);
-	if (!record->body.overrun)
-		builder_name(record->builder, record->origin, name,
-			     record->misc & PERF_RECORD_MISC_COMM_EXEC);
+	bool is_exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	if (record->body.overrun)
+		return;
+	if (is_exec || record->is_synthesized)
+		builder_name(record->builder, record->origin, name, is_exec);
+	else
+		builder_rename(record->builder, record->origin, name);
 }
 
 static void read_fork_or_exit(struct sideband *record)
@@ -149,7 +154,8 @@ static void read_kernel_symbol(struct sideband *record)
 		builder_map(record->builder, record->origin, &file);
 }
 
-bool perf_sideband_read(struct builder *builder, const struct perf_record *record, uint64_t file_start)
+bool perf_sideband_read(struct builder *builder, const struct perf_record *record,
+			struct missing_time missing)
 {
 	static void (*const readers[])(struct sideband *) = {
 		[PERF_RECORD_MMAP] = read_mapping,
@@ -167,8 +173,10 @@ bool perf_sideband_read(struct builder *builder, const struct perf_record *recor
 	struct sideband sideband = {
 		.builder = builder, .type = record->type, .misc = record->misc, .body = record->body};
 	sideband.origin = perf_events_take_origin(&record->header->events, &sideband.body);
+	sideband.is_synthesized = !sideband.origin.time;
 	if (!sideband.origin.time)
-		sideband.origin.time = file_start;
+		sideband.origin.time = missing.clock ? untimed_clock_now(missing.clock, sideband.origin.tid)
+						     : missing.of_synthesized;
 	readers[record->type](&sideband);
 	return !sideband.body.overrun;
 }

@@ -2,10 +2,17 @@
 #pragma once
 
 #include "input/perf/records.h"
+#include "input/untimed_clock.h"
 
-/* Passes the record on to the builder. False if it is of another kind, or damaged.
- * What perf made up has no time, and gets `file_start`: it says how things stood when the file was begun. */
-bool perf_sideband_read(struct builder *, const struct perf_record *, uint64_t file_start);
+/* What stands in for the time of a record that has none. */
+struct missing_time {
+	uint64_t
+		of_synthesized; /* perf describes what is there already when a file begins, or when it ends */
+	const struct untimed_clock *clock; /* NULL if the samples have times */
+};
+
+/* Passes the record on to the builder. False if it is of another kind, or damaged. */
+bool perf_sideband_read(struct builder *, const struct perf_record *, struct missing_time);
 
 /* Tells from the path what kind of code a mapping holds, and passes it on. */
 void perf_sideband_map(struct builder *, struct origin, struct mapped_file, bool is_kernel);

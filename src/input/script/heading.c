@@ -59,11 +59,13 @@ static bool take_cpu(struct heading *heading)
 }
 
 /* -F misc */
-static void take_misc(struct heading *heading)
+static bool take_misc(struct heading *heading)
 {
 	struct word word = word_at(heading->rest);
-	if (word_length(word) && !is_digit(*word.at) && strspn(word.at, "KUHGgMESp") == word_length(word))
-		skip_padded(heading, word, MISC_WIDTH);
+	if (!word_length(word) || is_digit(*word.at) || strspn(word.at, "KUHGgMESp") != word_length(word))
+		return false;
+	skip_padded(heading, word, MISC_WIDTH);
+	return true;
 }
 
 /* -F tod */
@@ -138,6 +140,8 @@ static bool take_fields(struct heading *heading, const char *line)
 	bool has_cpu = take_cpu(heading);
 	if (has_cpu || layout & LAYOUT_IDS)
 		take_misc(heading);
+	else if (layout & LAYOUT_MISC && !take_misc(heading))
+		return false;
 	take_time_of_day(heading);
 	if (layout & LAYOUT_TIME && !take_timestamp(heading))
 		return false;

@@ -8,7 +8,7 @@
 
 /* A layout is a set of these: the fields that every heading has, and that show where the command ends. The
  * other fields may differ from one event to the next, and are told by their place and width. */
-enum layout_field { LAYOUT_IDS = 1 << 0, LAYOUT_TIME = 1 << 1, LAYOUT_EVENT = 1 << 2 };
+enum layout_field { LAYOUT_IDS = 1 << 0, LAYOUT_TIME = 1 << 1, LAYOUT_EVENT = 1 << 2, LAYOUT_MISC = 1 << 3 };
 
 struct heading {
 	unsigned layout;
@@ -23,7 +23,7 @@ struct heading {
 /* False if the line does not fit the layout. */
 bool heading_parse(struct heading *, const char *line, unsigned layout);
 
-/* The layouts that there are, from the one that says most to the empty one. */
+/* From the layout that says most to the empty one. LAYOUT_MISC may be added to any. */
 enum { LAYOUT_COUNT = 6 };
 extern const unsigned heading_layouts[LAYOUT_COUNT];
 

@@ -10,6 +10,7 @@ struct fits {
 	uint64_t lines;
 	uint64_t padded[LAYOUT_COUNT]; /* with their ids padded, if the layout has ids */
 	uint64_t any[LAYOUT_COUNT];
+	uint64_t with_misc[LAYOUT_COUNT];
 };
 
 static void add_fits(struct fits *sum, const struct fits *fits)
@@ -18,6 +19,7 @@ static void add_fits(struct fits *sum, const struct fits *fits)
 	for (size_t i = 0; i < LAYOUT_COUNT; i++) {
 		sum->padded[i] += fits->padded[i];
 		sum->any[i] += fits->any[i];
+		sum->with_misc[i] += fits->with_misc[i];
 	}
 }
 
@@ -36,6 +38,8 @@ static bool try_layouts(struct fits *fits, const char *line)
 		is_heading |= heading.layout & LAYOUT_TIME ||
 			      (heading.rest > line && (is_padded_address(next, heading.rest) ||
 						       (heading.layout && starts_with(next.at, "0x"))));
+		fits->with_misc[i] = !(heading.layout & LAYOUT_IDS) && heading.origin.cpu == NO_CPU &&
+				     heading_parse(&heading, line, heading.layout | LAYOUT_MISC);
 	}
 	return is_heading;
 }
@@ -59,7 +63,7 @@ static unsigned choose_layout(const struct fits *fits)
 	for (size_t i = 0; layout && i < chosen; i++)
 		if (heading_layouts[i] == (layout | LAYOUT_IDS) && fits->any[i] >= fits->any[chosen])
 			return heading_layouts[i];
-	return layout;
+	return layout | (fits->lines && fits->with_misc[chosen] == fits->any[chosen] ? LAYOUT_MISC : 0);
 }
 
 bool script_find_layout(const struct file *file, unsigned *layout, struct error *error)

@@ -281,7 +281,7 @@ static bool parse_heading(const struct scanner *scanner, struct heading *heading
 static bool take_other_line(struct scanner *scanner, const struct heading *heading, const char *line)
 {
 	bool has_fields = heading && heading->layout;
-	if (*line == '#' && (!has_fields || line[1] == ' ')) {
+	if (*line == '#' && (line[1] == ' ' || !line[1] || (!heading && scanner->script->layout))) {
 		scanner->is_in_command_line = starts_with(line, "# cmdline");
 		return true;
 	}

@@ -111,6 +111,12 @@ def test_the_build_id_of_a_mapping_is_checked(perfreel, write, spinner):
     assert "mismatched_binary" in perfreel.warning_codes("text")
 
 
+def test_a_rebuilt_program_does_not_matter_where_perf_gave_the_names(perfreel, write, spinner):
+    write(f"app     7     1.000000: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 <{'ab' * 20}>]: r-xp {spinner}/spinner\n"
+          f"app     7     1.000001:  {401100:16} leaf ({spinner}/spinner)\n")
+    assert perfreel.warning_codes("text") == []
+
+
 @pytest.mark.parametrize("options", ["", "-F +pid", "-F +flags", "--itrace=r -F +flags,+addr", "--call-trace", "--call-ret-trace"])
 def test_a_trace_that_cannot_give_stacks_is_refused(perfreel, write, workload, options):
     write(recorded.script(workload("ls"), *options.split()))

@@ -66,6 +66,7 @@ struct script_indexer {
 	struct map commands;	    /* by tid */
 	VECTOR(const char *) paths; /* in the order they came */
 	struct script_checks checks;
+	bool has_branch_stacks;
 };
 
 static void remember_path(struct script_indexer *indexer, const char *path)
@@ -108,6 +109,7 @@ static void remember_sample(struct script_indexer *indexer, const struct item *i
 	}
 	struct sampled_event *event = &set->sampled_events.at[known->value - 1];
 	event->sample_count++;
+	indexer->has_branch_stacks |= item->branches.count > 0;
 	event->is_tracepoint &= item->is_tracepoint;
 	watermark_add(&indexer->reader->watermark, item->origin.time);
 	remember_thread(indexer, item);
@@ -154,14 +156,15 @@ static struct build_id mapped_build_id(const struct programs *programs, const ch
 	return (struct build_id){0};
 }
 
-/* perf has done the naming, so a program that only the text names is never looked for. */
+/* perf has done the naming, so the program of a named frame is not looked for, and a rebuild does no harm.
+ * Only branch stacks need its code. */
 static void add_programs(struct script_indexer *indexer, struct programs *programs)
 {
 	vector_each (path, &indexer->paths) {
 		size_t known = programs->all.count;
 		enum program_kind kind = starts_with(*path, "[kernel") ? PROGRAM_KERNEL : PROGRAM_FILE;
-		struct build_id id = indexer->reader->has_mappings ? mapped_build_id(programs, *path)
-								   : (struct build_id){0};
+		struct build_id id =
+			indexer->has_branch_stacks ? mapped_build_id(programs, *path) : (struct build_id){0};
 		struct program *program = programs_add(programs, kind, *path, &id);
 		if (programs->all.count > known) {
 			program->status = PROGRAM_FOUND;

@@ -45,6 +45,17 @@ def test_a_name_that_looks_like_other_fields_stays_whole(perfreel, write, fields
     assert perfreel.summary("text")["skipped_records"] == 0
 
 
+@pytest.mark.parametrize("fields", ["comm tid", "comm tid period", "comm tid time period"])
+def test_samples_keep_the_name_that_their_thread_had(perfreel, write, fields):
+    write("".join(printed(fields, name, 10, tick, 5, True) for tick, name in enumerate(["parse", "parse", "index", "parse"])))
+    assert weight_by_command(perfreel.folded("text", "--weight=samples")) == {"parse": 3, "index": 1}
+    assert perfreel.summary("text", "--comm=index")["samples"] == 1
+
+
+def test_tracepoints_without_times(perfreel, write):
+    assert perfreel.summary(write("              sh    42 sched:sched_switch: prev_pid=42 ==> next_pid=0\n"))["samples"] == 1
+
+
 @pytest.mark.parametrize("path", ["/opt/v(1/app", "/opt/v)1/app", "/opt/v (1/app", "/opt/v(1)/app"])
 def test_parentheses_in_a_path(perfreel, write, path):
     assert perfreel.folded(write(SAMPLE.format(1).replace("/app", path))) == {"app;main;leaf": 1000}

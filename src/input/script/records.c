@@ -41,13 +41,20 @@ static void read_mapping(struct builder *builder, struct origin origin, const ch
 }
 
 /* [exec]: NAME:PID/TID */
-static void read_name(struct builder *builder, struct origin origin, const char *text)
+static void read_name(struct builder *builder, const struct item *item, const char *text)
 {
+	struct origin origin = item->origin;
 	const char *name = text_after(text, ": "), *colon = strrchr(name, ':');
 	if (!colon || !take_ids(colon + 1, '/', &origin))
 		return;
 	AUTO_FREE char *copy = format_text("%.*s", (int)(colon - name), name);
-	builder_name(builder, origin, copy, starts_with(text, " exec"));
+	/* Without times, all mappings date from the start, and an exec would drop them. */
+	if (starts_with(text, " exec") && !item->is_untimed)
+		builder_name(builder, origin, copy, true);
+	else if (origin.time)
+		builder_rename(builder, origin, copy);
+	else
+		builder_name(builder, origin, copy, false);
 }
 
 /* (PID:TID):(PARENT PID:PARENT TID) */
@@ -67,7 +74,7 @@ uint64_t script_record_read(struct builder *builder, const struct item *item)
 	if (starts_with(text, "MMAP"))
 		read_mapping(builder, origin, second.at);
 	else if (starts_with(text, "COMM"))
-		read_name(builder, origin, text + strlen("COMM"));
+		read_name(builder, item, text + strlen("COMM"));
 	else if (starts_with(text, "FORK("))
 		read_fork(builder, origin, text + strlen("FORK("));
 	else if (starts_with(text, "EXIT(") && take_ids(text + strlen("EXIT("), ':', &origin))

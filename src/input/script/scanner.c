@@ -2,6 +2,7 @@
 
 #include "input/script/branch.h"
 #include "input/script/lines.h"
+#include "input/untimed_clock.h"
 
 enum { MOST_FRAMES = 1 << 16, LINES_PER_REPORT = 1 << 14 };
 
@@ -22,6 +23,7 @@ struct scanner {
 	struct buffer sample_text;
 	struct origin last_named; /* the process of the last mapping */
 	struct map ids_by_command;
+	struct untimed_clock untimed_clock;
 	bool is_in_command_line; /* of --header, which may run over several lines */
 	bool ends_in_program[2]; /* whether the last heading [0] and the last frame [1] ended in a parenthesis
 				  */
@@ -51,6 +53,9 @@ static void close_sample(struct scanner *scanner)
 	if (scanner->state != NO_SAMPLE) {
 		sample->kind = scanner->state == DOUBTED ? ITEM_UNREADABLE : sample->kind;
 		sample->text = buffer_text(&scanner->sample_text);
+		if (sample->is_untimed && sample->kind == ITEM_SAMPLE)
+			sample->origin.time = untimed_clock_tick(&scanner->untimed_clock, sample->origin.tid,
+								 sample->period);
 		emit(scanner, sample);
 	}
 	scanner->state = NO_SAMPLE;
@@ -172,6 +177,7 @@ static void take_heading(struct scanner *scanner, const struct heading *heading,
 	struct item item = {.line = scanner->lines.number,
 			    .command = intern(scanner, heading->command),
 			    .event = intern(scanner, heading->event),
+			    .is_untimed = !(heading->layout & LAYOUT_TIME),
 			    .has_period = heading->has_period,
 			    .period = heading->period,
 			    .text = skip_blanks(heading->rest)};
@@ -181,6 +187,8 @@ static void take_heading(struct scanner *scanner, const struct heading *heading,
 		open_sample(scanner, item, line, heading->rest);
 		return;
 	}
+	if (item.is_untimed && starts_with(item.text, "PERF_RECORD_COMM"))
+		item.origin.time = untimed_clock_now(&scanner->untimed_clock, item.origin.tid);
 	struct origin mapper = scanner->last_named;
 	if (starts_with(item.text, "PERF_RECORD_MMAP") &&
 	    take_id(word_at(word_at(item.text).end).at, &mapper.pid) && mapper.pid > 0)
@@ -359,5 +367,6 @@ bool script_scan(struct script *script, struct item_sink sink, const struct prog
 	buffer_free(&scanner.sample_text);
 	buffer_free(&scanner.lines.window);
 	map_free(&scanner.ids_by_command);
+	untimed_clock_free(&scanner.untimed_clock);
 	return !error_is_set(error);
 }

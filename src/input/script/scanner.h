@@ -33,6 +33,7 @@ struct item {
 	enum item_kind kind;
 	uint64_t line;
 	struct origin origin;
+	bool is_untimed;	     /* then a sample or a new name has a time from untimed_clock.h */
 	const char *command, *event; /* interned, or NULL */
 	bool has_period, is_tracepoint;
 	uint64_t period;

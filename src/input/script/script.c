@@ -30,7 +30,10 @@ static bool is_from_perf(const char *line, struct names *names)
 	const char *place = heading.rest;
 	bool has_place = script_frame_parse(&frame, place, script_frame_end(place), names);
 	bool has_time = heading.layout & LAYOUT_TIME;
-	return (has_time && heading.layout & LAYOUT_IDS && heading.event.at) ||
+	bool has_trace_fields = heading.has_padded_ids && heading.event.at &&
+				memchr(heading.event.at, ':', word_length(heading.event)) &&
+				strchr(place, '=');
+	return (has_time && heading.layout & LAYOUT_IDS && heading.event.at) || has_trace_fields ||
 	       (has_time && is_branch_text(skip_blanks(place))) || (heading.layout && strstr(line, " => ")) ||
 	       script_next_branch(line, &branch) ||
 	       (has_place && (frame.path || (*place <= ' ' && is_padded_address(word_at(place), place)))) ||
@@ -82,15 +85,14 @@ static void remember_thread(struct script_indexer *indexer, const struct item *i
 	struct recording *recording = indexer->builder.recording;
 	struct origin origin = item->origin;
 	builder_thread_seen(&indexer->builder, origin);
-	if (origin.time && (!recording->first_time || origin.time < recording->first_time))
+	if (origin.time && !item->is_untimed &&
+	    (!recording->first_time || origin.time < recording->first_time))
 		recording->first_time = origin.time;
 	if (!item->command || !origin.tid)
 		return;
-	/* A new name is taken for an exec, so that earlier samples keep the old one. */
 	struct map_entry *known = map_put(&indexer->commands, (uint32_t)origin.tid, 0);
 	if (known->pointer != item->command)
-		builder_name(&indexer->builder, origin, item->command,
-			     known->pointer && !indexer->reader->has_mappings);
+		builder_name(&indexer->builder, origin, item->command, false);
 	known->pointer = (void *)item->command;
 }
 
@@ -244,6 +246,7 @@ static bool deliver(void *context, const struct item *item)
 	struct sample_field field = {.name = "fields", .text = item->text};
 	struct sample sample = {
 		.time = item->origin.time,
+		.is_untimed = item->is_untimed,
 		.thread = script_thread(&reader->script, item->origin),
 		.cpu = item->origin.cpu,
 		.event = (uint32_t)event - 1,

@@ -47,7 +47,8 @@ REQUIRED_LIBRARY([ZSTD], [libzstd], [libzstd-dev], [libzstd-devel])
 REQUIRED_LIBRARY([LZMA], [liblzma], [liblzma-dev], [xz-devel])
 REQUIRED_LIBRARY([LIBELF], [libelf], [libelf-dev], [elfutils-libelf-devel])
 REQUIRED_LIBRARY([LIBDW], [libdw], [libdw-dev], [elfutils-devel])
-REQUIRED_LIBRARY([LIBIBERTY], [libiberty/demangle.h -liberty], [libiberty-dev], [binutils-devel])
+AC_CHECK_HEADER([libiberty/demangle.h], [demangle_h=libiberty/demangle.h], [demangle_h=demangle.h])
+REQUIRED_LIBRARY([LIBIBERTY], [$demangle_h -liberty], [libiberty-dev], [binutils-devel])
 AS_IF([test -n "$for_debian"], [AC_MSG_ERROR([libraries are missing.
 On Debian or Ubuntu: apt-get install pkgconf$for_debian
 On Fedora: dnf install pkgconf$for_fedora])])

@@ -3,6 +3,7 @@ import collections
 import json
 import os
 import pathlib
+import platform
 import shutil
 import subprocess
 import tempfile
@@ -38,6 +39,12 @@ def require_built(macro):
     """Skips the test if perfreel was configured without an optional library, such as HAVE_LIBIPT."""
     if f"#define {macro} " not in (BUILD / "config.h").read_text():
         pytest.skip(f"built without {macro}")
+
+
+def require_x86():
+    """Skips a test that builds x86 programs, or traces them, on another machine."""
+    if platform.machine() != "x86_64":
+        pytest.skip("only on x86-64")
 
 
 def assert_same(first, second):
@@ -98,6 +105,8 @@ class Perfreel:
         done = subprocess.run([PERFREEL, *map(str, arguments)], capture_output=True, env=environment, timeout=300,
                               **({"cwd": self.folder} | options))
         done.stdout, done.stderr = done.stdout.decode(errors="surrogateescape"), done.stderr.decode()
+        if done.returncode != status and "libipt" in done.stderr:
+            require_built("HAVE_LIBIPT")
         assert done.returncode == status, done.stderr
         return done
 

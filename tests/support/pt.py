@@ -4,7 +4,7 @@ import pathlib
 import re
 import struct
 
-from . import run
+from . import require_built, require_x86, run
 from .perfdata import tracing_data
 
 KERNEL = 0xffffffff81000000
@@ -14,6 +14,7 @@ class Program(dict):
     """Maps labels to addresses. A label that starts with a dot is only a place; any other starts a function."""
 
     def __init__(self, path, source, address=0x401000, bits=64):
+        require_x86()
         self.path, self.address = pathlib.Path(path), address
         names = self.functions = re.findall(r"^\s*(\w+):", source, re.M)
         sizes = "".join(f".type {name}, @function; .size {name}, {end} - {name}\n"
@@ -31,6 +32,7 @@ LIBIPT_TYPES = """invalid unknown pad psb psbend fup tip pge pgd tnt long_tnt mo
 
 
 def libipt_encode(kind, payload):
+    require_built("HAVE_LIBIPT")
     libipt, room = ctypes.CDLL("libipt.so.2"), ctypes.create_string_buffer(32)
     libipt.pt_alloc_encoder.restype = ctypes.c_void_p
     config = struct.pack("QQQ", 24, ctypes.addressof(room), ctypes.addressof(room) + len(room))

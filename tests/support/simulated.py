@@ -1,17 +1,23 @@
 """Recordings of real programs, made by tests/ptsim."""
-from . import TESTS, require, run
+from . import TESTS, require, require_built, require_x86, run
 
 PTSIM = TESTS / "ptsim"
 
 
-def make_workloads(folder):
+def require_simulator():
+    require_x86()
+    require_built("HAVE_LIBIPT")
     require("qemu-x86_64", "c++")
+
+
+def make_workloads(folder):
+    require_simulator()
     run(PTSIM / "make-workloads", folder, "small")
 
 
 def simulate(folder, name, command, *replay_options):
     """Runs a command under the simulator, and returns the path of its recording."""
-    require("qemu-x86_64")
+    require_simulator()
     run(PTSIM / "ptsim", "run", folder / f"{name}.run", *command, cwd=folder)
     run(PTSIM / "ptsim", "replay", "-o", folder / f"{name}.data", *replay_options, folder / f"{name}.run")
     return folder / f"{name}.data"

@@ -2,5 +2,9 @@
 
 int main(void)
 {
-	return test_base() + test_address_space() + test_clock() + test_decoder() > 0;
+	int failures = test_base() + test_address_space() + test_clock();
+#ifdef HAVE_LIBIPT
+	failures += test_decoder();
+#endif
+	return failures > 0;
 }

@@ -181,6 +181,12 @@ def test_a_loop_without_packets_ends(scenario):
     assert scenario.gaps() == {"mismatch": 1}
 
 
+def test_a_loop_without_packets_is_left_within_a_few_laps(perfreel, scenario):
+    scenario.record("_start: call f\nf: call g\ng: jmp f", "sync:100,_start " + "tnt:T tip:_start " * 50)
+    assert scenario.gaps() == {"mismatch": 50}
+    assert perfreel.summary()["calls"] <= 50 * 4 and len(scenario.listed()) <= 50 * 8
+
+
 def test_missing_code_that_calls_back(scenario):
     scenario.record("_start: call *%rax\n.back: syscall\ncallback: ret",
                     "sync:100,_start tip:0x7000 tnt:TN tip:callback tip:0x7010 tnt:N tip:.back pgd")

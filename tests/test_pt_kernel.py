@@ -271,3 +271,11 @@ def test_memory_that_the_jit_uses_again(perfreel, scenario):
                         (1050, b"first", b"\x90\x90\xc3"), (1150, b"second", b"\x74\x01\x90\x90\xc3"))
     assert (scenario.tree(), perfreel.summary()["instructions"]) == ("_start(first second [syscall])", 10)
     assert_same_after_perf_inject(scenario)
+
+
+def test_the_listing_has_the_code_that_ran_just_before_the_jit_replaced_it(perfreel, scenario):
+    """The second call's interpolated time is later than the new code's, but it was decoded as the old."""
+    record_with_jitdump(scenario, "sync:1100,_start tip:jitted tnt:T tip:jitted tnt:T tsc:1900 pgd",
+                        (1050, b"first", b"\x90\x90\xc3"), (1150, b"second", b"\x31\xc0\x31\xc0\xc3"))
+    lines = perfreel("-olisting:-").stdout.splitlines()
+    assert [line.split("\t")[1].rstrip("q") for line in lines if " first" in line] == ["nop", "nop", "ret"] * 2

@@ -11,7 +11,7 @@ void trace_passes_init(struct trace_passes *passes, const struct plan *plan, str
 					     .shows_inlined = options->shows_inlined,
 					     .lists_code = plan->needs & NEEDS_CODE,
 					     .is_quick = options->is_quick,
-					     .explains_faults = options->settings.is_verbose});
+					     .is_verbose = options->settings.is_verbose});
 }
 
 void trace_passes_deinit(struct trace_passes *passes)

@@ -37,16 +37,13 @@ static void list_code(const struct listing *writer, struct encoding job, const s
 		      const struct event *event)
 {
 	const struct argument *arguments = &job.batch->arguments.at[event->value];
-	uint64_t address = arguments[CODE_ADDRESS].number, count = arguments[CODE_INSTRUCTIONS].number;
+	const struct listed_code *code = (const void *)(uintptr_t)arguments[CODE_ADDRESS].number;
+	uint64_t address = code->address, linked = code->linked_address,
+		 count = arguments[CODE_INSTRUCTIONS].number;
 	uint64_t duration =
 		arguments[CODE_END_TIME].number - MIN(event->time, arguments[CODE_END_TIME].number);
-	uint64_t time = trace_look_up_time(&thread->recording->trace, event->time);
-	const struct mapping *mapping = thread_mapping(thread, time, address);
 	const struct function *function = function_get(writer->results->functions, event->function);
-	if (!mapping)
-		return;
-
-	uint64_t linked = mapping_program_address(mapping, address);
+	struct cursor bytes = code->bytes;
 	for (uint64_t i = 1; i <= count; i++) {
 		begin_line(job.out, thread, event->time + duration * i / count);
 		buffer_printf(job.out, "%" PRIx64 " ", address);
@@ -54,10 +51,9 @@ static void list_code(const struct listing *writer, struct encoding job, const s
 		if (function->symbol && function->start && linked >= function->start)
 			buffer_printf(job.out, "+0x%" PRIx64, linked - function->start);
 		buffer_add_byte(job.out, '\t');
-		struct patched_code code = code_at_time(&thread->recording->patches, mapping, address, time);
-		size_t size =
-			disassemble(&writer->workers[job.worker], cursor_over(code.bytes, code.size, false),
-				    address, (enum architecture)arguments[CODE_MODE].number, job.out);
+		size_t size = disassemble(&writer->workers[job.worker], bytes, address, code->architecture,
+					  job.out);
+		cursor_bytes(&bytes, size);
 		buffer_add_byte(job.out, '\n');
 		address += size;
 		linked += size;

@@ -1,4 +1,4 @@
-/* Where a recording's Intel PT lies, and how it was made. */
+/* Where a recording's hardware trace lies, and how it was made. */
 #pragma once
 
 #include "base/file.h"
@@ -11,24 +11,39 @@ struct traced_range {
 
 enum { MOST_TRACED_RANGES = 4 }; /* as many as a CPU has */
 
-struct trace_settings {
-	bool has_time;	   /* TSC packets, and a conversion for them */
-	bool has_branches; /* else only timing and events */
-	bool has_tnt;
-	bool has_cycles;
+/* Each has a reader of its settings in input/perf/, and a row in trace/packet_decoder.c. */
+enum trace_format { TRACE_INTEL_PT, TRACE_FORMATS };
+
+struct intel_pt_settings {
 	bool has_events; /* Event Trace */
-	bool has_holes;	 /* only parts of it were kept */
-	bool compresses_returns;
-	bool traces_kernel, traces_user;
-	bool is_snapshot;
-	struct traced_range ranges[MOST_TRACED_RANGES];
-	size_t range_count;
-	struct tsc_conversion conversion;
 	uint8_t mtc_shift;
 	uint32_t tsc_per_crystal_numerator, tsc_per_crystal_denominator;
 	uint32_t nominal_ratio; /* of the TSC to the bus clock */
 	uint16_t cpu_family;
 	uint8_t cpu_model, cpu_stepping;
+};
+
+struct trace_settings {
+	enum trace_format format;
+	bool has_time;	   /* timestamps, and a conversion for them */
+	bool has_branches; /* else only timing and events */
+	bool has_tnt;	   /* else only the targets of indirect branches */
+	bool has_cycles;
+	bool has_holes; /* only parts of it were kept */
+	bool traces_kernel, traces_user;
+	bool is_snapshot;
+	struct traced_range ranges[MOST_TRACED_RANGES];
+	size_t range_count;
+	struct tsc_conversion conversion;
+
+	const char *sync_bytes; /* which begin each place where decoding can start */
+	size_t sync_size;
+	const char *time_event;	      /* for advice: the event to record for timestamps */
+	const char *branchless_terms; /* and the terms of the event that leave out conditional branches */
+
+	union {
+		struct intel_pt_settings pt;
+	};
 };
 
 /* The time at which to look up threads and mappings. A trace without a clock gets the last ones. */
@@ -53,7 +68,7 @@ enum stream_ending {
 struct trace_stream {
 	int32_t cpu;		/* -1 if the buffer is a thread's */
 	int32_t tid;		/* -1 if unknown */
-	uint64_t tsc_reference; /* some TSC value near it; packets lack the top byte */
+	uint64_t tsc_reference; /* a value of the trace's clock near it, for packets that lack the top bits */
 	bool follows_hole;	/* what ran just before it is unknown */
 	enum stream_ending ending;
 	uint64_t size;

@@ -147,10 +147,10 @@ void take_payload_bit(struct tracker *tracker, const struct transfer *transfer)
 void take_code(struct tracker *tracker, const struct transfer *transfer)
 {
 	const struct argument arguments[CODE_ARGUMENTS + 1] = {
-		[CODE_ADDRESS] = count_argument("", transfer->address),
+		[CODE_ADDRESS] = count_argument("", (uintptr_t)transfer->code),
+		[CODE_MODE] = count_argument("", 0),
 		[CODE_INSTRUCTIONS] = count_argument("", transfer->instructions),
 		[CODE_END_TIME] = count_argument("", MAX(transfer->time, tracker->stack.now)),
-		[CODE_MODE] = count_argument("", transfer->detail),
 	};
 	struct event *event = add_instant(tracker, EVENT_CODE, transfer->function);
 	batch_attach_arguments(&tracker->tracking->timeline->batch, event, arguments);

@@ -4,7 +4,7 @@
 
 enum { MOST_INSTRUCTIONS = 4000 }; /* which keeps the size within 16 bits */
 
-/* A number that is equal for the parts of one function, and for all code outside any. */
+/* A number that is the same for a function and its cold parts. It is 0 for all code outside any function. */
 static uint64_t region_of(const struct program *program, uint64_t address, uint64_t *end)
 {
 	const struct symbol *symbol = symbol_table_find(&program->symbols, address, end);
@@ -138,7 +138,7 @@ static bool is_thread_switch(const struct block *block)
 	       function->symbol && strcmp(function->symbol, "__switch_to") == 0;
 }
 
-/* The kernel changes stacks at each entry, but stays within the frames that it was called from. */
+/* The kernel loads the stack pointer at each entry, but that is no switch to another call stack. */
 static bool may_switch_fibers(const struct block *block, const struct instruction *load)
 {
 	return block->program->kind != PROGRAM_KERNEL && block->program->kind != PROGRAM_MODULE &&
@@ -175,7 +175,8 @@ void block_decode(struct block *block, struct instruction_decoder *decoder,
 	if (block->kind == BLOCK_JUMP && is_switch)
 		block->kind = BLOCK_THREAD_SWITCH;
 	if (block->kind == BLOCK_CONDITIONAL && (options->lists_code || options->shows_inlined))
-		block->kind = BLOCK_CONDITIONAL_OUT; /* of the fastest loop */
+		block->kind =
+			BLOCK_CONDITIONAL_OUT; /* which keeps it out of the loop that skips such detail */
 }
 
 bool block_count_before(const struct block *block, struct instruction_decoder *decoder, uint64_t address,

@@ -1,4 +1,4 @@
-/* A block: straight code up to the next control transfer, with what the walker needs decided once. */
+/* A block: straight code up to the next branch. All that the flow needs to know of it is worked out once. */
 #pragma once
 
 #include "arch/arch.h"
@@ -9,14 +9,14 @@
 
 /* How the block ends. */
 enum block_kind {
-	/* It takes a TNT bit. */
+	/* The trace gives one bit for it. */
 	BLOCK_CONDITIONAL,
-	BLOCK_CONDITIONAL_OUT,	 /* one of whose ways leaves the function */
-	BLOCK_FIRST_PAYLOAD_BIT, /* of perf's emulated PTWRITE, which spells a value in TNT bits */
+	BLOCK_CONDITIONAL_OUT,	 /* which may leave the function, or needs other work */
+	BLOCK_FIRST_PAYLOAD_BIT, /* of perf's emulated PTWRITE, which spells a value in such bits */
 	BLOCK_PAYLOAD_BIT,
-	BLOCK_RETURN, /* or a TIP */
+	BLOCK_RETURN, /* or an address */
 
-	/* It takes a TIP. */
+	/* The trace gives its target. */
 	BLOCK_INDIRECT_JUMP,
 	BLOCK_INDIRECT_CALL,
 	BLOCK_RETPOLINE, /* a return to an address that was just put on the stack */
@@ -26,9 +26,10 @@ enum block_kind {
 
 	/* Nothing can be walked. */
 	BLOCK_UNDECODABLE,
-	BLOCK_NOWHERE, /* the walker has no position */
+	BLOCK_NOWHERE, /* the flow has no position */
 
-	/* It goes on to its target without a packet. Code that runs on is a jump of no length. */
+	/* It goes on to its target without a packet. A block that ends in no branch counts as a jump to the
+	   next. */
 	FIRST_DIRECT_BLOCK,
 	BLOCK_JUMP = FIRST_DIRECT_BLOCK,
 	BLOCK_CALL,
@@ -48,7 +49,7 @@ struct block {
 	function_id function;
 	uint16_t instructions;
 	uint8_t kind;
-	uint8_t arrival; /* the transfer flags for coming here */
+	uint8_t arrival; /* the TO_ flags of a transfer to this block */
 
 	struct program *program;
 	int32_t displacement;
@@ -71,10 +72,15 @@ struct block_place {
 void block_decode(struct block *, struct instruction_decoder *, const struct decode_options *,
 		  struct block_place);
 
-/* Where inlined functions are shown, each block is followed in memory by its own, as for TRANSFER_INLINED. */
-static inline const function_id *block_inlined(const struct block *block)
+/* For a listing, or to show inlined functions, each block is followed in memory by this. */
+struct block_detail {
+	struct cursor code;    /* the bytes that it was decoded from */
+	function_id inlined[]; /* as for TRANSFER_INLINED */
+};
+
+static inline const struct block_detail *block_detail(const struct block *block)
 {
-	return (const function_id *)(block + 1);
+	return (const struct block_detail *)(block + 1);
 }
 
 /* Counts the block's instructions before `address`. False if none of them starts there. */

@@ -5,20 +5,22 @@
 #include "trace/block.h"
 
 enum range_ending {
-	RANGE_ENDS_IN_BRANCH, /* `last` ran, and its branch went to the next branch range, if that is selected
-				 too */
-	RANGE_STOPS,   /* before `last` ran. The thread's next branch range continues this one if it starts at
-			  `last`. */
-	RANGE_IS_LOST, /* before `last` ran, in a gap */
+	/* `last` ran, and its branch went to the start of the next range, unless that one is not selected. */
+	RANGE_ENDS_IN_BRANCH,
+	/* Control stopped before `last` ran. The thread's next range continues this one if it starts there.
+	 */
+	RANGE_STOPS,
+	/* A gap began before `last` ran. */
+	RANGE_IS_LOST,
 };
 
 /* Code that ran straight from the start of one block to another. Either may be undecodable, and then
  * have no program. The blocks last as long as the decoder. */
 struct branch_range {
 	const struct block *first, *last;
-	uint32_t transfer_count; /* of the chunk, by then */
+	uint32_t transfer_count; /* how many transfers the chunk had when the range ended */
 	uint8_t ending;
-	bool is_probed; /* a TRANSFER_PROBE follows its branch, before any other branch */
+	bool is_probed; /* a TRANSFER_PROBE asks for the call stack just after its branch */
 };
 
 /* Gets the branch ranges of each selected segment twice. */

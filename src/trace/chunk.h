@@ -1,11 +1,10 @@
-/* A chunk: a part of one stream from a PSB to a later one, which can be decoded on its own. */
+/* A chunk: a part of one stream from a sync point to a later one, which can be decoded on its own. */
 #pragma once
 
 #include "recording/recording.h"
 #include "recording/transfer.h"
 #include "trace/branch_range.h"
-#include "trace/pt/errata.h"
-#include "trace/pt/fault.h"
+#include "trace/mismatch.h"
 
 struct chunk_place {
 	const struct recording *recording;
@@ -30,9 +29,7 @@ struct chunk {
 	VECTOR(struct transfer) transfers;
 	VECTOR(struct segment) segments;
 	VECTOR(struct branch_range) ranges;
-	const struct range_sink *range_sink; /* NULL if none are wanted */
-	struct errata errata;
-	const uint8_t *const *reading; /* how far the packets are read, while they are */
-	struct fault fault;
+	const struct range_sink *range_sink; /* NULL if no ranges are wanted */
+	struct mismatch mismatch;
 	struct error error;
 };

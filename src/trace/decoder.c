@@ -1,10 +1,10 @@
 #include "trace/decoder.h"
 
 #include "trace/holes.h"
+#include "trace/packet_decoder.h"
 #include "trace/planner.h"
-#include "trace/pt/walker.h"
 
-/* What one thread needs to walk chunks. */
+/* What one thread needs to decode chunks. */
 struct decoder_worker {
 	struct block_cache *cache;
 	struct buffer bytes;
@@ -25,10 +25,10 @@ struct decoder_pass {
 	struct entry **slots;
 	_Atomic bool is_stopped;
 
-	/* The merge's own, which only finish() touches. */
+	/* The merge's own, which only one thread at a time touches. */
 	struct heap waiting; /* entries, by the time of their next segment */
 	VECTOR(struct entry *) spare;
-	uint64_t entry_count, fault_count;
+	uint64_t entry_count, mismatch_count;
 	struct holes holes;
 	struct map elapsed_by_thread; /* where the trace has no time */
 	struct error error;
@@ -133,7 +133,7 @@ static void split_at_renames(struct chunk *chunk)
 	vector_free(&whole);
 }
 
-static void walk(void *context, size_t slot, size_t worker_index)
+static void decode(void *context, size_t slot, size_t worker_index)
 {
 	struct decoder_pass *pass = context;
 	struct decoder *decoder = pass->decoder;
@@ -144,7 +144,7 @@ static void walk(void *context, size_t slot, size_t worker_index)
 	if (!worker->cache)
 		worker->cache = block_cache_new(&decoder->graph);
 	chunk->range_sink = pass->request.ranges;
-	walk_chunk(chunk, worker->cache, &worker->bytes);
+	packet_decoder_for(chunk->place.recording)->decode(chunk, worker->cache, &worker->bytes);
 	if (!chunk->place.recording->trace.has_time)
 		return;
 	if (pass->request.selection && pass->request.selection->comms.count)
@@ -181,13 +181,13 @@ static void deliver(struct decoder_pass *pass, const struct segment *segment,
 		pass->is_stopped = true;
 }
 
-static void warn_of_fault(struct decoder_pass *pass, struct fault *fault)
+static void warn_of_mismatch(struct decoder_pass *pass, struct mismatch *mismatch)
 {
 	enum { MOST_EXPLAINED = 10 };
-	uint64_t most = pass->decoder->graph.options.explains_faults ? MOST_EXPLAINED : 1;
-	if (fault->block && pass->request.stats && pass->fault_count++ < most)
+	uint64_t most = pass->decoder->graph.options.is_verbose ? MOST_EXPLAINED : 1;
+	if (mismatch->block && pass->request.stats && pass->mismatch_count++ < most)
 		warnings_add(pass->decoder->set->warnings, "decode_error", "%s",
-			     buffer_text(&fault->description));
+			     buffer_text(&mismatch->description));
 }
 
 static void merge_until(struct decoder_pass *pass, uint64_t watermark)
@@ -225,7 +225,7 @@ static void merge(void *context, size_t slot)
 	}
 	if (pass->is_stopped)
 		return;
-	warn_of_fault(pass, &entry->chunk.fault);
+	warn_of_mismatch(pass, &entry->chunk.mismatch);
 	entry->merged_segments = 0;
 	queue_next_segment(pass, entry, pass->entry_count++);
 	merge_until(pass, entry->chunk.place.watermark);
@@ -239,7 +239,7 @@ static void free_entry(struct entry *entry)
 	vector_free(&entry->chunk.transfers);
 	vector_free(&entry->chunk.segments);
 	vector_free(&entry->chunk.ranges);
-	buffer_free(&entry->chunk.fault.description);
+	buffer_free(&entry->chunk.mismatch.description);
 	free(entry);
 }
 
@@ -279,11 +279,13 @@ static void load_chunks(struct decoder_pass *pass, struct planner *planner, cons
 bool decoder_run(struct decoder *decoder, struct transfer_sink sink, struct decode_request request,
 		 const struct progress *progress, struct error *error)
 {
+	if (!packet_decoders_require(decoder->set, error))
+		return false;
 	size_t slot_count = 3 * decoder->pool->size - 2;
 	struct decoder_pass pass = {.decoder = decoder, .sink = sink, .request = request};
 	pass.slots = allocate_zeroed(slot_count, sizeof(struct entry *));
 	ordered_queue_init(&pass.queue, decoder->pool, slot_count,
-			   (struct ordered_queue_steps){walk, merge, &pass});
+			   (struct ordered_queue_steps){decode, merge, &pass});
 
 	struct planner planner;
 	if (planner_init(&planner, decoder->set, decoder->chunk_size, error))

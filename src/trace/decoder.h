@@ -1,4 +1,4 @@
-/* The Intel PT decoder: bytes in, control transfers out. Chunks are decoded in parallel, and their
+/* The trace decoder: bytes in, control transfers out. Chunks are decoded in parallel, and their
  * segments are then merged by time, so that a sink gets each thread's transfers in order. */
 #pragma once
 

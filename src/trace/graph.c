@@ -41,6 +41,7 @@ void block_cache_free(struct block_cache *cache)
 	instruction_decoder_free(&cache->decoder);
 	arena_free(&cache->blocks);
 	map_free(&cache->view_numbers);
+	map_free(&cache->listed_code);
 	free(cache);
 }
 
@@ -56,20 +57,42 @@ void block_cache_set_view(struct block_cache *cache, struct code_view view)
 	cache->view_number = entry->value;
 }
 
-static struct block *make_block(struct block_cache *cache, struct block_place place)
+static bool is_patched(struct block_place place)
+{
+	return place.end == place.address;
+}
+
+static struct block *make_block_with_detail(struct block_cache *cache, struct block_place place)
 {
 	const struct decode_options *options = &cache->graph->options;
+	struct cursor code = place.code;
+	if (is_patched(place)) { /* its bytes are a copy, which does not last */
+		size_t size = cursor_left(&code);
+		code = cursor_over(memcpy(arena_allocate(&cache->blocks, PATCHED_CODE_SIZE), code.at, size),
+				   size, false);
+	}
 	struct inlined_chain chain;
-	size_t size = sizeof(struct block);
+	chain.count = 0;
 	if (options->shows_inlined) {
 		program_inlined(place.program, place.address, &chain);
 		place.end = MIN(place.end, chain.valid_until);
-		size += (chain.count + 1) * sizeof(function_id);
 	}
-	struct block *block = arena_allocate(&cache->blocks, size);
+	struct block *block = arena_allocate(&cache->blocks, sizeof *block + sizeof(struct block_detail) +
+								     (chain.count + 1) * sizeof(function_id));
 	block_decode(block, &cache->decoder, options, place);
-	if (options->shows_inlined)
-		memcpy(block + 1, chain.functions, chain.count * sizeof(function_id));
+	struct block_detail *detail = (struct block_detail *)(block + 1);
+	detail->code = code;
+	memcpy(detail->inlined, chain.functions, chain.count * sizeof(function_id));
+	return block;
+}
+
+static struct block *make_block(struct block_cache *cache, struct block_place place)
+{
+	const struct decode_options *options = &cache->graph->options;
+	if (options->shows_inlined || options->lists_code)
+		return make_block_with_detail(cache, place);
+	struct block *block = arena_allocate(&cache->blocks, sizeof *block);
+	block_decode(block, &cache->decoder, options, place);
 	return block;
 }
 
@@ -106,7 +129,7 @@ struct block *block_cache_look_up(struct block_cache *cache, uint64_t address)
 		return &cache->graph->unmapped;
 	struct block_place place = place_at(cache, mapping->program,
 					    mapping_program_address(mapping, address), view->architecture);
-	if (place.end > place.address || !view->patches)
+	if (!is_patched(place) || !view->patches)
 		return block_at(cache, place, 0);
 
 	struct patched_code patched = code_at_time(view->patches, mapping, address, view->patch_time);
@@ -119,9 +142,21 @@ struct block *block_cache_link(struct block_cache *cache, struct block *block, s
 {
 	struct block_place place =
 		place_at(cache, block->program, block_successor(block, way), block->architecture);
-	if (!cursor_left(&place.code) || place.end == place.address)
+	if (!cursor_left(&place.code) || is_patched(place))
 		return NULL;
 	struct block *next = block_at(cache, place, 0);
 	block->next[way] = next;
 	return next;
+}
+
+const struct listed_code *block_cache_list(struct block_cache *cache, const struct block *block,
+					   uint64_t address)
+{
+	struct map_entry *entry = map_put(&cache->listed_code, (uintptr_t)block, address);
+	if (!entry->pointer) {
+		struct listed_code *code = entry->pointer = arena_allocate(&cache->blocks, sizeof *code);
+		*code = (struct listed_code){address, block->address, block_detail(block)->code,
+					     block->architecture};
+	}
+	return entry->pointer;
 }

@@ -5,7 +5,7 @@
 #include "trace/block.h"
 #include "trace/patched_sites.h"
 
-enum { GRAPH_SHARDS = 64, BLOCK_CACHE_CACHE_BITS = 13 };
+enum { GRAPH_SHARDS = 64, RECENT_BLOCK_BITS = 13 };
 
 struct graph {
 	struct decode_options options;
@@ -24,22 +24,24 @@ void graph_deinit(struct graph *);
 struct code_view {
 	struct space_view user, kernel;
 	const struct patches *patches; /* or NULL */
-	uint64_t patch_time;	       /* of the last one made */
+	uint64_t patch_time;	       /* when the latest patch or JIT load so far was made */
 	enum architecture architecture;
 };
 
-/* One thread's way into the graph. It owns the blocks that it decodes, and must outlive their use. */
+/* One thread's access to the graph. It owns the blocks that it decodes, which other threads use too, so it
+ * must last as long as the graph is in use. */
 struct block_cache {
 	struct graph *graph;
 	struct instruction_decoder decoder;
 	struct arena blocks;
 	struct code_view view;
 	uint64_t view_number, view_count;
-	struct map view_numbers;
+	struct map view_numbers; /* a number for each view so far, by which `recent` is keyed */
+	struct map listed_code;
 	struct found_block {
 		uint64_t address, view_number;
 		struct block *block;
-	} recent[1 << BLOCK_CACHE_CACHE_BITS];
+	} recent[1 << RECENT_BLOCK_BITS];
 };
 
 struct block_cache *block_cache_new(struct graph *);
@@ -51,8 +53,7 @@ struct block *block_cache_look_up(struct block_cache *, uint64_t address);
 /* The block at a virtual address: never NULL, but maybe undecodable. */
 static inline struct block *block_cache_find(struct block_cache *cache, uint64_t address)
 {
-	struct found_block *found =
-		&cache->recent[address * 0x9e3779b97f4a7c15 >> (64 - BLOCK_CACHE_CACHE_BITS)];
+	struct found_block *found = &cache->recent[address * 0x9e3779b97f4a7c15 >> (64 - RECENT_BLOCK_BITS)];
 	if (unlikely(found->address != address || found->view_number != cache->view_number))
 		*found = (struct found_block){address, cache->view_number,
 					      block_cache_look_up(cache, address)};
@@ -61,3 +62,6 @@ static inline struct block *block_cache_find(struct block_cache *cache, uint64_t
 
 /* Fills in and returns block->next[way]. NULL if that lies outside the block's program, or is patched. */
 struct block *block_cache_link(struct block_cache *, struct block *block, size_t way);
+
+/* What a TRANSFER_CODE says of the block, which runs at the virtual `address`. */
+const struct listed_code *block_cache_list(struct block_cache *, const struct block *, uint64_t address);

@@ -9,9 +9,9 @@ bool hole_precedes(struct holes *holes, const struct chunk *chunk, const struct 
 	size_t *last_interval = &holes->intervals_by_thread.at[thread->index];
 	uint64_t time = segment->interval ? MAX(segment->interval->start, segment->time) : segment->time;
 	size_t interval = count_while(i, thread->off_cpu.count, thread->off_cpu.at[i].end <= time);
-	bool missed_a_interval = interval > *last_interval + 1;
+	bool missed_an_interval = interval > *last_interval + 1;
 	*last_interval = interval;
-	return missed_a_interval ||
+	return missed_an_interval ||
 	       (chunk->place.is_first && chunk->place.stream->follows_hole && segment == chunk->segments.at);
 }
 

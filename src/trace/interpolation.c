@@ -27,7 +27,9 @@ static void share_out_cycles(struct interpolation *interpolation, struct transfe
 	}
 }
 
-/* What opens a chunk ends no wait that lies in it. */
+/* Whether the thread was paused, for a time that the trace does not give, just before this transfer. A RESUME
+ * that is the chunk's first transfer does not count: its pause came before the chunk's first timestamp, and
+ * would otherwise be given a share of the time after it. */
 static bool ends_wait(const struct transfer *transfers, const struct transfer *transfer)
 {
 	return transfer->kind == TRANSFER_RESUME && transfer > transfers;
@@ -49,7 +51,7 @@ void interpolation_assign_times(struct interpolation *interpolation, struct tran
 	for (size_t i = interpolation->timed; interpolation->has_waited && i < count; i++)
 		resumes += ends_wait(transfers, &transfers[i]);
 	unsigned waits = resumes + is_waiting;
-	if (waits) { /* the code ran as fast as usual, and the waits took the rest */
+	if (waits) { /* take the code to have run at its usual pace, and the pauses to share the rest */
 		each = MIN(each, interpolation->usual);
 		wait = resumes ? (int64_t)((elapsed - each * (double)span) / waits) : 0;
 	} else if (span >= ENOUGH_TO_LEARN_FROM) {

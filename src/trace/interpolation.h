@@ -4,7 +4,7 @@
 
 #include "recording/transfer.h"
 
-/* A moment that the trace vouches for. */
+/* A timestamp in the trace, with the counts at that moment. */
 struct anchor {
 	uint64_t time, instructions, cycles;
 };
@@ -12,18 +12,19 @@ struct anchor {
 struct interpolation {
 	struct anchor anchor;
 	size_t timed;	     /* how many transfers have their times */
-	bool has_waited;     /* among the others, each RESUME ends a wait of unknown length */
-	double usual;	     /* nanoseconds an instruction, when last there was no wait */
-	struct anchor given; /* to the last transfer that was timed */
+	bool has_waited;     /* among the untimed ones, each RESUME ends a pause of unknown length */
+	double usual;	     /* nanoseconds an instruction, between the last two anchors without a pause */
+	struct anchor given; /* the counts of the last transfer that was timed */
 };
 
 void interpolation_init(struct interpolation *, uint64_t time, double usual);
 
-/* Times the transfers up to `count`, which came before `next`. `is_waiting` says that a wait lasts to it. */
+/* Times the transfers up to `count`, which came before `next`. `is_waiting` says that the thread is paused at
+ * `next`. */
 void interpolation_assign_times(struct interpolation *, struct transfer *, size_t count, struct anchor next,
 				bool is_waiting);
 
-/* Where the usual pace would be after so many instructions. */
+/* The time at that count of instructions, if the code goes on at its usual pace. */
 static inline uint64_t interpolation_estimate(const struct interpolation *interpolation,
 					      uint64_t instructions)
 {

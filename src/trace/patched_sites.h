@@ -1,5 +1,6 @@
-/* The places in programs whose code changed during a recording. A block never runs on or links into one,
- * so the graph around them stays valid, and what is in them is looked up for its time. */
+/* The places in programs whose code changed during a recording, by a kernel patch or a JIT. No block extends
+ * or links into such a place. So the graph around it stays valid, and the flow looks up its code anew, for
+ * the current time, whenever it gets there. */
 #pragma once
 
 #include "recording/recording.h"

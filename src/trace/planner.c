@@ -1,47 +1,12 @@
 #include "trace/planner.h"
 
-#include "trace/pt/clock.h"
-#include "trace/pt/packet.h"
+#include "trace/packet_decoder.h"
 
-enum { SEARCH_STEP = 4096, PSB_GROUP_SIZE = 256 };
+enum { SMALLEST_CHUNK = 16 }; /* so that the search for the next sync point starts past this one */
 
-/* 0 if the PSB+ has no time, or a guest's. */
-static uint64_t time_of_psb(const struct chunk_place *place, const uint8_t *at, const uint8_t *end)
+static bool find_sync(struct chunk_place *place, uint64_t position, struct error *error)
 {
-	struct clock clock;
-	clock_init(&clock, &place->recording->trace, place->stream->tsc_reference);
-	for (struct packet packet; place->recording->trace.has_time && at < end; at += packet.size) {
-		packet = packet_decode(at);
-		if (packet.type == PACKET_PSBEND || packet.type == PACKET_INVALID)
-			break;
-		if (packet.type == PACKET_PIP && packet.payload & 1)
-			return 0;
-		if (packet.type == PACKET_TSC)
-			clock_tsc(&clock, packet.payload);
-	}
-	return clock.tsc ? clock_nanoseconds(&clock) : 0;
-}
-
-/* Moves the place's start to the first PSB from `position` on, or to the end of the stream. */
-static bool seek_psb(struct chunk_place *place, uint64_t position, struct error *error)
-{
-	const struct trace_stream *stream = place->stream;
-	uint8_t bytes[SEARCH_STEP + PSB_GROUP_SIZE + PACKET_SLACK];
-	for (; position < stream->size; position += SEARCH_STEP) {
-		size_t size = (size_t)MIN(SEARCH_STEP + PSB_GROUP_SIZE, stream->size - position);
-		if (!trace_stream_read(stream, position, bytes, size, error))
-			return false;
-		memset(bytes + size, 0, PACKET_SLACK);
-		const uint8_t *psb = packet_find_psb(bytes, bytes + size, position + size == stream->size);
-		if (psb && psb < bytes + SEARCH_STEP) {
-			uint64_t time = time_of_psb(place, psb, bytes + size);
-			place->start = position + (uint64_t)(psb - bytes);
-			place->time = MAX(place->time, time);
-			return true;
-		}
-	}
-	place->start = stream->size;
-	return true;
+	return packet_decoder_for(place->recording)->find_sync(place, position, error);
 }
 
 static void queue(struct planner *planner, struct chunk_place *place)
@@ -54,14 +19,14 @@ static void queue(struct planner *planner, struct chunk_place *place)
 bool planner_init(struct planner *planner, const struct recording_set *set, uint64_t chunk_size,
 		  struct error *error)
 {
-	*planner = (struct planner){.chunk_size = MAX(chunk_size, PSB_SIZE)};
+	*planner = (struct planner){.chunk_size = MAX(chunk_size, SMALLEST_CHUNK)};
 	vector_each (recording, &set->recordings)
 		vector_each (stream, &(*recording)->streams)
 			vector_push(&planner->upcoming, (struct chunk_place){.recording = *recording,
 									     .stream = stream,
 									     .is_first = true});
 	vector_each (place, &planner->upcoming) {
-		if (!seek_psb(place, 0, error))
+		if (!find_sync(place, 0, error))
 			return false;
 		planner->total_size += place->stream->size - place->start;
 		queue(planner, place);
@@ -82,7 +47,7 @@ bool planner_next(struct planner *planner, struct chunk_place *place, struct err
 	struct chunk_place *upcoming = heap_pop(&planner->by_time).pointer;
 	*place = *upcoming;
 	upcoming->is_first = false;
-	if (!seek_psb(upcoming, place->start + planner->chunk_size, error))
+	if (!find_sync(upcoming, place->start + planner->chunk_size, error))
 		return false;
 	queue(planner, upcoming);
 	place->end = upcoming->start;

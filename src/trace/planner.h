@@ -1,5 +1,5 @@
-/* Cuts all streams into chunks and deals them out in order of time. The cuts depend on the trace alone,
- * never on the number of jobs, which is what makes the output the same for any number. */
+/* Cuts all streams into chunks, and hands them out in order of time. The cuts depend on the trace alone, so
+ * the output is the same for any number of jobs. */
 #pragma once
 
 #include "base/heap.h"
@@ -7,12 +7,12 @@
 
 struct planner {
 	uint64_t chunk_size;
-	VECTOR(struct chunk_place) upcoming; /* of each stream; `end` is not yet known */
+	VECTOR(struct chunk_place) upcoming; /* the next chunk of each stream; its `end` is not yet known */
 	struct heap by_time;
 	uint64_t total_size, dealt_size;
 };
 
-/* A chunk ends at the first PSB that is `chunk_size` bytes or more from its start. */
+/* A chunk ends at the first sync point that is `chunk_size` bytes or more from its start. */
 bool planner_init(struct planner *, const struct recording_set *, uint64_t chunk_size, struct error *);
 void planner_deinit(struct planner *);
 

@@ -16,7 +16,7 @@ static void tsc_takes_its_top_byte_from_the_reference(void **state UNUSED)
 static void mtc_has_bits_that_tma_lacks(void **state UNUSED)
 {
 	struct trace_settings settings = {
-		.mtc_shift = 12, .tsc_per_crystal_numerator = 5, .tsc_per_crystal_denominator = 2};
+		.pt = {.mtc_shift = 12, .tsc_per_crystal_numerator = 5, .tsc_per_crystal_denominator = 2}};
 	struct clock clock;
 	clock_init(&clock, &settings, 0);
 	clock_tsc(&clock, 1000003);

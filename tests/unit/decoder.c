@@ -57,7 +57,8 @@ static bool collect(void *context, const struct thread *thread UNUSED, const str
 							  transfer->address + result->instructions);
 		struct cursor code = cursor_over(result->code->at, result->code->count, false);
 		struct instruction instruction;
-		cursor_bytes(&code, transfer->address - RUN_CODE_ADDRESS);
+		if (transfer->kind == TRANSFER_CODE)
+			cursor_bytes(&code, transfer->code->address - RUN_CODE_ADDRESS);
 		for (uint32_t i = 0; transfer->kind == TRANSFER_CODE && i < transfer->instructions; i++) {
 			vector_push(&result->executed,
 				    RUN_CODE_ADDRESS + result->code->count - cursor_left(&code));

@@ -121,8 +121,8 @@ void perf_aux_finish(struct perf_aux *aux, const struct perf_header *header, str
 		    recording->streams.at[0].cpu != NO_CPU)
 			warnings_add(
 				recording->set->warnings, "no_timestamps",
-				"%s: without timestamps, the threads that shared a CPU cannot be told apart; record with intel_pt/tsc=1/ or --per-thread",
-				recording->name);
+				"%s: without timestamps, the threads that shared a CPU cannot be told apart; record with %s or --per-thread",
+				recording->name, recording->trace.time_event);
 		if (aux->partial_count)
 			warnings_add(
 				recording->set->warnings, "partial_trace",

@@ -33,7 +33,7 @@ enum {
 	CONFIG_NO_TNT_AT = 55
 };
 
-static void read_cpu_id(const char *text, struct trace_settings *settings)
+static void read_cpu_id(const char *text, struct intel_pt_settings *settings)
 {
 	static const char vendor[] = "GenuineIntel";
 	if (!text || !starts_with(text, vendor))
@@ -66,6 +66,7 @@ static void read_filters(const void *bytes, size_t size, struct trace_settings *
 struct trace_settings perf_pt_settings(const uint64_t *fields, size_t count, struct tsc_conversion conversion,
 				       const struct perf_header *header)
 {
+	static const char psb[] = "\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82";
 	uint64_t info[INFO_FIELDS] = {0};
 	for (size_t i = 0; i < MIN(count, INFO_FIELDS); i++)
 		info[i] = fields[i];
@@ -78,23 +79,26 @@ struct trace_settings perf_pt_settings(const uint64_t *fields, size_t count, str
 						     info[TIME_SHIFT] & 63};
 
 	struct trace_settings settings = {
+		.format = TRACE_INTEL_PT,
 		.has_time = event.config & info[TSC_BIT] && conversion.multiplier,
 		.has_branches = event.config & CONFIG_BRANCH || !(event.config & CONFIG_IS_EXPLICIT),
 		.has_tnt = !(event.config >> CONFIG_NO_TNT_AT & 1),
-		.has_events = event.config >> CONFIG_EVENTS_AT & 1,
 		.has_cycles = event.config & info[CYC_BIT],
-		.compresses_returns = !(event.config & info[NO_RETURN_COMPRESSION_BIT]),
 		.traces_kernel = !perf_event_has(&event, ATTR_EXCLUDE_KERNEL),
 		.traces_user = !perf_event_has(&event, ATTR_EXCLUDE_USER),
 		.is_snapshot = info[IS_SNAPSHOT],
-
 		.conversion = conversion,
-		.mtc_shift = event.config >> CONFIG_MTC_SHIFT_AT & 15,
-		.tsc_per_crystal_numerator = (uint32_t)info[CRYSTAL_NUMERATOR],
-		.tsc_per_crystal_denominator = (uint32_t)info[CRYSTAL_DENOMINATOR],
-		.nominal_ratio = (uint32_t)info[NOMINAL_RATIO],
+		.sync_bytes = psb,
+		.sync_size = sizeof psb - 1,
+		.time_event = "intel_pt/tsc=1/",
+		.branchless_terms = "notnt or branch=0",
+		.pt = {.has_events = event.config >> CONFIG_EVENTS_AT & 1,
+		       .mtc_shift = event.config >> CONFIG_MTC_SHIFT_AT & 15,
+		       .tsc_per_crystal_numerator = (uint32_t)info[CRYSTAL_NUMERATOR],
+		       .tsc_per_crystal_denominator = (uint32_t)info[CRYSTAL_DENOMINATOR],
+		       .nominal_ratio = (uint32_t)info[NOMINAL_RATIO]},
 	};
-	read_cpu_id(header->cpu_id, &settings);
+	read_cpu_id(header->cpu_id, &settings.pt);
 	if (count > INFO_FIELDS)
 		read_filters(fields + INFO_FIELDS,
 			     MIN(info[FILTER_LENGTH], (count - INFO_FIELDS) * sizeof *fields), &settings);

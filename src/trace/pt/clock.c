@@ -7,8 +7,8 @@ void clock_init(struct clock *clock, const struct trace_settings *settings, uint
 
 uint64_t clock_mtc_period(const struct trace_settings *settings)
 {
-	uint64_t ticks = ((uint64_t)settings->tsc_per_crystal_numerator << settings->mtc_shift) /
-			 MAX(settings->tsc_per_crystal_denominator, 1);
+	uint64_t ticks = ((uint64_t)settings->pt.tsc_per_crystal_numerator << settings->pt.mtc_shift) /
+			 MAX(settings->pt.tsc_per_crystal_denominator, 1);
 	return tsc_to_nanoseconds(&settings->conversion, ticks) - settings->conversion.zero;
 }
 
@@ -30,7 +30,7 @@ void clock_tsc(struct clock *clock, uint64_t payload)
 void clock_tma(struct clock *clock, uint64_t payload)
 {
 	uint64_t past_crystal_tick = payload >> 24 & 0x1ff;
-	clock->has_crystal = clock->tsc && clock->settings->tsc_per_crystal_denominator;
+	clock->has_crystal = clock->tsc && clock->settings->pt.tsc_per_crystal_denominator;
 	clock->crystal_base = clock->tsc - past_crystal_tick;
 	clock->crystal_ticks = 0;
 	clock->crystal = payload & 0xffff;
@@ -42,18 +42,20 @@ void clock_mtc(struct clock *clock, uint64_t payload)
 	const struct trace_settings *settings = clock->settings;
 	if (!clock->has_crystal)
 		return;
-	uint32_t crystal = (uint32_t)payload << settings->mtc_shift,
-		 mask = (0x100U << settings->mtc_shift) - 1;
+	uint32_t crystal = (uint32_t)payload << settings->pt.mtc_shift,
+		 mask = (0x100U << settings->pt.mtc_shift) - 1;
 	clock->crystal_ticks += (crystal - clock->crystal) & mask & clock->crystal_mask;
 	clock->crystal = crystal;
 	clock->crystal_mask = mask;
-	set_exactly(clock, clock->crystal_base + clock->crystal_ticks * settings->tsc_per_crystal_numerator /
-							 settings->tsc_per_crystal_denominator);
+	set_exactly(clock, clock->crystal_base + clock->crystal_ticks *
+							 settings->pt.tsc_per_crystal_numerator /
+							 settings->pt.tsc_per_crystal_denominator);
 }
 
 void clock_cbr(struct clock *clock, uint64_t payload)
 {
 	uint64_t core_ratio = payload & 0xff;
 	set_exactly(clock, clock->tsc);
-	clock->tsc_per_cycle = core_ratio ? ((uint64_t)clock->settings->nominal_ratio << 32) / core_ratio : 0;
+	clock->tsc_per_cycle =
+		core_ratio ? ((uint64_t)clock->settings->pt.nominal_ratio << 32) / core_ratio : 0;
 }

@@ -1,5 +1,5 @@
-/* The faults of the CPU that made a trace, as libipt lists them. Those that need no flag, because the way
- * round them is harmless on any CPU, are named where that is done. */
+/* The bugs of the CPU that made a trace, as libipt lists them. A bug whose workaround is harmless on any CPU
+ * has no flag here, and is named at the workaround. */
 #pragma once
 
 #include "recording/trace_stream.h"
@@ -8,4 +8,4 @@ struct errata {
 	bool bdm64, skd007, skd022, skl014;
 };
 
-struct errata errata_of(const struct trace_settings *);
+struct errata errata_of(const struct intel_pt_settings *);

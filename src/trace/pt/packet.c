@@ -79,13 +79,14 @@ const char *packet_name(enum packet_type type)
 	return names[type];
 }
 
-const uint8_t *packet_find_psb(const uint8_t *at, const uint8_t *end, bool is_all)
+const uint8_t *packet_find_psb(const uint8_t *at, const uint8_t *end, bool ends_stream)
 {
 	const uint8_t *found = memmem(at, (size_t)(end - at), psb, PSB_SIZE);
 	if (!found)
 		return NULL;
-	/* The packet before may end in the same two bytes; no packet after begins with them. */
+	/* A PSB is two bytes, repeated. The packet before it may end in the same two, but none after it
+	 * begins with them, so the PSB is the last 16 bytes of the run. */
 	while (end - found >= PSB_SIZE + 2 && memcmp(found + PSB_SIZE, psb, 2) == 0)
 		found += 2;
-	return is_all || end - found >= PSB_SIZE + 2 ? found : NULL;
+	return ends_stream || end - found >= PSB_SIZE + 2 ? found : NULL;
 }

@@ -54,16 +54,18 @@ struct packet {
 	uint64_t payload; /* of a TNT: the bits, oldest highest, under a stop bit */
 	uint8_t type;
 	uint8_t size;
-	uint8_t form; /* how an address is compressed, 0 if there is none; else whether a FUP belongs to it */
+	uint8_t form; /* with an address: how it is compressed, or 0 if left out. Else whether a FUP follows.
+		       */
 };
 
-/* Any packet but the BIP, which looks like a TNT and is one outside a block. */
+/* Any packet that packet_decode() does not do inline. It cannot tell a BIP from a TNT: see skip_block(). */
 struct packet packet_decode_rare(const uint8_t *at);
 
 const char *packet_name(enum packet_type);
 
-/* The first PSB in the range, or NULL. Unless `is_all` there is, a PSB that ends the range is not one yet. */
-const uint8_t *packet_find_psb(const uint8_t *at, const uint8_t *end, bool is_all);
+/* The first PSB in the range, or NULL. Unless the stream ends with the range, a PSB at its very end is not
+ * returned, since the bytes after it may show that it starts later. */
+const uint8_t *packet_find_psb(const uint8_t *at, const uint8_t *end, bool ends_stream);
 
 static inline uint64_t load_little_endian(const uint8_t *at, unsigned size)
 {

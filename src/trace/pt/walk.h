@@ -1,10 +1,11 @@
-/* The state of one chunk's walk, shared by the files that take its packets: walker.c those of control flow,
- * walk_sync.c those that restart it, and walk_events.c those that report something else. */
+/* The state of one chunk's decoding, shared by the files that take its packets: walker.c those of control
+ * flow, walk_time.c those of timing, walk_sync.c those that restart it, and walk_events.c all others. */
 #pragma once
 
-#include "trace/pt/flow.h"
+#include "trace/pt/clock.h"
+#include "trace/pt/errata.h"
 #include "trace/pt/packet.h"
-#include "trace/pt/timekeeper.h"
+#include "trace/timekeeper.h"
 
 struct walk {
 	const uint8_t *at;
@@ -13,6 +14,10 @@ struct walk {
 	uint64_t last_address;
 	bool is_in_transaction;
 	int interrupt_flag; /* -1 until known */
+	struct errata errata;
+	struct clock clock;
+	uint64_t mtc_period;   /* in nanoseconds */
+	bool follows_overflow; /* one came since the last MTC, so missing ticks were lost in it */
 	struct flow flow;
 	struct timekeeper timekeeper;
 };
@@ -28,16 +33,19 @@ static ALWAYS_INLINE struct packet peek_at(const uint8_t *at, const uint8_t *end
 	return likely(packet.size <= end - at) ? packet : (struct packet){.type = PACKET_END};
 }
 
-/* Erratum SKD007: an OVF can cut a CYC short after its first byte. Read on, that gives two CYCs in a row. */
+/* Erratum SKD007: an OVF can cut a CYC short after its first byte, and would be misread as the rest of it. */
 static ALWAYS_INLINE bool is_cyc_cut_short(const struct walk *walk)
 {
-	return unlikely(walk->at[1] == 0x02 && walk->at[2] == 0xf3) && walk->at[0] & 4 &&
-	       walk->flow.chunk->errata.skd007;
+	return unlikely(walk->at[1] == 0x02 && walk->at[2] == 0xf3) && walk->at[0] & 4 && walk->errata.skd007;
 }
 
-/* Direct branches send no packet. Those that follow one are taken to have run before the next tick of the
- * clock, as in perf, where the packet after that tick allows it. */
+/* Direct branches send no packet, so the trace does not say whether they ran before or after a clock tick. As
+ * in perf, this runs them before it, unless the packet after the tick shows that control stopped among them.
+ */
 void walk_ahead_of_tick(struct walk *);
+
+/* Takes a TSC, TMA, MTC, CYC or CBR packet. */
+void walk_take_timing(struct walk *, struct packet);
 
 /* Takes padding and timing packets, and returns the first other one without stepping over it. */
 static ALWAYS_INLINE struct packet peek_past_timing(struct walk *walk)
@@ -50,7 +58,7 @@ static ALWAYS_INLINE struct packet peek_past_timing(struct walk *walk)
 		if (packet.type == PACKET_CYC && is_cyc_cut_short(walk))
 			packet.size = 1;
 		else if (is_timing(packet.type))
-			timekeeper_take(&walk->timekeeper, &walk->flow, packet);
+			walk_take_timing(walk, packet);
 		else if (packet.type != PACKET_PAD && packet.type != PACKET_MNT)
 			return packet;
 		walk->at += packet.size;

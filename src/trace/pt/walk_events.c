@@ -21,11 +21,11 @@ void walk_take_mode(struct walk *walk, uint64_t payload)
 static void mark(struct walk *walk, enum mark_kind kind, uint64_t value, uint64_t address)
 {
 	struct flow *flow = &walk->flow;
-	bool is_adrift = flow->state == FLOW_PAUSED || !flow->chunk->segments.count;
-	if (is_adrift)
+	bool has_no_place = flow->state == FLOW_PAUSED || !flow->chunk->segments.count;
+	if (has_no_place)
 		timekeeper_find_thread(&walk->timekeeper, flow);
 	struct transfer *transfer = flow_add_transfer(flow, TRANSFER_MARK, kind, value);
-	if (is_adrift && address)
+	if (has_no_place && address)
 		transfer->function = block_cache_find(flow->cache, address)->function;
 }
 
@@ -46,7 +46,7 @@ static void take_mode_exec(struct walk *walk, struct packet packet)
 	uint64_t address = reach_own_fup(walk, true);
 	walk_take_mode(walk, packet.payload);
 	walk->interrupt_flag = flag;
-	if (has_changed && walk->flow.chunk->place.recording->trace.has_events)
+	if (has_changed && walk->timekeeper.settings->pt.has_events)
 		mark(walk, MARK_INTERRUPT_FLAG, (uint64_t)flag, address);
 }
 
@@ -58,7 +58,8 @@ static void take_mode_tsx(struct walk *walk, struct packet packet)
 	walk->is_in_transaction = packet.payload & IS_INSIDE;
 	if (packet.payload & IS_ABORT && walk->flow.state != FLOW_PAUSED &&
 	    walk_take_own_fup(walk, &address)) {
-		flow_abort(&walk->flow, address);
+		/* Erratum BDM64: the branch just before an abort can report a wrong target. */
+		flow_abort(&walk->flow, address, walk->errata.bdm64);
 		return;
 	}
 	address = reach_own_fup(walk, true);

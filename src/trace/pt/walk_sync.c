@@ -36,7 +36,7 @@ static bool is_about_to_be_enabled(const uint8_t *at, const uint8_t *end)
 void walk_take_overflow(struct walk *walk)
 {
 	lose(walk, GAP_OVERFLOW);
-	walk->timekeeper.follows_overflow = true;
+	walk->follows_overflow = true;
 	walk->last_address = 0;
 	/* After erratum SKD010 there is no FUP, and the next address of any kind will do. */
 	uint64_t address;
@@ -44,7 +44,7 @@ void walk_take_overflow(struct walk *walk)
 		walk_resume(walk, TRANSFER_RESUME, address);
 }
 
-/* What a PSB+ says of control. */
+/* What the packets between a PSB and its PSBEND say of control. */
 struct sync {
 	bool is_tracing, is_in_guest;
 	uint64_t address;
@@ -70,7 +70,7 @@ static struct sync look_through_psb_group(const struct walk *walk, const uint8_t
 void walk_ahead_of_tick(struct walk *walk)
 {
 	enum { MOST_PACKETS = 256 };
-	const struct trace_settings *settings = walk->timekeeper.clock.settings;
+	const struct trace_settings *settings = walk->timekeeper.settings;
 	if (settings->has_cycles)
 		return;
 	const uint8_t *at = walk->at;
@@ -122,8 +122,8 @@ bool walk_take_psb(struct walk *walk)
 		flow->state = FLOW_IN_GUEST;
 	else if (flow->state == FLOW_IN_GUEST && sync.is_tracing)
 		flow_leave_guest(flow);
-	return_stack_clear(&flow->ring);
-	flow->ring_damage = GAP_MISMATCH;
+	return_stack_clear(&flow->returns);
+	flow->returns_lost_by = GAP_MISMATCH;
 	flow->loaded_stack = false;
 	walk->last_address = 0;
 	take_psb_group(walk);

@@ -1,9 +1,10 @@
-#include "trace/pt/walker.h"
-
-#include "trace/pt/errata.h"
+#include "trace/pt/find_psb.h"
+#include "trace/pt/intel_pt.h"
+#include "trace/pt/packet_text.h"
 #include "trace/pt/walk.h"
 
-/* A chunk reads on into the next one's PSB+, for the address and the time at which it ends. */
+/* A chunk reads on into the packets after the next one's PSB, which give the address and the time at which it
+ * ends. */
 enum { OVERLAP = 1024 };
 
 static ALWAYS_INLINE void take_tip(struct walk *walk, struct packet packet)
@@ -64,7 +65,7 @@ static void take_interrupt(struct walk *walk, struct packet packet)
 	uint64_t address = take_address(walk, packet);
 	flow_reach(flow, address);
 	/* Erratum SKD022: a VM entry that turns tracing off sends a FUP, as if it had been interrupted. */
-	if (!flow->chunk->errata.skd022 || !is_vm_entry(flow->block) ||
+	if (!walk->errata.skd022 || !is_vm_entry(flow->block) ||
 	    peek_past_timing(walk).type != PACKET_TIP_PGD)
 		flow_interrupt(flow, address);
 }
@@ -80,7 +81,8 @@ static void take_enable(struct walk *walk, struct packet packet)
 static void take_disable(struct walk *walk, struct packet packet)
 {
 	uint64_t address = take_address(walk, packet);
-	flow_pause(&walk->flow, packet.form ? &address : NULL);
+	/* Erratum SKL014: a direct branch out of the traced ranges may not say where it went. */
+	flow_pause(&walk->flow, packet.form ? &address : NULL, walk->errata.skl014);
 }
 
 /* False at the end of the chunk. */
@@ -113,9 +115,10 @@ static void take_packets(struct walk *walk)
 	}
 }
 
-void walk_chunk(struct chunk *chunk, struct block_cache *cache, struct buffer *scratch)
+static void decode_chunk(struct chunk *chunk, struct block_cache *cache, struct buffer *scratch)
 {
 	const struct chunk_place *place = &chunk->place;
+	const struct trace_settings *settings = &place->recording->trace;
 	size_t size = (size_t)(MIN(place->end + OVERLAP, place->stream->size) - place->start);
 	uint8_t *bytes = (uint8_t *)buffer_room(scratch, size + PACKET_SLACK);
 	chunk->transfers.count = chunk->segments.count = 0;
@@ -126,18 +129,27 @@ void walk_chunk(struct chunk *chunk, struct block_cache *cache, struct buffer *s
 	struct walk walk = {.at = bytes,
 			    .end = bytes + size,
 			    .chunk_end = bytes + (place->end - place->start),
-			    .interrupt_flag = -1};
-	chunk->errata = errata_of(&place->recording->trace);
-	chunk->fault.block = NULL;
-	chunk->reading = &walk.at;
+			    .interrupt_flag = -1,
+			    .errata = errata_of(&settings->pt),
+			    .mtc_period = clock_mtc_period(settings)};
+	clock_init(&walk.clock, settings, place->stream->tsc_reference);
 	block_cache_set_view(cache, (struct code_view){.architecture = ARCH_X86_64});
-	flow_init(&walk.flow, cache, chunk);
+	flow_init(&walk.flow, cache, chunk, &walk.at);
 	timekeeper_init(&walk.timekeeper, &walk.flow);
 	take_packets(&walk);
 	if (place->end == place->stream->size)
 		walk_end_stream(&walk);
 	timekeeper_finish(&walk.timekeeper, &walk.flow);
-	chunk->reading = NULL;
-	if (chunk->fault.block)
-		fault_describe(&chunk->fault, place, cache, bytes);
+	if (chunk->mismatch.block)
+		mismatch_describe(&chunk->mismatch, place, &cache->graph->options, bytes, add_last_packets);
 }
+
+const struct packet_decoder intel_pt_decoder = {
+	.name = "an Intel PT",
+#ifndef HAVE_LIBIPT
+	.missing_library = "libipt",
+#endif
+	.packages = "libipt-dev (libipt-devel on Fedora)",
+	.find_sync = find_psb,
+	.decode = decode_chunk,
+};

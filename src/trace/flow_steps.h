@@ -1,23 +1,37 @@
 /* The small steps that the flow's files are made of. They are inlined, since they run for every block. */
 #pragma once
 
-#include "trace/pt/flow.h"
+#include "trace/flow.h"
 
-/* A loop of direct branches needs no packets, so code that is not the recorded one could run for ever. */
-enum { MOST_DIRECT_BRANCHES = 100000 };
+/* A loop of direct branches needs no packets, so a walk through damaged code could go round it for ever. This
+ * notices within three laps, by Brent's method. All zeros to begin with. */
+struct loop_guard {
+	const struct block *seen;
+	unsigned steps;
+};
+
+static ALWAYS_INLINE bool is_endless(struct loop_guard *guard, const struct block *block)
+{
+	enum { MOST_STEPS = 100000 };
+	if (unlikely(block == guard->seen) || unlikely(++guard->steps > MOST_STEPS))
+		return true;
+	if (!(guard->steps & (guard->steps - 1)))
+		guard->seen = block;
+	return false;
+}
 
 COLD void flow_make_room(struct flow *, size_t count);
 COLD struct block *flow_first_successor(struct flow *, struct block *, size_t way);
 struct block *flow_pass_rare_direct(struct flow *, struct block *);
 
-/* The trace asks of the block what it cannot do. */
+/* Starts a gap, because the block is missing or cannot do what the trace says it did. */
 COLD void flow_lose_at(struct flow *, struct block *);
 
-/* Takes a TIP that is for no near branch. */
+/* Takes a target that is not that of an ordinary indirect branch or return. */
 COLD void flow_take_rare_target(struct flow *, struct block *, uint64_t address);
 
 /* Runs the first `count` of the block's instructions, and writes down the detail that is wanted. */
-void flow_run_watched(struct flow *, const struct block *, unsigned count, bool branches);
+void flow_run_in_detail(struct flow *, const struct block *, unsigned count, bool branches);
 void flow_probe_if_due(struct flow *);
 
 static ALWAYS_INLINE struct transfer *emit(struct flow *flow, enum transfer_kind kind, unsigned flags,
@@ -40,7 +54,7 @@ static ALWAYS_INLINE struct transfer *emit_arrival(struct flow *flow, enum trans
 	return emit(flow, kind, flags | target->arrival, target->address + flow->bias, target->function);
 }
 
-/* The branch range that is being followed lies just past the chunk's others. */
+/* The branch range that is being followed is kept in the spare element after the chunk's finished ones. */
 static ALWAYS_INLINE void add_to_range(struct flow *flow, const struct block *block, bool ends,
 				       enum range_ending ending)
 {
@@ -55,8 +69,8 @@ static ALWAYS_INLINE void add_to_range(struct flow *flow, const struct block *bl
 
 static ALWAYS_INLINE void run(struct flow *flow, const struct block *block, bool branches)
 {
-	if (unlikely(flow->is_watched))
-		flow_run_watched(flow, block, block->instructions, branches);
+	if (unlikely(flow->wants_detail))
+		flow_run_in_detail(flow, block, block->instructions, branches);
 	else
 		flow->instructions += block->instructions;
 }
@@ -90,7 +104,7 @@ static ALWAYS_INLINE void emit_jump(struct flow *flow, const struct block *from,
 		flow->loaded_stack = false;
 
 	/* A call through a stub becomes a call of what is behind it. */
-	if (from->arrival & TO_STUB && flow_transfer_count(flow) > flow->settled &&
+	if (from->arrival & TO_STUB && flow_transfer_count(flow) > flow->segment_start &&
 	    flow->next[-1].kind == TRANSFER_CALL && flow->next[-1].flags & TO_STUB) {
 		flow->next[-1].function = to->function;
 		flow->next[-1].flags = to->arrival | BY_CALL_INSTRUCTION;
@@ -114,14 +128,14 @@ static ALWAYS_INLINE struct block *pass_direct(struct flow *flow, struct block *
 	if (block->kind != BLOCK_CALL)
 		return flow_pass_rare_direct(flow, block);
 	uint64_t return_address = end_of(flow, block);
-	return_stack_push(&flow->ring, block, flow->bias);
+	return_stack_push(&flow->returns, block, flow->bias);
 	return emit_call(flow, return_address, successor(flow, block, TAKEN));
 }
 
-/* Returns the first block that needs a packet; a direct one only if there is no end to them. */
+/* Returns the first block that needs a packet, or a direct one if they form an endless loop. */
 static ALWAYS_INLINE struct block *pass_all_direct(struct flow *flow, struct block *block)
 {
-	for (unsigned left = MOST_DIRECT_BRANCHES; block->kind >= FIRST_DIRECT_BLOCK && likely(left); left--)
+	for (struct loop_guard guard = {0}; block->kind >= FIRST_DIRECT_BLOCK && !is_endless(&guard, block);)
 		block = pass_direct(flow, block);
 	return block;
 }

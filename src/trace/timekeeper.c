@@ -1,11 +1,11 @@
-#include "trace/pt/timekeeper.h"
+#include "trace/timekeeper.h"
 
-/* Until the trace shows the real pace. Without timing packets, an instruction stands for a nanosecond. */
-static const double first_guess_of_speed = 0.3;
+/* Nanoseconds an instruction, until the trace shows the real pace. */
+static const double first_guess_of_pace = 0.3;
 
 static uint64_t now(const struct timekeeper *keeper)
 {
-	return trace_look_up_time(keeper->clock.settings, keeper->interpolation.anchor.time);
+	return trace_look_up_time(keeper->settings, keeper->interpolation.anchor.time);
 }
 
 static COLD void switch_by_clock(struct timekeeper *, struct flow *);
@@ -25,98 +25,45 @@ static void update_view(struct timekeeper *keeper, struct flow *flow)
 	block_cache_set_view(flow->cache, view);
 }
 
-static ALWAYS_INLINE void anchor(struct timekeeper *keeper, struct flow *flow, uint64_t time, uint64_t ahead)
+void timekeeper_pass_boundary(struct timekeeper *keeper, struct flow *flow, struct anchor next)
 {
-	struct anchor next = {time, flow->instructions + ahead, keeper->cycles};
 	struct transfer *transfers = flow->chunk->transfers.at;
-	bool is_waiting = flow->state != FLOW_FOLLOWING;
-	/* The clock may next be read long after the thread has left the CPU. */
-	if (unlikely(time > keeper->interval_end) && is_waiting)
+	bool is_waiting = flow->state != FLOW_FOLLOWING, has_left_cpu = next.time > keeper->interval_end;
+	/* The clock may next be read long after the thread has left the CPU. Its last transfers came before.
+	 */
+	if (has_left_cpu && is_waiting)
 		interpolation_anchor(&keeper->interpolation, transfers, flow_transfer_count(flow),
 				     (struct anchor){keeper->interval_end, next.instructions, next.cycles},
 				     true);
 	interpolation_anchor(&keeper->interpolation, transfers, flow_transfer_count(flow), next, is_waiting);
-	if (unlikely(time > keeper->interval_end) && flow->state == FLOW_SKIMMING)
+	if (has_left_cpu && flow->state == FLOW_ADDRESSES_ONLY)
 		switch_by_clock(keeper, flow);
-	if (unlikely(time >= keeper->view_end) && keeper->thread)
+	if (next.time >= keeper->view_end && keeper->thread)
 		update_view(keeper, flow);
-}
-
-/* A CPU drops an MTC now and then. What came before it is still placed within one period, as in perf. */
-static ALWAYS_INLINE void make_up_for_lost_tick(struct timekeeper *keeper, struct flow *flow)
-{
-	uint64_t due = keeper->interpolation.anchor.time + keeper->mtc_period;
-	if (unlikely(clock_nanoseconds(&keeper->clock) > due + 1) && !keeper->follows_overflow)
-		anchor(keeper, flow, due, 0);
-	keeper->follows_overflow = false;
 }
 
 void timekeeper_report_frequency(struct timekeeper *keeper, struct flow *flow)
 {
-	const struct trace_settings *settings = keeper->clock.settings;
-	if (flow->state != FLOW_FOLLOWING || keeper->core_ratio == keeper->reported_ratio)
+	if (flow->state != FLOW_FOLLOWING || keeper->megahertz == keeper->reported_megahertz)
 		return;
-	keeper->reported_ratio = keeper->core_ratio;
-	double bus_megahertz = 100;
-	if (settings->nominal_ratio && settings->conversion.multiplier)
-		bus_megahertz = 1000 * (double)((uint64_t)1 << settings->conversion.shift) /
-				settings->conversion.multiplier / settings->nominal_ratio;
-	flow_add_transfer(flow, TRANSFER_MARK, MARK_FREQUENCY,
-			  (uint64_t)MIN(bus_megahertz * (double)keeper->core_ratio + 0.5, 1e9));
-}
-
-static COLD void take_rare(struct timekeeper *keeper, struct flow *flow, struct packet packet)
-{
-	if (packet.type == PACKET_CBR) {
-		clock_cbr(&keeper->clock, packet.payload);
-		keeper->core_ratio = packet.payload & 0xff;
-		timekeeper_report_frequency(keeper, flow);
-	} else if (flow->state == FLOW_IN_GUEST) {
-		return; /* its TSC is not the host's */
-	} else if (packet.type == PACKET_TMA) {
-		clock_tma(&keeper->clock, packet.payload);
-	} else if (keeper->clock.settings->has_time) {
-		bool was_ticking = keeper->clock.crystal_ticks;
-		clock_tsc(&keeper->clock, packet.payload);
-		if (was_ticking)
-			make_up_for_lost_tick(keeper, flow);
-		anchor(keeper, flow, clock_nanoseconds(&keeper->clock), 0);
-	}
-}
-
-void timekeeper_take(struct timekeeper *keeper, struct flow *flow, struct packet packet)
-{
-	struct clock *clock = &keeper->clock;
-	uint64_t ahead = 0;
-	if (packet.type == PACKET_CYC) {
-		clock_cyc(clock, packet.payload);
-		keeper->cycles += flow->state == FLOW_PAUSED ? 0 : packet.payload;
-		ahead = flow->block->instructions; /* it times the branch to come */
-	} else if (packet.type == PACKET_MTC) {
-		clock_mtc(clock, packet.payload);
-		if (clock->has_crystal)
-			make_up_for_lost_tick(keeper, flow);
-	} else {
-		take_rare(keeper, flow, packet);
-		return;
-	}
-	if (likely(clock->tsc))
-		anchor(keeper, flow, clock_nanoseconds(clock), ahead);
+	keeper->reported_megahertz = keeper->megahertz;
+	flow_add_transfer(flow, TRANSFER_MARK, MARK_FREQUENCY, keeper->megahertz);
 }
 
 static void end_segment(struct flow *flow)
 {
 	struct chunk *chunk = flow->chunk;
-	flow->settled = flow_transfer_count(flow);
+	flow->segment_start = flow_transfer_count(flow);
 	if (!chunk->segments.count)
 		return;
 	struct segment *last = &vector_last(&chunk->segments);
-	last->count = flow->settled - last->first;
+	last->count = flow->segment_start - last->first;
 	last->range_count = chunk->ranges.count - last->first_range;
 	chunk->segments.count -= !last->count;
 }
 
-/* Where there is no turn to go by: the thread that perf names, or else the first that was traced there. */
+/* For a time in which no context switch was recorded: the thread that perf names for the buffer, or else the
+ * first one that was traced on its CPU. */
 static const struct thread *thread_of_stream(const struct timekeeper *keeper)
 {
 	const struct recording *recording = keeper->place->recording;
@@ -135,12 +82,12 @@ static void begin_segment(struct timekeeper *keeper, struct flow *flow, const st
 	keeper->interval = interval;
 	keeper->interval_end = interval ? interval->end : UINT64_MAX;
 	keeper->thread = interval ? interval->thread : thread_of_stream(keeper);
-	keeper->reported_ratio = 0;
+	keeper->reported_megahertz = 0;
 	vector_push(&flow->chunk->segments,
 		    (struct segment){.thread = keeper->thread,
 				     .interval = interval,
 				     .time = place->recording->trace.has_time ? now(keeper) : 0,
-				     .first = flow->settled,
+				     .first = flow->segment_start,
 				     .first_range = flow->chunk->ranges.count});
 }
 
@@ -154,11 +101,11 @@ static void hand_over(struct timekeeper *keeper, struct flow *flow, const struct
 	flow_end_range(flow, RANGE_STOPS);
 	begin_segment(keeper, flow, interval);
 	update_view(keeper, flow);
-	flow_add_transfer(flow, TRANSFER_RESUME, flow->skims ? RESUME_IN_SAME_FRAME : 0, address)->function =
-		function;
+	flow_add_transfer(flow, TRANSFER_RESUME, flow->walks_no_code ? RESUME_IN_SAME_FRAME : 0, address)
+		->function = function;
 }
 
-/* For a switch whose instruction was not seen. */
+/* Changes threads by the context switch records alone, where the kernel's switch instruction was not seen. */
 static COLD void switch_by_clock(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct sched_interval *interval =
@@ -186,12 +133,13 @@ void timekeeper_find_thread(struct timekeeper *keeper, struct flow *flow)
 
 void timekeeper_resume(struct timekeeper *keeper, struct flow *flow)
 {
-	const struct trace_settings *settings = keeper->clock.settings;
+	const struct trace_settings *settings = keeper->settings;
 	timekeeper_find_thread(keeper, flow);
 	keeper->interpolation.has_waited = settings->has_time && !settings->has_cycles;
 }
 
-/* A switch is recorded a little before or after its instruction, so it is the one nearest in time. */
+/* The interval that starts at the switch instruction that has just run. The kernel records a switch a little
+ * before or after that instruction, so it is the one that starts nearest in time. */
 static const struct sched_interval *interval_beginning_now(const struct timekeeper *keeper)
 {
 	const struct cpu *cpu = &keeper->place->recording->cpus.at[keeper->place->stream->cpu];
@@ -223,14 +171,14 @@ static void switch_threads(struct timekeeper *keeper, struct flow *flow)
 	hand_over(keeper, flow, interval);
 }
 
-static void listen_to_flow(void *listener, struct flow *flow, enum flow_news news)
+static void listen_to_flow(void *listener, struct flow *flow, enum flow_event event)
 {
 	struct timekeeper *keeper = listener;
-	if (news == FLOW_SWITCHES_THREADS)
+	if (event == FLOW_SWITCHES_THREADS)
 		switch_threads(keeper, flow);
-	else if (news == FLOW_WILL_LEAVE_KERNEL)
+	else if (event == FLOW_WILL_LEAVE_KERNEL)
 		switch_by_clock(keeper, flow);
-	else if (news == FLOW_WILL_CHANGE_RING)
+	else if (event == FLOW_WILL_CHANGE_PRIVILEGE)
 		update_view(keeper, flow);
 	else
 		timekeeper_resume(keeper, flow);
@@ -240,18 +188,17 @@ void timekeeper_init(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct chunk_place *place = &flow->chunk->place;
 	const struct trace_settings *settings = &place->recording->trace;
-	*keeper = (struct timekeeper){.place = place, .interval_end = UINT64_MAX, .view_end = UINT64_MAX};
-	clock_init(&keeper->clock, settings, place->stream->tsc_reference);
-	interpolation_init(&keeper->interpolation, place->time,
-			   settings->has_time ? first_guess_of_speed : 1);
-	keeper->mtc_period = clock_mtc_period(settings);
-	flow->tell = listen_to_flow;
+	*keeper = (struct timekeeper){
+		.place = place, .settings = settings, .interval_end = UINT64_MAX, .view_end = UINT64_MAX};
+	interpolation_init(&keeper->interpolation, place->time, settings->has_time ? first_guess_of_pace : 1);
+	flow->notify = listen_to_flow;
 	flow->listener = keeper;
 }
 
 void timekeeper_finish(struct timekeeper *keeper, struct flow *flow)
 {
-	anchor(keeper, flow, interpolation_estimate(&keeper->interpolation, flow->instructions), 0);
+	timekeeper_set_time(keeper, flow, interpolation_estimate(&keeper->interpolation, flow->instructions),
+			    0);
 	flow_end_range(flow, RANGE_STOPS);
 	end_segment(flow);
 	flow->chunk->transfers.count = flow_transfer_count(flow);

@@ -1,10 +1,10 @@
-#include "trace/pt/flow_steps.h"
+#include "trace/flow_steps.h"
 
 static function_id current_function(const struct flow *flow)
 {
 	if (flow->state == FLOW_FOLLOWING)
 		return flow->block->function;
-	return flow_transfer_count(flow) > flow->settled ? flow->next[-1].function : FUNCTION_NONE;
+	return flow_transfer_count(flow) > flow->segment_start ? flow->next[-1].function : FUNCTION_NONE;
 }
 
 struct transfer *flow_add_transfer(struct flow *flow, enum transfer_kind kind, unsigned detail,
@@ -24,15 +24,15 @@ static void stop(struct flow *flow, enum flow_state state)
 
 void flow_lose(struct flow *flow, enum gap_cause cause)
 {
-	struct fault *fault = &flow->chunk->fault;
-	if (cause == GAP_MISMATCH && !fault->block) {
-		fault->block = flow->block;
-		fault->address = flow->state == FLOW_FOLLOWING ? flow->block->address + flow->bias : 0;
-		fault->packets_end = *flow->chunk->reading;
+	struct mismatch *mismatch = &flow->chunk->mismatch;
+	if (cause == GAP_MISMATCH && !mismatch->block) {
+		mismatch->block = flow->block;
+		mismatch->address = flow->state == FLOW_FOLLOWING ? flow->block->address + flow->bias : 0;
+		mismatch->packets_end = *flow->reading;
 	}
 	flow_add_transfer(flow, TRANSFER_GAP, cause, 0);
-	return_stack_clear(&flow->ring);
-	flow->ring_damage = cause;
+	return_stack_clear(&flow->returns);
+	flow->returns_lost_by = cause;
 	stop(flow, FLOW_LOST);
 }
 
@@ -51,27 +51,27 @@ void flow_lose_at(struct flow *flow, struct block *block)
 		flow_lose(flow, is_missing(block) ? GAP_MISSING_CODE : GAP_MISMATCH);
 }
 
-/* Modules that are missing beside a kernel that is there make gaps like any other program. */
+/* Only the kernel itself counts. A missing module makes a gap, like any other missing program. */
 static bool is_in_missing_kernel(const struct block *block, uint64_t address)
 {
 	return is_kernel_address(address) && is_missing(block) &&
 	       (!block->program || block->program->kind == PROGRAM_KERNEL);
 }
 
-static void skim_to(struct flow *flow, uint64_t address)
+static void note_address(struct flow *flow, uint64_t address)
 {
 	const struct block *block = go_to(flow, address);
-	if (flow->state != FLOW_SKIMMING)
+	if (flow->state != FLOW_ADDRESSES_ONLY)
 		emit_arrival(flow, TRANSFER_RESUME, 0, block)->detail = RESUME_IN_SAME_FRAME;
 	else if (block->function != current_function(flow))
 		emit_arrival(flow, TRANSFER_JUMP, BY_DIRECT_JUMP, block);
-	flow->state = FLOW_SKIMMING;
+	flow->state = FLOW_ADDRESSES_ONLY;
 }
 
 void flow_start(struct flow *flow, enum transfer_kind kind, uint64_t address)
 {
-	if (flow->skims) {
-		skim_to(flow, address);
+	if (flow->walks_no_code) {
+		note_address(flow, address);
 		return;
 	}
 	struct block *block = go_to(flow, address);
@@ -97,7 +97,7 @@ static void pause_at(struct flow *flow, enum pause_cause cause, uint64_t resume_
 
 static void enter_kernel(struct flow *flow, enum pause_cause cause, uint64_t resume_address, uint64_t address)
 {
-	flow->tell(flow->listener, flow, FLOW_WILL_CHANGE_RING);
+	flow->notify(flow->listener, flow, FLOW_WILL_CHANGE_PRIVILEGE);
 	struct block *entry = block_cache_find(flow->cache, address);
 	if (is_in_missing_kernel(entry, address)) {
 		pause_at(flow, cause, resume_address);
@@ -122,7 +122,8 @@ static void take_far_branch(struct flow *flow, struct block *block, uint64_t add
 	}
 	run(flow, block, true);
 	bool leaves_kernel = is_kernel_address(end_of(flow, block)) && !is_kernel_address(address);
-	flow->tell(flow->listener, flow, leaves_kernel ? FLOW_WILL_LEAVE_KERNEL : FLOW_WILL_CHANGE_RING);
+	flow->notify(flow->listener, flow,
+		     leaves_kernel ? FLOW_WILL_LEAVE_KERNEL : FLOW_WILL_CHANGE_PRIVILEGE);
 	flow->block = go_to(flow, address);
 	if (block->kind == BLOCK_FAR_RETURN)
 		emit_arrival(flow, TRANSFER_EXIT, 0, flow->block);
@@ -133,7 +134,7 @@ static void take_far_branch(struct flow *flow, struct block *block, uint64_t add
 void flow_take_rare_target(struct flow *flow, struct block *block, uint64_t address)
 {
 	switch (flow->state) {
-	case FLOW_SKIMMING: skim_to(flow, address); return;
+	case FLOW_ADDRESSES_ONLY: note_address(flow, address); return;
 	case FLOW_IN_GUEST: return;
 	case FLOW_INTERRUPTED: enter_kernel(flow, PAUSE_INTERRUPT, flow->interrupted_at, address); return;
 	case FLOW_ABORTED:
@@ -153,12 +154,12 @@ void flow_take_rare_target(struct flow *flow, struct block *block, uint64_t addr
 		if (!flow->left_guest)
 			flow_lose_at(flow, block);
 	}
-	flow->tell(flow->listener, flow, FLOW_WILL_RESUME);
+	flow->notify(flow->listener, flow, FLOW_WILL_RESUME);
 	flow_start(flow, TRANSFER_RESUME, address);
 }
 
 /* Whether one of the block's instructions is at `address`, and how many come before it. */
-static bool holds(struct flow *flow, const struct block *block, uint64_t address, unsigned *before)
+static bool block_holds(struct flow *flow, const struct block *block, uint64_t address, unsigned *before)
 {
 	*before = 0;
 	return address == block->address ||
@@ -169,10 +170,11 @@ static bool holds(struct flow *flow, const struct block *block, uint64_t address
 bool flow_walk_to(struct flow *flow, uint64_t address)
 {
 	struct block *block = flow->block;
-	for (unsigned left = MOST_DIRECT_BRANCHES, before; left; left--) {
-		if (holds(flow, block, address - flow->bias, &before)) {
+	for (struct loop_guard guard = {0}; !is_endless(&guard, block);) {
+		unsigned before;
+		if (block_holds(flow, block, address - flow->bias, &before)) {
 			if (before)
-				flow_run_watched(flow, block, before, false);
+				flow_run_in_detail(flow, block, before, false);
 			flow->block = before ? go_to(flow, address) : block;
 			return true;
 		}
@@ -186,8 +188,8 @@ bool flow_walk_to(struct flow *flow, uint64_t address)
 
 void flow_reach(struct flow *flow, uint64_t address)
 {
-	if (flow->state == FLOW_SKIMMING)
-		skim_to(flow, address);
+	if (flow->state == FLOW_ADDRESSES_ONLY)
+		note_address(flow, address);
 	if (flow->state == FLOW_FOLLOWING)
 		flow_walk_to(flow, address);
 	if (flow->state == FLOW_LOST)
@@ -204,10 +206,10 @@ void flow_interrupt(struct flow *flow, uint64_t address)
 
 static bool can_walk_to(struct flow *flow, uint64_t address)
 {
-	enum { MOST_BLOCKS = 1000 };
 	struct block *block = flow->block;
-	for (unsigned left = MOST_BLOCKS, before; left && block; left--) {
-		if (holds(flow, block, address - flow->bias, &before))
+	for (struct loop_guard guard = {0}; block && !is_endless(&guard, block);) {
+		unsigned before;
+		if (block_holds(flow, block, address - flow->bias, &before))
 			return true;
 		block = block->kind >= FIRST_DIRECT_BLOCK ? block_cache_link(flow->cache, block, TAKEN)
 							  : NULL;
@@ -221,14 +223,13 @@ void flow_run_ahead(struct flow *flow, const uint64_t *address)
 		flow->block = pass_all_direct(flow, flow->block);
 	else if (can_walk_to(flow, *address))
 		for (unsigned before; flow->block->kind >= FIRST_DIRECT_BLOCK &&
-				      !holds(flow, flow->block, *address - flow->bias, &before);)
+				      !block_holds(flow, flow->block, *address - flow->bias, &before);)
 			flow->block = pass_direct(flow, flow->block);
 }
 
-void flow_abort(struct flow *flow, uint64_t address)
+void flow_abort(struct flow *flow, uint64_t address, bool distrusts_target)
 {
-	/* Erratum BDM64: the branch just before an abort can report a wrong target. */
-	if (flow->state == FLOW_FOLLOWING && flow->chunk->errata.bdm64 && !can_walk_to(flow, address))
+	if (flow->state == FLOW_FOLLOWING && distrusts_target && !can_walk_to(flow, address))
 		flow->block = go_to(flow, address);
 	flow_reach(flow, address);
 	flow_add_transfer(flow, TRANSFER_MARK, MARK_TRANSACTION_ABORT, 0);
@@ -239,7 +240,8 @@ void flow_abort(struct flow *flow, uint64_t address)
 void flow_pass_ptwrite(struct flow *flow)
 {
 	struct block *block = flow->block;
-	for (unsigned left = MOST_DIRECT_BRANCHES; left && block->kind >= FIRST_DIRECT_BLOCK; left--) {
+	for (struct loop_guard guard = {0};
+	     block->kind >= FIRST_DIRECT_BLOCK && !is_endless(&guard, block);) {
 		bool is_ptwrite = block->kind == BLOCK_PTWRITE;
 		flow->block = block = pass_direct(flow, block);
 		if (is_ptwrite)
@@ -263,22 +265,22 @@ static bool is_filtered_out(const struct flow *flow, const struct block *block)
 	return settings->range_count;
 }
 
-/* Walks to the branch that leaves the traced code. True if that was a direct one. By erratum SKL014, such a
- * one may not say where to. */
-static bool leave_by_direct_branch(struct flow *flow, const uint64_t *address)
+/* Walks to the branch that leaves the traced code. True if that was a direct one. */
+static bool leave_by_direct_branch(struct flow *flow, const uint64_t *address, bool may_be_filtered)
 {
-	for (unsigned left = MOST_DIRECT_BRANCHES; left && flow->block->kind >= FIRST_DIRECT_BLOCK; left--) {
+	for (struct loop_guard guard = {0};
+	     flow->block->kind >= FIRST_DIRECT_BLOCK && !is_endless(&guard, flow->block);) {
 		flow->block = pass_direct(flow, flow->block);
 		if (address ? flow->block->address + flow->bias == *address
-			    : flow->chunk->errata.skl014 && is_filtered_out(flow, flow->block))
+			    : may_be_filtered && is_filtered_out(flow, flow->block))
 			return true;
 	}
 	return false;
 }
 
-static void pause_from_code(struct flow *flow, const uint64_t *address)
+static void pause_from_code(struct flow *flow, const uint64_t *address, bool may_be_filtered)
 {
-	if (leave_by_direct_branch(flow, address)) {
+	if (leave_by_direct_branch(flow, address, may_be_filtered)) {
 		pause_at(flow, PAUSE_UNTRACED_CODE, 0);
 		return;
 	}
@@ -301,20 +303,21 @@ static void pause_from_code(struct flow *flow, const uint64_t *address)
 	pause_at(flow, PAUSE_SYSCALL, resume_address);
 }
 
-void flow_pause(struct flow *flow, const uint64_t *address)
+void flow_pause(struct flow *flow, const uint64_t *address, bool may_be_filtered)
 {
 	uint64_t interrupted_at = flow->interrupted_at;
 	flow->interrupted_at = 0;
 	switch (flow->state) {
-	case FLOW_FOLLOWING: pause_from_code(flow, address); break;
-	case FLOW_INTERRUPTED: /* in the kernel, it is the driver that turns tracing off */
+	case FLOW_FOLLOWING: pause_from_code(flow, address, may_be_filtered); break;
+	case FLOW_INTERRUPTED: /* within the kernel this is no interrupt, but perf's driver turning tracing
+				  off */
 		if (is_kernel_address(interrupted_at))
 			pause_at(flow, PAUSE_UNTRACED_CODE, 0);
 		else
 			pause_at(flow, PAUSE_INTERRUPT, interrupted_at);
 		break;
 	case FLOW_ABORTED: pause_at(flow, PAUSE_INTERRUPT, 0); break;
-	case FLOW_SKIMMING: pause_at(flow, interrupted_at ? PAUSE_INTERRUPT : PAUSE_SYSCALL, 0); break;
+	case FLOW_ADDRESSES_ONLY: pause_at(flow, interrupted_at ? PAUSE_INTERRUPT : PAUSE_SYSCALL, 0); break;
 	case FLOW_LOST:
 	case FLOW_IN_MISSING_KERNEL:
 		emit(flow, TRANSFER_NONE, 0, 0, FUNCTION_NONE);
@@ -331,7 +334,7 @@ void flow_enter_guest(struct flow *flow)
 	if (flow->block->kind >= BLOCK_FAR_CALL && flow->block->kind <= BLOCK_FAR_JUMP)
 		run(flow, flow->block, false);
 	pause_at(flow, PAUSE_GUEST, 0);
-	return_stack_clear(&flow->ring);
+	return_stack_clear(&flow->returns);
 	flow->state = FLOW_IN_GUEST;
 }
 

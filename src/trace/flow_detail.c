@@ -1,10 +1,10 @@
 /* The detail that only some outputs want: branch ranges, probes, code and inlined functions. */
-#include "trace/pt/flow_steps.h"
+#include "trace/flow_steps.h"
 
 /* Whether the last transfer left just these inlined functions open. */
 static bool shows_already(const struct flow *flow, const function_id *wanted)
 {
-	if (flow_transfer_count(flow) == flow->settled)
+	if (flow_transfer_count(flow) == flow->segment_start)
 		return false;
 	const struct transfer *last = &flow->next[-1];
 	if (last->kind != TRANSFER_INLINED)
@@ -15,17 +15,17 @@ static bool shows_already(const struct flow *flow, const function_id *wanted)
 	return wanted[i] == last->inlined[i];
 }
 
-void flow_run_watched(struct flow *flow, const struct block *block, unsigned count, bool branches)
+void flow_run_in_detail(struct flow *flow, const struct block *block, unsigned count, bool branches)
 {
 	if (flow->cache->graph->options.shows_inlined && !(block->arrival & TO_STUB) &&
-	    !shows_already(flow, block_inlined(block)))
-		emit(flow, TRANSFER_INLINED, 0, 0, block->function)->inlined = block_inlined(block);
+	    !shows_already(flow, block_detail(block)->inlined))
+		emit(flow, TRANSFER_INLINED, 0, 0, block->function)->inlined = block_detail(block)->inlined;
 	flow->instructions += count;
 	if (flow->chunk->range_sink)
 		add_to_range(flow, block, branches, RANGE_ENDS_IN_BRANCH);
 	if (flow->cache->graph->options.lists_code)
-		emit(flow, TRANSFER_CODE, 0, block->address + flow->bias, block->function)->detail =
-			block->architecture;
+		emit(flow, TRANSFER_CODE, 0, 0, block->function)->code =
+			block_cache_list(flow->cache, block, block->address + flow->bias);
 }
 
 void flow_end_range(struct flow *flow, enum range_ending ending)

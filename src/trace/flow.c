@@ -1,4 +1,4 @@
-#include "trace/pt/flow_steps.h"
+#include "trace/flow_steps.h"
 
 void flow_make_room(struct flow *flow, size_t count)
 {
@@ -10,17 +10,20 @@ void flow_make_room(struct flow *flow, size_t count)
 	flow->limit = chunk->transfers.at + chunk->transfers.capacity;
 }
 
-void flow_init(struct flow *flow, struct block_cache *cache, struct chunk *chunk)
+void flow_init(struct flow *flow, struct block_cache *cache, struct chunk *chunk,
+	       const uint8_t *const *reading)
 {
 	const struct decode_options *options = &cache->graph->options;
 	*flow = (struct flow){.block = &cache->graph->nowhere,
 			      .cache = cache,
 			      .chunk = chunk,
 			      .state = FLOW_PAUSED,
-			      .is_watched =
+			      .reading = reading,
+			      .wants_detail =
 				      chunk->range_sink || options->lists_code || options->shows_inlined,
-			      .skims = options->is_quick || !chunk->place.recording->trace.has_tnt,
-			      .ring_damage = GAP_MISMATCH};
+			      .walks_no_code = options->is_quick || !chunk->place.recording->trace.has_tnt,
+			      .returns_lost_by = GAP_MISMATCH};
+	chunk->mismatch.block = NULL;
 	flow_make_room(flow, 0);
 	chunk->ranges.count = 0;
 	vector_reserve(&chunk->ranges, 1);
@@ -35,11 +38,11 @@ struct block *flow_first_successor(struct flow *flow, struct block *block, size_
 
 struct block *flow_pass_rare_direct(struct flow *flow, struct block *block)
 {
-	/* A callee may just happen to come next. */
+	/* A call to the next instruction is a real one if a function starts there. */
 	if (block->kind == BLOCK_CALL_NEXT && successor(flow, block, TAKEN)->arrival & TO_FUNCTION_START)
 		return emit_call(flow, end_of(flow, block), successor(flow, block, TAKEN));
 	if (block->kind == BLOCK_THUNK_CALL)
-		return_stack_push(&flow->ring, block, flow->bias);
+		return_stack_push(&flow->returns, block, flow->bias);
 	if (block->kind == BLOCK_THUNK_CALL || block->kind == BLOCK_CALL_NEXT)
 		emit(flow, TRANSFER_NONE, BY_CALL_INSTRUCTION, 0, block->function);
 	if (block->kind == BLOCK_STACK_LOAD) {
@@ -50,18 +53,19 @@ struct block *flow_pass_rare_direct(struct flow *flow, struct block *block)
 	emit_jump(flow, block, next, BY_DIRECT_JUMP);
 	if (block->kind == BLOCK_THREAD_SWITCH) {
 		flow->block = next;
-		flow->tell(flow->listener, flow, FLOW_SWITCHES_THREADS);
+		flow->notify(flow->listener, flow, FLOW_SWITCHES_THREADS);
 	}
 	return next;
 }
 
-/* NULL, after a gap, if the return cannot have been compressed. */
+/* A return to where its call would suggest takes one bit in the trace. NULL, after a gap, if there was no
+ * such call. */
 static ALWAYS_INLINE struct block *pass_compressed_return(struct flow *flow, struct block *block, size_t way)
 {
-	const struct pending_return *pending = return_stack_pop(&flow->ring);
+	const struct pending_return *pending = return_stack_pop(&flow->returns);
 	if (unlikely(!pending || way != TAKEN)) {
 		flow->block = block;
-		flow_lose(flow, pending ? GAP_MISMATCH : flow->ring_damage);
+		flow_lose(flow, pending ? GAP_MISMATCH : flow->returns_lost_by);
 		return NULL;
 	}
 	run(flow, block, true);
@@ -71,7 +75,8 @@ static ALWAYS_INLINE struct block *pass_compressed_return(struct flow *flow, str
 	return next;
 }
 
-/* Most of a trace goes by here, where no branch of ours depends on the bits. */
+/* Most of a trace goes through this loop. It indexes by each bit and never branches on it, so the CPU has
+ * nothing to mispredict. */
 static ALWAYS_INLINE struct block *pass_conditionals(struct flow *flow, struct block *block,
 						     branch_bits *bits)
 {
@@ -107,8 +112,8 @@ branch_bits flow_take_branches(struct flow *flow, branch_bits bits)
 {
 	struct block *block = flow->block;
 	while (bits != NO_BRANCH_BITS) {
-		block = unlikely(flow->is_watched) ? pass_conditionals_in_ranges(flow, block, &bits)
-						   : pass_conditionals(flow, block, &bits);
+		block = unlikely(flow->wants_detail) ? pass_conditionals_in_ranges(flow, block, &bits)
+						     : pass_conditionals(flow, block, &bits);
 		if (bits == NO_BRANCH_BITS)
 			break;
 
@@ -140,7 +145,7 @@ branch_bits flow_take_branches(struct flow *flow, branch_bits bits)
 static COLD void take_retpoline(struct flow *flow, struct block *block, uint64_t address)
 {
 	run(flow, block, true);
-	return_stack_pop(&flow->ring);
+	return_stack_pop(&flow->returns);
 	flow->block = go_to(flow, address);
 	emit_jump(flow, block, flow->block, 0);
 	emit(flow, TRANSFER_NONE, BY_RETURN_INSTRUCTION, 0, flow->block->function);
@@ -156,11 +161,11 @@ void flow_take_target(struct flow *flow, uint64_t address)
 	} else if (block->kind == BLOCK_INDIRECT_CALL) {
 		uint64_t return_address = end_of(flow, block);
 		run(flow, block, true);
-		return_stack_push(&flow->ring, block, flow->bias);
+		return_stack_push(&flow->returns, block, flow->bias);
 		flow->block = emit_call(flow, return_address, go_to(flow, address));
 	} else if (block->kind == BLOCK_RETURN) {
 		run(flow, block, true);
-		return_stack_pop(&flow->ring);
+		return_stack_pop(&flow->returns);
 		flow->block = go_to(flow, address);
 		emit_arrival(flow, TRANSFER_RETURN, BY_RETURN_INSTRUCTION, flow->block);
 	} else if (block->kind == BLOCK_RETPOLINE) {

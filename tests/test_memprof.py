@@ -175,7 +175,8 @@ def test_threads_libraries_and_no_frame_of_the_runtime(perfreel, once):
 
 def test_a_stack_that_the_runtime_cut_is_marked(perfreel, tmp_path):
     support.require("clang-19")
-    source = "void *malloc(unsigned long); void *down(int n) { return n ? down(n - 1) : malloc(8); } int main() { return !down(50); }"
+    source = ("void *malloc(unsigned long); void *down(int n) { return n ? down(n - 1) : malloc(8); } int main() "
+              "{ return !down(50); }")
     support.run("clang-19", *FLAGS, "-O0", "-xc", "-", "-o", "deep", input=source, cwd=tmp_path)
     for options, root in [("", "[truncated]"), (":malloc_context_size=255", "main")]:
         support.run("sh", "-c", f"MEMPROF_OPTIONS=log_path=stdout{options} ./deep > deep.memprofraw", cwd=tmp_path)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support import BUILD, TOP, require, run
-from support.simulated import PTSIM
+from support.simulated import PTSIM, require_simulator
 
 PROGRAM = """
 static volatile unsigned sink;
@@ -24,7 +24,8 @@ esac
 
 
 def run_examples(tmp_path, script):
-    require("qemu-x86_64", "perf")
+    require_simulator()
+    require("perf")
     run("cc", "-xc", "-O1", "-g", "-fno-omit-frame-pointer", "-o", tmp_path / "program", "-", input=PROGRAM)
     (tmp_path / "perf").write_text(PERF.format(ptsim=PTSIM / "ptsim", perf=shutil.which("perf")))
     (tmp_path / "perf").chmod(0o755)

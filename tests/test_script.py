@@ -3,7 +3,8 @@ import pytest
 
 from support import recorded
 
-FRAMES = "\t            1130 leaf(int (*)(), char)+0x10 (/opt/my app (deleted))\n\t            1190 main+0x4 (/opt/my app (deleted))\n\n"
+FRAMES = ("\t            1130 leaf(int (*)(), char)+0x10 (/opt/my app (deleted))\n\t            1190 main+0x4 "
+          "(/opt/my app (deleted))\n\n")
 CLEAN = "".join(f"web worker 2  41/42  [001]   100.00{i}000:     250000 cpu-clock:u: \n{FRAMES}" for i in range(3))
 STACK = "main;leaf(int (*)(), char)"
 
@@ -57,11 +58,11 @@ def test_times_that_count_from_the_first_sample(perfreel, tmp_path):
     ("\n\t1130 leaf\n  a.c:3\n\t1190 main\n  a.c:9\n", "main;leaf"),
     (f"\n\t1130 {'x' * 100000} (/a)\n", "x" * 100000),
     ("               0     558410431130 leaf+0x9 (/a)\n", "leaf"),
-    ("    7ffe00001000 [unknown] ([unknown])     1e05080021 |OP N/A|LVL N/A              17     558410431130 leaf (/a)\n",
+    ("    7ffe00001000 [unknown] ([unknown])     1e05080021 |OP N/A|LVL N/A              17     558410431130 "
+     "leaf (/a)\n",
      "leaf"),
     ("    558410431130 leaf+0x9 (/a)               0 4K\n", "leaf"),
-    ("              1130 leaf (/a) 0x1140(/a)/0x1130(/a)/P/-/-/0  0x1/0x2/M/-/-/3\n", "leaf"),
-])
+    ("              1130 leaf (/a) 0x1140(/a)/0x1130(/a)/P/-/-/0  0x1/0x2/M/-/-/3\n", "leaf"), ])
 def test_frames(perfreel, tmp_path, frames, stack):
     heading = "dd    42   100.000001: cycles: "
     assert perfreel.folded(write(tmp_path, heading + frames)) == {f"dd;{stack}": 1}

@@ -24,7 +24,8 @@ def printed(fields, name, tid, tick, id_width, has_stack):
              "pid/tid": f"{9:{id_width}}/{tid:<{id_width}} ", "cpu": "[001] ", "misc": "U     ",
              "tod": "2024-01-01 10:00:00.000001 ", "time": f"  100.{tick:06}: ", "period": f"{5000:10} ",
              "event": "cpu-clock: "}
-    return "".join(parts[field] for field in fields.split()) + (f"\n{STACK}" if has_stack else f" {401130:16} leaf (/app)\n")
+    return "".join(parts[field]
+                   for field in fields.split()) + (f"\n{STACK}" if has_stack else f" {401130:16} leaf (/app)\n")
 
 
 def weight_by_command(stacks):
@@ -47,13 +48,15 @@ def test_a_name_that_looks_like_other_fields_stays_whole(perfreel, write, fields
 
 @pytest.mark.parametrize("fields", ["comm tid", "comm tid period", "comm tid time period"])
 def test_samples_keep_the_name_that_their_thread_had(perfreel, write, fields):
-    write("".join(printed(fields, name, 10, tick, 5, True) for tick, name in enumerate(["parse", "parse", "index", "parse"])))
+    write("".join(
+        printed(fields, name, 10, tick, 5, True) for tick, name in enumerate(["parse", "parse", "index", "parse"])))
     assert weight_by_command(perfreel.folded("text", "--weight=samples")) == {"parse": 3, "index": 1}
     assert perfreel.summary("text", "--comm=index")["samples"] == 1
 
 
 def test_tracepoints_without_times(perfreel, write):
-    assert perfreel.summary(write("              sh    42 sched:sched_switch: prev_pid=42 ==> next_pid=0\n"))["samples"] == 1
+    assert perfreel.summary(
+        write("              sh    42 sched:sched_switch: prev_pid=42 ==> next_pid=0\n"))["samples"] == 1
 
 
 @pytest.mark.parametrize("path", ["/opt/v(1/app", "/opt/v)1/app", "/opt/v (1/app", "/opt/v(1)/app"])
@@ -69,8 +72,11 @@ def test_a_header_of_any_length_and_with_line_ends(perfreel, write):
 
 @pytest.mark.parametrize("cookie", ["(cookie) ([unknown])", "(cookie)", ""])
 def test_deferred_stacks_are_joined_to_their_samples(perfreel, write, cookie):
-    sample = "app     7     1.00000{}:       1000 cpu-clock: \n\tffffffff81000010 read+0x1 ([kernel.kallsyms])\n\t       300000002 {}\n\n"
-    write(sample.format(1, cookie) + sample.format(2, cookie) + "app     7     1.000003: DEFERRED CALLCHAIN [cookie: 300000002]\n" + STACK)
+    sample = ("app     7     1.00000{}:       1000 cpu-clock: \n\tffffffff81000010 read+0x1 ([kernel.kallsyms])\n\t  "
+              "     300000002 {}\n\n")
+    write(
+        sample.format(1, cookie) + sample.format(2, cookie) +
+        "app     7     1.000003: DEFERRED CALLCHAIN [cookie: 300000002]\n" + STACK)
     assert perfreel.folded("text") == {"app;main;leaf;read": 2000}
 
 
@@ -88,7 +94,8 @@ def test_events_are_known_without_their_pmu(perfreel, write):
     write(SAMPLE.format(1).replace("cpu-clock", "cpu/cycles/P") + SAMPLE.format(2) * 2)
     for name in "cycles", "cycles:P", "cpu/cycles/P":
         assert perfreel.folded("text", f"--event={name}") == {"app;main;leaf": 1000}
-    write("".join(SAMPLE.format(1).replace("cpu-clock", f"apple_{core}_pmu/cycles/") for core in ("firestorm", "icestorm")))
+    write("".join(
+        SAMPLE.format(1).replace("cpu-clock", f"apple_{core}_pmu/cycles/") for core in ("firestorm", "icestorm")))
     assert perfreel.folded("text") == {"app;main;leaf": 2000}
 
 
@@ -117,25 +124,31 @@ def test_frames_without_their_heading_are_damage(perfreel, write):
 
 
 def test_the_build_id_of_a_mapping_is_checked(perfreel, write, spinner):
-    write(f"app     7     1.000000: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 <{'ab' * 20}>]: r-xp {spinner}/spinner\n"
-          f"app     7     1.000001:  {401100:16}\n")
+    write(
+        f"app     7     1.000000: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 <{'ab' * 20}>]: r-xp "
+        f"{spinner}/spinner\n"
+        f"app     7     1.000001:  {401100:16}\n")
     assert "mismatched_binary" in perfreel.warning_codes("text")
 
 
 def test_a_rebuilt_program_does_not_matter_where_perf_gave_the_names(perfreel, write, spinner):
-    write(f"app     7     1.000000: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 <{'ab' * 20}>]: r-xp {spinner}/spinner\n"
-          f"app     7     1.000001:  {401100:16} leaf ({spinner}/spinner)\n")
+    write(
+        f"app     7     1.000000: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 <{'ab' * 20}>]: r-xp "
+        f"{spinner}/spinner\n"
+        f"app     7     1.000001:  {401100:16} leaf ({spinner}/spinner)\n")
     assert perfreel.warning_codes("text") == []
 
 
-@pytest.mark.parametrize("options", ["", "-F +pid", "-F +flags", "--itrace=r -F +flags,+addr", "--call-trace", "--call-ret-trace"])
+@pytest.mark.parametrize("options",
+                         ["", "-F +pid", "-F +flags", "--itrace=r -F +flags,+addr", "--call-trace", "--call-ret-trace"])
 def test_a_trace_that_cannot_give_stacks_is_refused(perfreel, write, workload, options):
     write(recorded.script(workload("ls"), *options.split()))
     assert "--itrace=b" in perfreel("text", status=1).stderr
 
 
-@pytest.mark.parametrize("fields, is_guessed", [("+flags,+addr,+callindent", False), ("+flags,+addr,-event,-period", False),
-                                                ("+flags,+callindent", True), ("+flags,-event,-period", True)])
+@pytest.mark.parametrize("fields, is_guessed", [("+flags,+addr,+callindent", False),
+                                                ("+flags,+addr,-event,-period", False), ("+flags,+callindent", True),
+                                                ("+flags,-event,-period", True)])
 def test_the_fields_of_a_trace_do_not_change_its_calls(perfreel, write, workload, fields, is_guessed):
     def converted(fields):
         write(recorded.script(workload("ls"), "--itrace=cre", "--ns", "-F", fields))

@@ -58,7 +58,7 @@ function draw(target = zoomed) {
 function search() {
   const text = $('search').value;
   let pattern, sum = 0, inside = Infinity;
-  try { pattern = new RegExp(text); } catch { }
+  try { pattern = new RegExp(text); } catch { /* no regular expression, so only text */ }
   matches = names.map((name, i) => i && text && (name.includes(text) || pattern?.test(name)));
   for (const node of nodes) {
     if (node.depth > inside) continue;

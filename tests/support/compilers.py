@@ -121,9 +121,9 @@ def stand_ins(folder):
             case "$*" in *intel_pt*) itrace= ;; *"-j any"*) itrace=i500il ;; *) itrace=i100i ;; esac
             while [ "$1" != -- ]; do shift; done; shift
             {PTSIM}/ptsim run perf.run "$@" && {PTSIM}/ptsim replay -o perf.data perf.run || exit
-            [ -z "$itrace" ] || {{ perf inject -i perf.data -o samples --itrace=$itrace --strip && mv samples perf.data; }}''',
-        "ssh": 'shift; exec "$@"',
-    }
+            [ -n "$itrace" ] || exit 0
+            perf inject -i perf.data -o samples --itrace=$itrace --strip && mv samples perf.data''',
+        "ssh": 'shift; exec "$@"', }
     folder.mkdir()
     for name, script in scripts.items():
         (folder / name).write_text(f"#!/bin/sh\n{script}\n")

@@ -1,4 +1,4 @@
-"""Intel PT written packet by packet: programs from assembly, packets through libipt's encoder, and the perf.data around them."""
+"""Intel PT written packet by packet: programs from assembly, packets by libipt's encoder, and their perf.data."""
 import ctypes
 import pathlib
 import re
@@ -22,7 +22,8 @@ class Program(dict):
         run("as", f"--{bits}", "-o", f"{path}.o", input=f"{source}\n{sizes}")
         run("ld", "-m", "elf_x86_64" if bits == 64 else "elf_i386", f"-Ttext={address:#x}", "--build-id",
             "-e", "_start" if "_start" in names else "0", "-o", path, f"{path}.o")
-        self.update((name, int(value, 16)) for value, _, name in map(str.split, run("nm", "--defined-only", path).splitlines()))
+        self.update((name, int(value, 16)) for value, _, name in map(str.split,
+                                                                     run("nm", "--defined-only", path).splitlines()))
         self.build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "-n", path))[1])
         self.offset = int(re.search(r"\.text +PROGBITS +\w+ (\w+)", run("readelf", "-SW", path))[1], 16)
 
@@ -83,23 +84,25 @@ def text_field(text, size=8):
 TERMS = {"cyc": 1 << 1, "pwr_evt": 1 << 4, "fup_on_ptw": 1 << 5, "mtc": 1 << 9, "tsc": 1 << 10, "noretcomp": 1 << 11,
          "ptw": 1 << 12, "branch": 1 << 13, "event": 1 << 31, "notnt": 1 << 55}
 PT_PMU, CPUS, IDS = 8, 2, {"pt": 100, "dummy": 200, "sampled": 300}
-SCHED_SWITCH = "name: sched_switch\nID: 300\nformat:\n" + "\n".join(
-    "".join(f"\tfield:{field};\toffset:{offset};\tsize:{size};\tsigned:1;\n" for field, offset, size in fields) for fields in [
+SCHED_SWITCH = "name: sched_switch\nID: 300\nformat:\n" + "\n".join("".join(
+    f"\tfield:{field};\toffset:{offset};\tsize:{size};\tsigned:1;\n" for field, offset, size in fields) for fields in [
         [("unsigned short common_type", 0, 2), ("int common_pid", 4, 4)],
-        [("char prev_comm[16]", 8, 16), ("pid_t prev_pid", 24, 4), ("char next_comm[16]", 40, 16), ("pid_t next_pid", 56, 4)],
-    ]) + '\nprint fmt: "%d", REC->next_pid\n'
+        [("char prev_comm[16]", 8, 16), ("pid_t prev_pid", 24, 4), ("char next_comm[16]", 40, 16),
+         ("pid_t next_pid", 56, 4)], ]) + '\nprint fmt: "%d", REC->next_pid\n'
 
 
 class Recording:
     """A perf.data file in the making, per CPU, in which a TSC tick is a nanosecond and a crystal tick is 100."""
 
-    def __init__(self, terms="tsc branch", kernel=False, snapshot=False, model=143, address_filter="", aux_samples=False,
-                 old_kernel=False, time_zero=0):
+    def __init__(self, terms="tsc branch", kernel=False, snapshot=False, model=143, address_filter="",
+                 aux_samples=False, old_kernel=False, time_zero=0):
         self.config = 1 | sum(TERMS[term] for term in terms.split())
         self.kernel, self.model, self.aux_samples, self.old_kernel = kernel, model, aux_samples, old_kernel
         self.records, self.build_ids, self.positions, self.started = [], b"", {}, set()
-        info = [1, PT_PMU, 10, 1 << 10, time_zero, 1, TERMS["tsc"], TERMS["noretcomp"], 1 if old_kernel else 3, snapshot, 1, TERMS["mtc"], 15 << 14,
-                100, 1, TERMS["cyc"], 10, len(address_filter)]
+        info = [
+            1, PT_PMU, 10, 1 << 10, time_zero, 1, TERMS["tsc"], TERMS["noretcomp"], 1 if old_kernel else 3, snapshot, 1,
+            TERMS["mtc"], 15 << 14, 100, 1, TERMS["cyc"], 10,
+            len(address_filter)]
         self.add(79, struct.pack("6Q", 10, 1 << 10, time_zero, 0, 0, 1))
         self.add(70, struct.pack(f"{len(info)}Q", *info) + (text_field(address_filter) if address_filter else b"")
                  + struct.pack("Q", "event" in terms))
@@ -144,7 +147,8 @@ class Recording:
         """From one single-threaded process to another; 0 is the idle thread."""
         if self.old_kernel:  # which has only the tracepoint
             raw = struct.pack("<IHxxi16siiq16sii4x", 68, 300, old, b"old", old, 120, 0, b"new", new, 120)
-            return self.add(9, struct.pack("QQiiQIxxxx", IDS["sampled"] + cpu, KERNEL, old, old, time, cpu) + raw, misc=1)
+            return self.add(9,
+                            struct.pack("QQiiQIxxxx", IDS["sampled"] + cpu, KERNEL, old, old, time, cpu) + raw, misc=1)
         self.add_at(15, struct.pack("ii", new, new), time, old, cpu=cpu, misc=1 << 13)
         self.add_at(15, struct.pack("ii", old, old), time + takes, new, cpu=cpu)
         if new and cpu not in self.started:
@@ -160,7 +164,8 @@ class Recording:
     def trace(self, data, cpu=0, was_full=False, is_partial=False, time=1):
         position = self.positions.get(cpu, 0)
         self.positions[cpu] = position + len(data)
-        self.add_at(11, struct.pack("QQQ", position, len(data), was_full | is_partial << 2), time, -1, cpu=cpu, event="pt")
+        self.add_at(11, struct.pack("QQQ", position, len(data), was_full | is_partial << 2), time, -1, cpu=cpu,
+                    event="pt")
         self.add(71, struct.pack("QQQIiiI", len(padded(data)), position, 1, cpu, -1, cpu, 0), payload=padded(data))
 
     def sample(self, time, pid, address, trace=b"", cpu=0):

@@ -1,13 +1,24 @@
 """Recordings of real programs, made by tests/ptsim."""
+import functools
+
+import pytest
+
 from . import TESTS, require, require_built, require_x86, run
 
 PTSIM = TESTS / "ptsim"
+
+
+@functools.cache
+def qemu_takes_plugins():
+    return "-plugin" in run("qemu-x86_64", "-h")
 
 
 def require_simulator():
     require_x86()
     require_built("HAVE_LIBIPT")
     require("qemu-x86_64", "c++")
+    if not qemu_takes_plugins():
+        pytest.skip("needs a qemu-x86_64 that takes plugins, as in Debian 12; a static one does not")
 
 
 def make_workloads(folder):

@@ -1,6 +1,7 @@
 """Tables, pprof, call graphs and flame graphs, against the timeline and in their real readers."""
 import collections
 import gzip
+import itertools
 import json
 import math
 import re
@@ -8,7 +9,7 @@ import xml.etree.ElementTree
 
 import pytest
 
-from support import perfetto_sql, require, run
+from support import perfetto_sql, require, run, slices_of
 from support.answers import ODD_NAMES, printable, rows_of, viewer
 
 # Tables
@@ -92,10 +93,36 @@ def test_googles_pprof_gives_the_same_totals(perfreel, tmp_path, workload):
 
 
 def test_devtools_and_speedscope_load_chrome_json(perfreel, tmp_path, workload):
-    perfreel(workload("fibers"), "--max-slices=500", "-ot.json")
-    count = len(perfreel.slices(workload("fibers"), "--max-slices=500"))
-    assert viewer("import.mjs", "devtools", tmp_path / "t.json") == [{"4000": count}]
+    perfreel(workload("mixed"), "--max-slices=5000", "-ot.json")
+    expected = collections.defaultdict(list)
+    for piece in slices_of(json.loads((tmp_path / "t.json").read_text())):
+        expected[str(piece.tid)].append([piece.depth, piece.name, piece.start, piece.end])
+    assert len(expected) == 5
+    assert viewer("import.mjs", "devtools", tmp_path / "t.json") == [expected]
     viewer("screenshot.mjs", "speedscope", tmp_path / "t.json", tmp_path / "t.png")
+
+
+def test_chrome_json_has_each_thread_in_one_piece(perfreel, tmp_path, workload):
+    def slices(*options):
+        chrome = perfreel.chrome(workload("mixed"), "--min-duration=25ns", *options)
+        threads = [tid for tid, _ in itertools.groupby(e["tid"] for e in chrome["traceEvents"] if e["ph"] != "M")]
+        assert len(threads) == len(set(threads))
+        return slices_of(chrome)
+
+    together = slices("--slice-counts")  # large enough to go through the temporary file
+    assert [piece for piece in together if piece.tid == 4003] == slices("--slice-counts", "--tid=4003")
+    failed = perfreel(workload("mixed"), "-ot.json", env={"TMPDIR": "/nonexistent"}, status=1)
+    assert "TMPDIR" in failed.stderr and not (tmp_path / "t.json").exists()
+
+
+def test_flame_graph_keeps_programs_apart(perfreel, tmp_path):
+    (tmp_path / "text").write_text("".join(
+        f"p 1 {time}.000000: 1000 cpu-clock:\n\t1000 work+0x1 (/lib/{program})\n\t2000 main+0x1 (/bin/p)\n\n"
+        for time, program in enumerate(["liba.so", "libb.so", "libb.so", "libb.so"], 1)))
+    picture = perfreel("text", "-oflamegraph:-").stdout
+    frames = re.findall(r"<title>work \(.*, (.*)%\)</title><rect .* fill='(.*?)'", picture)
+    assert [share for share, _ in frames] == ["25.00", "75.00"] and frames[0][1] != frames[1][1]
+    assert perfreel.folded("text") == {"p;main;work": 4000}
 
 
 def test_flame_graph_zooms_and_searches(perfreel, tmp_path, odd_names):

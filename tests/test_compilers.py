@@ -19,7 +19,7 @@ FLAT_CONTEXTS = ["--gen-cs-nested-profile=0", "--csspgo-preinliner=0", "--csprof
 
 def convert(perfreel, *arguments, formats=FORMATS):
     """Writes each format to a file of that name."""
-    return perfreel(*arguments, *(f"-o{name}:{name}" for name in formats))
+    return perfreel(*arguments, "--autofdo-addresses=segment", *(f"-o{name}:{name}" for name in formats))
 
 
 def counts(perfreel, *arguments):
@@ -201,6 +201,43 @@ def test_signal(perfreel, scenario):
     assert branches == WHOLE[1] | {("outside", "handler"), ("handler", "restorer")}
 
 
+def edges_of(lines):
+    """The counts of an .fdata, without the PLT and the start-up code, which BOLT alone gives names and sizes."""
+    edges = collections.Counter()
+    for line in lines:
+        if not re.search(r"PLT|plt|\[unknown]|clones|dummy|_dtors_|_init |_fini ", line):
+            edges[tuple(line.split()[:6])] += int(line.split()[-1])
+    return edges
+
+
+@pytest.mark.parametrize("name", ["lopsided", "detours"])
+def test_fdata_of_a_trace_is_that_of_perf2bolt(perfreel, tmp_path, lopsided, workload, name):
+    trace, program = lopsided() if name == "lopsided" else (workload(name), workload(name).with_suffix(""))
+    perfreel(trace, "--profile-for", program, "-obolt:bolt", "-oown.fdata")
+    theirs = edges_of(fdata(tmp_path / "bolt", program, "--pa"))
+    assert len(theirs) > 20
+    ours = edges_of((tmp_path / "own.fdata").read_text().splitlines(True))
+    assert {edge: ours[edge] for edge in theirs} == theirs
+    assert name == "detours" or ours == theirs  # perf2bolt skips split functions, and returns from recursion
+    assert "invalid" not in llvm("llvm-bolt", program, f"-data={tmp_path}/own.fdata", "-o", tmp_path / "bolted")
+
+
+def test_autofdo_asks_where_its_versions_differ(perfreel, lopsided):
+    def first_address(build, *options):
+        trace, program = lopsided(*build)
+        text = perfreel(trace, "--profile-for", program, "-oautofdo:-", *options).stdout
+        return int(re.search(r"\n(\w+)-", text)[1], 16)
+
+    assert first_address(["no-pie", "bfd"]) == first_address(["no-pie", "bfd"], "--autofdo-addresses=offset")
+    trace, program = lopsided("no-pie", "lld")
+    assert "--autofdo-addresses" in perfreel(trace, "-oautofdo:out", status=2).stderr
+    assert not (perfreel.folder / "out").exists()
+    address, offset = re.search(r"\.text +PROGBITS +(\w+) (\w+)", run("readelf", "-SW", program)).groups()
+    base = re.search(r"LOAD +\w+ (\w+)", run("readelf", "-lW", program))[1]
+    assert first_address(["no-pie", "lld"], "--autofdo-addresses=offset") == int(offset, 16)
+    assert first_address(["no-pie", "lld"], "--autofdo-addresses=segment") == int(address, 16) - int(base, 16)
+
+
 # Samples
 
 
@@ -302,6 +339,16 @@ def test_the_report_counts_the_samples(perfreel, tmp_path, lopsided):
     count = len(perf("script", "-i", samples, "-F", "ip").splitlines())
     assert re.search(rf"{count:,} samples.* 1 thread", convert(perfreel, samples).stderr)
     assert perfreel.summary(samples, "-o", "bolt:bolt")["samples"] == count
+
+
+def test_the_unresolved_share_does_not_depend_on_the_outputs(perfreel, tmp_path, lopsided):
+    trace, program = lopsided()
+    samples = sampled(trace, tmp_path / "plain.data", "i101ig")
+    text = perf("script", "-i", samples, "--show-mmap-events")
+    (tmp_path / "text").write_text(re.sub(r" often\+0x\w+ ", " [unknown] ", text))
+    verdicts = [perfreel("text", "--profile-for", program, "--max-unresolved=10", *outputs, status=3).stderr
+                for outputs in [["-oprofgen:a"], ["-oprofgen:a", "-ofolded:b"]]]
+    assert verdicts[0].splitlines()[-1] == verdicts[1].splitlines()[-1]
 
 
 # Choice
@@ -421,12 +468,17 @@ def test_gcc(tmp_path, recipe):
     assert re.findall(r"\.text\.(\w+)", assembly.split("\noften:")[0])[-1] == "hot"
 
 
-def test_bolt(tmp_path, recipe):
-    assert_saves_taken_branches(optimize(tmp_path, recipe, "BOLT"))
+@pytest.mark.parametrize("heading", ["BOLT", "BOLT, through perf2bolt"])
+def test_bolt(tmp_path, recipe, heading):
+    assert_saves_taken_branches(optimize(tmp_path, recipe, heading))
 
 
 def test_bolt_from_plain_samples(tmp_path, recipe):
-    assert_saves_taken_branches(optimize(tmp_path, recipe, "BOLT, from plain samples"))
+    follow(tmp_path, recipe, "BOLT")
+    assert_saves_taken_branches(shell(tmp_path, recipe, """
+        perf record -- ./prog
+        perfreel --profile-for prog -o prog.fdata
+        llvm-bolt prog -data=prog.fdata -o prog.fast -dyno-stats -reorder-blocks=ext-tsp"""))
 
 
 def test_fleet(tmp_path, recipe):

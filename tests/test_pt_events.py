@@ -102,7 +102,7 @@ def test_samples_share_the_timeline(perfreel, scenario):
     scenario.save(recording)
     events = [event for event in perfreel.chrome()["traceEvents"] if event["ph"] != "M"]
     assert [event["ts"] for event in events] == sorted(event["ts"] for event in events)
-    assert [(event["tid"], event["ts"]) for event in events if event["ph"] == "i"] == [(PID, 0.4)]
+    assert [(event["tid"], round(event["ts"], 3)) for event in events if event["ph"] == "i"] == [(PID, 0.4)]
     assert scenario.tree() == "_start(f(g) g [syscall])"
     assert perfreel.folded("--weight=samples") == {"program;f": 1}
     assert perfreel.warning_codes("--weight=samples", "-o", "samples.svg") == ["trace_left_out"]

@@ -6,8 +6,8 @@
 
 struct call_node {
 	uint32_t parent;
-	function_id function; /* of a group's node, a function that has the group's name */
-	uint64_t weight;      /* its own */
+	function_id function; /* for a --group-by frame, a made-up one with the group's name */
+	uint64_t weight;      /* without its children */
 };
 
 struct call_cursor;

@@ -1,10 +1,11 @@
-/* What an event adds to the slice that was innermost until it came. */
+/* How much weight an event adds to the slice that was innermost just before it. */
 #pragma once
 
 #include "analysis/settings.h"
 #include "timeline/event.h"
 
-/* What the loops over events are made for, one each. Calls are not here: they go to the slice entered. */
+/* Where an event has its weight. Hot loops are compiled once for each case. The weight "calls" is SCALE_NONE,
+ * because a call counts for the slice that it enters. */
 enum scale { SCALE_NONE, SCALE_TIME, SCALE_INSTRUCTIONS, SCALE_VALUES, SCALE_SAMPLES };
 
 static inline enum scale scale_of(const struct output_settings *settings)

@@ -44,16 +44,21 @@ static void count_threads(void *context, struct batch *batch)
 		pass->sink.take(pass->sink.context, batch);
 }
 
-static struct sample_options sampling_of(const struct plan *plan)
+static struct sample_options sampling_of(const struct passes *passes)
 {
-	return (struct sample_options){&plan->selection, plan->event, plan->options->hides_inlined,
-				       plan->options->stitches_lbr, plan->ignores_trace};
+	const struct plan *plan = passes->plan;
+	return (struct sample_options){&plan->selection,
+				       plan->event,
+				       plan->options->hides_inlined,
+				       plan->options->stitches_lbr,
+				       plan->ignores_trace,
+				       passes->profiling.samples};
 }
 
 static bool collect_overlay(struct passes *passes, struct pass *pass, struct overlay *overlay,
 			    struct error *error)
 {
-	struct sample_options sampling = sampling_of(passes->plan);
+	struct sample_options sampling = sampling_of(passes);
 	struct timeline timeline;
 	timeline_init(&timeline, overlay_collector(overlay));
 	bool is_fine = samples_pass_traced(passes->plan->set, &sampling, &timeline, pass->stats, error);
@@ -83,7 +88,7 @@ static bool read_trace(struct passes *passes, struct pass *pass, struct error *e
 
 static bool read_samples(struct passes *passes, struct pass *pass, struct error *error)
 {
-	struct sample_options sampling = sampling_of(passes->plan);
+	struct sample_options sampling = sampling_of(passes);
 	struct timeline timeline;
 	timeline_init(&timeline, (struct batch_sink){count_threads, pass});
 	bool is_fine = samples_pass(passes->plan->set, &sampling, &timeline, pass->stats, pass->is_done,
@@ -100,7 +105,7 @@ static bool run(struct passes *passes, struct pass *pass, struct error *error)
 		pass->sink = call_filter_begin(&passes->call_filter, pass->ranks_calls, pass->sink);
 	pass->is_thread_met = allocate_zeroed(passes->plan->set->threads.count, sizeof(bool));
 	bool is_fine = (passes->plan->ignores_trace || read_trace(passes, pass, error)) &&
-		       (passes->profiling.is_alone || read_samples(passes, pass, error));
+		       read_samples(passes, pass, error);
 	free(pass->is_thread_met);
 	if (has_call_filter)
 		call_filter_end(&passes->call_filter);
@@ -185,10 +190,9 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 		results->threshold = thinning.threshold;
 	}
 	bool is_fine = profile_pass_begin(&passes->profiling, passes->plan, &passes->trace, results, error) &&
-		       run(passes, &pass, error) &&
-		       profile_pass_read_samples(&passes->profiling, &passes->display, error);
+		       run(passes, &pass, error);
 	duration_filter_finish(&delivery.filter);
 	results->slices.too_short = delivery.filter.dropped;
-	results->thread_count = pass.thread_count + passes->profiling.threads_seen.count;
+	results->thread_count = pass.thread_count;
 	return is_fine;
 }

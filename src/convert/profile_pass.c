@@ -24,6 +24,17 @@ static void see_stack(void *context, const struct thread *thread, uint64_t time,
 	range_sampler_see(context, thread, time, frames);
 }
 
+static void see_sample(void *context, const struct sample *sample, const struct event_role *role)
+{
+	struct profile_pass *pass = context;
+	bool is_duplicate = sample->is_group_member && !pass->plan->event;
+	if (!role->is_counted || is_duplicate || sample->is_in_guest)
+		return;
+	enum sample_kind kind = sample_counter_take(&pass->sample_counter, sample, role->is_main);
+	if (kind != SAMPLE_IS_UNUSED)
+		map_put(&pass->sample_kinds, (uintptr_t)sample->thread->recording, 0)->value |= kind;
+}
+
 static void join_trace_pass(struct profile_pass *pass, struct trace_passes *trace)
 {
 	range_counter_init(&pass->range_counter, trace->decoder.pool->size + 1, pass->set->threads.count);
@@ -41,15 +52,9 @@ bool profile_pass_begin(struct profile_pass *pass, const struct plan *plan, stru
 {
 	const struct options *options = plan->options;
 	const struct recording_set *set = plan->set;
-	*pass = (struct profile_pass){.plan = plan,
-				      .set = set,
-				      .results = results,
-				      .is_wanted = plan->needs & NEEDS_PROFILE,
-				      .is_alone = !recording_set_has_trace(set)};
+	*pass = (struct profile_pass){
+		.plan = plan, .set = set, .results = results, .is_wanted = plan->needs & NEEDS_PROFILE};
 	results->profiles.wants_context_samples = plan->needs & NEEDS_CONTEXT_SAMPLES;
-	vector_each (request, &plan->outputs)
-		pass->is_alone &= !!(request->format->needs & NEEDS_PROFILE);
-	pass->is_alone &= pass->is_wanted && !options->gates.baseline && !options->call_filter.globs.count;
 	if (!pass->is_wanted)
 		return true;
 
@@ -66,68 +71,17 @@ bool profile_pass_begin(struct profile_pass *pass, const struct plan *plan, stru
 	pass->sample_counter.resolver = pass->resolver =
 		address_resolver_new(&pass->results->profiles, set->programs);
 	join_trace_pass(pass, trace);
-	pass->roles = events_cast(set, plan->event, error);
-	return pass->roles;
-}
-
-static void count_sample(struct profile_pass *pass, const struct sample *sample)
-{
-	struct stats *stats = &pass->results->stats;
-	vector_extend_to(&stats->samples, sample->event + 1);
-	stats->samples.at[sample->event] += !sample->is_group_member;
-	map_put(&pass->threads_seen, sample->thread->index, 0)->value = true;
-	if (!pass->roles[sample->event].is_main || sample->frame_count)
-		return;
-	const struct mapping *mapping = thread_mapping(sample->thread, sample->time, sample->address);
-	function_id function = mapping ? program_function(mapping->program,
-							  mapping_program_address(mapping, sample->address))
-				       : FUNCTION_UNKNOWN;
-	vector_extend_to(&stats->weights, function + 1);
-	stats->weights.at[function] += MAX(sample->period, 1);
-}
-
-static bool take_sample(void *context, const struct sample *sample)
-{
-	struct profile_pass *pass = context;
-	const struct selection *selection = &pass->plan->selection;
-	const struct event_role *role = &pass->roles[sample->event];
-	if (!role->is_counted || !selection_has_moment(selection, sample->thread, sample->time) ||
-	    !selection_has_cpu(selection, sample->cpu))
-		return true;
-	if (pass->is_alone)
-		count_sample(pass, sample);
-	bool is_duplicate = sample->is_group_member && !pass->plan->event;
-	if (!is_duplicate && !sample->is_in_guest)
-		sample_counter_take(&pass->sample_counter, sample, role->is_main);
+	pass->samples = (struct sample_observer){see_sample, pass};
 	return true;
 }
 
-static void ignore_order(void *context UNUSED, uint64_t time UNUSED)
+static const char *find_plain_recording(const struct profile_pass *pass)
 {
-}
-
-bool profile_pass_read_samples(struct profile_pass *pass, const struct progress_display *display,
-			       struct error *error)
-{
-	if (!pass->is_wanted)
-		return true;
-	struct progress progress = progress_begin(display, "Counting branches");
-	const struct sample_counter *counter = &pass->sample_counter;
-	vector_each (recording, &pass->set->recordings) {
-		const struct source *source = &(*recording)->source;
-		uint64_t stacks_before = counter->branch_stack_count,
-			 addresses_before = counter->address_count;
-		if (source->read_samples &&
-		    !source->read_samples(source->reader,
-					  (struct sample_sink){take_sample, ignore_order, pass}, &progress,
-					  error))
-			break;
-		if (counter->branch_stack_count == stacks_before &&
-		    counter->address_count > addresses_before && !(*recording)->streams.count)
-			pass->plain_recording = (*recording)->name;
-	}
-	progress_end(display);
-	return !error_is_set(error);
+	vector_each (recording, &pass->set->recordings)
+		if (map_get(&pass->sample_kinds, (uintptr_t)*recording, 0) == SAMPLE_IS_PLAIN &&
+		    !(*recording)->streams.count)
+			return (*recording)->name;
+	return NULL;
 }
 
 static bool choose(struct profile_pass *pass, struct error *error)
@@ -162,6 +116,7 @@ bool profile_pass_finish(struct profile_pass *pass, struct error *error)
 	vector_each (profile, &pass->results->chosen_profiles)
 		if (!profile_check(*profile, &pass->results->stats, error))
 			return false;
+	pass->plain_recording = find_plain_recording(pass);
 	profile_advise(pass);
 	vector_each (request, &pass->plan->outputs)
 		if (request->format->check_profile && !check_output(pass, request, error))
@@ -171,8 +126,7 @@ bool profile_pass_finish(struct profile_pass *pass, struct error *error)
 
 void profile_pass_free(struct profile_pass *pass)
 {
-	free(pass->roles);
-	map_free(&pass->threads_seen);
+	map_free(&pass->sample_kinds);
 	sample_counter_free(&pass->sample_counter);
 	range_sampler_deinit(&pass->range_sampler);
 	range_counter_deinit(&pass->range_counter);

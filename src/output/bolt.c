@@ -54,8 +54,21 @@ static bool is_named_fdata(const char *path)
 	return ends_with(path, ".fdata") || ends_with(path, ".fdata.gz");
 }
 
-static bool check_bolt(struct profile_output output, struct warnings *warnings, struct error *error UNUSED)
+static bool writes_fdata(struct profile_output output)
 {
+	return profile_has_only_addresses(output.profile) || is_named_fdata(output.path);
+}
+
+static bool check_bolt(struct profile_output output, struct warnings *warnings, struct error *error)
+{
+	struct elf_section note;
+	if (writes_fdata(output) &&
+	    elf_file_find_section(&output.profile->program->file, ".note.bolt_info", &note))
+		return fail(
+			error,
+			"-o %s: %s has been through BOLT, so its offsets are not those of the original; record the "
+			"original, or write branches with -o bolt:FILE.pa and give them to perf2bolt --pa",
+			output.path, output.profile->path);
 	if (profile_has_only_addresses(output.profile) && !is_named_fdata(output.path))
 		warnings_add(
 			warnings, "weak_profile",
@@ -68,7 +81,7 @@ static bool check_bolt(struct profile_output output, struct warnings *warnings, 
 static bool write_bolt(struct profile_output output, struct destination *destination, struct error *error)
 {
 	const struct profile *profile = output.profile;
-	if (profile_has_only_addresses(profile))
+	if (writes_fdata(output))
 		return write_fdata(profile, destination, error);
 	write_branches(profile, destination);
 	write_ranges(profile, destination, 'F');
@@ -78,8 +91,9 @@ static bool write_bolt(struct profile_output output, struct destination *destina
 
 const struct format bolt_format = {
 	.name = "bolt",
+	.suffixes = {".fdata"},
 	.how_to_open = "give it to BOLT, as perfreel-compilers(7) shows",
-	.purpose = "for llvm-bolt; under another name, for perf2bolt --pa",
+	.purpose = "for llvm-bolt; if not .fdata, for perf2bolt --pa",
 	.needs = NEEDS_PROFILE,
 	.check_profile = check_bolt,
 	.write_profile = write_bolt,

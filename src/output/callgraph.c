@@ -4,14 +4,14 @@
 
 #include <inttypes.h>
 
-/* A stack, as far up as it has been followed. */
+/* A stack, and how far it has been followed from its innermost frame towards its callers. */
 struct call_path {
 	const char *name, *path;
 	uint32_t node;
 	uint64_t weight;
 };
 
-/* Context samples in a row that have reached one function. */
+/* Adjacent paths that have reached the same function. */
 struct group {
 	struct call_path *first;
 	size_t count;
@@ -25,7 +25,8 @@ struct callgraph {
 	const char *last_path;
 };
 
-/* False for the root, and for the frame of --group-by. */
+/* Moves the path to a node of the call tree. False if that is no function: the root, or a --group-by frame.
+ */
 static bool move_to(const struct results *results, struct call_path *call_path, uint32_t index)
 {
 	const struct call_node *node = &results->tree.nodes.at[index];
@@ -51,18 +52,17 @@ static int lightest_first(const void *left, const void *right)
 	return a->weight != b->weight ? COMPARE(a->weight, b->weight) : by_name(b->first, a->first);
 }
 
-static void split(struct callgraph *graph, struct call_path *context_samples, size_t count, uint64_t weight,
+static void split(struct callgraph *graph, struct call_path *paths, size_t count, uint64_t weight,
 		  unsigned depth)
 {
 	size_t first = graph->to_visit.count;
-	sort_items(context_samples, count, sizeof *context_samples, by_name);
+	sort_items(paths, count, sizeof *paths, by_name);
 	for (size_t i = 0; i < count; i++) {
-		if (!i || by_name(&context_samples[i - 1], &context_samples[i]))
-			vector_push(
-				&graph->to_visit,
-				(struct group){&context_samples[i], .parent_weight = weight, .depth = depth});
+		if (!i || by_name(&paths[i - 1], &paths[i]))
+			vector_push(&graph->to_visit,
+				    (struct group){&paths[i], .parent_weight = weight, .depth = depth});
 		vector_last(&graph->to_visit).count++;
-		vector_last(&graph->to_visit).weight += context_samples[i].weight;
+		vector_last(&graph->to_visit).weight += paths[i].weight;
 	}
 	if (count)
 		sort_items(graph->to_visit.at + first, graph->to_visit.count - first, sizeof(struct group),
@@ -112,12 +112,12 @@ static bool write_callgraph(const struct results *results, struct destination *d
 			    struct error *error UNUSED)
 {
 	const struct output_settings *settings = results->settings;
-	VECTOR(struct call_path) context_samples = {0};
+	VECTOR(struct call_path) paths = {0};
 	uint64_t whole = 0;
 	for (uint32_t i = 0; i < results->tree.nodes.count; i++) {
 		struct call_path call_path = {.weight = results->tree.nodes.at[i].weight};
 		if (call_path.weight && move_to(results, &call_path, i)) {
-			vector_push(&context_samples, call_path);
+			vector_push(&paths, call_path);
 			whole += call_path.weight;
 		}
 	}
@@ -127,10 +127,10 @@ static bool write_callgraph(const struct results *results, struct destination *d
 	buffer_printf(out, " [%" PRIu64 " %s]\n\n", whole, weight_unit(settings));
 
 	struct callgraph graph = {results, .last_path = ""};
-	split(&graph, context_samples.at, context_samples.count, whole, 0);
+	split(&graph, paths.at, paths.count, whole, 0);
 	visit_all(&graph, destination);
 	vector_free(&graph.to_visit);
-	vector_free(&context_samples);
+	vector_free(&paths);
 	return true;
 }
 

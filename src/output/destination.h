@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/output_file.h"
 
-/* All zeros is an empty one. */
+/* A part of an output, and its compressed form. All zeros is an empty one. */
 struct piece {
 	struct buffer bytes, packed;
 	uint32_t checksum;
@@ -19,19 +19,21 @@ struct destination {
 	unsigned columns, rows; /* of a terminal; 0 for anything else */
 	uint32_t checksum;
 	uint64_t plain_size;
-	struct piece
-		own; /* for writers that work alone: append to `own.bytes`, and call destination_spill() */
+
+	/* A writer that is not parallel appends to `own.bytes`, and calls destination_spill() now and then.
+	 */
+	struct piece own;
 };
 
 bool destination_open(struct destination *, const char *path, bool is_gzip, struct error *);
 
-/* Safe for threads. */
+/* Compresses the piece, if the destination is compressed. Safe for threads. */
 void destination_pack(const struct destination *, struct piece *);
 
 /* Writes a packed piece, and empties it. */
 void destination_write(struct destination *, struct piece *);
 
-/* Writes `own` if it has grown large, or in any case. */
+/* These write `own`: the first only if it has grown large. */
 void destination_spill(struct destination *);
 void destination_flush(struct destination *);
 

@@ -3,6 +3,8 @@
 #include "output/fdata.h"
 
 #include "base/text.h"
+#include "pgo/fall_throughs.h"
+#include "symbols/code.h"
 
 #include <inttypes.h>
 
@@ -100,11 +102,45 @@ static size_t add_samples(struct buffer *out, const struct profile *profile,
 	return lines;
 }
 
+static size_t add_edge(struct buffer *out, const struct bolt_functions *functions, struct row edge,
+		       uint64_t mispredicts)
+{
+	const struct bolt_function *from = function_at(functions, edge.first),
+				   *to = function_at(functions, edge.second);
+	if (!from && !to)
+		return 0;
+	add_place(out, from, edge.first);
+	add_place(out, to, edge.second);
+	buffer_printf(out, "%" PRIu64 " %" PRIu64 "\n", mispredicts, edge.count);
+	return 1;
+}
+
+/* BOLT would take a return for a call or a jump, so returns are left out. */
+static size_t add_edges(struct buffer *out, const struct profile *profile,
+			const struct bolt_functions *functions)
+{
+	struct rows branches = profile_branches(profile), fall_throughs = profile_fall_throughs(profile);
+	struct code_reader code;
+	size_t lines = 0;
+	code_reader_init(&code, profile->program);
+	vector_each (branch, &branches)
+		if (code_kind_at(&code, branch->first) != INSTRUCTION_RETURN)
+			lines += add_edge(out, functions, *branch,
+					  map_get(&profile->mispredicts, branch->first, branch->second));
+	vector_each (edge, &fall_throughs)
+		lines += add_edge(out, functions, *edge, 0);
+	code_reader_deinit(&code);
+	vector_free(&fall_throughs);
+	vector_free(&branches);
+	return lines;
+}
+
 bool write_fdata(const struct profile *profile, struct destination *destination, struct error *error)
 {
 	struct bolt_functions functions = read_functions(&profile->program->file);
 	struct buffer *out = &destination->own.bytes;
-	size_t lines = add_samples(out, profile, &functions);
+	size_t lines = profile_has_only_addresses(profile) ? add_samples(out, profile, &functions)
+							   : add_edges(out, profile, &functions);
 	vector_free(&functions);
 	return lines || fail(error,
 			     "%s: no sample lies in a function of its symbol table, so BOLT can use none; "

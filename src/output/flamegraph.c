@@ -35,7 +35,7 @@ static void add_label(struct buffer *out, const char *name)
 	add_xml(out, label);
 }
 
-/* Programs are numbered by their share, and 0 is none. */
+/* Programs are numbered from 1, heaviest first. Frames without a program are grey. */
 static const char *colour_of(uint64_t program)
 {
 	static const char *const colours[] = {"#f6a45c", "#f2d264", "#8fc7e8", "#a5d68a", "#ef8f86",
@@ -95,7 +95,7 @@ static void add_frame(struct flame *flame, struct flat_tree_item item, const cha
 		draw_frame(flame, &item, name, program, start);
 }
 
-/* The weight below which frames go, if there are more than a browser is quick with. */
+/* Too many frames make a browser slow. Returns the weight below which they are merged into their callers. */
 static uint64_t least_weight(const struct flat_tree *flat)
 {
 	for (uint64_t least = 1;; least += least / 4 + 1) {

@@ -47,7 +47,7 @@ static size_t figures_width(const struct layout *layout)
 	return width;
 }
 
-/* Names come first: the longest call gives way to them, and then the program. */
+/* Where names would not fit, the column "max" is dropped first, and then "program". */
 static void fit_layout(struct layout *layout, size_t columns)
 {
 	size_t wanted = MIN(layout->name, LEAST_NAME_WIDTH);

@@ -1,4 +1,4 @@
-/* All that a conversion found out. The writers draw on it, and it outlives them. */
+/* Everything that a conversion found out. The writers read it, and so do the gates afterwards. */
 #pragma once
 
 #include "analysis/call_tree.h"
@@ -27,7 +27,8 @@ struct written_file {
 	uint64_t size;
 };
 
-/* All zeros can be freed. While a timeline streams, only the first four members are there. */
+/* All zeros can be freed. Timeline writers run before it is complete, and may read only the first four
+ * members. */
 struct results {
 	const struct recording_set *set;
 	struct functions *functions;

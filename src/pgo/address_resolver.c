@@ -7,25 +7,15 @@ struct address_resolver *address_resolver_new(struct profiles *profiles, struct 
 	struct address_resolver *resolver = NEW(struct address_resolver);
 	resolver->profiles = profiles;
 	resolver->programs = programs;
+	resolver->places.hides_inlined = true;
 	return resolver;
 }
 
 void address_resolver_free(struct address_resolver *resolver)
 {
 	if (resolver)
-		map_free(&resolver->view_numbers);
+		places_free(&resolver->places);
 	free(resolver);
-}
-
-void address_resolver_set_view(struct address_resolver *resolver, const struct thread *thread, uint64_t time)
-{
-	resolver->user = space_view_at(thread->process->space, time);
-	resolver->kernel = space_view_at(thread->recording->kernel, time);
-	struct map_entry *view = map_put(&resolver->view_numbers, space_view_key(resolver->user),
-					 space_view_key(resolver->kernel));
-	if (!view->value)
-		view->value = resolver->view_numbers.count;
-	resolver->view_number = view->value;
 }
 
 static bool has_mappings(struct space_view view)
@@ -52,19 +42,20 @@ static struct resolved_address assume_fixed_address(struct address_resolver *res
 	return (struct resolved_address){0};
 }
 
-struct resolved_address address_resolver_look_up(struct address_resolver *resolver, uint64_t address)
+struct resolved_address address_resolver_find(struct address_resolver *resolver, uint64_t address)
 {
-	if (!address) /* an unused entry of a branch stack, which old kernels' mappings cover */
+	if (!address) /* an unused entry of a branch stack, though old kernels' mappings cover it */
 		return (struct resolved_address){0};
-	const struct mapping *mapping = space_view_find(resolver->user, address);
-	if (!mapping)
-		mapping = space_view_find(resolver->kernel, address);
-	if (!mapping)
-		return has_mappings(resolver->user) ? (struct resolved_address){0}
-						    : assume_fixed_address(resolver, address);
-	struct profile *profile = profiles_find(resolver->profiles, mapping->program);
-	uint64_t linked = profile ? mapping_program_address(mapping, address) : 0;
-	return is_inside(linked) ? (struct resolved_address){profile, linked} : (struct resolved_address){0};
+	bool looks_like_kernel = address >> 63;
+	const struct place *place = places_find(&resolver->places, address, looks_like_kernel);
+	if (unlikely(!place->program))
+		place = places_find(&resolver->places, address, !looks_like_kernel);
+	if (unlikely(!place->program))
+		return has_mappings(resolver->places.user) ? (struct resolved_address){0}
+							   : assume_fixed_address(resolver, address);
+	struct profile *profile = profiles_find(resolver->profiles, place->program);
+	return is_inside(place->address) ? (struct resolved_address){profile, place->address}
+					 : (struct resolved_address){0};
 }
 
 static bool is_in_function(struct program *program, uint64_t address, const char *name)

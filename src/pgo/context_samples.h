@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "pgo/profile.h"
 
-/* It is seen from one program: every address in another is OUTSIDE. All zeros is an empty one. */
+/* It is for one program, and every address in another is OUTSIDE. All zeros is an empty one. */
 struct context_sample {
 	VECTOR(uint64_t) stack;	   /* the place reached, then return addresses, innermost first */
 	VECTOR(uint64_t) branches; /* from and to, newest first */

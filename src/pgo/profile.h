@@ -1,4 +1,5 @@
-/* What one program did, as a compiler wants to know it. Addresses are the linker's, as nm shows them. */
+/* The branches, ranges and samples that were counted in one program. Addresses are the linker's, as nm shows
+ * them. */
 #pragma once
 
 #include "symbols/program.h"
@@ -18,7 +19,7 @@ struct context_samples;
 struct profile {
 	uint32_t index;
 	const char *path;	 /* of its file, as the user would name it to a compiler's tools */
-	struct program *program; /* the first of the recorded ones that it stands for; NULL until one ran */
+	struct program *program; /* the first recorded program that is this build, or NULL */
 
 	struct map branch_numbers; /* by (from, to), counting from 1 */
 	struct map steps;	   /* by (branch number, end) */
@@ -28,8 +29,8 @@ struct profile {
 	uint64_t stackless_total; /* of the steps, those from samples without a call stack */
 	uint64_t gap_total;	  /* how often the trace was lost in it */
 
-	const struct context_samples
-		*context_samples; /* NULL unless the stack of one reaches into the program */
+	/* NULL unless some sample's call stack has a frame in the program. */
+	const struct context_samples *context_samples;
 };
 
 void profile_add_step(struct profile *, struct step);
@@ -37,7 +38,7 @@ void profile_add_mispredict(struct profile *, uint64_t from, uint64_t to);
 void profile_add_address(struct profile *, uint64_t address);
 void profile_deinit(struct profile *);
 
-/* Where there are branches, they alone count. */
+/* Plain samples are used only in a profile that has no branches at all. */
 static inline bool profile_has_only_addresses(const struct profile *profile)
 {
 	return !profile->step_total;
@@ -70,7 +71,7 @@ struct rows profile_branches(const struct profile *);
 /* Each is a range of one address. */
 struct rows profile_addresses(const struct profile *);
 
-/* Leaves out what the code cannot have done: a branch stack pairs unrelated branches when it drops some. */
+/* Leaves out ranges that the code cannot have run. They appear where a branch stack has dropped an entry. */
 struct rows profile_ranges(const struct profile *);
 
 /* Empties a map of counts into rows. */

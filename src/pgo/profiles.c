@@ -39,7 +39,7 @@ void profiles_free(struct profiles *profiles)
 	}
 	vector_free(&profiles->targets);
 	vector_free(&profiles->all);
-	map_free(&profiles->by_program);
+	vector_free(&profiles->by_program);
 	context_samples_free(&profiles->context_samples);
 }
 
@@ -80,18 +80,14 @@ static struct profile *find_or_add(struct profiles *profiles, struct program *pr
 	return add_profile(profiles, program->file.path && !is_cached ? program->file.path : program->path);
 }
 
-struct profile *profiles_find(struct profiles *profiles, struct program *program)
+struct profile *profiles_assign(struct profiles *profiles, struct program *program)
 {
 	if (!program || program->kind == PROGRAM_GENERATED)
 		return NULL;
-	enum { UNWANTED = 1, FIRST_INDEX };
-	struct map_entry *known = map_put(&profiles->by_program, program->index, 0);
-	if (known->value)
-		return known->value == UNWANTED ? NULL : profiles->all.at[known->value - FIRST_INDEX];
-
 	struct profile *profile = profiles->targets.count ? find_among_targets(profiles, program)
 							  : find_or_add(profiles, program);
-	known->value = profile ? FIRST_INDEX + profile->index : UNWANTED;
+	vector_extend_to(&profiles->by_program, program->index + 1);
+	profiles->by_program.at[program->index] = (struct profile_choice){true, profile};
 	if (profile && (!profile->program || program->index < profile->program->index)) {
 		program_load(program);
 		profile->program = program;

@@ -4,7 +4,7 @@
 
 enum { MOST_SUSPENDED = 16 };
 
-/* Stand for a branch from code that is not traced, and for none. */
+/* Stand-ins for `from`: the range was entered from untraced code, or it is not known from where. */
 static const struct block from_outside, from_nowhere;
 
 /* The branch that ends `from` went to `first`, and the code ran straight on to `last`. */
@@ -21,7 +21,7 @@ struct range_table {
 
 struct suspended {
 	struct counted_range range;
-	bool is_cut; /* it waits before `last`, and not after */
+	bool is_cut; /* `last` has not run yet; otherwise it ran, and ended in a system call */
 };
 
 struct range_thread {
@@ -108,8 +108,8 @@ void range_counter_count(struct range_counter *counter, size_t worker, const str
 	}
 }
 
-/* Ends the suspended ranges until `count` remain. */
-static void give_up(struct range_counter *counter, struct range_thread *thread, size_t count)
+/* Counts the suspended ranges as they stand, innermost first, until `count` remain. */
+static void end_suspended(struct range_counter *counter, struct range_thread *thread, size_t count)
 {
 	while (thread->suspended.count > count) {
 		const struct suspended *range = &thread->suspended.at[--thread->suspended.count];
@@ -129,7 +129,7 @@ static struct counted_range begin_or_resume(struct range_counter *counter, struc
 {
 	for (size_t i = thread->suspended.count; thread->from == &from_outside && i-- > 0;) {
 		if (resumes_at(&thread->suspended.at[i], range->first)) {
-			give_up(counter, thread, i + 1);
+			end_suspended(counter, thread, i + 1);
 			const struct counted_range *before =
 				&thread->suspended.at[--thread->suspended.count].range;
 			return (struct counted_range){before->from, before->first, range->last, 1};
@@ -159,7 +159,7 @@ static void join_range(struct range_counter *counter, struct range_thread *threa
 	thread->from = range_ends_in_branch(range) ? range->last : &from_outside;
 	if (range->ending != RANGE_IS_LOST)
 		return;
-	give_up(counter, thread, 0);
+	end_suspended(counter, thread, 0);
 	thread->from = &from_nowhere;
 	if (range->last->program)
 		map_put(&counter->gaps, range->last->program->index, 0)->value++;
@@ -213,7 +213,7 @@ void range_counter_finish(struct range_counter *counter, const struct programs *
 			  struct profiles *profiles)
 {
 	for (size_t i = 0; i < counter->thread_count; i++)
-		give_up(counter, &counter->threads[i], 0);
+		end_suspended(counter, &counter->threads[i], 0);
 	for (struct range_table *table = counter->tables; table <= joined_table(counter, true); table++)
 		for (size_t i = 0; i < table->capacity; i++)
 			if (table->slots[i].count)

@@ -22,7 +22,7 @@ struct range_counter {
 void range_counter_init(struct range_counter *, size_t worker_count, size_t thread_count);
 void range_counter_deinit(struct range_counter *);
 
-/* The two halves of a range_sink. */
+/* The two callbacks of a range_sink. */
 void range_counter_count(struct range_counter *, size_t worker, const struct branch_range *, size_t count);
 void range_counter_join(struct range_counter *, const struct thread *, const struct branch_range *,
 			size_t count);
@@ -30,7 +30,7 @@ void range_counter_join(struct range_counter *, const struct thread *, const str
 /* Ends the ranges that are still suspended, and adds all to the profiles. */
 void range_counter_finish(struct range_counter *, const struct programs *, struct profiles *);
 
-/* It ends in a branch that is the program's own doing, and not a change of privilege. */
+/* Whether it ends in an ordinary branch, and not in a system call, an interrupt or a return from one. */
 static inline bool range_ends_in_branch(const struct branch_range *range)
 {
 	return range->ending == RANGE_ENDS_IN_BRANCH && range->last->kind != BLOCK_FAR_CALL &&

@@ -2,18 +2,20 @@
 
 #include "pgo/range_counter.h"
 
-/* Probes favour some places in a loop, which skews the turn that a window cuts. So windows are long. */
+/* A window is the last branches before a probe. Probes fall more often on some places in a loop than on
+ * others, which skews the counts of the iteration at the edge of a window. Long windows keep that error
+ * small. */
 enum {
-	WINDOW_RANGES = 127,	       /* which lie between one more branches */
-	CONTEXT_SAMPLES_WANTED = 5000, /* at one branch range to a byte of trace */
-	SPARSEST = 15, /* windows to a probe, so that each chunk has many; beyond that, probes are skipped */
+	WINDOW_RANGES = 127,	       /* between 128 branches */
+	CONTEXT_SAMPLES_WANTED = 5000, /* if a byte of trace holds one branch range */
+	SPARSEST = 15, /* the most windows between probes, so that every chunk has many probes */
 };
 
 struct branch_window {
 	size_t count;
-	struct hop {
+	struct taken_branch {
 		const struct block *from, *to;
-	} hops[WINDOW_RANGES + 1]; /* newest first */
+	} branches[WINDOW_RANGES + 1]; /* newest first */
 };
 
 struct window_queue {
@@ -46,14 +48,14 @@ void range_sampler_deinit(struct range_sampler *sampler)
 	context_sample_free(&sampler->context_sample);
 }
 
-/* The branches before `next`, as far back as control went on undisturbed. */
+/* Collects the branches before `next`, back to the last interrupt, system call or gap. */
 static void fill_window(struct branch_window *window, const struct branch_range *ranges,
 			const struct branch_range *next)
 {
-	for (; next > ranges && window->count < COUNT_OF(window->hops); next--) {
+	for (; next > ranges && window->count < COUNT_OF(window->branches); next--) {
 		const struct branch_range *range = next - 1;
 		if (range_ends_in_branch(range))
-			window->hops[window->count++] = (struct hop){range->last, next->first};
+			window->branches[window->count++] = (struct taken_branch){range->last, next->first};
 		else if (range->ending != RANGE_STOPS || range->last != next->first)
 			return;
 	}
@@ -89,14 +91,15 @@ static void add_context_sample(struct range_sampler *sampler, struct profile *pr
 			       const struct branch_window *window, const struct frames *frames)
 {
 	struct context_sample *context_sample = &sampler->context_sample;
-	for (const struct hop *hop = window->hops; hop < window->hops + window->count; hop++)
+	for (const struct taken_branch *branch = window->branches; branch < window->branches + window->count;
+	     branch++)
 		context_sample_add_branch(
 			context_sample,
-			seen_from(sampler, profile, hop->from, block_branch_address(hop->from)),
-			seen_from(sampler, profile, hop->to, hop->to->address));
+			seen_from(sampler, profile, branch->from, block_branch_address(branch->from)),
+			seen_from(sampler, profile, branch->to, branch->to->address));
 
 	/* llvm-profgen distrusts a stack that was taken in a prologue, so step past it. */
-	const struct block *leaf = window->hops[0].to;
+	const struct block *leaf = window->branches[0].to;
 	bool is_in_prologue = leaf->arrival & TO_FUNCTION_START && leaf->branch_size;
 	context_sample_add_frame(context_sample,
 				 seen_from(sampler, profile, leaf,
@@ -123,9 +126,9 @@ void range_sampler_see(struct range_sampler *sampler, const struct thread *threa
 		return;
 	const struct branch_window *window = &queue->windows.at[queue->seen++];
 	address_resolver_set_view(sampler->resolver, thread, time);
-	struct profile *touched[COUNT_OF(window->hops)];
+	struct profile *touched[COUNT_OF(window->branches)];
 	for (size_t i = 0; i < window->count; i++) {
-		touched[i] = profiles_find(sampler->resolver->profiles, window->hops[i].to->program);
+		touched[i] = profiles_find(sampler->resolver->profiles, window->branches[i].to->program);
 		size_t first = 0;
 		while (touched[first] != touched[i])
 			first++;

@@ -1,5 +1,6 @@
-/* Makes context samples of a trace, as if a CPU with a branch stack had sampled it. The branches before a
- * probe come first, and wait here until the call stack there is known. */
+/* Makes context samples of a trace, as if a CPU with a branch stack had sampled it. The decoder marks
+ * some branches with a probe. The branches before each probe arrive first, and wait here until stack/ reports
+ * the call stack at that probe. */
 #pragma once
 
 #include "pgo/address_resolver.h"

@@ -9,11 +9,11 @@ static void touch(struct sample_counter *counter, struct profile *profile)
 		vector_push(&counter->touched, profile);
 }
 
-static void place_branches(struct sample_counter *counter, const struct sample *sample)
+static void resolve_branches(struct sample_counter *counter, const struct sample *sample)
 {
 	counter->branches.count = counter->touched.count = 0;
 	for (size_t i = 0; i < sample->branch_count; i++) {
-		struct placed_branch branch = {
+		struct resolved_branch branch = {
 			address_resolver_find(counter->resolver, sample->branches[i].from),
 			address_resolver_find(counter->resolver, sample->branches[i].to)};
 		vector_push(&counter->branches, branch);
@@ -71,8 +71,7 @@ static bool add_context_sample(struct sample_counter *counter, const struct samp
 
 static void take_branch_stack(struct sample_counter *counter, const struct sample *sample)
 {
-	counter->branch_stack_count++;
-	place_branches(counter, sample);
+	resolve_branches(counter, sample);
 	vector_each (touched, &counter->touched) {
 		struct profile *profile = *touched;
 		uint64_t before = profile->step_total;
@@ -83,21 +82,23 @@ static void take_branch_stack(struct sample_counter *counter, const struct sampl
 	}
 }
 
-void sample_counter_take(struct sample_counter *counter, const struct sample *sample, bool is_main_event)
+enum sample_kind sample_counter_take(struct sample_counter *counter, const struct sample *sample,
+				     bool is_main_event)
 {
 	address_resolver_set_view(counter->resolver, sample->thread, sample->time);
 	bool has_history = sample->branch_count && !sample->branches_are_calls;
 	counter->filtered_count += has_history && sample->branches_are_filtered;
 	if (has_history && !sample->branches_are_filtered) {
 		take_branch_stack(counter, sample);
-	} else if (is_main_event) {
-		struct resolved_address resolved =
-			sample->frame_count ? address_resolver_find_frame(counter->resolver, sample->frames)
-					    : address_resolver_find(counter->resolver, sample->address);
-		counter->address_count += resolved.profile != NULL;
-		if (resolved.profile)
-			profile_add_address(resolved.profile, resolved.address);
+		return SAMPLE_HAS_BRANCHES;
 	}
+	struct resolved_address resolved =
+		sample->frame_count ? address_resolver_find_frame(counter->resolver, sample->frames)
+				    : address_resolver_find(counter->resolver, sample->address);
+	if (!is_main_event || !resolved.profile)
+		return SAMPLE_IS_UNUSED;
+	profile_add_address(resolved.profile, resolved.address);
+	return SAMPLE_IS_PLAIN;
 }
 
 void sample_counter_free(struct sample_counter *counter)

@@ -19,6 +19,7 @@ struct sample_pass {
 	struct stats *stats;
 	const _Atomic bool *is_done;
 	struct error *error;
+	struct sample_observer observer;
 	struct resolver resolver;
 	struct stack_quality quality;
 	struct slicing slicing;
@@ -120,6 +121,8 @@ static bool take(void *context, const struct sample *sample)
 		vector_extend_to(&pass->stats->samples, sample->event + 1);
 		pass->stats->samples.at[sample->event] += !sample->is_group_member || pass->selects_event;
 	}
+	if (pass->observer.see)
+		pass->observer.see(pass->observer.context, sample, role);
 	pass->has_main |= role->is_main;
 	pass->has_others |= !role->is_main;
 	pass->untimed_count += sample->is_untimed || !sample->time;
@@ -191,6 +194,7 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 	bool is_fine = roles;
 	pass->roles = roles;
 	pass->error = error;
+	pass->observer = options->observer;
 	pass->selects_event = options->event;
 	pass->slicing.selection = options->selection;
 	pass->resolver = (struct resolver){.functions = &set->programs->functions,

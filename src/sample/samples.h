@@ -5,13 +5,21 @@
 #include "recording/recording.h"
 #include "recording/selection.h"
 #include "recording/stats.h"
+#include "sample/events.h"
 #include "timeline/timeline.h"
+
+/* Sees each selected sample as it is read, for what needs more of it than its stack. */
+struct sample_observer {
+	void (*see)(void *context, const struct sample *, const struct event_role *); /* or NULL */
+	void *context;
+};
 
 struct sample_options {
 	const struct selection *selection;
 	const char *event; /* the one that makes the slices; NULL for the first */
 	bool hides_inlined, stitches_lbr;
 	bool ignores_trace; /* a recording that has one is taken to have none */
+	struct sample_observer observer;
 };
 
 /* One pass over the samples of the recordings that have no trace; there may be several passes. It ends

@@ -23,9 +23,16 @@ static bool can_read(const struct code_reader *reader)
 	return reader->arch->decode;
 }
 
-static bool read_instruction(struct code_reader *reader, struct cursor *code, struct instruction *instruction)
+bool code_read(struct code_reader *reader, struct cursor *code, struct instruction *instruction)
 {
 	return can_read(reader) && reader->arch->decode(&reader->decoder, code, instruction);
+}
+
+enum instruction_kind code_kind_at(struct code_reader *reader, uint64_t address)
+{
+	struct cursor code = program_bytes(reader->program, address);
+	struct instruction instruction;
+	return code_read(reader, &code, &instruction) ? instruction.kind : INSTRUCTION_PLAIN;
 }
 
 static bool always_branches(enum instruction_kind kind)
@@ -41,8 +48,7 @@ bool code_runs_straight(struct code_reader *reader, uint64_t start, uint64_t end
 		return true;
 	struct cursor code = program_bytes(reader->program, start);
 	struct instruction instruction;
-	while (start < end && read_instruction(reader, &code, &instruction) &&
-	       !always_branches(instruction.kind))
+	while (start < end && code_read(reader, &code, &instruction) && !always_branches(instruction.kind))
 		start += instruction.size;
 	return start == end;
 }
@@ -52,14 +58,14 @@ bool code_may_branch_at(struct code_reader *reader, uint64_t address)
 	struct cursor code = program_bytes(reader->program, address);
 	struct instruction instruction;
 	return !can_read(reader) ||
-	       (read_instruction(reader, &code, &instruction) && instruction_is_branch(&instruction));
+	       (code_read(reader, &code, &instruction) && instruction_is_branch(&instruction));
 }
 
 uint64_t code_last_before(struct code_reader *reader, uint64_t start, uint64_t limit)
 {
 	struct cursor code = program_bytes(reader->program, start);
 	struct instruction instruction;
-	while (read_instruction(reader, &code, &instruction) && start + instruction.size < limit)
+	while (code_read(reader, &code, &instruction) && start + instruction.size < limit)
 		start += instruction.size;
 	return start;
 }

@@ -15,6 +15,12 @@ struct code_reader {
 void code_reader_init(struct code_reader *, struct program *);
 void code_reader_deinit(struct code_reader *);
 
+/* Steps `code` over one instruction. False if there is none, or it cannot be decoded. */
+bool code_read(struct code_reader *, struct cursor *code, struct instruction *);
+
+/* INSTRUCTION_PLAIN where there is none. */
+enum instruction_kind code_kind_at(struct code_reader *, uint64_t address);
+
 /* Whether control can get from `start` to an instruction at `end` without taking a branch. */
 bool code_runs_straight(struct code_reader *, uint64_t start, uint64_t end);
 

@@ -17,14 +17,16 @@ const readers = {
     return { unit: text(profile.sampleType[0].unit), stacks };
   },
 
-  // The number of slices of each thread.
+  // Each thread's tree of slices, as [depth, name, start, end] in nanoseconds.
   async devtools(bytes) {
     await import(`${folder}/node_modules/@paulirish/trace_engine/analyze-trace.mjs`); // for its polyfills
     const Trace = await import(`${folder}/node_modules/@paulirish/trace_engine/models/trace/trace.js`);
     const model = Trace.TraceModel.Model.createWithAllHandlers();
     await model.parse(JSON.parse(bytes).traceEvents);
     const threads = Trace.Handlers.Threads.threadsInTrace(model.parsedTrace().data);
-    return Object.fromEntries(threads.map(({ tid, entries }) => [tid, entries.length]));
+    const listed = ({ depth, entry: { name, ts, dur }, children }) =>
+      [[depth, name, Math.round(ts * 1000), Math.round((ts + dur) * 1000)], ...children.flatMap(listed)];
+    return Object.fromEntries(threads.map(({ tid, tree }) => [tid, [...tree.roots].flatMap(listed)]));
   },
 };
 

@@ -51,12 +51,45 @@ static uint32_t group_of(struct call_tree *tree, const struct thread *thread, ui
 	return child_of(tree, ROOT, function_named(tree->functions, NULL, name, strlen(name)));
 }
 
-static void add_span(struct call_tree *tree, const struct span *span, const struct event *event)
+/* The same stack as `node`, in another group. */
+static uint32_t regroup(struct call_tree *tree, uint32_t node, uint32_t group)
+{
+	VECTOR(function_id) stack = {0};
+	for (; tree->nodes.at[node].parent != ROOT; node = tree->nodes.at[node].parent)
+		vector_push(&stack, tree->nodes.at[node].function);
+	while (stack.count)
+		group = child_of(tree, group, stack.at[--stack.count]);
+	vector_free(&stack);
+	return group;
+}
+
+static uint64_t next_group_change(const struct call_tree *tree, const struct thread *thread, uint64_t time)
+{
+	enum grouping grouping = tree->settings->grouping;
+	if (grouping == GROUP_BY_NONE)
+		return UINT64_MAX;
+	return thread_next_rename(grouping == GROUP_BY_PID ? thread->process->first_thread : thread, time);
+}
+
+/* Calls go on through a rename, but what they do from then on belongs to the new name. */
+static void change_group(struct call_tree *tree, const struct thread *thread, const struct event *next,
+			 uint64_t time)
+{
+	struct call_cursor *cursor = &tree->cursors.at[thread->index];
+	if (cursor->node != ROOT) {
+		struct event pause = {.time = time, .kind = EVENT_WORK, .flags = next->flags};
+		tree->nodes.at[cursor->node].weight += weigh(scale_of(tree->settings), &pause, cursor->time);
+		cursor->node = regroup(tree, cursor->node, group_of(tree, thread, time));
+	}
+	cursor->time = time;
+}
+
+static void add_events(struct call_tree *tree, const struct span *span, const struct event *event,
+		       const struct event *end)
 {
 	enum scale scale = scale_of(tree->settings);
-	vector_extend_to(&tree->cursors, span->thread->index + 1);
 	struct call_cursor cursor = tree->cursors.at[span->thread->index];
-	for (const struct event *end = event + span->count; event < end; event++) {
+	for (; event < end; event++) {
 		tree->nodes.at[cursor.node].weight += weigh(scale, event, cursor.time);
 		cursor.time = event->time;
 
@@ -71,6 +104,22 @@ static void add_span(struct call_tree *tree, const struct span *span, const stru
 		}
 	}
 	tree->cursors.at[span->thread->index] = cursor;
+}
+
+static void add_span(struct call_tree *tree, const struct span *span, const struct event *event)
+{
+	const struct event *end = event + span->count;
+	vector_extend_to(&tree->cursors, span->thread->index + 1);
+	for (;;) {
+		uint64_t change =
+			next_group_change(tree, span->thread, tree->cursors.at[span->thread->index].time);
+		size_t left = (size_t)(end - event);
+		size_t before = change == UINT64_MAX ? left : count_while(i, left, event[i].time < change);
+		add_events(tree, span, event, event + before);
+		if ((event += before) == end)
+			return;
+		change_group(tree, span->thread, event, change);
+	}
 }
 
 void call_tree_add(struct call_tree *tree, const struct batch *batch)

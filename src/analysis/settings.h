@@ -18,7 +18,10 @@ enum weight {
 enum grouping { GROUP_BY_COMM, GROUP_BY_PID, GROUP_BY_TID, GROUP_BY_NONE, GROUPINGS };
 enum autofdo_addresses { AUTOFDO_UNSTATED, AUTOFDO_OFFSET, AUTOFDO_SEGMENT, AUTOFDO_READINGS };
 
+struct selection;
+
 struct output_settings {
+	const struct selection *selection;
 	enum weight weight;
 	enum grouping grouping;
 	enum autofdo_addresses autofdo_addresses;

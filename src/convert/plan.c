@@ -46,6 +46,7 @@ bool plan_make(struct plan *plan, const struct command *command, const struct re
 			      .settings = options->settings,
 			      .selection = options->selection,
 			      .event = options->event};
+	plan->settings.selection = &plan->selection;
 	return plan_outputs(plan, only, error) && check_kind(plan, error) &&
 	       check_output_paths(plan, &command->inputs, error) && plan_weight(plan, error) &&
 	       plan_times(plan, error);

@@ -69,6 +69,7 @@ static void add_name(struct buffer *out, const char *kind, const struct thread *
 static void add_names(const struct chrome *writer, struct buffer *out)
 {
 	const struct recording_set *set = writer->results->set;
+	const struct selection *selection = writer->results->settings->selection;
 	AUTO_FREE bool *is_process_named = allocate_zeroed(set->processes.count, sizeof(bool));
 	const char *separator = "";
 	for (size_t i = 0; i < set->threads.count; i++) {
@@ -78,11 +79,12 @@ static void add_names(const struct chrome *writer, struct buffer *out)
 		buffer_add_text(out, separator);
 		separator = ",\n";
 		if (!is_process_named[thread->process->index]) {
-			add_name(out, "process_name", thread, process_name(thread->process));
+			add_name(out, "process_name", thread,
+				 selection_thread_name(selection, thread->process->first_thread));
 			buffer_add_text(out, separator);
 		}
 		is_process_named[thread->process->index] = true;
-		add_name(out, "thread_name", thread, thread_name(thread));
+		add_name(out, "thread_name", thread, selection_thread_name(selection, thread));
 	}
 }
 

@@ -139,10 +139,15 @@ static void introduce_span(const struct perfetto *writer, struct perfetto_worker
 {
 	struct functions *functions = writer->results->functions;
 	const struct interned *names = worker->names.at + plan->first_name;
+	const struct selection *selection = writer->results->settings->selection;
 	if (plan->begins_process)
-		perfetto_describe_process(out, thread->process);
-	if (plan->begins_sequence)
-		perfetto_begin_sequence(out, plan->sequence, thread, plan->time_before);
+		perfetto_describe_process(out, thread->process,
+					  selection_thread_name(selection, thread->process->first_thread));
+	if (plan->begins_sequence) {
+		perfetto_describe_thread(out, plan->sequence, thread,
+					 selection_thread_name(selection, thread));
+		perfetto_begin_sequence(out, plan->sequence, plan->time_before);
+	}
 	perfetto_intern(out, plan->sequence, thread, functions, names, plan->name_count);
 
 	worker->tails.count = 0;

@@ -45,19 +45,20 @@ static uint64_t thread_track(uint32_t sequence, uint32_t counter)
 	return (uint64_t)counter << 32 | sequence;
 }
 
-void perfetto_describe_process(struct buffer *out, const struct process *process)
+void perfetto_describe_process(struct buffer *out, const struct process *process, const char *name)
 {
 	size_t packet = proto_begin(out, TRACE_PACKET), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
 	proto_number(out, TRACK_UUID, process_track(process));
 	size_t task = proto_begin(out, TRACK_PROCESS);
 	proto_number(out, TASK_PID, (uint64_t)process->shown_pid);
-	proto_text(out, TASK_PROCESS_NAME, process_name(process));
+	proto_text(out, TASK_PROCESS_NAME, name);
 	proto_end(out, task);
 	proto_end(out, track);
 	proto_end(out, packet);
 }
 
-static void describe_thread(struct buffer *out, uint32_t sequence, const struct thread *thread)
+void perfetto_describe_thread(struct buffer *out, uint32_t sequence, const struct thread *thread,
+			      const char *name)
 {
 	size_t packet = proto_begin(out, TRACE_PACKET), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
 	proto_number(out, TRACK_UUID, thread_track(sequence, 0));
@@ -65,7 +66,7 @@ static void describe_thread(struct buffer *out, uint32_t sequence, const struct 
 	size_t task = proto_begin(out, TRACK_THREAD);
 	proto_number(out, TASK_PID, (uint64_t)thread->process->shown_pid);
 	proto_number(out, TASK_TID, (uint64_t)thread->shown_tid);
-	proto_text(out, TASK_THREAD_NAME, thread_name(thread));
+	proto_text(out, TASK_THREAD_NAME, name);
 	proto_end(out, task);
 	proto_end(out, track);
 	proto_end(out, packet);
@@ -101,10 +102,8 @@ static void add_entry(struct buffer *out, unsigned table, uint32_t id, const cha
 	proto_end(out, entry);
 }
 
-void perfetto_begin_sequence(struct buffer *out, uint32_t sequence, const struct thread *thread,
-			     uint64_t time)
+void perfetto_begin_sequence(struct buffer *out, uint32_t sequence, uint64_t time)
 {
-	describe_thread(out, sequence, thread);
 	size_t packet = proto_begin(out, TRACE_PACKET);
 	proto_number(out, PACKET_SEQUENCE, sequence);
 	proto_number(out, PACKET_SEQUENCE_FLAGS, STATE_IS_CLEARED);

@@ -12,8 +12,9 @@ struct interned {
 	bool is_new_name, is_new_category, is_counter;
 };
 
-void perfetto_describe_process(struct buffer *, const struct process *);
-void perfetto_begin_sequence(struct buffer *, uint32_t sequence, const struct thread *, uint64_t time);
+void perfetto_describe_process(struct buffer *, const struct process *, const char *name);
+void perfetto_describe_thread(struct buffer *, uint32_t sequence, const struct thread *, const char *name);
+void perfetto_begin_sequence(struct buffer *, uint32_t sequence, uint64_t time);
 
 /* Announces those that are new. */
 void perfetto_intern(struct buffer *, uint32_t sequence, const struct thread *, struct functions *,

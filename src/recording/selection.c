@@ -39,6 +39,15 @@ bool selection_has_moment(const struct selection *selection, const struct thread
 	return selection_has_time(selection, time) && selection_has_thread_at(selection, thread, time);
 }
 
+const char *selection_thread_name(const struct selection *selection, const struct thread *thread)
+{
+	const struct thread_name *last = thread_naming_at(thread, selection->to);
+	for (size_t i = (size_t)(last - thread->names.at) + 1; selection->comms.count && i--;)
+		if (has_comm(selection, thread->names.at[i].text))
+			return thread->names.at[i].text;
+	return last->text;
+}
+
 bool selection_has_cpu(const struct selection *selection, int32_t cpu)
 {
 	return is_listed(selection->cpus.at, selection->cpus.count, cpu);

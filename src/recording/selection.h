@@ -26,6 +26,9 @@ bool selection_is_all(const struct selection *);
 bool selection_has_thread_at(const struct selection *, const struct thread *, uint64_t time);
 bool selection_has_moment(const struct selection *, const struct thread *, uint64_t time);
 
+/* What to call the thread as a whole: the last of its names that is selected. */
+const char *selection_thread_name(const struct selection *, const struct thread *);
+
 bool selection_has_cpu(const struct selection *, int32_t cpu);
 void selection_free(struct selection *);
 

@@ -16,12 +16,9 @@ uint64_t thread_next_rename(const struct thread *thread, uint64_t time)
 	return next < thread->names.count ? thread->names.at[next].since : UINT64_MAX;
 }
 
-uint64_t thread_next_exec(const struct thread *thread, uint64_t time)
+const struct thread_name *thread_naming_at(const struct thread *thread, uint64_t time)
 {
-	for (size_t next = name_index_at(thread, time) + 1; next < thread->names.count; next++)
-		if (thread->names.at[next].is_by_exec)
-			return thread->names.at[next].since;
-	return UINT64_MAX;
+	return &thread->names.at[name_index_at(thread, time)];
 }
 
 void thread_free(struct thread *thread)

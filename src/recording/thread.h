@@ -44,19 +44,14 @@ struct thread {
 
 /* Interned in the recording set. A thread without a name is ":TID", as in perf. */
 const char *thread_name_at(const struct thread *, uint64_t time);
+const struct thread_name *thread_naming_at(const struct thread *, uint64_t time);
 
 /* The first rename or exec that is later than `time`, or UINT64_MAX. */
 uint64_t thread_next_rename(const struct thread *, uint64_t time);
-uint64_t thread_next_exec(const struct thread *, uint64_t time);
 
 static inline const char *thread_name(const struct thread *thread)
 {
 	return thread_name_at(thread, UINT64_MAX);
-}
-
-static inline const char *process_name(const struct process *process)
-{
-	return thread_name(process->first_thread);
 }
 
 void thread_free(struct thread *);

@@ -92,6 +92,9 @@ static void add_user_chain(struct resolver *resolver, const struct sample *sampl
 {
 	struct backtrace *backtrace = &resolver->backtrace;
 	struct place *innermost = places_find(&resolver->places, sample->chain[first], false);
+	if (depth && !innermost->program && first + 1 == sample->chain_count && resolver->places.user.space &&
+	    resolver->places.user.space->previous)
+		return; /* halfway through an exec, this is an address in the program that is gone */
 	uint64_t link = unwind_link_register(sample, innermost);
 	backtrace_add(backtrace, innermost);
 	if (link && (first + 1 == sample->chain_count || link != sample->chain[first + 1]))

@@ -7,6 +7,8 @@
  * stack before it, marked as inferred. So a thread shows as busy as it was at any sampling rate. */
 #include "sample/slicer.h"
 
+#include "timeline/rename_mark.h"
+
 enum { MOST_HELD = 1 << 16 };
 
 static uint64_t later_by(uint64_t time, uint64_t duration)
@@ -20,6 +22,7 @@ static void show_aside(struct slicer *slicer, struct slicing *slicing, const str
 	struct event event = {.time = sample->time,
 			      .function = sample->role->name,
 			      .depth = event_depth(slicer->open_count)};
+	slicer->last_aside = sample->time;
 	if (sample->arguments) {
 		event.kind = EVENT_MARK;
 		batch_attach_arguments(&timeline->batch, timeline_add(timeline, event), sample->arguments);
@@ -130,10 +133,23 @@ static uint64_t carry_on(struct slicer *slicer, struct slicing *slicing, uint64_
 	return waits.count ? MIN(waits.at[waits.count - 1].end, time) : time;
 }
 
+static void mark_rename(struct slicer *slicer, struct slicing *slicing, uint64_t time)
+{
+	const struct thread_name *before = thread_naming_at(slicer->thread, slicer->since);
+	const struct thread_name *name = thread_naming_at(slicer->thread, time);
+	uint64_t shown_at = MAX(name->since, slicer->last_aside);
+	if (name->text == before->text && !name->is_by_exec) /* the names between are not selected */
+		return;
+	release_held(slicer, slicing, shown_at);
+	timeline_mark_rename(slicing->timeline, before->text, name, shown_at, 0);
+}
+
 static void slice(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample,
 		  const function_id *stack)
 {
 	uint64_t start = slicer->open_count ? carry_on(slicer, slicing, sample->time) : sample->time;
+	if (slicer->stack.count && sample->time >= slicer->next_rename)
+		mark_rename(slicer, slicing, sample->time);
 	size_t common = 0;
 	while (common < MIN(slicer->open_count, sample->depth) && slicer->stack.at[common] == stack[common])
 		common++;

@@ -1,9 +1,9 @@
 #include "stack/follow.h"
 
-#include "stack/exec.h"
 #include "stack/landing.h"
 #include "stack/marks.h"
 #include "stack/pauses.h"
+#include "stack/renames.h"
 
 /* Field by field: gcc builds a whole struct on the stack first, and then stalls reading it back. */
 static ALWAYS_INLINE void put_event(struct event *event, const struct transfer *transfer,
@@ -209,14 +209,14 @@ size_t follow_transfers(struct tracker *tracker, const struct transfer *transfer
 	const struct transfer *transfer = transfers, *end = transfers + count;
 	timeline_switch(tracker->stack.timeline, tracker->thread);
 	for (;;) {
-		const struct transfer *at_exec = end;
-		if (unlikely(tracker->next_exec != UINT64_MAX))
-			at_exec = transfer + count_while(i, (size_t)(end - transfer),
-							 transfer[i].time < tracker->next_exec);
-		transfer = follow_until(tracker, transfer, at_exec,
+		const struct transfer *at_rename = end;
+		if (unlikely(tracker->next_rename != UINT64_MAX))
+			at_rename = transfer + count_while(i, (size_t)(end - transfer),
+							   transfer[i].time < tracker->next_rename);
+		transfer = follow_until(tracker, transfer, at_rename,
 					(struct upcoming_transfers){NULL, end, are_all});
-		if (transfer < at_exec || transfer == end)
+		if (transfer < at_rename || transfer == end)
 			return (size_t)(transfer - transfers);
-		exec_catch_up(tracker, transfer->time);
+		take_rename(tracker);
 	}
 }

@@ -11,7 +11,7 @@ struct tracker *tracker_of(struct tracking *tracking, const struct thread *threa
 		*tracker = NEW(struct tracker);
 		**tracker = (struct tracker){.tracking = tracking,
 					     .thread = thread,
-					     .next_exec = thread_next_exec(thread, 0),
+					     .next_rename = thread_next_rename(thread, 0),
 					     .stack.timeline = tracking->timeline,
 					     .slack = thread->recording->return_slack};
 	}

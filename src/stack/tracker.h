@@ -44,7 +44,7 @@ struct tracker {
 	unsigned slack; /* see returns_to() */
 	enum tracker_state state;
 	uint64_t beginnings;
-	uint64_t next_exec; /* its time, or UINT64_MAX */
+	uint64_t next_rename; /* the time of the next one or of an exec, or UINT64_MAX */
 
 	function_id wait;	 /* the slice that is open while paused or lost, if any */
 	unsigned wait_cause;	 /* a pause_cause or a gap_cause */

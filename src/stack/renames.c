@@ -1,6 +1,7 @@
-#include "stack/exec.h"
+#include "stack/renames.h"
 
 #include "stack/pauses.h"
+#include "timeline/rename_mark.h"
 
 static size_t count_user_frames(const struct frames *frames)
 {
@@ -28,16 +29,18 @@ static void hide_old_program(struct tracker *tracker)
 							     : 0));
 }
 
-void exec_catch_up(struct tracker *tracker, uint64_t time)
+void take_rename(struct tracker *tracker)
 {
 	struct call_stack *stack = &tracker->stack;
-	uint64_t exec = tracker->next_exec;
-	tracker->next_exec = thread_next_exec(tracker->thread, time);
+	const struct thread_name *name = thread_naming_at(tracker->thread, tracker->next_rename);
+	tracker->next_rename = thread_next_rename(tracker->thread, name->since);
+	if (!stack->depth)
+		return;
+	show_absences(tracker, name->since);
+	stack->now = MAX(stack->now, name->since);
 	bool is_in_user_space =
 		tracker->state == TRACKER_RUNNING && count_user_frames(&stack->frames) == stack->frames.count;
-	if (!stack->depth || is_in_user_space)
-		return;
-	show_absences(tracker, exec);
-	stack->now = MAX(stack->now, exec);
-	hide_old_program(tracker);
+	if (name->is_by_exec && !is_in_user_space)
+		hide_old_program(tracker);
+	timeline_mark_rename(stack->timeline, name[-1].text, name, stack->now, stack->depth);
 }

@@ -95,7 +95,10 @@ bool script_frame_parse(struct script_frame *frame, const char *text, const char
 /* Whether the word ends an entry of a branch stack: the flag for a transaction stands between slashes. */
 static bool has_branch_flags(struct word word)
 {
-	return memmem(word.at, word_length(word), "/-/", 3) || memmem(word.at, word_length(word), "/X/", 3);
+	for (const char *at = word.at; at + 2 < word.end; at++)
+		if (at[0] == '/' && at[2] == '/' && (at[1] == '-' || at[1] == 'X'))
+			return true;
+	return false;
 }
 
 /* Whether a branch stack, of addresses or of names, starts with this word. */
@@ -111,7 +114,7 @@ static bool starts_branch_stack(struct word word)
 	struct word second = word_at(word.end);
 	uint64_t address;
 	return (starts_with(word.at, "0x") && take_hex(word.at, &address) == word.end) ||
-	       (memmem(second.at, word_length(second), ")/", 2) && has_branch_flags(word_at(second.end)));
+	       (second.end[-1] != ')' && has_branch_flags(word_at(second.end)));
 }
 
 const char *script_frame_end(const char *text)

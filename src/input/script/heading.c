@@ -173,6 +173,8 @@ bool heading_parse(struct heading *heading, const char *line, unsigned layout)
 		if (take_fields(&tried, line) && (!fits || tried.rest > heading->rest)) {
 			*heading = tried;
 			fits = true;
+			if (layout & LAYOUT_TIME && tried.rest - start > KERNEL_COMMAND_LENGTH)
+				break; /* too long to be part of a command */
 		}
 		struct word next = word_at(end);
 		if (!word_length(next) || (fits && !layout) || (end > line && is_padded_address(next, end)))

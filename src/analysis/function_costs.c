@@ -10,11 +10,13 @@ enum { ROUND = 256 };
 struct cost_frame {
 	struct function_cost *cost;
 	uint64_t start;
-	uint64_t is_call;
+	uint32_t is_call;
+	uint32_t is_timed; /* a call whose duration is still for this frame to add */
 };
 
 struct cost_stack {
-	VECTOR(struct cost_frame) frames; /* the first is `outside` */
+	VECTOR(struct cost_frame) frames;   /* the first is `outside` */
+	struct unfinished_calls unfinished; /* their depths do not count `outside` */
 	uint64_t time, clock;
 };
 
@@ -33,10 +35,13 @@ void function_costs_init(struct function_costs *costs, struct functions *functio
 
 void function_costs_deinit(struct function_costs *costs)
 {
+	suspended_fibers_finish(&costs->suspended);
 	map_each (entry, &costs->by_name)
 		durations_free(&((struct function_cost *)entry->pointer)->durations);
-	vector_each (stack, &costs->stacks)
+	vector_each (stack, &costs->stacks) {
 		vector_free(&stack->frames);
+		vector_free(&stack->unfinished);
+	}
 	vector_free(&costs->stacks);
 	vector_free(&costs->rows);
 	vector_free(&costs->by_function);
@@ -59,22 +64,71 @@ static COLD struct function_cost *meet(struct function_costs *costs, function_id
 	return costs->by_function.at[id] = entry->pointer;
 }
 
+static struct unfinished_call take_call(struct cost_frame *frame, size_t depth)
+{
+	frame->is_timed = false;
+	return (struct unfinished_call){&frame->cost->durations, frame->start, depth};
+}
+
+static COLD void switch_fibers(struct function_costs *costs, struct cost_stack *stack, struct cost_frame *top,
+			       const struct event *event)
+{
+	if (event->kind == EVENT_RESUME) {
+		unfinished_calls_resume(&stack->unfinished, &costs->suspended, event);
+		return;
+	}
+	struct cost_frame *outermost = stack->frames.at + 1;
+	struct cost_frame *first = top + 1 - MIN(event->fiber.slice_count, top + 1 - outermost);
+	struct unfinished_calls *calls = unfinished_calls_suspend(
+		&stack->unfinished, (size_t)(first - outermost), &costs->suspended, event);
+	for (struct cost_frame *frame = first; frame <= top; frame++)
+		if (frame->is_timed)
+			vector_push(calls, take_call(frame, (size_t)(frame - first)));
+}
+
+/* For a slice that is left by a jump, or whose return ends other calls too. */
+static void leave_unfinished(struct cost_stack *stack, struct cost_frame *top, const struct event *event)
+{
+	size_t depth = (size_t)(top - stack->frames.at) - 1;
+	if (!(event->flags & EVENT_IS_NO_RETURN))
+		unfinished_calls_end(&stack->unfinished, depth, event->time);
+	else if (top->is_timed)
+		unfinished_calls_add(&stack->unfinished, take_call(top, depth), event->time);
+}
+
+/* The outermost frame whose return ends no unfinished call. */
+static const struct cost_frame *first_plain_frame(const struct cost_stack *stack)
+{
+	return stack->frames.at + 2 + unfinished_calls_depth(&stack->unfinished);
+}
+
 /* Returns how many calls ended. There must be room for a frame for each event. */
 static ALWAYS_INLINE size_t add_round(struct function_costs *costs, struct cost_stack *stack,
 				      const struct event *event, const struct event *end, enum scale scale)
 {
 	struct function_cost *const *by_function = costs->by_function.at;
 	struct cost_frame *top = &vector_last(&stack->frames);
+	const struct cost_frame *first_plain = first_plain_frame(stack);
 	struct ended_call *ended = costs->ended;
 	uint64_t time = stack->time, clock = stack->clock;
 	for (; event < end; event++) {
-		uint64_t is_leave = event->kind == EVENT_LEAVE, ends_call = is_leave & top->is_call;
-		uint64_t weight = scale == SCALE_NONE ? ends_call : weigh(scale, event, time);
+		uint64_t is_leave = event->kind == EVENT_LEAVE;
+		uint64_t weight = scale == SCALE_NONE ? is_leave & top->is_call : weigh(scale, event, time);
 		time = event->time;
 		clock += weight;
 		top->cost->self += weight;
-		if (unlikely(event->kind > EVENT_LEAVE))
+		if (unlikely(event->kind > EVENT_LEAVE)) {
+			if (event->kind == EVENT_SUSPEND || event->kind == EVENT_RESUME) {
+				switch_fibers(costs, stack, top, event);
+				first_plain = first_plain_frame(stack);
+			}
 			continue;
+		}
+		uint64_t is_no_call = !!(event->flags & EVENT_IS_NO_CALL); /* on leaving: no return */
+		if (unlikely(is_leave & (is_no_call | (top < first_plain)))) {
+			leave_unfinished(stack, top, event);
+			first_plain = first_plain_frame(stack);
+		}
 		struct function_cost *cost = by_function[event->function];
 		if (unlikely(!cost))
 			cost = meet(costs, event->function);
@@ -84,8 +138,8 @@ static ALWAYS_INLINE size_t add_round(struct function_costs *costs, struct cost_
 		cost->total -= (uint64_t)step * clock & -is_outermost;
 		cost->open += step;
 		*ended = (struct ended_call){cost, time - top->start};
-		ended += ends_call;
-		top[1] = (struct cost_frame){cost, time, !(event->flags & EVENT_IS_NO_CALL)};
+		ended += is_leave & top->is_timed;
+		top[1] = (struct cost_frame){cost, time, !is_no_call, !is_no_call};
 		top += step;
 	}
 	stack->frames.count = (size_t)(top + 1 - stack->frames.at);
@@ -149,6 +203,7 @@ static int heaviest_first(const void *left, const void *right)
 
 void function_costs_finish(struct function_costs *costs)
 {
+	suspended_fibers_finish(&costs->suspended);
 	map_each (entry, &costs->by_name) {
 		struct function_cost *cost = entry->pointer;
 		cost->calls = durations_spread(&cost->durations);

@@ -1,9 +1,8 @@
 /* Adds timeline events up by function, without a call tree. Functions of one name in a program are one. */
 #pragma once
 
-#include "analysis/durations.h"
 #include "analysis/settings.h"
-#include "timeline/event.h"
+#include "analysis/unfinished_calls.h"
 
 struct function_cost {
 	uint64_t self, total; /* the total counts a recursion once */
@@ -31,6 +30,7 @@ struct function_costs {
 	VECTOR(struct cost_stack) stacks; /* by thread */
 	size_t thread_at_hand;
 	struct ended_call *ended;
+	struct suspended_fibers suspended;
 };
 
 void function_costs_init(struct function_costs *, struct functions *, const struct output_settings *);

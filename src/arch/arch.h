@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/instruction.h"
+#include "base/vector.h"
 
 /* Each mode of a CPU that has instructions of its own counts as an architecture. */
 enum architecture {
@@ -41,6 +42,11 @@ struct plt_entry {
 	uint64_t slot; /* the address of the GOT slot that it jumps through, or 0 */
 };
 
+struct addresses {
+	uint64_t *at;
+	size_t count, capacity;
+};
+
 /* Idioms of compilers and C libraries that decide how a branch changes the call stack. Each function tests
  * the code that the cursor starts at, and is NULL where the architecture has no such idiom. */
 struct arch_idioms {
@@ -73,6 +79,10 @@ struct arch {
 	/* Whether `code` can end in a call, which is then decoded. It needs no library. Where instructions
 	 * differ in length, the end of another instruction can look like a call. NULL if it is not known. */
 	bool (*decode_last_call)(struct cursor code, struct instruction *);
+
+	/* Adds the addresses that `code`, which runs at `address`, may put in a register. Some are false.
+	 * NULL if it is not known. */
+	void (*find_addresses)(struct cursor code, uint64_t address, struct addresses *);
 
 	/* The first entry in `code`, which runs at `address`. `stated_size` is the section's sh_entsize. */
 	struct plt_entry (*decode_plt_entry)(struct cursor code, uint64_t address, uint64_t stated_size);

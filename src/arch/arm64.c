@@ -81,6 +81,22 @@ static bool decode(struct instruction_decoder *decoder UNUSED, struct cursor *co
 	return true;
 }
 
+/* adr; and adrp, which gives the page, followed at some distance by the add that gives the rest. */
+static void find_addresses(struct cursor code, uint64_t address, struct addresses *found)
+{
+	uint64_t pages[32] = {0}; /* by register */
+	for (; cursor_left(&code) >= SIZE; address += SIZE) {
+		uint32_t word = next_word(&code);
+		uint64_t distance = (uint64_t)signed_field(word, 5, 19) << 2 | field(word, 29, 2);
+		if ((word & 0x9f000000) == 0x10000000)
+			vector_push(found, address + distance);
+		else if ((word & 0x9f000000) == 0x90000000)
+			pages[field(word, 0, 5)] = ((address >> 12) + distance) << 12;
+		else if ((word & 0xffc00000) == 0x91000000 && pages[field(word, 5, 5)])
+			vector_push(found, pages[field(word, 5, 5)] + field(word, 10, 12));
+	}
+}
+
 static bool decode_last_call(struct cursor code, struct instruction *call)
 {
 	cursor_bytes(&code, cursor_left(&code) - MIN(cursor_left(&code), SIZE));
@@ -139,6 +155,7 @@ const struct arch arch_aarch64 = {
 	.syscall_size = SIZE,
 	.decode = decode,
 	.decode_last_call = decode_last_call,
+	.find_addresses = find_addresses,
 	.decode_plt_entry = decode_plt_entry,
 	.slot_relocations = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT},
 	.registers = {.code_mask = UINT64_MAX >> 16,

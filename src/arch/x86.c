@@ -43,6 +43,21 @@ static bool decode_last_call(struct cursor code, struct instruction *call)
 	return false;
 }
 
+/* lea DISTANCE(%rip), REG; and in code at a fixed address, mov $ADDRESS, REG. */
+static void find_addresses(struct cursor code, uint64_t address, struct addresses *found)
+{
+	enum { LEA = 0x8d, RIP_RELATIVE = 0x05, LEA_SIZE = 6, MOVE_IMMEDIATE = 0xb8, MOVE_SIZE = 5 };
+	for (; cursor_left(&code) >= MOVE_SIZE; code.at++, address++) {
+		bool is_lea = code.at[0] == LEA && (code.at[1] & 0xc7) == RIP_RELATIVE &&
+			      cursor_left(&code) >= LEA_SIZE;
+		struct cursor operand = cursor_over(code.at + 1 + is_lea, 4, IS_HOST_BIG_ENDIAN);
+		if (is_lea)
+			vector_push(found, address + LEA_SIZE + (uint64_t)(int32_t)cursor_u32(&operand));
+		else if ((code.at[0] & ~7) == MOVE_IMMEDIATE)
+			vector_push(found, cursor_u32(&operand));
+	}
+}
+
 static struct plt_entry decode_plt_entry(struct cursor code, uint64_t address, uint64_t stated_size)
 {
 	struct plt_entry entry = {.size = MIN(stated_size == 8 ? 8 : 16, cursor_left(&code))};
@@ -118,6 +133,7 @@ const struct arch arch_x86_64 = {
 	.alignment = 1,
 	.syscall_size = 2,
 	.decode = x86_decode_64,
+	.find_addresses = find_addresses,
 	.decode_last_call = decode_last_call,
 	.decode_plt_entry = decode_plt_entry,
 	.slot_relocations = {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT},

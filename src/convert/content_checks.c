@@ -1,7 +1,7 @@
 #include "convert/content_checks.h"
 
-#include "base/spelling.h"
 #include "base/text.h"
+#include "convert/pattern_checks.h"
 
 bool check_kind(const struct plan *plan, struct error *error)
 {
@@ -17,19 +17,6 @@ bool check_kind(const struct plan *plan, struct error *error)
 		return fail(error, "%s: --slice-counts needs a trace, and it has only samples; %s", name,
 			    remedy);
 	return true;
-}
-
-static bool refuse_call_filter(const struct call_filter *call_filter, const char *name, struct error *error)
-{
-	const char *glob = call_filter->request->globs.at[0];
-	struct spelling spelling = {glob};
-	for (function_id function = 0; function < call_filter->functions->count; function++)
-		if (call_filter_has_met(call_filter, function))
-			spelling_offer(&spelling, function_name(call_filter->functions, function));
-	AUTO_FREE char *hint = spelling_hint(&spelling, "");
-	return fail_empty(
-		error, "%s: nothing to convert: no call matches --function %s (-o functions:- lists them)%s",
-		name, glob, hint);
 }
 
 static bool refuse_selection(const struct passes *passes, const char *name, struct error *error)
@@ -54,7 +41,7 @@ static bool refuse_selection(const struct passes *passes, const char *name, stru
 		passes->plan->selection.cpus.count ? "; one made with --per-thread knows no CPUs" : "");
 }
 
-bool check_for_content(const struct passes *passes, const struct results *results, struct error *error)
+bool check_for_content(struct passes *passes, const struct results *results, struct error *error)
 {
 	const struct stats *stats = &results->stats;
 	const char *name = passes->plan->set->recordings.at[0]->name;
@@ -80,8 +67,5 @@ bool check_for_content(const struct passes *passes, const struct results *result
 			"%s: nothing to convert: it holds no samples, and no trace that can be decoded; "
 			"record with perf record -g, or perf record -e intel_pt//u",
 			name);
-	if (!has_content)
-		return refuse_selection(passes, name, error);
-	return !passes->plan->options->call_filter.globs.count || passes->call_filter.match_count ||
-	       refuse_call_filter(&passes->call_filter, name, error);
+	return has_content ? check_patterns(passes, error) : refuse_selection(passes, name, error);
 }

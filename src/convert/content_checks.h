@@ -7,4 +7,4 @@
 bool check_kind(const struct plan *, struct error *);
 
 /* After it: a result that would be empty. */
-bool check_for_content(const struct passes *, const struct results *, struct error *);
+bool check_for_content(struct passes *, const struct results *, struct error *);

@@ -14,6 +14,14 @@ void frames_copy(struct frames *to, const struct frames *from)
 	to->is_unanchored = from->is_unanchored;
 }
 
+size_t count_slices(const struct frames *frames, const struct inlined_slices *inlined, size_t count)
+{
+	size_t slices = count_while(i, inlined->count, inlined->at[i].frame_count <= count);
+	for (size_t i = 0; i < count; i++)
+		slices += !(frames->at[i].flags & FRAME_IS_HIDDEN);
+	return slices;
+}
+
 static void emit(struct call_stack *stack, enum event_kind kind, function_id function, unsigned flags)
 {
 	timeline_add(stack->timeline, (struct event){.time = stack->now,
@@ -71,38 +79,65 @@ void call_stack_show_inlined(struct call_stack *stack, const function_id *wanted
 	}
 }
 
+static void pop(struct call_stack *stack, unsigned event_flags)
+{
+	while (stack->inlined.count && vector_last(&stack->inlined).frame_count == stack->frames.count)
+		call_stack_leave(stack, stack->inlined.at[--stack->inlined.count].function,
+				 event_flags & EVENT_IS_NO_RETURN);
+	const struct frame *frame = &stack->frames.at[--stack->frames.count];
+	if (!(frame->flags & FRAME_IS_HIDDEN))
+		call_stack_leave(stack, frame->function, event_flags);
+}
+
 void call_stack_unwind(struct call_stack *stack, size_t count, bool is_guess)
 {
 	while (stack->frames.count > count) {
-		if (call_stack_top(stack)->flags & FRAME_HAS_INLINED)
-			call_stack_show_inlined(stack, &(function_id){FUNCTION_NONE});
-		const struct frame *frame = &stack->frames.at[--stack->frames.count];
-		bool is_news =
-			is_guess && stack->frames.count == count && !(frame->flags & FRAME_IS_INFERRED);
-		if (!(frame->flags & FRAME_IS_HIDDEN))
-			call_stack_leave(stack, frame->function, is_news ? EVENT_IS_INFERRED : 0);
+		bool becomes_inferred = is_guess && stack->frames.count == count + 1 &&
+					!(call_stack_top(stack)->flags & FRAME_IS_INFERRED);
+		pop(stack, becomes_inferred ? EVENT_IS_INFERRED : 0);
 	}
+}
+
+static void replace_top(struct call_stack *stack, function_id function, unsigned leave_flags,
+			unsigned enter_flags)
+{
+	struct frame frame = *call_stack_top(stack);
+	if (frame.flags & FRAME_IS_HIDDEN)
+		enter_flags = 0;
+	pop(stack, leave_flags);
+	frame.function = function;
+	frame.flags &= (uint16_t) ~(FRAME_IS_HIDDEN | FRAME_IS_INFERRED);
+	call_stack_push(stack, frame, enter_flags);
+}
+
+void call_stack_jump(struct call_stack *stack, function_id function, unsigned event_flags)
+{
+	replace_top(stack, function, EVENT_IS_NO_RETURN, event_flags);
 }
 
 void call_stack_replace(struct call_stack *stack, function_id function, unsigned event_flags)
 {
-	struct frame frame = *call_stack_top(stack);
-	if (frame.flags & FRAME_IS_HIDDEN)
-		event_flags = 0;
-	call_stack_unwind(stack, stack->frames.count - 1, false);
-	frame.function = function;
-	frame.flags &= (uint16_t) ~(FRAME_IS_HIDDEN | FRAME_IS_INFERRED);
-	call_stack_push(stack, frame, event_flags);
+	replace_top(stack, function, 0, event_flags);
+}
+
+void call_stack_resume(struct call_stack *stack, const struct frames *frames,
+		       const struct inlined_slices *inlined, size_t count, bool is_guess)
+{
+	for (size_t i = 0, next = 0; i < count; i++) {
+		struct frame frame = frames->at[i];
+		frame.flags |= is_guess ? FRAME_IS_INFERRED : 0;
+		call_stack_push(stack, frame, EVENT_IS_NO_CALL);
+		for (; next < inlined->count && inlined->at[next].frame_count == i + 1; next++) {
+			vector_push(&stack->inlined, inlined->at[next]);
+			call_stack_enter(stack, inlined->at[next].function, EVENT_IS_NO_CALL);
+		}
+	}
+	stack->frames.is_first = frames->is_first;
+	stack->frames.is_unanchored = frames->is_unanchored;
 }
 
 void call_stack_switch(struct call_stack *stack, const struct frames *other, size_t count, bool is_guess)
 {
 	call_stack_unwind(stack, 0, false);
-	for (size_t i = 0; i < count; i++) {
-		struct frame frame = other->at[i];
-		frame.flags |= is_guess ? FRAME_IS_INFERRED : 0;
-		call_stack_push(stack, frame, EVENT_IS_NO_CALL);
-	}
-	stack->frames.is_first = other->is_first;
-	stack->frames.is_unanchored = other->is_unanchored;
+	call_stack_resume(stack, other, &(struct inlined_slices){0}, count, is_guess);
 }

@@ -56,9 +56,17 @@ struct inlined_slice {
 	size_t frame_count;
 };
 
+struct inlined_slices {
+	struct inlined_slice *at; /* outermost first */
+	size_t count, capacity;
+};
+
+/* How many slices the first `count` frames show as. */
+size_t count_slices(const struct frames *, const struct inlined_slices *, size_t count);
+
 struct call_stack {
 	struct frames frames;
-	VECTOR(struct inlined_slice) inlined;
+	struct inlined_slices inlined;
 	struct timeline *timeline;
 	size_t depth; /* of open slices */
 	uint64_t now;
@@ -80,11 +88,18 @@ void call_stack_unwind(struct call_stack *, size_t count, bool is_guess);
 /* Shows these inlined functions on top of the innermost frame: outermost first, up to FUNCTION_NONE. */
 void call_stack_show_inlined(struct call_stack *, const function_id *);
 
-/* Another function takes over the innermost frame. */
+/* The innermost call goes on in another function, as after a tail call. */
+void call_stack_jump(struct call_stack *, function_id, unsigned event_flags);
+
+/* The innermost call ends, and another function takes over its frame. */
 void call_stack_replace(struct call_stack *, function_id, unsigned event_flags);
 
 /* Leaves all frames, and enters the first `count` of `other`. */
 void call_stack_switch(struct call_stack *, const struct frames *other, size_t count, bool is_guess);
+
+/* The same for a stack that is empty, with the inlined slices that those frames had. */
+void call_stack_resume(struct call_stack *, const struct frames *, const struct inlined_slices *,
+		       size_t count, bool is_guess);
 
 static inline struct frame *call_stack_top(const struct call_stack *stack)
 {

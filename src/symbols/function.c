@@ -1,6 +1,7 @@
 #include "symbols/function.h"
 
 #include "base/text.h"
+#include "symbols/aliases.h"
 #include "symbols/program.h"
 
 #include <inttypes.h>
@@ -85,8 +86,10 @@ function_id function_starting_at(struct functions *functions, struct program *pr
 function_id function_named(struct functions *functions, struct program *program, const char *symbol,
 			   size_t length)
 {
+	AUTO_FREE char *stem = format_text("%.*s", (int)symbol_stem_length(symbol, length), symbol);
+	AUTO_FREE char *usual = program ? usual_alias(program, stem) : NULL;
 	pthread_mutex_lock(&functions->lock);
-	symbol = names_intern(&functions->names, symbol, symbol_stem_length(symbol, length));
+	symbol = names_intern_text(&functions->names, usual ? usual : stem);
 	struct map_entry *entry = map_put(&functions->by_symbol, (uintptr_t)program, (uintptr_t)symbol);
 	if (!entry->value)
 		entry->value = add_function(functions, program, 0, symbol, 0);
@@ -150,15 +153,22 @@ static char *demangle(const char *symbol, size_t length)
 	return format_text("%s%s", name ? name : mangled, suffix);
 }
 
+char *symbol_demangle(const char *symbol)
+{
+	size_t length = symbol_stem_length(symbol, strlen(symbol));
+	if (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))
+		return demangle(symbol, length);
+	return format_text("%.*s", (int)length, symbol);
+}
+
 static char *spell_name(const struct functions *functions, const struct function *function)
 {
 	const char *symbol = function->symbol;
 	if (!symbol)
 		return format_text("%s+0x%" PRIx64, function->program->name, function->start);
-	size_t length = symbol_stem_length(symbol, strlen(symbol));
-	if (functions->demangles && (starts_with(symbol, "_Z") || starts_with(symbol, "_R")))
-		return demangle(symbol, length);
-	return format_text("%.*s", (int)length, symbol);
+	if (functions->demangles)
+		return symbol_demangle(symbol);
+	return format_text("%.*s", (int)symbol_stem_length(symbol, strlen(symbol)), symbol);
 }
 
 const char *function_name(struct functions *functions, function_id id)

@@ -88,5 +88,8 @@ const char *function_program_name(const struct functions *, function_id);
 /* It stands for code that has no name. */
 bool function_is_unresolved(const struct functions *, function_id);
 
+/* What function_name() makes of a symbol when it demangles. To be freed. */
+char *symbol_demangle(const char *symbol);
+
 /* The length of `symbol` without a version or the mark of a cold part. */
 size_t symbol_stem_length(const char *symbol, size_t length);

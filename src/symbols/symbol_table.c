@@ -1,5 +1,6 @@
 #include "symbols/symbol_table.h"
 
+#include "base/text.h"
 #include "symbols/function.h"
 
 void symbol_table_add(struct symbol_table *table, struct symbol symbol)
@@ -12,7 +13,35 @@ void symbol_table_add(struct symbol_table *table, struct symbol symbol)
 		vector_push(&table->labels, symbol);
 }
 
-/* Of a function's aliases, the one that perf would show comes first, so that users meet one name. */
+static size_t stem_length(const struct symbol *symbol)
+{
+	return symbol_stem_length(symbol->name, strlen(symbol->name));
+}
+
+/* A system call without arguments has one entry point under all of these names, and __x64_sys_ is the usual
+ * one. */
+static bool is_other_system_call_name(const char *name)
+{
+	return starts_with(name, "__ia32_") || starts_with(name, "__x32_") ||
+	       starts_with(name, "__do_sys_") || starts_with(name, "__se_sys_");
+}
+
+/* Of a function's aliases, the one that a programmer would call comes first: a public name before an internal
+ * one (calloc, not __libc_calloc), and the shortest of those (free, not cfree). Among the rest it is perf's
+ * choice. */
+static int by_merit(const struct symbol *a, const struct symbol *b)
+{
+	size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
+	bool a_is_public = !a_underscores && a->binding != BINDING_LOCAL;
+	bool b_is_public = !b_underscores && b->binding != BINDING_LOCAL;
+	int longer_first = COMPARE(stem_length(b), stem_length(a));
+	return COMPARE(b_is_public, a_is_public)
+		       ?: COMPARE(is_other_system_call_name(a->name), is_other_system_call_name(b->name))
+		       ?: COMPARE(b->binding, a->binding)
+		       ?: COMPARE(a_underscores, b_underscores)
+		       ?: (a_is_public ? -longer_first : longer_first) ?: strcmp(a->name, b->name);
+}
+
 static int by_start_then_merit(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
@@ -20,12 +49,7 @@ static int by_start_then_merit(const void *left, const void *right)
 		return COMPARE(a->start, b->start);
 	if (!a->name || !b->name)
 		return COMPARE(!a->name, !b->name);
-	int order = COMPARE(b->binding, a->binding);
-	if (!order)
-		order = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-	if (!order)
-		order = COMPARE(strlen(b->name), strlen(a->name));
-	return order ? order : strcmp(a->name, b->name);
+	return by_merit(a, b);
 }
 
 /* kallsyms, the largest table of all, comes in order but for its aliases. */
@@ -87,11 +111,6 @@ static void add_labels(struct symbol_table *table, uint64_t code_end)
 		sort_symbols(table->symbols.at, table->symbols.count);
 }
 
-static size_t stem_length(const struct symbol *symbol)
-{
-	return symbol_stem_length(symbol->name, strlen(symbol->name));
-}
-
 static bool is_cold_part(const struct symbol *symbol)
 {
 	return symbol->name && strstr(symbol->name, ".cold") && symbol->name[stem_length(symbol)] == '.';
@@ -133,13 +152,16 @@ static void find_owners_of_cold_parts(const struct symbol_table *table, struct m
 	names_free(&stems);
 }
 
-static void drop_aliases_and_overlaps(struct symbol_table *table)
+/* Also cuts a symbol short where the next one starts. */
+static void set_aliases_apart(struct symbol_table *table)
 {
 	size_t kept = 0;
 	vector_each (symbol, &table->symbols) {
 		struct symbol *previous = kept ? &table->symbols.at[kept - 1] : NULL;
 		if (previous && previous->start == symbol->start) {
 			previous->end = MAX(previous->end, symbol->end);
+			if (symbol->name && strcmp(symbol->name, previous->name) != 0)
+				vector_push(&table->aliases, *symbol);
 			continue;
 		}
 		if (previous)
@@ -157,7 +179,7 @@ void symbol_table_finish(struct symbol_table *table, uint64_t code_end)
 	add_unnamed(table);
 	add_labels(table, code_end);
 	find_owners_of_cold_parts(table, &owner_by_start);
-	drop_aliases_and_overlaps(table);
+	set_aliases_apart(table);
 
 	vector_each (symbol, &table->symbols) {
 		uint64_t owner = map_get(&owner_by_start, symbol->start, 0);
@@ -176,6 +198,7 @@ void symbol_table_finish(struct symbol_table *table, uint64_t code_end)
 void symbol_table_free(struct symbol_table *table)
 {
 	vector_free(&table->symbols);
+	vector_free(&table->aliases);
 	vector_free(&table->labels);
 	vector_free(&table->unnamed);
 	names_free(&table->names);

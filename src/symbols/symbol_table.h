@@ -14,11 +14,13 @@ struct symbol {
 	uint32_t whole;	     /* the index of its function: its own, but for a cold part */
 	uint16_t unit;	     /* tells local names of different source files apart */
 	uint8_t binding;
-	bool is_stub;
+	bool is_stub : 1;
+	bool is_ifunc : 1; /* its code picks the function that is really called */
 };
 
 struct symbol_table {
 	VECTOR(struct symbol) symbols; /* by start, once finished */
+	VECTOR(struct symbol) aliases; /* the other symbols at those starts */
 	VECTOR(struct symbol) labels, unnamed;
 	struct names names; /* for names that have no other home */
 	uint64_t named_bytes;

@@ -1,151 +1,219 @@
 #include "timeline/call_filter.h"
 
-#include <fnmatch.h>
+/* A call that matches. */
+struct match {
+	uint64_t number, start;
+	bool is_kept;
+};
 
-enum verdict { UNMET, MATCHES, DIFFERS };
+struct suspended_match {
+	struct match match;
+	uint64_t since;
+	size_t depth; /* among the fiber's slices */
+	uint16_t suspension;
+	bool is_there;
+};
+
+enum match_state {
+	MATCH_NONE,
+	MATCH_OPEN,
+	MATCH_CLOSING, /* its slices are being left because the fiber is suspended */
+	MATCH_PENDING, /* it goes on in the next slice that is entered at `pending_depth` or deeper */
+};
 
 struct call_filter_thread {
 	VECTOR(struct event) callers; /* their entries */
 	size_t callers_shown;
 
-	size_t depth_in_match; /* 0 outside one */
-	uint64_t number, start;
-	bool is_kept;
+	enum match_state state;
+	struct match match;
+	size_t open_in_match, pending_depth;
 };
 
-void call_filter_init(struct call_filter *call_filter, const struct call_filter_request *request,
+void call_filter_init(struct call_filter *filter, const struct call_filter_request *request,
 		      struct functions *functions)
 {
-	*call_filter = (struct call_filter){.request = request, .functions = functions};
+	*filter = (struct call_filter){.request = request};
+	patterns_init(&filter->patterns, &request->globs, functions);
 }
 
-void call_filter_deinit(struct call_filter *call_filter)
+void call_filter_deinit(struct call_filter *filter)
 {
-	vector_free(&call_filter->verdicts);
-	vector_free(&call_filter->slowest);
-	map_free(&call_filter->chosen);
+	patterns_deinit(&filter->patterns);
+	vector_free(&filter->ran_outside);
+	vector_free(&filter->slowest);
+	map_free(&filter->chosen);
 }
 
-/* "draw" of "draw(int) const". */
-static char *without_parameters(const char *name)
+/* Ranks the call. Of those that are equally slow, the earlier ones stay. */
+static void end_match(struct call_filter *filter, const struct match *match, uint64_t time)
 {
-	const char *at = strrchr(name, ')');
-	for (size_t nesting = 0; at && at > name; at--) {
-		nesting += (size_t)((*at == ')') - (*at == '('));
-		if (!nesting)
-			return format_text("%.*s", (int)(at - name), name);
-	}
-	return copy_text(name);
-}
-
-/* Names such as "[syscall]" and "operator*" are globs by accident, so the text itself matches too. */
-static bool fits(const char *glob, const char *name)
-{
-	return name && (strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0);
-}
-
-static COLD enum verdict judge(const struct call_filter *call_filter, function_id function)
-{
-	const char *name = function_name(call_filter->functions, function);
-	AUTO_FREE char *stem = without_parameters(name);
-	const char *clone = strstr(name, " [clone ");
-	AUTO_FREE char *original = clone ? format_text("%.*s", (int)(clone - name), name) : NULL;
-	const char *symbol = function_get(call_filter->functions, function)->symbol;
-	vector_each (glob, &call_filter->request->globs)
-		if (fits(*glob, name) || fits(*glob, stem) || fits(*glob, original) ||
-		    (symbol && strcmp(*glob, symbol) == 0))
-			return MATCHES;
-	return DIFFERS;
-}
-
-static bool matches(struct call_filter *call_filter, function_id function)
-{
-	uint8_t *verdict = &call_filter->verdicts.at[function];
-	if (unlikely(*verdict == UNMET))
-		*verdict = (uint8_t)judge(call_filter, function);
-	return *verdict == MATCHES;
-}
-
-bool call_filter_has_met(const struct call_filter *call_filter, function_id function)
-{
-	return function < call_filter->verdicts.count && call_filter->verdicts.at[function] != UNMET;
-}
-
-static void enter_match(struct call_filter *call_filter, struct call_filter_thread *thread,
-			const struct event *event, const struct batch *batch)
-{
-	thread->depth_in_match = 1;
-	thread->number = call_filter->match_count++;
-	thread->start = event->time;
-	thread->is_kept = !call_filter->request->slowest || map_get(&call_filter->chosen, thread->number, 0);
-	if (!thread->is_kept)
+	if (!filter->is_prepass)
 		return;
-	while (thread->callers_shown < thread->callers.count)
-		timeline_add(&call_filter->out, thread->callers.at[thread->callers_shown++]);
-	struct event entry = event->flags & EVENT_HAS_ARGUMENTS ? *event : bare_event(*event, 0);
-	timeline_pass_on(&call_filter->out, &entry, batch)->flags |= EVENT_FOLLOWS_CUT;
-}
-
-/* Of calls that are equally slow, the earlier ones stay. */
-static void rank(struct call_filter *call_filter, uint64_t number, uint64_t duration)
-{
-	bool is_full = call_filter->slowest.count == call_filter->request->slowest;
-	if (is_full && duration <= call_filter->slowest.at[0].key)
+	struct heap_item call = {.key = time - MIN(time, match->start), .tie_break = ~match->number};
+	bool is_full = filter->slowest.count == filter->request->slowest;
+	if (is_full && call.key < filter->slowest.at[0].key)
 		return;
+	heap_push(&filter->slowest, call);
 	if (is_full)
-		heap_pop(&call_filter->slowest);
-	heap_push(&call_filter->slowest, (struct heap_item){.key = duration, .tie_break = ~number});
+		heap_pop(&filter->slowest);
 }
 
-static void take_event(struct call_filter *call_filter, struct call_filter_thread *thread,
+static void open_match(struct call_filter *filter, struct call_filter_thread *thread,
 		       const struct event *event, const struct batch *batch)
 {
-	if (thread->depth_in_match) {
-		thread->depth_in_match +=
-			(size_t)((event->kind == EVENT_ENTER) - (event->kind == EVENT_LEAVE));
-		if (thread->is_kept)
-			timeline_pass_on(&call_filter->out, event, batch);
-		if (!thread->depth_in_match && call_filter->is_prepass)
-			rank(call_filter, thread->number, event->time - thread->start);
-	} else if (event->kind == EVENT_ENTER && matches(call_filter, event->function)) {
-		enter_match(call_filter, thread, event, batch);
-	} else if (event->kind == EVENT_ENTER) {
+	thread->state = MATCH_OPEN;
+	thread->open_in_match = 1;
+	if (!thread->match.is_kept)
+		return;
+	while (thread->callers_shown < thread->callers.count)
+		timeline_add(&filter->out, thread->callers.at[thread->callers_shown++]);
+	struct event entry = event->flags & EVENT_HAS_ARGUMENTS ? *event : bare_event(*event, 0);
+	timeline_pass_on(&filter->out, &entry, batch)->flags |= EVENT_FOLLOWS_CUT;
+}
+
+static void enter_outside(struct call_filter *filter, struct call_filter_thread *thread,
+			  const struct event *event, const struct batch *batch)
+{
+	bool matches = patterns_match(&filter->patterns, event->function);
+	if (thread->state == MATCH_PENDING && thread->callers.count >= thread->pending_depth) {
+		open_match(filter, thread, event, batch);
+	} else if (thread->state == MATCH_NONE && matches) {
+		uint64_t number = filter->match_count++;
+		thread->match =
+			(struct match){number, event->time,
+				       !filter->request->slowest || map_get(&filter->chosen, number, 0)};
+		open_match(filter, thread, event, batch);
+	} else {
+		filter->ran_outside.at[event->function] = true;
 		vector_push(&thread->callers, bare_event(*event, EVENT_IS_NO_CALL | EVENT_FOLLOWS_CUT));
-	} else if (event->kind == EVENT_LEAVE && --thread->callers.count < thread->callers_shown) {
-		thread->callers_shown--;
-		timeline_add(&call_filter->out, bare_event(*event, EVENT_FOLLOWS_CUT));
 	}
+}
+
+static void leave_outside(struct call_filter *filter, struct call_filter_thread *thread,
+			  const struct event *event)
+{
+	if (--thread->callers.count >= thread->callers_shown)
+		return;
+	thread->callers_shown--;
+	struct event *exit = timeline_add(&filter->out, bare_event(*event, EVENT_FOLLOWS_CUT));
+	if (thread->state != MATCH_PENDING)
+		exit->flags &= (uint8_t)~EVENT_IS_NO_RETURN;
+}
+
+static void close_match(struct call_filter *filter, struct call_filter_thread *thread,
+			const struct event *exit)
+{
+	bool is_suspended = thread->state == MATCH_CLOSING;
+	thread->state = !is_suspended && exit->flags & EVENT_IS_NO_RETURN ? MATCH_PENDING : MATCH_NONE;
+	thread->pending_depth = 0;
+	if (!is_suspended && thread->state == MATCH_NONE)
+		end_match(filter, &thread->match, exit->time);
+}
+
+/* The call of a fiber that is not seen to wake ends when it was suspended. */
+static void abandon(struct call_filter *filter, struct suspended_match *suspended)
+{
+	if (suspended->is_there)
+		end_match(filter, &suspended->match, suspended->since);
+	suspended->is_there = false;
+}
+
+static void suspend_match(struct call_filter *filter, struct call_filter_thread *thread,
+			  const struct event *event)
+{
+	const struct fiber_switch *fiber = &event->fiber;
+	if (fiber->slice_count < thread->open_in_match) /* the fiber is one of its callees */
+		return;
+	vector_extend_to(&filter->suspended, fiber->number + 1);
+	abandon(filter, &filter->suspended.at[fiber->number]);
+	filter->suspended.at[fiber->number] =
+		(struct suspended_match){thread->match, event->time,
+					 fiber->slice_count - thread->open_in_match, fiber->suspension, true};
+	thread->state = MATCH_CLOSING;
+}
+
+static void resume_match(struct call_filter *filter, struct call_filter_thread *thread,
+			 const struct event *event)
+{
+	const struct fiber_switch *fiber = &event->fiber;
+	if (fiber->number >= filter->suspended.count || !filter->suspended.at[fiber->number].is_there)
+		return;
+	struct suspended_match *suspended = &filter->suspended.at[fiber->number];
+	if (suspended->match.is_kept)
+		timeline_add(&filter->out, *event)->flags |= EVENT_FOLLOWS_CUT;
+	if (suspended->suspension != fiber->suspension || suspended->depth > fiber->slice_count) {
+		abandon(filter, suspended);
+	} else if (suspended->depth == fiber->slice_count) {
+		end_match(filter, &suspended->match, event->time);
+	} else {
+		thread->state = MATCH_PENDING;
+		thread->match = suspended->match;
+		thread->pending_depth = suspended->depth;
+	}
+	suspended->is_there = false;
+}
+
+static void take_inside(struct call_filter *filter, struct call_filter_thread *thread,
+			const struct event *event, const struct batch *batch)
+{
+	if (thread->match.is_kept)
+		timeline_pass_on(&filter->out, event, batch);
+	if (event->kind == EVENT_ENTER) {
+		thread->open_in_match++;
+		patterns_match(&filter->patterns, event->function); /* its pattern may match nowhere else */
+	} else if (event->kind == EVENT_LEAVE && !--thread->open_in_match) {
+		close_match(filter, thread, event);
+	} else if (event->kind == EVENT_SUSPEND) {
+		suspend_match(filter, thread, event);
+	}
+}
+
+static void take_event(struct call_filter *filter, struct call_filter_thread *thread,
+		       const struct event *event, const struct batch *batch)
+{
+	if (thread->open_in_match)
+		take_inside(filter, thread, event, batch);
+	else if (event->kind == EVENT_ENTER)
+		enter_outside(filter, thread, event, batch);
+	else if (event->kind == EVENT_LEAVE)
+		leave_outside(filter, thread, event);
+	else if (event->kind == EVENT_RESUME)
+		resume_match(filter, thread, event);
 }
 
 static void take(void *context, struct batch *batch)
 {
-	struct call_filter *call_filter = context;
-	vector_extend_to(&call_filter->verdicts, call_filter->functions->count);
+	struct call_filter *filter = context;
+	vector_extend_to(&filter->ran_outside, filter->patterns.functions->count);
 	vector_each (span, &batch->spans) {
-		vector_extend_to(&call_filter->threads, span->thread->index + 1);
-		timeline_switch(&call_filter->out, span->thread);
+		vector_extend_to(&filter->threads, span->thread->index + 1);
+		timeline_switch(&filter->out, span->thread);
 		for (size_t i = span->first; i < span->first + span->count; i++)
-			take_event(call_filter, &call_filter->threads.at[span->thread->index],
-				   &batch->events.at[i], batch);
+			take_event(filter, &filter->threads.at[span->thread->index], &batch->events.at[i],
+				   batch);
 	}
 }
 
-struct batch_sink call_filter_begin(struct call_filter *call_filter, bool is_prepass, struct batch_sink next)
+struct batch_sink call_filter_begin(struct call_filter *filter, bool is_prepass, struct batch_sink next)
 {
-	call_filter->is_prepass = is_prepass;
-	call_filter->match_count = 0;
-	timeline_init(&call_filter->out, next);
-	return (struct batch_sink){take, call_filter};
+	filter->is_prepass = is_prepass;
+	filter->match_count = 0;
+	timeline_init(&filter->out, next);
+	return (struct batch_sink){take, filter};
 }
 
-void call_filter_end(struct call_filter *call_filter)
+void call_filter_end(struct call_filter *filter)
 {
-	timeline_flush(&call_filter->out);
-	timeline_deinit(&call_filter->out);
-	vector_each (thread, &call_filter->threads)
+	timeline_flush(&filter->out);
+	timeline_deinit(&filter->out);
+	vector_each (thread, &filter->threads)
 		vector_free(&thread->callers);
-	vector_free(&call_filter->threads);
-	vector_each (call, &call_filter->slowest)
-		map_put(&call_filter->chosen, ~call->tie_break, 0)->value = true;
-	vector_free(&call_filter->slowest);
+	vector_free(&filter->threads);
+	vector_each (suspended, &filter->suspended)
+		abandon(filter, suspended);
+	vector_free(&filter->suspended);
+	vector_each (call, &filter->slowest)
+		map_put(&filter->chosen, ~call->tie_break, 0)->value = true;
+	vector_free(&filter->slowest);
 }

@@ -12,15 +12,19 @@ enum event_kind {
 	EVENT_SAMPLE,  /* `value` is a weight of the open slices: a period, or bytes */
 	EVENT_CODE,    /* for a listing: instructions that ran straight; its arguments are those of enum
 			  code_argument */
+	EVENT_SUSPEND, /* a fiber stops running: its slices are left next, but its calls go on */
+	EVENT_RESUME,  /* a fiber starts or wakes, on an empty stack; its slices are entered again next */
 	EVENT_MARK,    /* an instant, named by `function` */
 	EVENT_COUNTER, /* the thread's counter that `function` names has `value` from now on */
 };
 
 enum event_flag {
 	EVENT_IS_TAIL_CALL = 1 << 0,
-	EVENT_IS_INFERRED = 1 << 1,   /* it rests on a guess, or on later returns */
-	EVENT_IS_NO_CALL = 1 << 2,    /* the function was running already: a fiber woke, or the trace began */
-	EVENT_HAS_ARGUMENTS = 1 << 3, /* `value` is the index of the first; a note without a key ends them */
+	EVENT_IS_INFERRED = 1 << 1, /* it rests on a guess, or on later returns */
+	EVENT_IS_NO_CALL = 1 << 2,  /* the function was running already: a fiber woke, or the trace began */
+	EVENT_IS_NO_RETURN =
+		1 << 2, /* on leaving: the call goes on in the next slice, as after a tail call */
+	EVENT_HAS_ARGUMENTS = 1 << 3, /* `value` is the index of the first; one without a key ends them */
 	EVENT_CAUSE_SHIFT = 4,	      /* on entering [gap], a gap_cause */
 	EVENT_FOLLOWS_CUT = 1 << 7,   /* the time since the thread's last event was not selected */
 };
@@ -34,6 +38,16 @@ static inline uint16_t event_depth(size_t depth)
 	return (uint16_t)MIN(depth, DEEPEST_EVENT);
 }
 
+struct fiber_switch {
+	uint32_t number;     /* of the fiber, from 1; that of a forgotten one is used again */
+	uint16_t suspension; /* counts them, so that a RESUME is paired with the right SUSPEND */
+
+	/* SUSPEND: the fiber has this many of the innermost slices. RESUME: this many of those, the
+	 * outermost, are entered again. The next one is the call that yielded, which returns now; any deeper
+	 * ones never return. */
+	uint16_t slice_count;
+};
+
 struct event {
 	uint64_t time;
 	union {
@@ -41,6 +55,7 @@ struct event {
 			uint32_t instructions, cycles; /* since the thread's last event, up to EVENT_WORK */
 		};
 		uint64_t value;
+		struct fiber_switch fiber;
 	};
 	function_id function;
 	uint16_t depth; /* how many slices are open around it, up to DEEPEST_EVENT */

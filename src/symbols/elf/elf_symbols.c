@@ -50,11 +50,13 @@ static void add_section(const struct elf_file *file, const struct elf_section *s
 		if ((only && entry.st_shndx != only) || !names_code(file, &entry, name))
 			continue;
 		uint64_t start = bias + (entry.st_value & ~mode_bits);
-		symbol_table_add(table, (struct symbol){.start = start,
-							.end = start + entry.st_size,
-							.name = name,
-							.unit = unit,
-							.binding = (uint8_t)binding_of(&entry)});
+		symbol_table_add(table,
+				 (struct symbol){.start = start,
+						 .end = start + entry.st_size,
+						 .name = name,
+						 .unit = unit,
+						 .binding = (uint8_t)binding_of(&entry),
+						 .is_ifunc = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC});
 	}
 }
 

@@ -1,49 +1,48 @@
 #include "analysis/csv_reader.h"
 
 #include "base/text.h"
+#include "base/unpack.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <iconv.h>
-#include <zlib.h>
+#include <fcntl.h>
 
-enum { READ_STEP = 1 << 16, LARGEST_CSV = 1 << 28 };
+enum { LARGEST_CSV = 1 << 28 };
 
 static const char digits[] = "0123456789";
 
-static bool from_utf16(struct buffer *text)
+static bool read_unpacked(struct file *file, struct buffer *text, struct error *error)
 {
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	if ((intptr_t)converter == -1)
+	struct stat status;
+	if (file->descriptor < 0 || fstat(file->descriptor, &status) || S_ISDIR(status.st_mode))
+		return fail(error, "%s: cannot read: %s", file->name,
+			    strerror(file->descriptor < 0 ? errno : EISDIR));
+	file->size = (uint64_t)status.st_size;
+	if (S_ISFIFO(status.st_mode) && !file_spool(file, error))
 		return false;
-	AUTO_BUFFER struct buffer wide = *text;
-	*text = (struct buffer){0};
-	size_t left = wide.count, room = 2 * wide.count;
-	char *in = wide.at, *out = buffer_room(text, room);
-	bool is_fine = iconv(converter, &in, &left, &out, &room) != (size_t)-1;
-	buffer_commit(text, out);
-	iconv_close(converter);
-	return is_fine;
+
+	struct warnings damage = {0};
+	if (file_unpack(file, NULL, &damage, error) && damage.list.count)
+		error_set(error, "%s: cannot read it to its end; it is damaged or cut short", file->name);
+	warnings_free(&damage);
+	if (file->size > LARGEST_CSV)
+		error_set(error, "%s: larger than %s, so it is no baseline", file->name,
+			  show_size(LARGEST_CSV).text);
+	if (!error_is_set(error) && file_read(file, 0, buffer_room(text, file->size), file->size, error))
+		text->count = file->size;
+	return !error_is_set(error);
 }
 
 bool csv_load(const char *path, struct buffer *text, struct error *error)
 {
 	static const char mark[] = "\xef\xbb\xbf";
-	gzFile file = gzopen(path, "rbe");
-	if (!file)
-		return fail(error, "%s: cannot read: %s", path, strerror(errno));
-	int size = 0;
-	while (text->count <= LARGEST_CSV &&
-	       (size = gzread(file, buffer_room(text, READ_STEP), READ_STEP)) > 0)
-		text->count += (size_t)size;
-	if (gzclose(file) != Z_OK || size < 0)
-		return fail(error, "%s: cannot read it to its end; it is damaged or cut short", path);
-	if (text->count > LARGEST_CSV)
-		return fail(error, "%s: larger than %s, so it is no baseline", path,
-			    show_size(LARGEST_CSV).text);
-
-	bool is_wide = starts_with(buffer_text(text), "\xff\xfe") || starts_with(text->at, "\xfe\xff");
-	if ((is_wide && !from_utf16(text)) || strlen(buffer_text(text)) < text->count)
+	struct file file = {.name = copy_text(path)};
+	file.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	bool is_read = read_unpacked(&file, text, error);
+	file_close(&file);
+	if (!is_read)
+		return false;
+	if (strlen(buffer_text(text)) < text->count)
 		return fail(error, "%s: this is not text; save it as CSV in UTF-8", path);
 	if (starts_with(text->at, mark))
 		memmove(text->at, text->at + strlen(mark), text->count -= strlen(mark));

@@ -1,4 +1,4 @@
-/* Reads CSV as spreadsheets leave it: in UTF-8 or UTF-16, with any line ending, plain or in gzip. */
+/* Reads CSV as spreadsheets leave it: in UTF-8 or UTF-16, with any line ending, plain or compressed. */
 #pragma once
 
 #include "base/buffer.h"

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "input/perf/perf_data.h"
-#include "input/unpack.h"
+#include "input/reader.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -114,7 +114,21 @@ static bool open_file(struct input *input, const char *path, struct error *error
 		return fail(error, "%s: is a terminal; name a file, or pipe perf record -o - into perfreel -",
 			    file->name);
 	file->size = S_ISCHR(input->status.st_mode) ? 0 : (uint64_t)input->status.st_size;
-	return S_ISREG(input->status.st_mode) || S_ISCHR(input->status.st_mode) || input_spool(file, error);
+	return S_ISREG(input->status.st_mode) || S_ISCHR(input->status.st_mode) || file_spool(file, error);
+}
+
+static bool starts_recording(struct cursor start)
+{
+	return reader_for(start);
+}
+
+/* Unpacks the input and finds its reader, which stays NULL if it is no recording. */
+static bool identify(struct input *input, struct warnings *warnings, struct error *error)
+{
+	AUTO_BUFFER struct buffer storage = {0};
+	if (file_unpack(input->file, starts_recording, warnings, error))
+		input->reader = reader_for(file_read_start(input->file, &storage, error));
+	return !error_is_set(error);
 }
 
 bool inputs_include(const struct inputs *inputs, const char *path)
@@ -160,7 +174,7 @@ static bool open_companions(struct opener *opener, struct input *head)
 		vector_push(&head->companions, (struct input){0});
 		struct input *companion = &vector_last(&head->companions);
 		if (!open_file(companion, *path, opener->error) ||
-		    !unpack(companion->file, NULL, opener->warnings, opener->error))
+		    !file_unpack(companion->file, NULL, opener->warnings, opener->error))
 			return false;
 	}
 	return true;
@@ -172,8 +186,8 @@ static bool add_file(struct opener *opener, const char *path, bool is_named)
 	struct input input;
 	if (strcmp(path, "-") != 0 && inputs_include(opener->inputs, path))
 		return true;
-	bool is_fine = open_file(&input, path, opener->error) &&
-		       unpack(input.file, &input.reader, opener->warnings, opener->error);
+	bool is_fine =
+		open_file(&input, path, opener->error) && identify(&input, opener->warnings, opener->error);
 	if (is_fine && !input.reader && is_named)
 		is_fine = fail(opener->error,
 			       "%s: %s; name a file that perf record wrote, or the output of perf script",

@@ -1,19 +1,19 @@
 /* The kinds of input. A new one is a file of its own, and a row in reader.c. */
 #pragma once
 
+#include "base/unpack.h"
 #include "input/input.h"
-
-enum { RECOGNITION_SIZE = 256 << 10 };
 
 struct reader {
 	/* Sees the first RECOGNITION_SIZE bytes, or all there are. */
-	bool (*recognizes)(struct cursor start);
+	file_recognizer *recognizes;
 
-	/* One of these two. The second, for files that can continue each other, gets all of its kind. */
+	/* Exactly one is set. read_together() is for files that can continue each other: it gets all the
+	 * inputs of its kind at once. */
 	bool (*read)(struct recording_set *, const struct file *, struct error *);
 	bool (*read_together)(struct recording_set *, const struct input *const *, size_t count,
 			      const struct input *only, struct error *);
 };
 
-/* NULL if it is no input. */
+/* The reader for a file that starts so, or NULL if it is no recording. */
 const struct reader *reader_for(struct cursor start);

@@ -1,6 +1,4 @@
-#include "input/unpack.h"
-
-#include "base/buffer.h"
+#include "base/unpack.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -19,7 +17,7 @@ struct unpacker {
 	z_stream gzip; /* each kind of state is made on first use */
 	ZSTD_DCtx *zstd;
 	iconv_t utf16;
-	bool is_part;
+	file_recognizer *is_wanted;
 	uint64_t given_size; /* of the outermost layer, since the ratios of layers multiply */
 };
 
@@ -102,7 +100,7 @@ static void replace(struct file *file, int *descriptor)
 	*descriptor = -1;
 }
 
-bool input_spool(struct file *file, struct error *error)
+bool file_spool(struct file *file, struct error *error)
 {
 	AUTO_CLOSE int copy = open_unnamed(NULL);
 	if (copy < 0 || !copy_fully(file->descriptor, copy))
@@ -131,7 +129,11 @@ static enum unpack_outcome fill(struct unpacker *unpacker, const struct wrapping
 	return outcome;
 }
 
-/* Stops after the first step if that shows it to be no input, and `is_part` does not say otherwise. */
+static bool is_unwanted(const struct unpacker *unpacker, struct cursor start)
+{
+	return unpacker->is_wanted && !wrapping_of(start) && !unpacker->is_wanted(start);
+}
+
 static void copy_unpacked(struct unpacker *unpacker, const struct wrapping *wrapping, const struct file *file,
 			  int copy, struct warnings *warnings, struct error *error)
 {
@@ -142,15 +144,13 @@ static void copy_unpacked(struct unpacker *unpacker, const struct wrapping *wrap
 		struct cursor output = cursor_over(unpacker->to.dst, unpacker->to.pos, false);
 		if (!write_fully(copy, output.at, cursor_left(&output)))
 			fail_to_spool(file, error);
-		if (!total && !unpacker->is_part && outcome != IS_DAMAGED && offset < file->size &&
-		    !reader_for(output) && !wrapping_of(output))
+		if (!total && outcome != IS_DAMAGED && offset < file->size && is_unwanted(unpacker, output))
 			return;
 		total += cursor_left(&output);
 		if (total > ALWAYS_ALLOWED + LARGEST_RATIO * MIN(offset, unpacker->given_size))
 			error_set(error,
 				  "%s: by offset %" PRIu64
-				  " it has grown more than %d-fold; if it really is a "
-				  "recording, unpack it yourself",
+				  " it has grown more than %d-fold; if that is right, unpack it yourself",
 				  file->name, offset, LARGEST_RATIO);
 	} while (unpacker->to.pos && outcome != IS_DAMAGED && !error_is_set(error));
 	if (outcome != MAY_END && !error_is_set(error))
@@ -160,14 +160,15 @@ static void copy_unpacked(struct unpacker *unpacker, const struct wrapping *wrap
 			     file->name, wrapping->name, offset);
 }
 
-static bool unwrap(struct file *file, const struct wrapping *wrapping, bool is_part, uint64_t given_size,
-		   struct warnings *warnings, struct error *error)
+static bool unwrap(struct file *file, const struct wrapping *wrapping, file_recognizer *is_wanted,
+		   uint64_t given_size, struct warnings *warnings, struct error *error)
 {
 	AUTO_CLOSE int copy = open_unnamed(NULL);
 	if (copy < 0)
 		return fail_to_spool(file, error);
 	AUTO_FREE char *output = reallocate(NULL, STEP, 1);
-	struct unpacker unpacker = {.to = {output, STEP, 0}, .is_part = is_part, .given_size = given_size};
+	struct unpacker unpacker = {
+		.to = {output, STEP, 0}, .is_wanted = is_wanted, .given_size = given_size};
 	copy_unpacked(&unpacker, wrapping, file, copy, warnings, error);
 	inflateEnd(&unpacker.gzip);
 	ZSTD_freeDCtx(unpacker.zstd);
@@ -177,22 +178,24 @@ static bool unwrap(struct file *file, const struct wrapping *wrapping, bool is_p
 	return !error_is_set(error);
 }
 
-bool unpack(struct file *file, const struct reader **reader, struct warnings *warnings, struct error *error)
+struct cursor file_read_start(const struct file *file, struct buffer *storage, struct error *error)
 {
-	AUTO_FREE char *bytes = reallocate(NULL, RECOGNITION_SIZE, 1);
+	size_t size = (size_t)MIN(RECOGNITION_SIZE, file->size);
+	storage->count = 0;
+	if (file_read(file, 0, buffer_room(storage, size), size, error))
+		storage->count = size;
+	return cursor_over(storage->at, storage->count, false);
+}
+
+bool file_unpack(struct file *file, file_recognizer *is_wanted, struct warnings *warnings,
+		 struct error *error)
+{
+	AUTO_BUFFER struct buffer storage = {0};
 	uint64_t given_size = file->size;
-	for (unsigned layers = 0;; layers++) {
-		size_t size = (size_t)MIN(RECOGNITION_SIZE, file->size);
-		if (!file_read(file, 0, bytes, size, error))
-			return false;
-		struct cursor start = cursor_over(bytes, size, false);
-		const struct wrapping *wrapping = wrapping_of(start);
-		if (!wrapping || layers == MOST_LAYERS) {
-			if (reader)
-				*reader = reader_for(start);
-			return true;
-		}
-		if (!unwrap(file, wrapping, !reader, given_size, warnings, error))
-			return false;
+	for (unsigned layers = 0; layers < MOST_LAYERS; layers++) {
+		const struct wrapping *wrapping = wrapping_of(file_read_start(file, &storage, error));
+		if (!wrapping || !unwrap(file, wrapping, is_wanted, given_size, warnings, error))
+			break;
 	}
+	return !error_is_set(error);
 }

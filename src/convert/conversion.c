@@ -4,6 +4,7 @@
 #include "convert/diagnosis.h"
 #include "convert/output_checks.h"
 #include "convert/passes.h"
+#include "input/duplicates.h"
 
 static bool fill_outputs(struct passes *passes, struct outputs *outputs, struct error *error)
 {
@@ -31,21 +32,53 @@ static bool run_plan(const struct plan *plan, struct thread_pool *pool, struct p
 	return is_fine;
 }
 
-bool conversion_run(struct conversion *conversion, const struct command *command, const struct input *only,
-		    struct progress_display display, struct error *error)
+static void copy_warnings(struct warnings *to, const struct warnings *from)
 {
-	const struct options *options = command->options;
-	*conversion = (struct conversion){0};
-	vector_each (warning, &command->warnings.list)
-		warnings_add(&conversion->warnings, warning->code, "%s", warning->message);
-	thread_pool_init(&conversion->pool, options->jobs);
+	vector_each (warning, &from->list)
+		warnings_add(to, warning->code, "%s", warning->message);
+}
+
+static bool load(struct conversion *conversion, const struct options *options, const struct inputs *inputs,
+		 const struct input *only, const struct warnings *so_far, struct error *error)
+{
+	copy_warnings(&conversion->warnings, so_far);
 	programs_init(&conversion->programs, &options->search, !options->keeps_mangled);
 	conversion->programs.pool = &conversion->pool;
 	recording_set_init(&conversion->set, &conversion->programs, &conversion->warnings);
 	conversion->set.shows_stubs = options->shows_stubs;
+	return inputs_load(&conversion->set, inputs, only, error);
+}
 
-	return inputs_load(&conversion->set, &command->inputs, only, error) &&
-	       plan_make(&conversion->plan, command, &conversion->set, only, error) &&
+static void unload(struct conversion *conversion)
+{
+	recording_set_deinit(&conversion->set);
+	programs_deinit(&conversion->programs);
+	warnings_free(&conversion->warnings);
+}
+
+/* That one input was made from another shows only when both are loaded. Loading then starts again. */
+static bool load_each_once(struct conversion *conversion, const struct command *command, struct error *error)
+{
+	struct warnings warnings = {0};
+	copy_warnings(&warnings, &command->warnings);
+	struct inputs inputs = inputs_without_copies(&command->inputs, &warnings);
+	while (load(conversion, command->options, &inputs, NULL, &warnings, error) &&
+	       inputs_drop_derived(&inputs, &conversion->set, &warnings))
+		unload(conversion);
+	vector_free(&inputs.list);
+	warnings_free(&warnings);
+	return !error_is_set(error);
+}
+
+bool conversion_run(struct conversion *conversion, const struct command *command, const struct input *only,
+		    struct progress_display display, struct error *error)
+{
+	*conversion = (struct conversion){0};
+	thread_pool_init(&conversion->pool, command->options->jobs);
+	bool is_loaded =
+		only ? load(conversion, command->options, &command->inputs, only, &command->warnings, error)
+		     : load_each_once(conversion, command, error);
+	return is_loaded && plan_make(&conversion->plan, command, &conversion->set, only, error) &&
 	       run_plan(&conversion->plan, &conversion->pool, display, &conversion->results, error);
 }
 
@@ -53,8 +86,6 @@ void conversion_free(struct conversion *conversion)
 {
 	results_free(&conversion->results);
 	plan_free(&conversion->plan);
-	recording_set_deinit(&conversion->set);
-	programs_deinit(&conversion->programs);
+	unload(conversion);
 	thread_pool_deinit(&conversion->pool);
-	warnings_free(&conversion->warnings);
 }

@@ -75,6 +75,11 @@ bool check_output_paths(const struct plan *plan, const struct inputs *inputs, st
 				error,
 				"-o %s: that is a program, and would be overwritten; choose another name",
 				output->path);
+		if (is_recording(output->path))
+			return fail_usage(
+				error,
+				"-o %s: that is a recording, and would be overwritten; choose another name, or delete it first",
+				output->path);
 		for (const struct output_request *other = plan->outputs.at; other < output; other++)
 			if (are_one(place, place_of(other->path, STDOUT_FILENO)))
 				return fail_usage(

@@ -1,10 +1,10 @@
 #include "input/input.h"
 
 #include "base/text.h"
+#include "input/folder.h"
 #include "input/perf/perf_data.h"
 #include "input/reader.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -14,53 +14,6 @@ struct opener {
 	struct warnings *warnings;
 	struct error *error;
 };
-
-struct folder_listing {
-	char **at;
-	size_t count, capacity;
-};
-
-static int by_version(const void *left, const void *right)
-{
-	return strverscmp(*(char *const *)left, *(char *const *)right);
-}
-
-/* The paths in `folder` whose names start with `prefix`, in order; none that is hidden or ends in .old. */
-static struct folder_listing list_folder(const char *folder, const char *prefix)
-{
-	struct folder_listing listing = {0};
-	DIR *entries = opendir(*folder ? folder : ".");
-	const char *slash = !*folder || ends_with(folder, "/") ? "" : "/";
-	for (const struct dirent *entry; entries && (entry = readdir(entries));)
-		if (entry->d_name[0] != '.' && starts_with(entry->d_name, prefix) &&
-		    !ends_with(entry->d_name, ".old"))
-			vector_push(&listing, format_text("%s%s%s", folder, slash, entry->d_name));
-	if (entries)
-		closedir(entries);
-	vector_sort(&listing, by_version);
-	return listing;
-}
-
-static void listing_free(struct folder_listing *listing)
-{
-	vector_each (path, listing)
-		free(*path);
-	vector_free(listing);
-}
-
-#define AUTO_LISTING __attribute__((cleanup(listing_free)))
-
-/* With its slash, and empty for the current folder. */
-static char *folder_of(const char *path)
-{
-	return format_text("%.*s", (int)(base_name(path) - path), path);
-}
-
-static bool has_type(const char *path, mode_t type)
-{
-	struct stat status;
-	return stat(path, &status) == 0 && (status.st_mode & S_IFMT) == type;
-}
 
 static void close_file(struct input *input)
 {
@@ -122,13 +75,45 @@ static bool starts_recording(struct cursor start)
 	return reader_for(start);
 }
 
+/* The output perfscript looks like perf script's text, but it holds counts, and no samples. */
+static bool is_own_output(struct cursor start)
+{
+	static const char opening[] = "PERF_RECORD_MMAP2 1/1: [", no_inode[] = " 00:00 0 0]: r-xp ";
+	const uint8_t *end = memchr(start.at, '\n', cursor_left(&start));
+	size_t length = end ? (size_t)(end - start.at) : 0;
+	return length > strlen(opening) && memcmp(start.at, opening, strlen(opening)) == 0 &&
+	       memmem(start.at, length, no_inode, strlen(no_inode));
+}
+
 /* Unpacks the input and finds its reader, which stays NULL if it is no recording. */
 static bool identify(struct input *input, struct warnings *warnings, struct error *error)
 {
 	AUTO_BUFFER struct buffer storage = {0};
-	if (file_unpack(input->file, starts_recording, warnings, error))
-		input->reader = reader_for(file_read_start(input->file, &storage, error));
+	if (!file_unpack(input->file, starts_recording, warnings, error))
+		return false;
+	struct cursor start = file_read_start(input->file, &storage, error);
+	input->reader = input->is_named || !is_own_output(start) ? reader_for(start) : NULL;
 	return !error_is_set(error);
+}
+
+static bool has_reader(const char *path)
+{
+	struct input input;
+	struct warnings ignored = {0};
+	struct error error = {0};
+	if (strcmp(path, "-") == 0 || !path_has_type(path, S_IFREG))
+		return false;
+	bool is_found = open_file(&input, path, &error) && identify(&input, &ignored, &error) && input.reader;
+	close_input(&input);
+	warnings_free(&ignored);
+	return is_found;
+}
+
+bool is_recording(const char *path)
+{
+	AUTO_FREE char *folder = folder_of(path), *header = format_text("%sdata", folder);
+	return has_reader(path) ||
+	       (name_thread_number(path) >= 0 && path_has_type(path, S_IFREG) && has_reader(header));
 }
 
 bool inputs_include(const struct inputs *inputs, const char *path)
@@ -146,33 +131,20 @@ bool inputs_include(const struct inputs *inputs, const char *path)
 	return false;
 }
 
-/* With --threads or --kcore, perf.data is a folder: `data`, beside data.0, data.1... or kcore_dir. */
-static bool is_head_of_folder(const char *path)
+static bool open_companions(struct opener *opener, struct input *header)
 {
-	const char *name = base_name(path);
-	return strcmp(name, "data") == 0 || strcmp(name, "data.gz") == 0 || strcmp(name, "data.zst") == 0;
-}
-
-static bool open_companions(struct opener *opener, struct input *head)
-{
-	AUTO_FREE char *folder = folder_of(head->path), *kcore = format_text("%skcore_dir", folder);
-	AUTO_LISTING struct folder_listing listing = list_folder(folder, "data.");
-	if (has_type(kcore, S_IFDIR))
-		head->kcore_folder = copy_text(kcore);
-	unsigned long expected = 0;
-	vector_each (path, &listing) {
-		const char *digits = base_name(*path) + strlen("data.");
-		if (!strspn(digits, "0123456789") || !has_type(*path, S_IFREG))
+	AUTO_FREE char *folder = folder_of(header->path), *kcore = format_text("%skcore_dir", folder);
+	AUTO_LISTING struct folder_listing listing = folder_list(folder, "data.");
+	if (path_has_type(kcore, S_IFDIR))
+		header->kcore_folder = copy_text(kcore);
+	long last = -1;
+	vector_each (path, &listing.paths) {
+		/* data.1.gz comes straight after data.1, and is a copy of it. */
+		if (name_thread_number(*path) <= last || !path_has_type(*path, S_IFREG))
 			continue;
-		unsigned long number = strtoul(digits, NULL, 10);
-		if (number > expected)
-			warnings_add(
-				opener->warnings, "damaged_input",
-				"%sdata.%lu is missing, and with it what one CPU recorded; copy the whole folder",
-				folder, expected);
-		expected = number + 1;
-		vector_push(&head->companions, (struct input){0});
-		struct input *companion = &vector_last(&head->companions);
+		last = name_thread_number(*path);
+		vector_push(&header->companions, (struct input){0});
+		struct input *companion = &vector_last(&header->companions);
 		if (!open_file(companion, *path, opener->error) ||
 		    !file_unpack(companion->file, NULL, opener->warnings, opener->error))
 			return false;
@@ -180,21 +152,51 @@ static bool open_companions(struct opener *opener, struct input *head)
 	return true;
 }
 
-/* What is no input is an error only if the user named it. */
+static void warn_of_left_out(struct opener *opener, const char *path, const char *problem)
+{
+	warnings_add(
+		opener->warnings, "damaged_input",
+		"%s: %s, so it is left out; copy it again, or if it is not meant to be a recording, move it away",
+		path, problem);
+}
+
+/* A file that is no recording is an error if the user named it, and a loss if its name says it was one. */
+static bool refuse(struct opener *opener, const struct input *input)
+{
+	const char *problem =
+		input->file->size ? "not a perf.data file, nor any other kind of recording" : "is empty";
+	if (input->is_named)
+		return fail(opener->error,
+			    "%s: %s; name a file that perf record wrote, or the output of perf script",
+			    input->file->name, problem);
+	AUTO_FREE char *first_part = format_text("%s.0", input->path);
+	if (name_suggests_recording(input->path) ||
+	    (name_is_header_file(input->path) && path_has_type(first_part, S_IFREG)))
+		warn_of_left_out(opener, input->path, problem);
+	return true;
+}
+
+/* Whether it is an input already. If so, and the user names it now, it counts as named. */
+static bool is_known(struct opener *opener, const char *path, bool is_named)
+{
+	struct stat status;
+	if (strcmp(path, "-") == 0 || !inputs_include(opener->inputs, path) || stat(path, &status))
+		return false;
+	vector_each (input, &opener->inputs->list)
+		input->is_named |= is_named && is_same_file(&input->status, &status);
+	return true;
+}
+
 static bool add_file(struct opener *opener, const char *path, bool is_named)
 {
 	struct input input;
-	if (strcmp(path, "-") != 0 && inputs_include(opener->inputs, path))
+	if (is_known(opener, path, is_named))
 		return true;
-	bool is_fine =
-		open_file(&input, path, opener->error) && identify(&input, opener->warnings, opener->error);
-	if (is_fine && !input.reader && is_named)
-		is_fine = fail(opener->error,
-			       "%s: %s; name a file that perf record wrote, or the output of perf script",
-			       input.file->name,
-			       input.file->size ? "not a perf.data file, nor any other kind of recording"
-						: "is empty");
-	if (is_fine && input.reader && input.reader->read_together && is_head_of_folder(path))
+	bool is_fine = open_file(&input, path, opener->error);
+	input.is_named = is_named;
+	is_fine = is_fine && identify(&input, opener->warnings, opener->error) &&
+		  (input.reader || refuse(opener, &input));
+	if (is_fine && input.reader && input.reader->read_together && name_is_header_file(path))
 		is_fine = open_companions(opener, &input);
 	if (is_fine && input.reader)
 		vector_push(&opener->inputs->list, input);
@@ -203,12 +205,31 @@ static bool add_file(struct opener *opener, const char *path, bool is_named)
 	return is_fine;
 }
 
-static bool add_head_of(struct opener *opener, const char *folder)
+/* Adds the recording, if `folder` is one that perf record made. */
+static bool add_recorded_folder(struct opener *opener, const char *folder)
 {
-	AUTO_LISTING struct folder_listing listing = list_folder(folder, "data");
-	vector_each (path, &listing)
-		if (is_head_of_folder(*path) && has_type(*path, S_IFREG))
+	AUTO_LISTING struct folder_listing listing = folder_list(folder, "data");
+	bool has_parts = false;
+	vector_each (path, &listing.paths) {
+		if (name_is_header_file(*path) && path_has_type(*path, S_IFREG))
 			return add_file(opener, *path, false);
+		has_parts |= name_thread_number(*path) >= 0;
+	}
+	if (name_suggests_recording(folder) || has_parts)
+		warn_of_left_out(opener, folder,
+				 listing.failure ? strerror(listing.failure)
+						 : "lacks the file `data`, which describes the others");
+	return true;
+}
+
+static bool add_found(struct opener *opener, const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) == 0)
+		return S_ISDIR(status.st_mode) ? add_recorded_folder(opener, path)
+					       : !S_ISREG(status.st_mode) || add_file(opener, path, false);
+	if (name_suggests_recording(path))
+		warn_of_left_out(opener, path, errno == ENOENT ? "is a link to nothing" : strerror(errno));
 	return true;
 }
 
@@ -216,13 +237,13 @@ static bool add_folder(struct opener *opener, const char *folder)
 {
 	size_t known = opener->inputs->list.count;
 	bool has_known = false;
-	AUTO_LISTING struct folder_listing listing = list_folder(folder, "");
-	if (!add_head_of(opener, folder))
-		return false;
-	vector_each (path, &listing) {
+	AUTO_LISTING struct folder_listing listing = folder_list(folder, "");
+	if (listing.failure)
+		return fail(opener->error, "%s: %s; %s", folder, strerror(listing.failure),
+			    remedy_for(listing.failure));
+	vector_each (path, &listing.paths) {
 		has_known |= inputs_include(opener->inputs, *path);
-		if (has_type(*path, S_IFDIR) ? !add_head_of(opener, *path)
-					     : has_type(*path, S_IFREG) && !add_file(opener, *path, false))
+		if (!add_found(opener, *path))
 			return false;
 	}
 	return has_known || opener->inputs->list.count > known ||
@@ -230,16 +251,16 @@ static bool add_folder(struct opener *opener, const char *folder)
 		    "%s: no recording in this folder; name one that holds files from perf record", folder);
 }
 
-/* `path` is missing, and --switch-output or --timestamp-filename may have put the time after it. */
+/* `path` does not exist, but --switch-output or --timestamp-filename may have put the time after it. */
 static bool add_newest_set(struct opener *opener, const char *path)
 {
 	AUTO_FREE char *folder = folder_of(path), *prefix = format_text("%s.", base_name(path));
-	AUTO_LISTING struct folder_listing listing = list_folder(folder, prefix);
+	AUTO_LISTING struct folder_listing listing = folder_list(folder, prefix);
 	struct inputs found = {0};
-	struct opener cache = {&found, opener->warnings, opener->error};
-	vector_each (candidate, &listing)
-		if (perf_data_timestamp(*candidate) && has_type(*candidate, S_IFREG))
-			add_file(&cache, *candidate, false);
+	struct opener finder = {&found, opener->warnings, opener->error};
+	vector_each (candidate, &listing.paths)
+		if (name_timestamp(*candidate) && name_suggests_recording(*candidate))
+			add_found(&finder, *candidate);
 	if (!found.list.at)
 		return !error_is_set(opener->error) && add_file(opener, path, true);
 	size_t count = found.list.count, older = perf_data_newest_set(found.list.at, count);
@@ -260,7 +281,7 @@ bool inputs_open(struct inputs *inputs, const char *const *paths, size_t count, 
 	struct opener opener = {inputs, warnings, error};
 	for (size_t i = 0; i < count && !error_is_set(error); i++) {
 		bool is_standard = strcmp(paths[i], "-") == 0;
-		if (!is_standard && has_type(paths[i], S_IFDIR))
+		if (!is_standard && path_has_type(paths[i], S_IFDIR))
 			add_folder(&opener, paths[i]);
 		else if (!is_standard && access(paths[i], F_OK) && errno == ENOENT)
 			add_newest_set(&opener, paths[i]);

@@ -9,11 +9,12 @@ struct reader;
 
 struct input {
 	char *path;	    /* as given or found; "-" for standard input */
-	struct stat status; /* of the file as it lies there */
+	struct stat status; /* of the file before it was unpacked */
 	struct file *file;  /* seekable and unpacked */
 	const struct reader *reader;
+	bool is_named; /* by the user, and not found in a folder or a set */
 
-	/* Of a folder that perf record made. */
+	/* If it is the file `data` in a folder that perf record made: data.0, data.1... and kcore_dir. */
 	VECTOR(struct input) companions;
 	char *kcore_folder;
 };
@@ -31,6 +32,9 @@ void inputs_close(struct inputs *);
 /* Whether writing to `path` would destroy an input. */
 bool inputs_include(const struct inputs *, const char *path);
 
-/* Adds them all to the recording set, or `only` one, with the names and mappings of earlier files of its set.
- */
+/* Whether the file at `path`, an input or not, is a recording or a part of one. */
+bool is_recording(const char *path);
+
+/* Adds all inputs to the recording set. If `only` is given, it adds just that one, with the thread names and
+ * mappings from the earlier files of its set. */
 bool inputs_load(struct recording_set *, const struct inputs *, const struct input *only, struct error *);

@@ -10,7 +10,7 @@ static const struct reader readers[] = {
 	{is_perf_data, .read_together = perf_data_read},
 	{pmclog_recognize, .read = pmclog_read},
 	{memprof_recognize, .read = memprof_read},
-	{is_script, .read = script_read}, /* last, for text has no magic number */
+	{is_script, .is_text = true, .read = script_read}, /* last, since text has no magic number */
 };
 
 const struct reader *reader_for(struct cursor start)

@@ -7,6 +7,7 @@
 struct reader {
 	/* Sees the first RECOGNITION_SIZE bytes, or all there are. */
 	file_recognizer *recognizes;
+	bool is_text; /* that another program printed from a recording */
 
 	/* Exactly one is set. read_together() is for files that can continue each other: it gets all the
 	 * inputs of its kind at once. */

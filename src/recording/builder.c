@@ -21,6 +21,10 @@ static struct sideband_change *add_change(struct builder *builder, enum change_k
 		builder->has_final_state = true;
 	else
 		builder->last_time = MAX(builder->last_time, origin.time);
+	struct interval *times = &builder->recording->sideband_times;
+	if (origin.time && origin.time != UINT64_MAX)
+		*times = (struct interval){times->start ? MIN(times->start, origin.time) : origin.time,
+					   MAX(times->end, origin.time)};
 	vector_push(
 		&builder->changes,
 		(struct sideband_change){.origin = origin, .kind = kind, .order = builder->changes.count});

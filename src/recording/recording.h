@@ -28,13 +28,16 @@ struct allocations;
 
 struct recording {
 	struct recording_set *set;
-	char *name;		  /* of its first file, for messages */
+	char *name;	 /* of its first file, for messages */
+	uint64_t run_id; /* equal in all files that come from one run of the profiler; 0 if unknown */
 	struct map threads_by_id; /* the last one of each tid; each CPU has an idle thread 0 of its own */
 	VECTOR(struct cpu) cpus;
 	struct address_space *kernel; /* which all processes share */
 	struct machine machine;
 	bool has_switches;
 	unsigned return_slack; /* how far past a transfer's return address the real one may lie */
+
+	struct interval sideband_times; /* of the first and the last record about threads and mappings */
 
 	struct source source;
 	uint64_t first_time; /* of what the source holds; 0 if that has no times */

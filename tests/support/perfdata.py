@@ -25,10 +25,11 @@ class Recording:
     """Each method that is named after a record returns its bytes; file() and pipe() put them together."""
 
     def __init__(self, events=(("cpu-clock", 1, 0),), fields=USUAL, read_format=0, order="<", first_id=100,
-                 attribute_size=128, command="perf record --switch-output"):
+                 attribute_size=128, command="perf record --switch-output", flags=0):
         self.events, self.fields, self.read_format, self.order = events, fields, read_format, order
-        self.first_id, self.attribute_size = first_id, attribute_size
-        self.features = {3: self.string("host"), 11: self.pack("I", 1) + self.string(command)}
+        self.first_id, self.attribute_size, self.flags = first_id, attribute_size, flags
+        words = command.split()
+        self.features = {3: self.string("host"), 11: self.pack("I", len(words)) + b"".join(map(self.string, words))}
         described = [self.attribute(event) + self.pack("I", 1) + self.string(name) + self.pack("Q", first_id + event)
                      for event, (name, _, _) in enumerate(events) if name]
         if described:
@@ -45,7 +46,7 @@ class Recording:
 
     def attribute(self, event):
         _, kind, config = self.events[event]
-        flags = 1 << (SAMPLE_ID_ALL if self.order == "<" else 63 - SAMPLE_ID_ALL)
+        flags = self.flags | 1 << (SAMPLE_ID_ALL if self.order == "<" else 63 - SAMPLE_ID_ALL)
         known = self.pack("II", kind, self.attribute_size) + self.words(
             config, 1000, self.fields, self.read_format, flags, 0, 0, 0, 0, 0b111)
         return known.ljust(self.attribute_size, b"\0")[:self.attribute_size]

@@ -1,6 +1,7 @@
 #include "input/perf/aux_streams.h"
 
 #include "input/perf/aux_overlap.h"
+#include "input/perf/missing_files.h"
 
 static int by_buffer(const void *left, const void *right)
 {
@@ -77,11 +78,12 @@ void aux_streams_make(struct aux_pieces *all, struct recording *recording)
 		if (continues)
 			continue;
 
-		/* Between the files of a set, it is a file that is missing rather than a buffer that was
-		 * full. */
+		/* Trace that is missing between two files of a set was in a file that is missing. */
 		struct trace_stream *stream = &vector_last(&recording->streams);
 		follows_hole = is_snapshot || (next && next->file != piece->file);
 		recording->trace.has_holes |= follows_hole;
+		if (follows_hole && !is_snapshot)
+			perf_report_hole_in_set(piece->file, next->file, recording->set->warnings);
 		if (stream->size && (next || is_snapshot))
 			stream->ending = follows_hole ? STREAM_ENDS_IN_HOLE : STREAM_ENDS_IN_LOSS;
 	}

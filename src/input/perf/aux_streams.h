@@ -17,7 +17,7 @@ struct aux_piece {
 	uint64_t repeated; /* how many of its first bytes the snapshot before holds too */
 };
 
-/* A buffer was full at `position`. */
+/* Trace was dropped at `position`, because the buffer was full. */
 struct aux_loss {
 	struct origin origin;
 	uint64_t position;
@@ -28,5 +28,5 @@ struct aux_pieces {
 	VECTOR(struct aux_loss) losses;
 };
 
-/* Goes by the recording's trace settings, and arguments there whether it has holes. */
+/* Adds the streams to the recording, whose trace settings must be filled in, and sets has_holes in those. */
 void aux_streams_make(struct aux_pieces *, struct recording *);

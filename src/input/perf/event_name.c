@@ -49,7 +49,15 @@ static void add_modifiers(struct buffer *name, const struct perf_event *event)
 			      precision, "ppp");
 }
 
-uint32_t perf_event_add_to_set(const struct perf_event *event, struct recording_set *set)
+static bool are_same_event(const struct perf_event *a, const struct perf_event *b)
+{
+	static const uint64_t modes = 1 << ATTR_EXCLUDE_USER | 1 << ATTR_EXCLUDE_KERNEL;
+	return a->type == b->type && a->config == b->config && !((a->flags ^ b->flags) & modes) &&
+	       strcmp(a->name ? a->name : "", b->name ? b->name : "") == 0;
+}
+
+/* `number` is 1 for an event that the command line gives for the first time, 2 for the second time... */
+static uint32_t add_to_set(const struct perf_event *event, uint64_t number, struct recording_set *set)
 {
 	AUTO_BUFFER struct buffer name = {0};
 	if (event->name && *event->name) {
@@ -58,10 +66,39 @@ uint32_t perf_event_add_to_set(const struct perf_event *event, struct recording_
 		add_stem(&name, event);
 		add_modifiers(&name, event);
 	}
+	if (number > 1)
+		buffer_printf(&name, "#%" PRIu64, number);
 	return recording_set_add_event(set, (struct sampled_event){
 						    .name = buffer_text(&name),
 						    .sample_count = event->sample_count,
 						    .counts_time = perf_event_is_clock(event),
 						    .is_tracepoint = event->type == PERF_TYPE_TRACEPOINT,
 					    });
+}
+
+/* Events of one name are added up, which would double the weights of one that is given twice. A repeated
+ * tracepoint fires at the same moments, and is dropped; if its count differs, it has another filter and
+ * stays. Any other repeated event is sampled at moments of its own, and gets a name of its own. */
+void perf_events_add_to_set(struct perf_events *events, struct recording_set *set)
+{
+	struct map last_of_kind = {0};
+	AUTO_FREE uint64_t *numbers = allocate_zeroed(events->list.count, sizeof *numbers);
+	for (size_t i = 0; i < events->list.count; i++) {
+		struct perf_event *event = &events->list.at[i];
+		const char *name = names_intern_text(&set->names, event->name ? event->name : "");
+		struct map_entry *last =
+			map_put(&last_of_kind, (uintptr_t)name, hash_pair(event->type, event->config));
+		const struct perf_event *earlier = last->pointer;
+		bool is_repeated = earlier && are_same_event(earlier, event);
+		bool is_tracepoint = event->type == PERF_TYPE_TRACEPOINT;
+		if (is_repeated && is_tracepoint && event->sample_count == earlier->sample_count) {
+			event->sample_count = 0;
+			continue;
+		}
+		last->pointer = event;
+		numbers[i] = is_repeated && !is_tracepoint ? numbers[earlier - events->list.at] + 1 : 1;
+		if (event->sample_count)
+			event->index_in_set = add_to_set(event, numbers[i], set);
+	}
+	map_free(&last_of_kind);
 }

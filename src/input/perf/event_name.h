@@ -3,6 +3,6 @@
 
 #include "input/perf/events.h"
 
-/* Where the file gives no name, one is made from the attribute, as in perf. Returns the recording set's
- * index. */
-uint32_t perf_event_add_to_set(const struct perf_event *, struct recording_set *);
+/* Adds the events that have samples, and sets their index_in_set. Where the file gives no name, one is made
+ * from the attribute, as in perf. */
+void perf_events_add_to_set(struct perf_events *, struct recording_set *);

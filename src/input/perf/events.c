@@ -1,6 +1,6 @@
 #include "input/perf/events.h"
 
-/* A compiler for the other byte order fills each byte of a bit field from the other end. */
+/* The flags are bit fields, which a big-endian compiler lays out from the top bit of each byte. */
 static uint64_t read_flags(struct cursor *attribute)
 {
 	uint64_t flags = 0;
@@ -72,7 +72,8 @@ struct perf_event *perf_events_of_sample(const struct perf_events *events, struc
 	return id ? perf_events_by_id(events, id) : events->list.at;
 }
 
-/* Events that differ in layout all end their records in an identifier. perf's own records have id 0. */
+/* If the events' trailers differ in layout, each ends in its event's id. Records that perf made up have id 0.
+ */
 static const struct perf_event *event_of_trailer(const struct perf_events *events, struct cursor body)
 {
 	const struct perf_event *first = events->list.at, *named = NULL;

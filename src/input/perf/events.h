@@ -31,7 +31,7 @@ struct perf_event {
 struct perf_events {
 	VECTOR(struct perf_event) list;
 	struct map index_by_id; /* the index plus one */
-	bool tell_switches;	/* in records of their own */
+	bool tell_switches;	/* context switches have SWITCH records */
 	uint64_t id_hash;	/* of all ids; the kernel gives none twice, so this tells runs apart */
 };
 

@@ -21,12 +21,13 @@ void perf_build_id_read(struct perf_header *header, uint16_t misc, struct cursor
 
 static void read_build_ids(struct perf_header *header, struct cursor *contents)
 {
-	while (cursor_left(contents)) {
+	while (cursor_left(contents) && !contents->overrun) {
 		cursor_u32(contents); /* the type */
 		uint16_t misc = cursor_u16(contents);
 		uint64_t size = cursor_u16(contents);
 		struct cursor body = cursor_take(contents, size - RECORD_HEADER_SIZE, 1);
 		perf_build_id_read(header, misc, &body);
+		contents->overrun |= body.overrun;
 	}
 }
 
@@ -52,15 +53,16 @@ static void read_architecture(struct perf_header *header, struct cursor *content
 
 static void read_command(struct perf_header *header, struct cursor *contents)
 {
-	static const char option[] = "--switch-o";
-	header->switches_output = memmem(contents->at, cursor_left(contents), option, strlen(option));
-	while (cursor_left(contents))
-		header->command_hash = hash_pair(header->command_hash + 1, cursor_u8(contents));
+	AUTO_FREE char *word = NULL;
+	for (uint32_t count = cursor_u32(contents); count && !contents->overrun; count--) {
+		take_string(contents, &word);
+		perf_command_line_add(&header->command, word);
+	}
 }
 
 static void read_folder_format(struct perf_header *header, struct cursor *contents UNUSED)
 {
-	header->heads_folder = true;
+	header->is_in_folder = true;
 }
 
 static void read_tracing_data(struct perf_header *header, struct cursor *contents)

@@ -62,7 +62,7 @@ static uint64_t take_halves(struct cursor *cursor)
 	return low | (uint64_t)cursor_u32(cursor) << 32;
 }
 
-/* The sections lie in a table after the data, one for each bit that is set. */
+/* After the records comes a table with the place of each feature whose bit is set in the header. */
 static void read_features(struct perf_header *header, struct cursor bits, struct warnings *warnings)
 {
 	AUTO_BUFFER struct buffer entry_storage = {0}, storage = {0};
@@ -142,6 +142,11 @@ bool perf_header_read(struct perf_header *header, const struct file *file, struc
 			    file->name, file->size);
 	if (!read_events(header, events, entry_size, error))
 		return false;
+
+	struct cursor features = fields;
+	header->is_from_perf_stat = cursor_u64(&features) >> FEATURE_STAT & 1;
+	if (header->is_from_perf_stat) /* it holds nothing to convert, whether it is whole or not */
+		return true;
 
 	header->data_start = MIN(data.offset, file->size);
 	bool is_whole = data.size && data.size <= file->size - header->data_start;

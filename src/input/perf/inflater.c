@@ -4,7 +4,7 @@
 
 enum { OUTPUT_STEP = 256 << 10 };
 
-/* Copies of an idle thread's stack shrink to less than a thousandth. */
+/* A limit against zip bombs. It is high, since --call-graph dwarf copies the same stack again and again. */
 enum { LARGEST_RATIO = 8192, ALWAYS_ALLOWED = 256 << 20 };
 
 static const char damaged[] =

@@ -23,6 +23,7 @@ bool perf_losses_read(struct perf_losses *losses, const struct perf_record *reco
 		break;
 	case PERF_RECORD_LOST_SAMPLES: read_lost_samples(losses, record, &body); break;
 	case PERF_RECORD_THROTTLE: losses->throttlings++; break;
+	case RECORD_AUXTRACE_ERROR: losses->trace_errors++; break;
 	case PERF_RECORD_UNTHROTTLE: break;
 	default: return false;
 	}
@@ -43,6 +44,11 @@ void perf_losses_report(const struct perf_losses *losses, const struct recording
 			     show_count(sample_count).text, plural(sample_count),
 			     unwritten ? "give perf record a larger buffer (-m 64M) or a lower rate (-F)"
 				       : "the CPU dropped them, so record fewer precise events at once");
+	if (losses->trace_errors)
+		warnings_add(
+			set->warnings, "partial_trace",
+			"%s: perf inject met %s error%s in the trace that it made these samples from; convert that trace itself to see where",
+			recording->name, show_count(losses->trace_errors).text, plural(losses->trace_errors));
 	if (losses->throttlings)
 		warnings_add(
 			set->warnings, "throttled",

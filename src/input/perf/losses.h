@@ -5,10 +5,11 @@
 
 /* All zeros to begin with. */
 struct perf_losses {
-	uint64_t in_buffers;  /* told at the time */
-	uint64_t in_total;    /* the same, as newer perf reads it from the counters at the end */
-	uint64_t in_hardware; /* samples that the CPU could not tell apart */
+	uint64_t in_buffers; /* from LOST records */
+	uint64_t in_total;   /* the same losses, which newer perf also reads from the counters when it ends */
+	uint64_t in_hardware; /* precise samples that the CPU could not assign to one event */
 	uint64_t throttlings;
+	uint64_t trace_errors; /* that perf inject met */
 };
 
 /* False if the record is of another kind, or damaged. */

@@ -1,6 +1,7 @@
 #include "input/perf/perf_data.h"
 
 #include "base/text.h"
+#include "input/folder.h"
 #include "input/perf/run.h"
 #include "input/perf/sample.h"
 
@@ -8,20 +9,11 @@
 struct member {
 	const struct input *input;
 	struct perf_header *header;
-	uint64_t first_time; /* 0 if none is to be seen */
+	uint64_t first_time; /* 0 if no record has one, or they are compressed */
 	bool is_compressed, starts_stream;
-	size_t family;	  /* the first member with the same events, host and command line */
-	uint64_t rank[3]; /* within the family */
+	size_t group;	  /* the index of the first member with the same events, host and command line */
+	uint64_t rank[3]; /* the keys by which a group is sorted */
 };
-
-uint64_t perf_data_timestamp(const char *path)
-{
-	enum { DIGITS = 16 }; /* year to hundredth of a second */
-	for (const char *dot = base_name(path); (dot = strchr(dot, '.')); dot++)
-		if (strspn(dot + 1, "0123456789") == DIGITS)
-			return strtoull(dot + 1, NULL, 10);
-	return 0;
-}
 
 static uint64_t time_of(const struct perf_record *record)
 {
@@ -34,7 +26,7 @@ static uint64_t time_of(const struct perf_record *record)
 		       : 0;
 }
 
-static void look_inside(struct member *member, struct error *error)
+static void read_first_records(struct member *member, struct error *error)
 {
 	struct perf_part part = perf_part_of(member->header);
 	struct perf_records records;
@@ -46,11 +38,12 @@ static void look_inside(struct member *member, struct error *error)
 		member->is_compressed = !compressed.overrun;
 		member->starts_stream = member->is_compressed && starts_zstd_frame(compressed);
 		member->first_time = time_of(&record);
+		member->header->is_from_perf_stat |= record.type == RECORD_STAT_CONFIG;
 	}
 	perf_records_deinit(&records);
 }
 
-static void leave(struct member *member)
+static void close_member(struct member *member)
 {
 	if (member->header)
 		perf_header_free(member->header);
@@ -58,26 +51,31 @@ static void leave(struct member *member)
 	member->header = NULL;
 }
 
-static bool enrol(struct member *member, const struct input *input, struct warnings *warnings,
-		  struct error *error)
+static bool open_member(struct member *member, const struct input *input, struct warnings *warnings,
+			struct error *error)
 {
 	*member = (struct member){.input = input, .header = NEW(struct perf_header)};
 	if (perf_header_read(member->header, input->file, warnings, error))
-		look_inside(member, error);
+		read_first_records(member, error);
+	if (member->header->is_from_perf_stat)
+		error_set_as(
+			ERROR_EMPTY, error,
+			"%s: perf stat record wrote it, so it holds counts and no samples; read it with perf stat report, or record with perf record",
+			input->file->name);
 	if (error_is_set(error))
-		leave(member);
+		close_member(member);
 	return member->header;
 }
 
 /* A file that was not finished has no host or command line. */
 static bool are_same_run(const struct perf_header *a, const struct perf_header *b)
 {
-	return !a->is_pipe && !b->is_pipe && !a->heads_folder && !b->heads_folder &&
+	return !a->is_pipe && !b->is_pipe && !a->is_in_folder && !b->is_in_folder &&
 	       a->events.index_by_id.count && a->events.id_hash == b->events.id_hash &&
 	       a->events.list.count == b->events.list.count &&
 	       a->events.list.at->sample_type == b->events.list.at->sample_type &&
 	       (!a->host || !b->host || strcmp(a->host, b->host) == 0) &&
-	       (!a->command_hash || !b->command_hash || a->command_hash == b->command_hash);
+	       (!a->command.hash || !b->command.hash || a->command.hash == b->command.hash);
 }
 
 struct extent {
@@ -105,8 +103,9 @@ static struct extent measure(const struct member *member)
 	return extent;
 }
 
-/* Clones of one virtual machine give equal ids, hosts and command lines. But their runs each start the same
- * process, or share more time than a set's files do, whose CPUs were only drained one after another. */
+/* Two runs on clones of one virtual machine have equal ids, hosts and command lines. They are told from the
+ * files of a set in that both exec the same pid, or overlap much in time. A set's files overlap only a
+ * little, because perf empties one CPU's buffer after another. */
 static bool do_overlap(const struct member *earlier, const struct member *later)
 {
 	struct extent a = measure(earlier), b = measure(later);
@@ -120,7 +119,7 @@ static bool continues(const struct member *earlier, const struct member *later)
 	bool is_copy = later->first_time && later->first_time == earlier->first_time &&
 		       later->input->file->size == earlier->input->file->size;
 	return are_same_run(earlier->header, later->header) && !later->starts_stream && !is_copy &&
-	       (earlier->header->switches_output || !do_overlap(earlier, later));
+	       (earlier->header->command.switches_output || !do_overlap(earlier, later));
 }
 
 size_t perf_data_newest_set(const struct input *inputs, size_t count)
@@ -129,15 +128,15 @@ size_t perf_data_newest_set(const struct input *inputs, size_t count)
 	struct warnings ignored = {0};
 	for (; count; count--) {
 		struct error error = {0};
-		if (!enrol(&earlier, &inputs[count - 1], &ignored, &error))
+		if (!open_member(&earlier, &inputs[count - 1], &ignored, &error))
 			continue;
 		bool is_in_set = !later.header || continues(&earlier, &later);
-		leave(&later);
+		close_member(&later);
 		later = earlier;
 		if (!is_in_set)
 			break;
 	}
-	leave(&later);
+	close_member(&later);
 	warnings_free(&ignored);
 	return count;
 }
@@ -145,33 +144,34 @@ size_t perf_data_newest_set(const struct input *inputs, size_t count)
 static int by_rank(const void *left, const void *right)
 {
 	const struct member *a = left, *b = right;
-	int order = COMPARE(a->family, b->family);
+	int order = COMPARE(a->group, b->group);
 	for (size_t i = 0; i < COUNT_OF(a->rank) && !order; i++)
 		order = COMPARE(a->rank[i], b->rank[i]);
 	return order ? order : strverscmp(a->input->path, b->input->path);
 }
 
-/* By their records if all show a time. Compressed ones cannot until their order is known, so then by
- * the timestamps in their names, or else with the start of the stream first and by when they were written. */
+/* Puts the files of each run together, in the order of their first records. Compressed records cannot be read
+ * until that order is known, so such files go by the timestamps in their names. Failing that, the file that
+ * starts the zstd stream is first, and the others go by their dates. */
 static void sort_members(struct member *members, size_t count)
 {
 	AUTO_FREE bool *lacks_time = allocate_zeroed(count, sizeof(bool));
 	for (struct member *member = members; member < members + count; member++) {
-		while (members + member->family != member &&
-		       !are_same_run(members[member->family].header, member->header))
-			member->family++;
-		lacks_time[member->family] |= !member->first_time;
+		while (members + member->group != member &&
+		       !are_same_run(members[member->group].header, member->header))
+			member->group++;
+		lacks_time[member->group] |= !member->first_time;
 	}
 	for (struct member *member = members; member < members + count; member++) {
-		member->rank[0] = lacks_time[member->family] ? perf_data_timestamp(member->input->path)
-							     : member->first_time;
+		member->rank[0] =
+			lacks_time[member->group] ? name_timestamp(member->input->path) : member->first_time;
 		member->rank[1] = !member->starts_stream;
 		member->rank[2] = modified_at(&member->input->status);
 	}
 	sort_items(members, count, sizeof *members, by_rank);
 }
 
-static void add_to_run(struct perf_run *run, struct member *member, struct warnings *warnings)
+static void add_to_run(struct perf_run *run, struct member *member)
 {
 	const struct input *input = member->input;
 	vector_push(&run->headers, member->header);
@@ -184,11 +184,6 @@ static void add_to_run(struct perf_run *run, struct member *member, struct warni
 	}
 	if (input->kcore_folder)
 		run->kcore_folder = input->kcore_folder;
-	else if (member->header->heads_folder && !input->companions.count)
-		warnings_add(
-			warnings, "damaged_input",
-			"%s: the files data.0, data.1... that perf record --threads wrote beside it are missing; copy the whole folder",
-			input->file->name);
 	member->header = NULL;
 }
 
@@ -201,36 +196,38 @@ static bool read_run(struct recording_set *set, struct member *members, size_t c
 		return true;
 	struct perf_run *run = NEW(struct perf_run);
 	run->only = only ? members[count - 1].header : NULL;
+	run->should_be_whole = !only && (count > 1 || !members->input->is_named);
 	for (size_t i = 0; i < count; i++)
-		add_to_run(run, &members[i], set->warnings);
+		add_to_run(run, &members[i]);
 	return perf_run_index(run, set, error);
 }
 
-/* One unreadable file does not cost the others. Returns how many members there are. */
-static size_t enrol_all(struct member *members, const struct input *const *inputs, size_t count,
-			const struct input *only, struct warnings *warnings, struct error *error)
+/* Returns how many were opened. A file with an unreadable header is a warning, unless no other is left. */
+static size_t open_members(struct member *members, const struct input *const *inputs, size_t count,
+			   const struct input *only, struct warnings *warnings, struct error *error)
 {
-	size_t enrolled = 0;
+	size_t opened = 0;
 	struct warnings of_others = {0};
 	for (size_t i = 0; i < count && !error_is_set(error); i++) {
 		struct error problem = {0};
 		struct warnings *relevant = !only || inputs[i] == only ? warnings : &of_others;
-		if (enrol(&members[enrolled], inputs[i], relevant, &problem))
-			enrolled++;
-		else if (inputs[i] == only || (!enrolled && i + 1 == count))
+		if (open_member(&members[opened], inputs[i], relevant, &problem))
+			opened++;
+		else if (inputs[i] == only || (!opened && i + 1 == count))
 			*error = problem;
 		else
-			warnings_add(relevant, "damaged_input", "%s", problem.message);
+			warnings_add(relevant, problem.kind == ERROR_EMPTY ? "no_samples" : "damaged_input",
+				     "%s", problem.message);
 	}
 	warnings_free(&of_others);
-	return enrolled;
+	return opened;
 }
 
 bool perf_data_read(struct recording_set *set, const struct input *const *inputs, size_t count,
 		    const struct input *only, struct error *error)
 {
 	AUTO_FREE struct member *members = allocate_zeroed(count, sizeof *members);
-	count = enrol_all(members, inputs, count, only, set->warnings, error);
+	count = open_members(members, inputs, count, only, set->warnings, error);
 	sort_members(members, count);
 	for (size_t start = 0, end = 1; start < count && !error_is_set(error); start = end++) {
 		while (end < count && continues(&members[end - 1], &members[end]))
@@ -238,6 +235,6 @@ bool perf_data_read(struct recording_set *set, const struct input *const *inputs
 		read_run(set, members + start, end - start, only, error);
 	}
 	for (size_t i = 0; i < count; i++)
-		leave(&members[i]);
+		close_member(&members[i]);
 	return !error_is_set(error);
 }

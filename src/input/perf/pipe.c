@@ -29,7 +29,7 @@ static void read_event_update(struct perf_header *header, struct cursor *body)
 		rename_event(event, *body);
 }
 
-/* How perf named events before it had features in pipes. */
+/* Old releases of perf name the tracepoints of a pipe with this record. */
 static void read_event_type(struct perf_header *header, struct cursor *body)
 {
 	uint64_t config = cursor_u64(body);
@@ -64,6 +64,7 @@ bool perf_pipe_read_record(const struct perf_record *record, struct error *error
 	case RECORD_EVENT_UPDATE: read_event_update(header, &body); break;
 	case RECORD_HEADER_BUILD_ID: perf_build_id_read(header, record->misc, &body); break;
 	case RECORD_HEADER_TRACING_DATA: return read_tracing_data(record, error);
+	case RECORD_STAT_CONFIG: header->is_from_perf_stat = true; break;
 	case RECORD_HEADER_FEATURE: return read_feature(header, &body);
 	default: return false;
 	}

@@ -4,16 +4,16 @@
 
 #include <inttypes.h>
 
-/* Reads start small after each leap over a payload, and grow while records follow each other. */
+/* A large read is wasted when a payload is skipped, so reads start small after each, and then grow. */
 enum { SMALLEST_READ = 4 << 10, LARGEST_READ = 256 << 10 };
 
-/* After damage, so many records in a row must make sense. */
-enum { CONVINCING_RUN = 4 };
+/* After damage, reading resumes where this many records in a row are plausible. */
+enum { RECORDS_TO_RESUME = 4 };
 
 static void start_part(struct perf_records *records, const struct perf_part *part)
 {
 	records->part = part;
-	records->next = records->trusted = part->start;
+	records->next = records->search_start = part->start;
 	records->window.count = 0;
 	records->damage_count = records->damaged_bytes = 0;
 }
@@ -35,8 +35,8 @@ void perf_records_deinit(struct perf_records *records)
 static void move_window(struct perf_records *records, uint64_t offset, size_t size, struct error *error)
 {
 	struct buffer *window = &records->window;
-	bool is_skip = offset - records->window_offset > window->count;
-	records->read_size = is_skip ? SMALLEST_READ : MIN(2 * records->read_size, LARGEST_READ);
+	bool has_skipped = offset - records->window_offset > window->count;
+	records->read_size = has_skipped ? SMALLEST_READ : MIN(2 * records->read_size, LARGEST_READ);
 	size_t wanted = (size_t)MIN(MAX(size, records->read_size), records->part->end - offset);
 	records->window_offset = offset;
 	window->count = 0;
@@ -59,10 +59,25 @@ static inline struct cursor peek(struct perf_records *records, uint64_t offset, 
 	return cursor_over(records->window.at + skipped, size, records->part->header->swapped);
 }
 
-/* With room for those that later releases will add. */
+/* The types of the kernel and of perf, with room for those that later releases will add. */
 static bool is_likely_type(uint32_t type)
 {
 	return (type >= PERF_RECORD_MMAP && type < 32) || (type >= RECORD_HEADER_ATTR && type < 96);
+}
+
+/* Returns where the record and its payload end. */
+static uint64_t find_payload(struct perf_record *record, uint64_t part_end)
+{
+	struct cursor body = record->body;
+	uint64_t size = record->type == RECORD_AUXTRACE ? cursor_u64(&body) : cursor_u32(&body);
+	uint64_t end = record->payload_offset;
+	/* Android's simpleperf counts the tracing data as part of the record. */
+	if (record->type == RECORD_HEADER_TRACING_DATA && size > sizeof(uint32_t) &&
+	    size <= cursor_left(&body))
+		record->payload_offset -= cursor_left(&body);
+	record->payload_size = MIN(size, part_end - record->payload_offset);
+	record->is_cut = record->payload_size < size;
+	return MAX(end, record->payload_offset + record->payload_size);
 }
 
 /* Returns where the record at `offset` ends, or 0 if it cannot be one. */
@@ -80,23 +95,23 @@ static inline uint64_t read_at(struct perf_records *records, uint64_t offset, st
 	if (!cursor_bytes(&body, RECORD_HEADER_SIZE))
 		return 0;
 
-	/* Field by field, since a copy of the whole would go by way of the stack, and stall. */
+	/* Assigning the whole struct would pass it through memory, and stall the CPU's store forwarding. */
 	record->body.at = body.at;
 	record->body.end = body.end;
 	record->body.swapped = body.swapped;
 	record->body.overrun = false;
-	uint64_t payload = record->type == RECORD_AUXTRACE		? cursor_u64(&body)
-			   : record->type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&body)
-									: 0;
 	record->payload_offset = offset + size;
-	record->payload_size = MIN(payload, records->part->end - record->payload_offset);
-	return record->payload_offset + record->payload_size;
+	record->payload_size = 0;
+	record->is_cut = false;
+	return unlikely(record->type == RECORD_AUXTRACE || record->type == RECORD_HEADER_TRACING_DATA)
+		       ? find_payload(record, records->part->end)
+		       : offset + size;
 }
 
-static bool starts_run(struct perf_records *records, uint64_t offset, bool is_strict, struct error *error)
+static bool has_records_at(struct perf_records *records, uint64_t offset, bool is_strict, struct error *error)
 {
 	struct perf_record record;
-	for (unsigned i = 0; i < CONVINCING_RUN && offset != records->part->end; i++) {
+	for (unsigned i = 0; i < RECORDS_TO_RESUME && offset != records->part->end; i++) {
 		offset = read_at(records, offset, &record, error);
 		if (!offset || (is_strict && !is_likely_type(record.type)))
 			return false;
@@ -112,14 +127,15 @@ static bool is_status_text(struct perf_records *records, uint64_t start, uint64_
 	return records->part->header->is_pipe && memmem(text.at, cursor_left(&text), mark, strlen(mark));
 }
 
-/* The size of the record before may be what is wrong, so the search starts within that one. */
-static COLD void pass_damage(struct perf_records *records, struct error *error)
+/* Finds the next good record. The previous record's size may be what is wrong, so the search starts inside
+ * that record. */
+static COLD void skip_damage(struct perf_records *records, struct error *error)
 {
-	uint64_t damage = records->next, found = records->trusted;
+	uint64_t damage = records->next, found = records->search_start;
 	while (found < records->part->end && !error_is_set(error) &&
-	       (found == damage || !starts_run(records, found, true, error)))
+	       (found == damage || !has_records_at(records, found, true, error)))
 		found++;
-	records->next = records->trusted = found;
+	records->next = records->search_start = found;
 	if (found > damage && is_status_text(records, damage, found, error))
 		return;
 	if (!records->damage_count++)
@@ -132,18 +148,21 @@ bool perf_records_next_raw(struct perf_records *records, struct perf_record *rec
 	while (records->next != records->part->end && !error_is_set(error)) {
 		uint64_t end = read_at(records, records->next, record, error);
 		if (unlikely(end && !is_likely_type(record->type)))
-			end = starts_run(records, end, false, error)
+			end = has_records_at(records, end, false, error)
 				      ? read_at(records, records->next, record, error)
 				      : 0;
 		if (likely(end)) {
 			record->header = records->part->header;
 			record->file = records->part->file;
 			record->was_compressed = false;
-			records->trusted = record->payload_size ? end : records->next + RECORD_HEADER_SIZE;
+			records->search_start =
+				record->payload_size ? end : records->next + RECORD_HEADER_SIZE;
 			records->next = end;
+			if (unlikely(record->is_cut) && !records->damage_count++)
+				records->first_damage = end;
 			return true;
 		}
-		pass_damage(records, error);
+		skip_damage(records, error);
 	}
 	return false;
 }
@@ -159,7 +178,12 @@ struct cursor perf_record_compressed_bytes(const struct perf_record *record)
 
 static void report_damage(struct perf_records *records)
 {
-	if (records->warnings && records->damage_count)
+	if (records->warnings && records->damage_count && !records->damaged_bytes)
+		warnings_add(records->warnings, "damaged_input",
+			     "%s: damaged or cut off at offset %" PRIu64
+			     ", and the rest is converted; copy or record the file again",
+			     records->part->file->name, records->first_damage);
+	else if (records->warnings && records->damage_count)
 		warnings_add(records->warnings, "damaged_input",
 			     "%s: damaged or cut off at offset %" PRIu64
 			     "; %s in %s place%s could not be read, and the "
@@ -198,6 +222,13 @@ static bool next_inflated(struct perf_records *records, struct perf_record *reco
 	return true;
 }
 
+/* In a set, the rest of the last compressed record may lie in a file that was not given. */
+static bool ends_within_record(const struct perf_records *records)
+{
+	return records->part == records->last_part && !records->part->header->command.switches_output &&
+	       records->inflater.taken < records->inflater.output.count;
+}
+
 bool perf_records_next(struct perf_records *records, struct perf_record *record, struct error *error)
 {
 	for (;;) {
@@ -210,6 +241,8 @@ bool perf_records_next(struct perf_records *records, struct perf_record *record,
 			perf_inflater_feed(&records->inflater, perf_record_compressed_bytes(record));
 			continue;
 		}
+		if (ends_within_record(records) && !records->damage_count++)
+			records->first_damage = records->next;
 		report_damage(records);
 		if (records->part == records->last_part || error_is_set(error))
 			return false;

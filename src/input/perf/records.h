@@ -9,9 +9,11 @@ struct perf_record {
 	struct cursor body; /* good until the next record is read */
 	struct perf_header *header;
 	const struct file *file;
-	uint64_t offset; /* in the file; if it was compressed, of the record that held its end */
+	uint64_t offset; /* in the file; if it was compressed, that of the COMPRESSED record in which it ends
+			  */
 	bool was_compressed;
 	uint64_t payload_offset, payload_size; /* what follows AUXTRACE or HEADER_TRACING_DATA */
+	bool is_cut;			       /* the file ends within the payload */
 };
 
 /* The records of one file. In a --threads folder, the header is another file's. */
@@ -30,7 +32,7 @@ struct perf_records {
 	const struct perf_part *part, *last_part;
 	struct warnings *warnings; /* NULL to pass over damage quietly */
 	uint64_t next;		   /* the offset of the next record */
-	uint64_t trusted;	   /* no record that is still to be read starts before it */
+	uint64_t search_start;	   /* where to look for a good record, if the next one is damaged */
 	struct buffer window;	   /* the file from `window_offset` on */
 	uint64_t window_offset;
 	size_t read_size;
@@ -46,7 +48,7 @@ void perf_records_deinit(struct perf_records *);
 /* False at the end, and on failure, which sets the error. Damage is only warned of. */
 bool perf_records_next(struct perf_records *, struct perf_record *, struct error *);
 
-/* The same within one part, where compressed records come as they are. */
+/* Like perf_records_next(), but it stays in the current part and does not unpack COMPRESSED records. */
 bool perf_records_next_raw(struct perf_records *, struct perf_record *, struct error *);
 
 /* The zstd data in a record; overrun if it is of another kind. */

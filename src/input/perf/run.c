@@ -4,6 +4,7 @@
 #include "input/perf/auxtrace.h"
 #include "input/perf/event_name.h"
 #include "input/perf/losses.h"
+#include "input/perf/missing_files.h"
 #include "input/perf/pipe.h"
 #include "input/perf/replay.h"
 #include "input/perf/sample.h"
@@ -13,12 +14,18 @@
 
 #include <inttypes.h>
 
+struct skipped_records {
+	uint64_t count;
+	struct perf_record first;
+};
+
 struct perf_indexer {
 	struct perf_run *run;
 	struct builder builder;
 	struct perf_aux aux;
 	struct perf_losses losses;
 	struct map cpus_by_id; /* plus one */
+	struct map cpus;       /* that were recorded */
 
 	bool has_met_kernel;
 	uint64_t compressed_traces;
@@ -27,8 +34,7 @@ struct perf_indexer {
 	uint64_t file_start;		/* the last time in the files before this one */
 	bool has_file_samples;		/* with times */
 	struct untimed_clock untimed_clock;
-	uint64_t skipped_count;
-	struct perf_record first_skipped;
+	struct skipped_records damaged, unknown;
 };
 
 /* Records that are understood, and hold nothing that any output shows. */
@@ -42,9 +48,10 @@ static bool is_of_no_use(uint32_t type)
 	case PERF_RECORD_TEXT_POKE:
 	case RECORD_AUX_OUTPUT_HW_ID:
 	case RECORD_FINISHED_ROUND:
-
 	case RECORD_THREAD_MAP:
 	case RECORD_CPU_MAP:
+	case RECORD_STAT:
+	case RECORD_STAT_ROUND:
 	case RECORD_FINISHED_INIT:
 	case RECORD_BPF_METADATA: return true;
 	default: return false;
@@ -61,10 +68,12 @@ static bool read_id_index(struct perf_indexer *indexer, const struct perf_record
 		cursor_u64(&body); /* the buffer */
 		uint64_t cpu = cursor_u64(&body);
 		cursor_u64(&body); /* the thread */
-		if (cpu < CPU_LIMIT)
-			map_put(&indexer->cpus_by_id, id, 0)->value = cpu + 1;
+		if (cpu >= CPU_LIMIT || body.overrun)
+			continue;
+		map_put(&indexer->cpus_by_id, id, 0)->value = cpu + 1;
+		map_put(&indexer->cpus, cpu, 0)->value = true;
 	}
-	return true;
+	return !body.overrun;
 }
 
 static void index_trace(struct perf_indexer *indexer, const struct perf_record *record,
@@ -111,6 +120,14 @@ static void index_time(struct perf_indexer *indexer, struct perf_lane *lane, str
 	watermark_add(&lane->watermark, sample->origin.time);
 }
 
+static void count_sample(struct perf_contents *contents, uint64_t time)
+{
+	if (contents->sample_count++ && time > contents->last_sample)
+		contents->longest_pause = MAX(contents->longest_pause, time - contents->last_sample);
+	contents->first_sample = contents->first_sample ? MIN(contents->first_sample, time) : time;
+	contents->last_sample = MAX(contents->last_sample, time);
+}
+
 static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 			 const struct perf_record *record)
 {
@@ -119,6 +136,7 @@ static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 	if (!perf_sample_parse(&sample, record))
 		return false;
 	uint64_t time = sample.origin.time;
+	count_sample(&record->header->contents, time);
 	index_time(indexer, lane, &sample);
 	if (!perf_run_wants(indexer->run, record->header))
 		return true;
@@ -147,6 +165,10 @@ static bool index_other(struct perf_indexer *indexer, const struct perf_record *
 {
 	struct missing_time missing = {indexer->has_file_samples ? TIME_AT_END : indexer->file_start,
 				       indexer->run->is_untimed ? &indexer->untimed_clock : NULL};
+	struct perf_contents *contents = &record->header->contents;
+	contents->has_exec |= record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	contents->has_loss |= record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_THROTTLE;
+	contents->has_exit |= record->type == PERF_RECORD_EXIT;
 	if (perf_sideband_read(&indexer->builder, record, missing) || perf_pipe_read_record(record, error) ||
 	    perf_deferred_read(&indexer->run->deferred, record) || read_id_index(indexer, record))
 		return true;
@@ -164,6 +186,17 @@ static void end_file(struct perf_indexer *indexer)
 	indexer->has_file_samples = false;
 }
 
+/* A record of a known type is skipped only if it is damaged. */
+static void skip_record(struct perf_indexer *indexer, const struct perf_record *record)
+{
+	uint32_t type = record->type;
+	bool is_known = type <= RECORD_CALLCHAIN_DEFERRED ||
+			(type >= RECORD_HEADER_ATTR && type <= RECORD_BPF_METADATA);
+	struct skipped_records *skipped = is_known ? &indexer->damaged : &indexer->unknown;
+	if (!skipped->count++)
+		skipped->first = *record;
+}
+
 static void index_lane(struct perf_indexer *indexer, struct perf_lane *lane, struct error *error)
 {
 	struct perf_records records;
@@ -178,8 +211,8 @@ static void index_lane(struct perf_indexer *indexer, struct perf_lane *lane, str
 		}
 		bool is_understood = record.type == PERF_RECORD_SAMPLE ? index_sample(indexer, lane, &record)
 								       : index_other(indexer, &record, error);
-		if (!is_understood && !indexer->skipped_count++)
-			indexer->first_skipped = record;
+		if (!is_understood)
+			skip_record(indexer, &record);
 	}
 	end_file(indexer);
 	untimed_clock_free(&indexer->untimed_clock);
@@ -187,24 +220,29 @@ static void index_lane(struct perf_indexer *indexer, struct perf_lane *lane, str
 	watermark_finish(&lane->watermark);
 }
 
+static void warn_of_skipped(const struct skipped_records *skipped, const char *code, const char *kind,
+			    struct recording_set *set)
+{
+	const struct perf_record *first = &skipped->first;
+	set->skipped_records += skipped->count;
+	if (skipped->count)
+		warnings_add(set->warnings, code,
+			     "%s: skipped %s %s record%s, the first of type %" PRIu32 " at offset %" PRIu64
+			     "; the rest is converted",
+			     first->file->name, show_count(skipped->count).text, kind, plural(skipped->count),
+			     first->type, first->offset);
+}
+
 static void report_skipped(const struct perf_indexer *indexer, struct recording_set *set)
 {
-	const struct perf_record *first = &indexer->first_skipped;
-	set->skipped_records += indexer->skipped_count + indexer->compressed_traces;
+	set->skipped_records += indexer->compressed_traces;
 	if (indexer->compressed_traces)
 		warnings_add(
 			set->warnings, "unsupported_trace",
 			"%s: the trace in %s compressed samples is left out; record --aux-sample without -z",
 			indexer->run->recording->name, show_count(indexer->compressed_traces).text);
-	if (!indexer->skipped_count)
-		return;
-	bool is_damage = first->type <= PERF_RECORD_SAMPLE;
-	warnings_add(set->warnings, is_damage ? "damaged_input" : "skipped_records",
-		     "%s: skipped %s %s record%s, the first of type %" PRIu32 " at offset %" PRIu64
-		     "; the rest is converted",
-		     first->file->name, show_count(indexer->skipped_count).text,
-		     is_damage ? "damaged" : "unknown", plural(indexer->skipped_count), first->type,
-		     first->offset);
+	warn_of_skipped(&indexer->damaged, "damaged_input", "damaged", set);
+	warn_of_skipped(&indexer->unknown, "skipped_records", "unknown", set);
 }
 
 static void take_descriptions(struct builder *builder, struct perf_header *header)
@@ -218,9 +256,7 @@ static void take_descriptions(struct builder *builder, struct perf_header *heade
 	perf_tracepoints_describe(header, set);
 	vector_each (listed, &header->build_ids)
 		builder_build_id(builder, listed->path, listed->id);
-	vector_each (event, &header->events.list)
-		if (event->sample_count)
-			event->index_in_set = perf_event_add_to_set(event, set);
+	perf_events_add_to_set(&header->events, set);
 }
 
 static void free_run(void *reader)
@@ -246,6 +282,7 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	builder_init(&indexer.builder, set, (run->only ? run->only : run->headers.at[0])->file->name);
 	struct recording *recording = indexer.builder.recording;
 	run->recording = recording;
+	recording->run_id = run->headers.at[0]->events.id_hash;
 	if (run->kcore_folder)
 		recording->machine.system.kcore_dir = names_intern_text(&set->names, run->kcore_folder);
 	vector_each (lane, &run->lanes)
@@ -256,6 +293,8 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	builder_finish(&indexer.builder);
 	perf_losses_report(&indexer.losses, recording, indexer.sample_count);
 	report_skipped(&indexer, set);
+	perf_report_missing_files(run, indexer.cpus.count, set->warnings);
+	map_free(&indexer.cpus);
 	map_free(&indexer.cpus_by_id);
 
 	recording->first_time = indexer.first_time;

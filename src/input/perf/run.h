@@ -4,7 +4,7 @@
 #include "input/perf/deferred.h"
 #include "input/watermark.h"
 
-/* What one thread of perf wrote: a file, or one after another. */
+/* The files that one thread of perf record wrote, in order. Only --threads makes more than one lane. */
 struct perf_lane {
 	VECTOR(struct perf_part) parts;
 	struct watermark watermark;
@@ -17,6 +17,7 @@ struct perf_run {
 	struct perf_deferred deferred;
 	bool is_untimed;		/* its samples go by an untimed_clock, one for each lane */
 	const struct perf_header *only; /* if set, the other files give only names and mappings */
+	bool should_be_whole;		/* the user did not pick single files of a set */
 	const char *kcore_folder;	/* or NULL */
 };
 

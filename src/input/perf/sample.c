@@ -49,8 +49,9 @@ bool perf_sample_next_counter(struct perf_sample *sample, const struct perf_even
 	return true;
 }
 
-/* The kernel turns a clock's frequency into a fixed period; any other's varies, and is not known. */
-static uint64_t usual_period(const struct perf_event *event)
+/* For samples without a period. With -F, the kernel gives a clock a fixed period; that of any other event
+ * varies, so each sample counts as 1. */
+static uint64_t default_period(const struct perf_event *event)
 {
 	if (!perf_event_has(event, ATTR_FREQ))
 		return event->period;
@@ -82,7 +83,7 @@ static void parse_start(struct perf_sample *sample, struct cursor *body)
 	if (fields & PERF_SAMPLE_PERIOD)
 		sample->period = cursor_u64(body);
 	else
-		sample->period = usual_period(event);
+		sample->period = default_period(event);
 }
 
 static void parse_branches(struct perf_sample *sample, struct cursor *body)
@@ -116,7 +117,7 @@ static void parse_trace(struct perf_sample *sample, struct cursor *body)
 	sample->trace = cursor_take(body, cursor_u64(body), 1);
 }
 
-/* Field by field, since a copy of the whole would go by way of the stack, and stall. */
+/* Assigning the whole struct would pass it through memory, and stall the CPU's store forwarding. */
 static inline void make_empty(struct cursor *part, const struct cursor *body)
 {
 	part->at = part->end = body->at;

@@ -5,7 +5,7 @@
 
 enum { BRANCH_ENTRY_SIZE = 24 };
 
-/* What the record lacks is empty or zero, and -1 in the origin. */
+/* Fields that the record lacks are empty or zero, but a missing pid, tid or CPU is -1. */
 struct perf_sample {
 	struct perf_event *event;
 	struct origin origin;

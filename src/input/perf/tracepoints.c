@@ -27,7 +27,8 @@ static void take_fields(struct perf_event *event, const struct tep_event *format
 			    });
 }
 
-/* The library gets only the list of fields: how to print them is a C expression, and not to be trusted. */
+/* libtraceevent gets only the list of fields. The format's last part, a C expression that prints them, is not
+ * needed, and a damaged one could crash the library. */
 static void read_format(struct perf_header *header, const char *system, struct cursor text,
 			struct names *names)
 {
@@ -141,7 +142,7 @@ void perf_tracepoint_read(const struct perf_event *event, struct cursor raw, str
 		}
 		vector_push(fields, value);
 	}
-	const char *text = fields->texts.at; /* which no longer moves */
+	const char *text = fields->texts.at; /* only now is the buffer sure not to be reallocated */
 	vector_each (value, fields)
 		if (value->text) {
 			value->text = text;

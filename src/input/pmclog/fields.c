@@ -11,7 +11,7 @@ static int32_t read_id(struct cursor *fields)
 	return (int32_t)cursor_u32(fields);
 }
 
-/* Later layouts keep addresses aligned. */
+/* From version 9 on, padding keeps the addresses in a record aligned. */
 static void skip_padding(const struct pmclog_layout *layout, struct cursor *fields)
 {
 	cursor_bytes(fields, pmclog_is_old(layout) ? 0 : 4);

@@ -1,5 +1,6 @@
-/* In FreeBSD no thread has its process's id, and forks, execs and mappings name no thread. So each process
- * gets a thread of its own id to do these things, from which the real ones descend when first seen. */
+/* The builder expects Linux's model, where a process has a main thread whose id is the pid. FreeBSD has no
+ * such thread, and its forks, execs and mappings name only a process. So each process gets a made-up main
+ * thread for those records, and each real thread is created from that one when it is first seen. */
 #include "input/pmclog/history.h"
 
 #include "base/text.h"
@@ -10,14 +11,15 @@ struct pmclog_entry {
 	struct pmclog_record record;
 	size_t order;
 	uint64_t last_sample;
-	uint64_t family; /* see mappings.h */
+	uint64_t space; /* see mappings.h */
 };
 
 struct known_process {
 	int32_t pid;
 	const char *program;
-	int32_t survivor; /* the thread whose samples go on longest, and so the one to live through an exec */
-	uint64_t survivor_until;
+	int32_t exec_thread; /* The log does not say which thread calls exec. It is taken to be the one
+				sampled last. */
+	uint64_t exec_thread_until;
 };
 
 struct known_thread {
@@ -40,11 +42,11 @@ static void add_entry(struct pmclog_history *history, const struct pmclog_record
 		names_intern_text(&history->builder->recording->set->names, record->text);
 }
 
-static void add_sighting(struct pmclog_history *history, const struct pmclog_record *sample)
+static void add_sample(struct pmclog_history *history, const struct pmclog_record *sample)
 {
 	uint64_t ids = (uint64_t)(uint32_t)sample->pid << 32 | (uint32_t)sample->tid;
-	struct map_entry *entry =
-		map_put(&history->sightings, ids, map_get(&history->forks_by_pid, (uint32_t)sample->pid, 0));
+	struct map_entry *entry = map_put(&history->first_samples, ids,
+					  map_get(&history->forks_by_pid, (uint32_t)sample->pid, 0));
 	if (!entry->value) {
 		add_entry(history, sample);
 		entry->value = history->entries.count;
@@ -60,26 +62,26 @@ void pmclog_history_add(struct pmclog_history *history, const struct pmclog_reco
 	if (record->kind == PMCLOG_FORK)
 		map_put(&history->forks_by_pid, (uint32_t)record->pid, 0)->value++;
 	if (record->kind == PMCLOG_SAMPLE)
-		add_sighting(history, record);
+		add_sample(history, record);
 	else if (record->kind >= PMCLOG_MAP && has_owner)
 		add_entry(history, record);
 }
 
-static void find_families(struct pmclog_history *history, struct pmclog_mappings *mappings)
+static void number_spaces(struct pmclog_history *history, struct pmclog_mappings *mappings)
 {
-	struct map families = {0};
+	struct map spaces_by_pid = {0};
 	uint64_t count = 0;
 	vector_each (entry, &history->entries) {
 		const struct pmclog_record *record = &entry->record;
 		int32_t from = record->kind == PMCLOG_FORK ? record->parent_pid : record->pid;
-		entry->family = record->kind == PMCLOG_EXEC ? 0 : map_get(&families, (uint32_t)from, 0);
-		if (!entry->family)
-			entry->family = ++count;
-		map_put(&families, (uint32_t)record->pid, 0)->value = entry->family;
+		entry->space = record->kind == PMCLOG_EXEC ? 0 : map_get(&spaces_by_pid, (uint32_t)from, 0);
+		if (!entry->space)
+			entry->space = ++count;
+		map_put(&spaces_by_pid, (uint32_t)record->pid, 0)->value = entry->space;
 		if (record->kind == PMCLOG_MAP || record->kind == PMCLOG_EXEC)
-			pmclog_mappings_foresee(mappings, record, entry->family);
+			pmclog_mappings_note_start(mappings, record, entry->space);
 	}
-	map_free(&families);
+	map_free(&spaces_by_pid);
 }
 
 static struct origin of_process(struct origin origin)
@@ -116,7 +118,7 @@ static struct known_thread *find_thread(struct pmclog_replay *replay, struct ori
 	return thread;
 }
 
-static void play_sighting(struct pmclog_replay *replay, struct origin origin, uint64_t last_sample)
+static void play_first_sample(struct pmclog_replay *replay, struct origin origin, uint64_t last_sample)
 {
 	struct known_process *process = find_process(replay, origin, false);
 	if (origin.tid == origin.pid)
@@ -125,9 +127,9 @@ static void play_sighting(struct pmclog_replay *replay, struct origin origin, ui
 	if (thread->program != process->program)
 		builder_name(replay->builder, origin, process->program, false);
 	thread->program = process->program;
-	if (last_sample >= process->survivor_until) {
-		process->survivor = origin.tid;
-		process->survivor_until = last_sample;
+	if (last_sample >= process->exec_thread_until) {
+		process->exec_thread = origin.tid;
+		process->exec_thread_until = last_sample;
 	}
 }
 
@@ -136,8 +138,8 @@ static void play_exec(struct pmclog_replay *replay, struct origin origin, const 
 	struct known_process *process = find_process(replay, origin, false);
 	process->program = base_name(path);
 	builder_name(replay->builder, origin, process->program, true);
-	origin.tid = process->survivor;
-	if (process->survivor && process->survivor_until >= origin.time)
+	origin.tid = process->exec_thread;
+	if (process->exec_thread && process->exec_thread_until >= origin.time)
 		builder_name(replay->builder, origin, process->program, true);
 }
 
@@ -158,7 +160,7 @@ static void play(struct pmclog_replay *replay, const struct pmclog_entry *entry)
 	struct origin origin = pmclog_origin(record);
 	int32_t parent = MAX(record->parent_pid, 0);
 	switch (record->kind) {
-	case PMCLOG_SAMPLE: play_sighting(replay, origin, entry->last_sample); break;
+	case PMCLOG_SAMPLE: play_first_sample(replay, origin, entry->last_sample); break;
 	case PMCLOG_EXEC: play_exec(replay, origin, record->text); break;
 	case PMCLOG_EXIT: builder_exit(builder, origin); break;
 	case PMCLOG_THREAD_EXIT: play_thread_exit(replay, origin); break;
@@ -172,7 +174,7 @@ static void play(struct pmclog_replay *replay, const struct pmclog_entry *entry)
 	if ((record->kind == PMCLOG_THREAD || record->kind == PMCLOG_PROCESS_NAME) && *record->text)
 		builder_name(builder, origin, record->text, false);
 	if (record->kind == PMCLOG_MAP || record->kind == PMCLOG_EXEC)
-		pmclog_mappings_add(&replay->mappings, record, entry->family);
+		pmclog_mappings_add(&replay->mappings, record, entry->space);
 }
 
 static int by_time(const void *left, const void *right)
@@ -187,7 +189,7 @@ void pmclog_history_finish(struct pmclog_history *history, unsigned version)
 	struct builder *builder = history->builder;
 	struct pmclog_replay replay = {builder, {builder, version, {builder->recording->set}}};
 	vector_sort(&history->entries, by_time);
-	find_families(history, &replay.mappings);
+	number_spaces(history, &replay.mappings);
 	vector_each (entry, &history->entries)
 		play(&replay, entry);
 
@@ -197,5 +199,5 @@ void pmclog_history_finish(struct pmclog_history *history, unsigned version)
 	arena_free(&replay.arena);
 	vector_free(&history->entries);
 	map_free(&history->forks_by_pid);
-	map_free(&history->sightings);
+	map_free(&history->first_samples);
 }

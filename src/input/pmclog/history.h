@@ -9,7 +9,7 @@ struct pmclog_entry;
 struct pmclog_history {
 	struct builder *builder;
 	VECTOR(struct pmclog_entry) entries;
-	struct map forks_by_pid, sightings;
+	struct map forks_by_pid, first_samples;
 };
 
 /* Takes a record of any kind. */

@@ -42,8 +42,8 @@ static void free_log(void *reader)
 	free(log);
 }
 
-/* With pmcstat -U, the user's stack follows the kernel's without a mark. 32-bit kernels may share
- * addresses with their processes. */
+/* With pmcstat -U, the user stack follows the kernel stack without a marker, so the address has to tell. A
+ * 32-bit kernel has no half of the address space to itself, so there the mappings decide. */
 static bool is_in_user_space(const struct pmclog *log, const struct sample *sample, uint64_t address)
 {
 	if (!log->layout.is_narrow)
@@ -140,7 +140,7 @@ static void add_event(struct recording_set *set, struct counter *counter, const 
 			set, (struct sampled_event){.name = name, .sample_count = counter->sample_count});
 }
 
-/* A system-wide event has a counter on each CPU, and the name makes them one. */
+/* A system-wide event has a counter on each CPU. They share a name, and so become one event. */
 static void add_events(struct pmclog *log)
 {
 	struct recording_set *set = log->recording->set;
@@ -165,7 +165,7 @@ static void add_events(struct pmclog *log)
 			unnamed_samples == 1 ? " is" : "s are");
 }
 
-static void remember_record(struct pmclog *log, const struct pmclog_record *record, struct losses *losses)
+static void index_record(struct pmclog *log, const struct pmclog_record *record, struct losses *losses)
 {
 	switch (record->kind) {
 	case PMCLOG_SAMPLE:
@@ -182,8 +182,8 @@ static void remember_record(struct pmclog *log, const struct pmclog_record *reco
 	}
 }
 
-static void warn_of_stack_quality(const struct pmclog *log, const struct pmclog_records *records,
-				  struct losses losses)
+static void report_losses(const struct pmclog *log, const struct pmclog_records *records,
+			  struct losses losses)
 {
 	struct recording_set *set = log->recording->set;
 	const char *name = log->file->name;
@@ -233,10 +233,10 @@ bool pmclog_read(struct recording_set *set, const struct file *file, struct erro
 	struct losses losses = {0};
 	pmclog_records_init(&records, file, layout);
 	for (struct pmclog_record record; pmclog_records_next(&records, &record, error);) {
-		remember_record(log, &record, &losses);
+		index_record(log, &record, &losses);
 		pmclog_history_add(&history, &record);
 	}
-	warn_of_stack_quality(log, &records, losses);
+	report_losses(log, &records, losses);
 	pmclog_records_deinit(&records);
 
 	watermark_finish(&log->watermark);

@@ -17,7 +17,7 @@ void pmclog_records_deinit(struct pmclog_records *records)
 	free(records->window);
 }
 
-/* Keeps a whole record and the word after it in view. */
+/* Refills the window, so that it holds the longest possible record and the word after it. */
 static bool slide_window(struct pmclog_records *records, struct error *error)
 {
 	size_t kept = cursor_left(&records->unread);
@@ -60,15 +60,15 @@ static bool next_bytes(struct pmclog_records *records, struct cursor *bytes, str
 {
 	const struct pmclog_layout *layout = &records->layout;
 	uint64_t start = pmclog_records_offset(records), damaged_before = records->damaged_bytes;
-	bool is_in_step = true, seems_cut = false;
+	bool is_in_sync = true, seems_cut = false;
 	while (slide_window(records, error) && cursor_left(&records->unread)) {
 		size_t length = claimed_length(layout, records->unread), left = cursor_left(&records->unread);
-		if (length && (is_in_step ? length <= left : is_followed(layout, records->unread, length))) {
+		if (length && (is_in_sync ? length <= left : is_followed(layout, records->unread, length))) {
 			*bytes = cursor_over(records->unread.at, length, layout->is_swapped);
 			return true;
 		}
-		seems_cut |= is_in_step && (length || left < WORD);
-		is_in_step = false;
+		seems_cut |= is_in_sync && (length || left < WORD);
+		is_in_sync = false;
 		skip_damage(records, 1);
 	}
 	if (seems_cut) {
@@ -150,7 +150,7 @@ static bool find_width(const struct file *file, struct pmclog_layout *layout, in
 
 bool pmclog_find_layout(const struct file *file, struct pmclog_layout *layout, struct error *error)
 {
-	enum { LENGTH_ON_I386 = 104 }; /* whose time of day is shorter */
+	enum { LENGTH_ON_I386 = 104 }; /* of the first record, since time_t has 32 bits there */
 	uint8_t bytes[32];
 	size_t size = MIN(sizeof bytes, file->size);
 	if (!file_read(file, 0, bytes, size, error))

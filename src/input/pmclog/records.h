@@ -28,7 +28,7 @@ enum pmclog_kind {
 	PMCLOG_THREAD_EXIT,
 };
 
-/* What a kind has no use for is zero. What it points to lasts until the next record is read. */
+/* Fields that do not apply to the kind are zero. Its pointers are valid until the next record is read. */
 struct pmclog_record {
 	enum pmclog_kind kind;
 	uint64_t time; /* in nanoseconds */

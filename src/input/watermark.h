@@ -1,5 +1,5 @@
-/* Samples lie only roughly in order of time. A first pass arguments the earliest time in each block of them,
- * so that later passes know how far they have surely come, without keeping any sample. */
+/* Samples lie only roughly in order of time. The first pass notes the earliest time in each block of
+ * them. From that, a later pass knows a time before which no more samples will come: the watermark. */
 #pragma once
 
 #include "base/vector.h"

@@ -46,7 +46,7 @@ void perf_losses_report(const struct perf_losses *losses, const struct recording
 				       : "the CPU dropped them, so record fewer precise events at once");
 	if (losses->trace_errors)
 		warnings_add(
-			set->warnings, "partial_trace",
+			set->warnings, "lost_data",
 			"%s: perf inject met %s error%s in the trace that it made these samples from; convert that trace itself to see where",
 			recording->name, show_count(losses->trace_errors).text, plural(losses->trace_errors));
 	if (losses->throttlings)

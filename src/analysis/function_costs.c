@@ -1,11 +1,11 @@
-/* Each thread has a clock that runs in the weight. A function's total is what that clock advances between
- * its outermost entry and exit. Whether an event enters or leaves cannot be predicted, so the loop does both
- * without a branch, and leaves the durations of the calls that ended to a second loop. */
+/* Each thread has a `clock`: the running sum of its weights. A function's total is how far that sum grows
+ * between the function's outermost entry and exit. Whether an event enters or leaves cannot be predicted, so
+ * the loop does both without a branch, and leaves the durations of the calls that ended to a second loop. */
 #include "analysis/function_costs.h"
 
 #include "analysis/weigh.h"
 
-enum { ROUND = 256 };
+enum { EVENTS_PER_ROUND = 256 };
 
 struct cost_frame {
 	struct function_cost *cost;
@@ -30,7 +30,7 @@ void function_costs_init(struct function_costs *costs, struct functions *functio
 {
 	*costs = (struct function_costs){.functions = functions,
 					 .settings = settings,
-					 .ended = allocate_zeroed(ROUND, sizeof *costs->ended)};
+					 .ended = allocate_zeroed(EVENTS_PER_ROUND, sizeof *costs->ended)};
 }
 
 void function_costs_deinit(struct function_costs *costs)
@@ -51,7 +51,7 @@ void function_costs_deinit(struct function_costs *costs)
 	free(costs->ended);
 }
 
-static COLD struct function_cost *meet(struct function_costs *costs, function_id id)
+static COLD struct function_cost *add_function(struct function_costs *costs, function_id id)
 {
 	const char *name = function_name(costs->functions, id),
 		   *program = function_program_name(costs->functions, id);
@@ -131,7 +131,7 @@ static ALWAYS_INLINE size_t add_round(struct function_costs *costs, struct cost_
 		}
 		struct function_cost *cost = by_function[event->function];
 		if (unlikely(!cost))
-			cost = meet(costs, event->function);
+			cost = add_function(costs, event->function);
 
 		int64_t step = 1 - 2 * (int64_t)is_leave;
 		uint64_t is_outermost = cost->open == (int64_t)is_leave;
@@ -168,13 +168,13 @@ static struct cost_stack *switch_to(struct function_costs *costs, size_t thread)
 	struct cost_stack *stack = &costs->stacks.at[thread];
 	if (!stack->frames.count)
 		vector_push(&stack->frames, (struct cost_frame){&costs->outside});
-	if (thread != costs->thread_at_hand) {
-		vector_each (frame, &costs->stacks.at[costs->thread_at_hand].frames)
+	if (thread != costs->current_thread) {
+		vector_each (frame, &costs->stacks.at[costs->current_thread].frames)
 			frame->cost->open--;
 		vector_each (frame, &stack->frames)
 			frame->cost->open++;
 	}
-	costs->thread_at_hand = thread;
+	costs->current_thread = thread;
 	return stack;
 }
 
@@ -183,9 +183,9 @@ void function_costs_add(struct function_costs *costs, const struct batch *batch)
 	vector_extend_to(&costs->by_function, costs->functions->count);
 	vector_each (span, &batch->spans) {
 		struct cost_stack *stack = switch_to(costs, span->thread->index);
-		for (size_t done = 0; done < span->count; done += ROUND)
+		for (size_t done = 0; done < span->count; done += EVENTS_PER_ROUND)
 			add_events(costs, stack, batch->events.at + span->first + done,
-				   MIN(ROUND, span->count - done));
+				   MIN(EVENTS_PER_ROUND, span->count - done));
 		if (stack->frames.count == 1)
 			vector_free(&stack->frames);
 	}

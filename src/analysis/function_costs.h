@@ -1,12 +1,13 @@
-/* Adds timeline events up by function, without a call tree. Functions of one name in a program are one. */
+/* Adds timeline events up by function, without a call tree. Functions of the same name in one program share a
+ * row. */
 #pragma once
 
 #include "analysis/settings.h"
 #include "analysis/unfinished_calls.h"
 
 struct function_cost {
-	uint64_t self, total; /* the total counts a recursion once */
-	int64_t open;	      /* its slices on the stack of the thread at hand */
+	uint64_t self, total; /* in a recursion, only the outermost call adds to the total */
+	int64_t open;	      /* how many of its slices are open in the current thread */
 	struct durations durations;
 
 	const char *name, *program;
@@ -26,9 +27,9 @@ struct function_costs {
 	struct map by_name;
 	struct names programs;
 	struct arena arena;
-	struct function_cost outside;	  /* of what goes by while no slice is open */
+	struct function_cost outside;	  /* takes the weight while no slice is open */
 	VECTOR(struct cost_stack) stacks; /* by thread */
-	size_t thread_at_hand;
+	size_t current_thread;
 	struct ended_call *ended;
 	struct suspended_fibers suspended;
 };

@@ -10,7 +10,7 @@ enum weight {
 	WEIGHT_CALLS,
 	WEIGHT_PERIOD,
 	WEIGHT_SAMPLES,
-	WEIGHT_BYTES, /* from here on, a heap profile's: each is the sampled event of its name */
+	WEIGHT_BYTES, /* these three are for heap profiles, whose samples have events of these names */
 	WEIGHT_ALLOCATIONS,
 	WEIGHT_ACCESSES,
 	WEIGHTS
@@ -29,7 +29,7 @@ struct output_settings {
 	uint64_t start_time; /* no event is earlier */
 	const char *event;   /* the sampled one that gives the weights, or NULL */
 	bool is_event_a_clock;
-	bool has_calls;	  /* the slices come from a trace, so their number and lengths are facts */
+	bool has_calls;	  /* slices come from a trace, so each is a real call with a real duration */
 	bool weighs_time; /* the weights are nanoseconds */
 	bool is_verbose;
 };

@@ -25,7 +25,7 @@ struct span_plan {
 struct perfetto_worker {
 	VECTOR(struct span_plan) plans;
 	VECTOR(struct interned) names;
-	VECTOR(uint32_t) name_by_function; /* where in `names` it last was; stale entries are recognised */
+	VECTOR(uint32_t) name_by_function; /* an index into `names`, which may be left from an earlier span */
 	VECTOR(struct packet_tail) tails;  /* of one span: the end of a slice, then the begin of each name */
 };
 

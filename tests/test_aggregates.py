@@ -10,7 +10,7 @@ import xml.etree.ElementTree
 import pytest
 
 from support import perfetto_sql, require, run, slices_of
-from support.answers import ODD_NAMES, printable, rows_of, viewer
+from support.answers import ODD_NAMES, as_calls, printable, rows_of, viewer
 
 # Tables
 
@@ -32,7 +32,7 @@ def test_self_and_total_follow_the_stacks(perfreel, workload):
 
 def test_calls_and_durations_follow_the_timeline(perfreel, workload):
     lengths = collections.defaultdict(list)
-    for piece in perfreel.slices(workload("detours")):
+    for piece in as_calls(perfreel.slices(workload("detours"))):
         if piece.program == "detours":
             lengths[piece.name].append(piece.end - piece.start)
     table = table_of(perfreel, workload("detours"))

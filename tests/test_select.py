@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support import TESTDATA, assert_loads_in_perfetto, parse_folded, perfetto_sql, slices_of
-from support.answers import rows_of, with_stacks
+from support.answers import as_calls, rows_of, with_stacks
 
 
 def places(slices):
@@ -72,22 +72,21 @@ def test_empty_selection_says_what_there_is(perfreel, tmp_path, workload):
 def test_function_keeps_the_weight_under_it_and_no_other(perfreel, workload):
     for weight in ["time", "instructions", "calls"]:
         whole = perfreel.folded(workload("detours"), f"--weight={weight}")
-        expected = {stack: value for stack, value in whole.items() if {"descend", "catch_at"} & set(stack.split(";"))}
-        assert perfreel.folded(workload("detours"), f"--weight={weight}", "--function=desc*d",
-                               "--function=catch_at") == expected
+        expected = {stack: value for stack, value in whole.items() if {"rounds", "exit"} & set(stack.split(";"))}
+        assert perfreel.folded(workload("detours"), f"--weight={weight}", "--function=rou*ds",
+                               "--function=exit") == expected
 
 
 def test_slowest_are_whole_and_have_their_callers(perfreel, workload):
-    whole = list(with_stacks(perfreel.slices(workload("detours"))))
+    slices = perfreel.slices(workload("detours"))
     for name in ["round_of_detours", "descend"]:
-        calls = sorted((length(piece) for piece, stack in whole if name == piece.name not in stack[:-1]), reverse=True)
-        got = perfreel.slices(workload("detours"), f"--function={name}", "--slowest=3")
-        kept = [piece for piece, stack in with_stacks(got) if name == piece.name not in stack[:-1]]
-        assert sorted(map(length, kept), reverse=True) == calls[:3]
-        expected = [(piece.tid, piece.start, piece.end, stack) for piece, stack in whole if any(
-            piece.tid == call.tid and (call.start <= piece.start and piece.end <= call.end and name in stack
-                                       or piece.start <= call.start and call.end <= piece.end) for call in kept)]
-        assert places(got) == sorted(expected)
+        calls = [(call, stack) for call, stack in with_stacks(as_calls(slices)) if name == call.name not in stack[:-1]]
+        slowest = [call for call, _ in sorted(calls, key=lambda pair: -length(pair[0]))[:3]]
+        expected = [(piece.tid, piece.start, piece.end, stack) for piece, stack in with_stacks(slices) if any(
+            piece.tid == call.tid and (call.start <= piece.start < call.end or name in stack and piece.start == call.end
+                                       if piece.depth >= call.depth else piece.start <= call.start and call.end <= piece.end)
+            for call in slowest)]
+        assert places(perfreel.slices(workload("detours"), f"--function={name}", "--slowest=3")) == sorted(expected)
 
 
 def test_equal_calls_do_not_add_to_the_slowest(perfreel, workload):

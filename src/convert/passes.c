@@ -44,7 +44,7 @@ static void count_threads(void *context, struct batch *batch)
 		pass->sink.take(pass->sink.context, batch);
 }
 
-static struct sample_options sampling_of(const struct passes *passes)
+static struct sample_options sampling_of(struct passes *passes)
 {
 	const struct plan *plan = passes->plan;
 	return (struct sample_options){&plan->selection,
@@ -52,7 +52,9 @@ static struct sample_options sampling_of(const struct passes *passes)
 				       plan->options->hides_inlined,
 				       plan->options->stitches_lbr,
 				       plan->ignores_trace,
-				       passes->profiling.samples};
+				       passes->profiling.samples,
+				       plan->options->call_filter.globs.count ? &passes->call_filter.patterns
+									      : NULL};
 }
 
 static bool collect_overlay(struct passes *passes, struct pass *pass, struct overlay *overlay,

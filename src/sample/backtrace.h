@@ -21,6 +21,11 @@ struct backtrace {
 
 static inline void backtrace_add(struct backtrace *backtrace, const struct place *place)
 {
+	/* A function that made a tail call is gone from the stack, but its caller's return address gives it
+	 * away. */
+	if (unlikely(place->selected_callee) && backtrace->functions.count &&
+	    vector_last(&backtrace->functions) != place->selected_callee)
+		vector_push(&backtrace->functions, place->selected_callee);
 	size_t count = place->count;
 	vector_reserve(&backtrace->functions, count + PLACE_ROOM);
 	function_id *end = backtrace->functions.at + backtrace->functions.count;

@@ -1,5 +1,6 @@
 #include "sample/places.h"
 
+#include "arch/arch.h"
 #include "symbols/dwarf/inlines.h"
 
 enum { MOST_PLACES = 1 << 17 };
@@ -18,6 +19,26 @@ void places_visit(struct places *places, const struct thread *thread, uint64_t t
 	places->kernel_key = space_view_key(places->kernel);
 }
 
+/* The function that a direct call whose last byte is at `address` goes to, if that is selected. */
+static function_id find_selected_callee(struct places *places, struct program *program, uint64_t address)
+{
+	const struct arch *arch = arch_get(arch_of_elf_machine(program->file.header.e_machine));
+	struct cursor code = program_bytes(program, address + 1 - LONGEST_INSTRUCTION);
+	struct instruction call;
+	if (!arch->decode_last_call || cursor_left(&code) < LONGEST_INSTRUCTION ||
+	    !arch->decode_last_call(cursor_take(&code, LONGEST_INSTRUCTION, 1), &call) ||
+	    call.kind != INSTRUCTION_CALL)
+		return FUNCTION_NONE;
+	uint64_t target = address + 1 + (uint64_t)call.displacement;
+	const struct symbol *symbol = symbol_table_find(&program->symbols, target, &(uint64_t){0});
+	if (!symbol || symbol->start != target)
+		return FUNCTION_NONE;
+	if (!places->hides_inlined) /* which gives the function its file and line */
+		program_inlined(program, target, &(struct inlined_chain){0});
+	function_id callee = program_function(program, target);
+	return patterns_match(places->selected, callee) ? callee : FUNCTION_NONE;
+}
+
 static struct place *add_place(struct places *places, const struct mapping *mapping, uint64_t address)
 {
 	struct program *program = mapping ? mapping->program : NULL;
@@ -32,6 +53,8 @@ static struct place *add_place(struct places *places, const struct mapping *mapp
 		&places->arena, sizeof *place + MAX(inlined.count + 1, PLACE_ROOM) * sizeof(function_id));
 	place->program = program;
 	place->address = address;
+	if (program && places->selected)
+		place->selected_callee = find_selected_callee(places, program, address);
 	while (inlined.count)
 		place->functions[place->count++] = inlined.functions[--inlined.count];
 	place->functions[place->count++] = program ? program_function(program, address) : FUNCTION_UNKNOWN;

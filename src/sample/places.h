@@ -4,6 +4,7 @@
 
 #include "recording/recording.h"
 #include "symbols/dwarf/unwind_rules.h"
+#include "symbols/patterns.h"
 
 /* A place has room for at least so many functions, which lets them be copied without a loop. */
 enum { PLACE_ROOM = 8 };
@@ -13,6 +14,7 @@ struct place {
 	uint64_t address;	 /* in the program */
 	const struct unwind_rule *rule;
 	bool has_sought_rule;
+	function_id selected_callee; /* if a call of a selected function ends here, that function */
 	uint32_t count;
 	function_id functions[]; /* innermost first: those inlined, and then the one they lie in */
 };
@@ -21,6 +23,7 @@ enum { RECENT_PLACE_BITS = 12 };
 
 struct places {
 	bool hides_inlined, ignores_kernel;
+	struct patterns *selected; /* those of --function, or NULL */
 	uint64_t time, user_key, kernel_key;
 	struct space_view user, kernel;
 	struct map by_view_and_address;

@@ -197,9 +197,10 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 	pass->observer = options->observer;
 	pass->selects_event = options->event;
 	pass->slicing.selection = options->selection;
-	pass->resolver = (struct resolver){.functions = &set->programs->functions,
-					   .places = {.hides_inlined = options->hides_inlined},
-					   .stitches_lbr = options->stitches_lbr};
+	pass->resolver = (struct resolver){
+		.functions = &set->programs->functions,
+		.places = {.hides_inlined = options->hides_inlined, .selected = options->selected},
+		.stitches_lbr = options->stitches_lbr};
 	vector_extend_to(&pass->slicers, set->threads.count);
 	vector_each (recording, &set->recordings)
 		if (is_fine && (*recording)->source.read_samples &&

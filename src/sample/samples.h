@@ -6,6 +6,7 @@
 #include "recording/selection.h"
 #include "recording/stats.h"
 #include "sample/events.h"
+#include "symbols/patterns.h"
 #include "timeline/timeline.h"
 
 /* Sees each selected sample as it is read, for what needs more of it than its stack. */
@@ -20,6 +21,7 @@ struct sample_options {
 	bool hides_inlined, stitches_lbr;
 	bool ignores_trace; /* a recording that has one is taken to have none */
 	struct sample_observer observer;
+	struct patterns *selected; /* functions to put back on the stack after their tail calls, or NULL */
 };
 
 /* One pass over the samples of the recordings that have no trace; there may be several passes. It ends

@@ -1,16 +1,17 @@
 #include "stack/call_stack.h"
 
-/* Past this, calls that never return take each other's place. No real stack is as deep. */
+/* Past this depth a call replaces the innermost frame, which bounds memory when calls never return. No real
+ * stack is as deep. */
 enum { MOST_FRAMES = 1 << 22 };
 
-/* follow.c takes as many transfers at a go as there is room for frames. */
+/* Room that is kept free, since the fast loop of follow.c never grows the vector. */
 enum { SPARE_FRAMES = 64 };
 
 void frames_copy(struct frames *to, const struct frames *from)
 {
 	to->count = 0;
 	vector_append(to, from->at, from->count);
-	to->is_first = from->is_first;
+	to->is_initial = from->is_initial;
 	to->is_unanchored = from->is_unanchored;
 }
 
@@ -132,7 +133,7 @@ void call_stack_resume(struct call_stack *stack, const struct frames *frames,
 			call_stack_enter(stack, inlined->at[next].function, EVENT_IS_NO_CALL);
 		}
 	}
-	stack->frames.is_first = frames->is_first;
+	stack->frames.is_initial = frames->is_initial;
 	stack->frames.is_unanchored = frames->is_unanchored;
 }
 

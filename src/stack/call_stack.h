@@ -5,11 +5,11 @@
 #include "timeline/timeline.h"
 
 enum frame_flag {
-	FRAME_IS_HIDDEN = 1 << 0, /* a stub, until it jumps to the real callee */
+	FRAME_IS_HIDDEN = 1 << 0, /* not shown: a stub, until it jumps to the real callee */
 	FRAME_IS_INFERRED = 1 << 1,
-	FRAME_LOADED_STACK = 1 << 2, /* so its return or its next jump may be to another stack */
-	FRAME_IS_HANDLER = 1 << 3,   /* of a signal; `return_address` is where that struck */
-	FRAME_IS_RESTORER = 1 << 4,  /* the same once the handler has returned, on its way to sigreturn */
+	FRAME_LOADED_STACK = 1 << 2, /* it has loaded the stack pointer, so it may switch stacks */
+	FRAME_IS_HANDLER = 1 << 3,   /* a signal handler; `return_address` is where the signal struck */
+	FRAME_IS_RESTORER = 1 << 4,  /* the handler has returned, and sigreturn is yet to come */
 	FRAME_ENTERED_KERNEL = 1 << 5,
 	FRAME_HAS_INLINED = 1 << 6,
 	FRAME_HAS_CAUGHT = 1 << 7, /* a longjmp() has landed in it since it last called setjmp() */
@@ -25,8 +25,8 @@ struct frame {
 struct frames {
 	struct frame *at; /* outermost first */
 	size_t count, capacity;
-	bool is_first;	    /* the stack that the thread was found on, whose outer frames may be unknown */
-	bool is_unanchored; /* begun after a gap, and not yet tied to any stack known before */
+	bool is_initial; /* the thread was on it when the trace began, so its outer frames may be unknown */
+	bool is_unanchored; /* it began after a gap, and no return has yet tied it to an earlier stack */
 };
 
 static inline uint16_t set_jump_bit(uint64_t address)
@@ -41,7 +41,8 @@ static inline bool returns_to(const struct frame *frame, uint64_t address, unsig
 	return frame->return_address && address - frame->return_address <= slack;
 }
 
-/* Likewise for where a thread should go on. A restarted system call resumes on its own instruction. */
+/* Whether a thread that should go on at `expected` does so at `address`. A restarted system call resumes on
+ * its own instruction. */
 static inline bool is_resumption(uint64_t expected, uint64_t address, const struct recording *recording)
 {
 	unsigned back = arch_get(recording->machine.architecture)->syscall_size;
@@ -77,7 +78,7 @@ struct call_stack {
 void call_stack_enter(struct call_stack *, function_id, unsigned event_flags);
 void call_stack_leave(struct call_stack *, function_id, unsigned event_flags);
 
-/* Gives the instructions so far an event, if they have none. */
+/* Emits an EVENT_WORK for the instructions and cycles that no event has carried yet, if there are any. */
 void call_stack_flush_work(struct call_stack *);
 
 void call_stack_push(struct call_stack *, struct frame, unsigned event_flags);

@@ -5,7 +5,7 @@
 #include "stack/pauses.h"
 #include "stack/renames.h"
 
-/* Field by field: gcc builds a whole struct on the stack first, and then stalls reading it back. */
+/* Field by field: given a whole struct, gcc builds it on the stack first, and then stalls reading it back. */
 static ALWAYS_INLINE void put_event(struct event *event, const struct transfer *transfer,
 				    function_id function, size_t depth, size_t kind)
 {
@@ -61,7 +61,8 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 			top += 1 - 2 * (ptrdiff_t)is_return;
 			depth += 1 - 2 * is_return;
 		} else if (is_plain_jump(top, transfer)) {
-			put_event(event++, transfer, top->function, depth - 1, EVENT_LEAVE);
+			put_event(event, transfer, top->function, depth - 1, EVENT_LEAVE);
+			event++->flags = EVENT_IS_NO_RETURN;
 			top->function = transfer->function;
 			put_event(event, transfer, top->function, depth - 1, EVENT_ENTER);
 			event->instructions = event->cycles = 0;
@@ -104,8 +105,9 @@ static bool take_return(struct tracker *tracker, const struct transfer *transfer
 	struct call_stack *stack = &tracker->stack;
 	struct frame *top = call_stack_top(stack);
 	bool is_on_same_stack = !(top->flags & FRAME_LOADED_STACK);
-	/* A handler can have sigreturn go to a function that returns to where the signal struck, as Go does
-	 * to preempt. */
+	/* A signal handler normally returns to the code that calls sigreturn. If it returns straight to where
+	 * the signal struck, it is a function that the real handler had sigreturn go to, as Go does to
+	 * preempt. */
 	if (top->flags & FRAME_IS_HANDLER && is_on_same_stack &&
 	    !returns_to(top, transfer->address, tracker->slack)) {
 		tracker_advance(tracker, transfer);
@@ -141,7 +143,7 @@ static bool take_jump(struct tracker *tracker, const struct transfer *transfer,
 
 	tracker_advance(tracker, transfer);
 	if (is_elsewhere && !(transfer->flags & TO_STUB)) {
-		call_stack_replace(stack, transfer->function, flags_of_jump(transfer));
+		call_stack_jump(stack, transfer->function, flags_of_jump(transfer));
 		remember_set_jump(stack, transfer);
 	}
 	return true;
@@ -163,8 +165,8 @@ static bool follow_running(struct tracker *tracker, const struct transfer *trans
 	case TRANSFER_RETURN: return take_return(tracker, transfer, upcoming);
 	case TRANSFER_JUMP: return take_jump(tracker, transfer, upcoming);
 	case TRANSFER_ENTER: take_call(tracker, transfer, FRAME_ENTERED_KERNEL); return true;
-	case TRANSFER_EXIT: return take_kernel_exit(tracker, transfer, upcoming);
-	case TRANSFER_PAUSE: take_pause(tracker, transfer); return true;
+	case TRANSFER_EXIT: return pauses_take_kernel_exit(tracker, transfer, upcoming);
+	case TRANSFER_PAUSE: pauses_take_pause(tracker, transfer); return true;
 	case TRANSFER_INLINED:
 		tracker_advance(tracker, transfer);
 		call_stack_show_inlined(&tracker->stack, transfer->inlined);
@@ -179,13 +181,13 @@ static bool follow_any(struct tracker *tracker, const struct transfer *transfer,
 {
 	switch (transfer->kind) {
 	case TRANSFER_RESUME:
-	case TRANSFER_SYNC: return take_resume(tracker, transfer, upcoming);
-	case TRANSFER_GAP: take_gap(tracker, transfer); return true;
+	case TRANSFER_SYNC: return pauses_take_resume(tracker, transfer, upcoming);
+	case TRANSFER_GAP: pauses_take_gap(tracker, transfer); return true;
 	case TRANSFER_PROBE: take_probe(tracker, transfer); return true;
-	case TRANSFER_CODE: take_code(tracker, transfer); return true;
-	case TRANSFER_PAYLOAD_BIT: take_payload_bit(tracker, transfer); return true;
-	case TRANSFER_HOLE: end_tracking(tracker); return true;
-	case TRANSFER_MARK: take_mark(tracker, transfer); return true;
+	case TRANSFER_CODE: marks_take_code(tracker, transfer); return true;
+	case TRANSFER_PAYLOAD_BIT: marks_take_payload_bit(tracker, transfer); return true;
+	case TRANSFER_HOLE: pauses_end_thread(tracker); return true;
+	case TRANSFER_MARK: marks_take_mark(tracker, transfer); return true;
 	default: return tracker->state != TRACKER_RUNNING || follow_running(tracker, transfer, upcoming);
 	}
 }

@@ -3,5 +3,6 @@
 
 #include "stack/tracker.h"
 
-/* Returns how many it took. The next one cannot be decided until more of them are known. */
+/* Returns how many it took. It stops early at a transfer that cannot be decided until more of those after it
+ * are known, unless `are_all` says that no more will come. */
 size_t follow_transfers(struct tracker *, const struct transfer *, size_t count, bool are_all);

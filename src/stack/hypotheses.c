@@ -2,8 +2,8 @@
 
 enum { MOST_HYPOTHESES = 8 };
 
-/* A unanchored stack takes the place of one with the same root, so that a burst of gaps does not push out all
- * others. */
+/* An unanchored stack replaces an earlier one with the same outermost function, so that a burst of gaps does
+ * not push out all others. */
 void hypotheses_add(struct hypotheses *hypotheses, const struct frames *frames)
 {
 	if (!frames->is_unanchored)

@@ -1,10 +1,10 @@
-/* The stacks that a thread had before gaps. While its present one is unanchored, a return may yet confirm
- * one. */
+/* If the code after a gap fits no known stack, a new stack starts, which is "unanchored". The earlier ones
+ * are kept here, in case the thread returns into one. */
 #pragma once
 
 #include "stack/call_stack.h"
 
-/* All zeros is empty. The first is the last stack that was not unanchored; unanchored ones follow, the latest
+/* All zeros is empty. The first is the last stack that was anchored; the unanchored ones follow, latest
  * first. */
 struct hypotheses {
 	struct frames *at;

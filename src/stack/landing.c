@@ -5,6 +5,7 @@
 #include "stack/landing.h"
 
 #include "recording/recording.h"
+#include "stack/fibers.h"
 #include "stack/recovery.h"
 
 enum { MOST_CANDIDATES = 4096 };
@@ -17,13 +18,14 @@ enum reason {
 	BY_RETURN_ADDRESS,     /* its callee would return to the target */
 	BY_SUSPENDED_RETURN,   /* likewise, and that callee switched stacks */
 	BY_USED_SET_JUMP,      /* setjmp() returned to the target in it, and so has a longjmp() */
-	BY_SET_JUMP, /* the same with none yet: under recursion, a handler that throws means an outer one */
+	BY_SET_JUMP, /* setjmp() returned to the target in it, and no longjmp() has yet. Under recursion, a
+			frame that has caught one and throws again means an outer frame. */
 };
 
 struct candidate {
 	const struct frames *frames;
 	size_t index;
-	size_t suspended; /* the stack's place in the parking, if it is there */
+	size_t suspended; /* the stack's index among the suspended ones, if it is one */
 	enum reason reason;
 };
 
@@ -42,8 +44,8 @@ static const struct mapping *mapping_at(const struct tracker *tracker, const str
 	return tracker->slack ? NULL : thread_mapping(tracker->thread, time, address);
 }
 
-static bool lands_exception(struct tracker *tracker, const struct transfer *transfer,
-			    const struct mapping *mapping, const struct frame *callee)
+static bool catches_at_target(struct tracker *tracker, const struct transfer *transfer,
+			      const struct mapping *mapping, const struct frame *callee)
 {
 	uint64_t call = callee->return_address - !(callee->flags & FRAME_IS_HANDLER);
 	if (call - mapping->start >= mapping->end - mapping->start)
@@ -53,15 +55,15 @@ static bool lands_exception(struct tracker *tracker, const struct transfer *tran
 	return pad && pad == mapping_program_address(mapping, transfer->address);
 }
 
-static bool find_function_with_pads(struct tracker *tracker, const struct transfer *transfer,
-				    const struct frames *frames, struct candidate *description)
+static bool find_catching_frame(struct tracker *tracker, const struct transfer *transfer,
+				const struct frames *frames, struct candidate *catcher)
 {
 	const struct mapping *mapping = mapping_at(tracker, transfer, transfer->address);
 	if (!mapping || !mapping->program->with_landing_pads.count)
 		return false;
 	for (size_t index = frames->count; index-- > 1;) {
-		if (lands_exception(tracker, transfer, mapping, &frames->at[index])) {
-			*description = (struct candidate){.frames = frames, .index = index - 1};
+		if (catches_at_target(tracker, transfer, mapping, &frames->at[index])) {
+			*catcher = (struct candidate){.frames = frames, .index = index - 1};
 			return true;
 		}
 	}
@@ -114,7 +116,7 @@ static void propose_suspended_frame(struct tracker *tracker, const struct transf
 	}
 }
 
-/* A frame that is merely in the right function is no rival to one that waits for this very address. */
+/* Once some frame waits for this very address, those that are merely in the right function are dropped. */
 static void drop_weak_candidates(struct tracking *tracking)
 {
 	size_t strong = 0, kept = 0;
@@ -148,7 +150,8 @@ static void propose_all(struct tracker *tracker, const struct transfer *transfer
 	drop_weak_candidates(tracker->tracking);
 }
 
-/* Removes the candidates that would not make the last clue's return, unless that is all of them. */
+/* Removes the candidates that would not make the last return that the lookahead found. If that is all of
+ * them, it removes none and returns false. */
 static bool rule_out(struct tracker *tracker)
 {
 	struct tracking *tracking = tracker->tracking;
@@ -169,7 +172,7 @@ static bool rule_out(struct tracker *tracker)
 	return kept;
 }
 
-static bool show_the_same(const struct candidate *a, const struct candidate *b)
+static bool have_same_functions(const struct candidate *a, const struct candidate *b)
 {
 	if (a->index != b->index)
 		return false;
@@ -187,7 +190,8 @@ static void choose_likeliest(const struct tracking *tracking, struct decision *d
 			best = candidate;
 	*decision = (struct decision){.kind = TO_CANDIDATE, .candidate = *best};
 	vector_each (candidate, &tracking->candidates)
-		decision->is_guess |= candidate->reason != BY_TAIL_CALL && !show_the_same(candidate, best);
+		decision->is_guess |=
+			candidate->reason != BY_TAIL_CALL && !have_same_functions(candidate, best);
 }
 
 /* Whether the jump is an exception's or a longjmp's, and not a fiber's. */
@@ -203,7 +207,7 @@ static bool is_outer_frame(struct tracker *tracker, const struct transfer *trans
 {
 	const struct frames *frames = &tracker->stack.frames;
 	if (may_switch)
-		return frames->is_first && is_unwinding(tracker, transfer);
+		return frames->is_initial && is_unwinding(tracker, transfer);
 	return transfer->kind == TRANSFER_EXIT || (frames->count == 1 && transfer->kind == TRANSFER_RETURN);
 }
 
@@ -225,11 +229,10 @@ static bool decide(struct tracker *tracker, const struct transfer *transfer,
 	struct tracking *tracking = tracker->tracking;
 	const struct frames *frames = &tracker->stack.frames;
 	*decision = (struct decision){.kind = TO_CANDIDATE};
-	if (find_function_with_pads(tracker, transfer, frames, &decision->candidate))
+	if (find_catching_frame(tracker, transfer, frames, &decision->candidate))
 		return true;
 	for (size_t i = 0; frames->is_unanchored && i < tracker->hypotheses.count; i++)
-		if (find_function_with_pads(tracker, transfer, &tracker->hypotheses.at[i],
-					    &decision->candidate))
+		if (find_catching_frame(tracker, transfer, &tracker->hypotheses.at[i], &decision->candidate))
 			return true;
 
 	bool may_switch = vector_last(frames).flags & FRAME_LOADED_STACK;
@@ -259,12 +262,12 @@ static bool decide(struct tracker *tracker, const struct transfer *transfer,
 }
 
 /* Frames that were called on a stack which their caller had just loaded are a fiber's, and may wake again. */
-static void park_frames_on_other_stack(struct tracker *tracker, size_t kept)
+static void suspend_frames_on_other_stack(struct tracker *tracker, size_t kept)
 {
 	const struct frames *frames = &tracker->stack.frames;
 	for (size_t first = kept + 1; first < frames->count; first++) {
 		if (frames->at[first - 1].flags & FRAME_LOADED_STACK) {
-			suspended_stacks_add(tracker_suspended_stacks(tracker), frames, first);
+			fibers_suspend(tracker, first);
 			return;
 		}
 	}
@@ -276,15 +279,12 @@ static void go_to_candidate(struct tracker *tracker, const struct transfer *tran
 	const struct candidate *chosen = &decision->candidate;
 	struct call_stack *stack = &tracker->stack;
 	if (chosen->frames == &stack->frames) {
-		park_frames_on_other_stack(tracker, chosen->index + 1);
+		suspend_frames_on_other_stack(tracker, chosen->index + 1);
 		call_stack_unwind(stack, chosen->index + 1, decision->is_guess);
 	} else if (chosen->reason != BY_SUSPENDED_FUNCTION && chosen->reason != BY_SUSPENDED_RETURN) {
 		call_stack_switch(stack, chosen->frames, chosen->index + 1, decision->is_guess);
 	} else {
-		struct frames *woken = &tracker->tracking->spare_frames;
-		suspended_stacks_take(tracker_suspended_stacks(tracker), chosen->suspended, woken);
-		suspended_stacks_add(tracker_suspended_stacks(tracker), &stack->frames, 0);
-		call_stack_switch(stack, woken, chosen->index + 1, decision->is_guess);
+		fibers_switch(tracker, chosen->suspended, chosen->index + 1, decision->is_guess);
 	}
 	struct frame *top = call_stack_top(stack);
 	top->flags &= (uint16_t)~FRAME_LOADED_STACK;
@@ -292,17 +292,17 @@ static void go_to_candidate(struct tracker *tracker, const struct transfer *tran
 	bool is_to_start = transfer->flags & TO_FUNCTION_START;
 	if (top->function != transfer->function &&
 	    (!(transfer->flags & TO_NO_BOUNDS) || top->flags & FRAME_IS_HIDDEN))
-		call_stack_replace(stack, transfer->function,
-				   is_to_start ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL);
+		call_stack_jump(stack, transfer->function,
+				is_to_start ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL);
 }
 
 static void go_to_outer_frame(struct tracker *tracker, const struct transfer *transfer)
 {
 	struct tracking *tracking = tracker->tracking;
 	struct call_stack *stack = &tracker->stack;
-	if (tracking->is_prepass && stack->frames.is_first) {
+	if (tracking->is_prepass && stack->frames.is_initial) {
 		struct outer_frames *outer =
-			prepass_outer_frames(tracking->prepass, tracker->thread, tracker->beginnings);
+			prepass_outer_frames(tracking->prepass, tracker->thread, tracker->start_count);
 		bool is_return = transfer->kind != TRANSFER_JUMP && stack->frames.count == 1;
 		vector_push(outer,
 			    (struct future_return){is_return ? transfer->address : 0, transfer->function});
@@ -315,24 +315,24 @@ static void go_to_new_stack(struct tracker *tracker, const struct transfer *tran
 {
 	struct call_stack *stack = &tracker->stack;
 	bool is_fresh = transfer->flags & TO_FUNCTION_START;
-	suspended_stacks_add(tracker_suspended_stacks(tracker), &stack->frames, 0);
-	call_stack_switch(stack, &(struct frames){.is_unanchored = stack->frames.is_unanchored && !is_fresh},
-			  0, false);
-	/* What a fiber's first function returns to never called it. */
+	fibers_switch_to_new(tracker);
+	stack->frames.is_initial = false;
+	stack->frames.is_unanchored &= !is_fresh;
+	/* A fiber's first function returns to a trampoline that never called it, so it gets no caller. */
 	if (is_fresh)
 		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
 	else
-		push_frames_from_lookahead(tracker, transfer, tracker->tracking->lookahead.returns.count + 1);
+		recovery_push_frames(tracker, transfer, tracker->tracking->lookahead.returns.count + 1);
 }
 
 bool landing_resolve(struct tracker *tracker, const struct transfer *transfer,
 		     struct upcoming_transfers upcoming,
-		     void (*settle)(struct tracker *, const struct transfer *))
+		     void (*advance)(struct tracker *, const struct transfer *))
 {
 	struct decision decision;
 	if (!decide(tracker, transfer, upcoming, &decision))
 		return false;
-	settle(tracker, transfer);
+	advance(tracker, transfer);
 	switch (decision.kind) {
 	case TO_CANDIDATE: go_to_candidate(tracker, transfer, &decision); break;
 	case TO_OUTER_FRAME: go_to_outer_frame(tracker, transfer); break;

@@ -4,7 +4,7 @@
 
 #include "stack/tracker.h"
 
-/* False, with nothing changed, if it has to wait for more of the future. `settle` runs before the stack
- * changes, and must advance the tracker. */
+/* False, with nothing changed, if it needs more upcoming transfers. `advance` is called once the transfer is
+ * decided and before the stack changes, and must call tracker_advance(). */
 bool landing_resolve(struct tracker *, const struct transfer *, struct upcoming_transfers,
-		     void (*settle)(struct tracker *, const struct transfer *));
+		     void (*advance)(struct tracker *, const struct transfer *));

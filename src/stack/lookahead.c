@@ -39,7 +39,8 @@ static enum step pass_return(struct lookahead *lookahead, const struct transfer 
 											       : DEAD_END;
 }
 
-/* An exception or a longjmp that stays among the frames entered since says nothing, and does no harm. */
+/* An exception or a longjmp that lands in a frame which the lookahead itself entered tells nothing of the
+ * frames below, so the search goes on. */
 static enum step pass_jump(struct lookahead *lookahead, const struct transfer *transfer)
 {
 	struct frames *entered = &lookahead->entered;

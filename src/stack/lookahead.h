@@ -21,12 +21,12 @@ struct future_return {
 
 struct lookahead {
 	VECTOR(struct future_return) returns; /* innermost first */
-	bool wants_more;		      /* the future ran out, so the decision has to wait */
+	bool wants_more; /* the transfers ran out, so the decision has to wait for more */
 
 	struct upcoming_transfers upcoming;
 	const struct recording *recording;
 	unsigned slack;
-	struct frames entered; /* since then */
+	struct frames entered; /* the frames that were entered since the start, and not yet left */
 	uint64_t resume_address;
 	bool loaded_stack;
 };
@@ -35,5 +35,6 @@ struct lookahead {
 void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers, const struct recording *);
 void lookahead_free(struct lookahead *);
 
-/* Adds a clue. False if the thread leaves this stack first, the trace is lost, or the future ends. */
+/* Adds the next such return to `returns`. False if the thread leaves this stack first, the trace is lost, or
+ * the transfers run out. */
 bool lookahead_find_return(struct lookahead *);

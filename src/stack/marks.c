@@ -101,7 +101,8 @@ static void take_frequency(struct tracker *tracker, const struct transfer *trans
 	add_instant(tracker, EVENT_COUNTER, label(tracker, "CPU MHz"))->value = transfer->address;
 }
 
-/* A transaction can return from the function that began it, as an elided lock does. */
+/* An abort undoes the calls and returns since the transaction began. It may have returned from the function
+ * that began it, as an elided lock does, so frames can come back too. */
 static void roll_back(struct tracker *tracker)
 {
 	struct call_stack *stack = &tracker->stack;
@@ -116,7 +117,7 @@ static void roll_back(struct tracker *tracker)
 		call_stack_push(stack, before->at[kept], EVENT_IS_NO_CALL);
 }
 
-void take_mark(struct tracker *tracker, const struct transfer *transfer)
+void marks_take_mark(struct tracker *tracker, const struct transfer *transfer)
 {
 	enum mark_kind kind = transfer->detail;
 	tracker_advance(tracker, transfer);
@@ -134,7 +135,7 @@ void take_mark(struct tracker *tracker, const struct transfer *transfer)
 		tracker->at_transaction.count = 0;
 }
 
-void take_payload_bit(struct tracker *tracker, const struct transfer *transfer)
+void marks_take_payload_bit(struct tracker *tracker, const struct transfer *transfer)
 {
 	tracker_advance(tracker, transfer);
 	if (transfer->detail)
@@ -144,7 +145,7 @@ void take_payload_bit(struct tracker *tracker, const struct transfer *transfer)
 		add_mark(tracker, transfer, MARK_PTWRITE, tracker->payload);
 }
 
-void take_code(struct tracker *tracker, const struct transfer *transfer)
+void marks_take_code(struct tracker *tracker, const struct transfer *transfer)
 {
 	const struct argument arguments[CODE_ARGUMENTS + 1] = {
 		[CODE_ADDRESS] = count_argument("", (uintptr_t)transfer->code),

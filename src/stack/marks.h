@@ -3,6 +3,6 @@
 
 #include "stack/tracker.h"
 
-void take_mark(struct tracker *, const struct transfer *);
-void take_payload_bit(struct tracker *, const struct transfer *);
-void take_code(struct tracker *, const struct transfer *);
+void marks_take_mark(struct tracker *, const struct transfer *);
+void marks_take_payload_bit(struct tracker *, const struct transfer *);
+void marks_take_code(struct tracker *, const struct transfer *);

@@ -3,19 +3,19 @@
 #include "stack/landing.h"
 #include "stack/recovery.h"
 
-void show_absences(struct tracker *tracker, uint64_t until)
+void pauses_show_off_cpu(struct tracker *tracker, uint64_t until)
 {
 	struct call_stack *stack = &tracker->stack;
 	const struct thread *thread = tracker->thread;
-	for (; tracker->absences_shown < thread->off_cpu.count; tracker->absences_shown++) {
-		const struct interval *absence = &thread->off_cpu.at[tracker->absences_shown];
-		if (absence->start >= until)
+	for (; tracker->off_cpu_shown < thread->off_cpu.count; tracker->off_cpu_shown++) {
+		const struct interval *off_cpu = &thread->off_cpu.at[tracker->off_cpu_shown];
+		if (off_cpu->start >= until)
 			return;
-		if (absence->end <= stack->now || !stack->depth)
+		if (off_cpu->end <= stack->now || !stack->depth)
 			continue;
-		stack->now = MAX(stack->now, absence->start);
+		stack->now = MAX(stack->now, off_cpu->start);
 		call_stack_enter(stack, FUNCTION_OFF_CPU, 0);
-		stack->now = MIN(absence->end, until);
+		stack->now = MIN(off_cpu->end, until);
 		call_stack_leave(stack, FUNCTION_OFF_CPU, 0);
 	}
 }
@@ -38,31 +38,31 @@ static void close_wait(struct tracker *tracker)
 }
 
 /* A child starts on the stack that its parent had in the fork, which may be long gone by then. */
-static void serve_forks(struct tracker *tracker, uint64_t until)
+static void copy_stack_to_children(struct tracker *tracker, uint64_t until)
 {
 	const struct thread *thread = tracker->thread;
-	for (; tracker->forks_served < thread->forks.count; tracker->forks_served++) {
-		const struct thread *child = thread->forks.at[tracker->forks_served];
+	for (; tracker->forks_copied < thread->forks.count; tracker->forks_copied++) {
+		const struct thread *child = thread->forks.at[tracker->forks_copied];
 		if (child->born > until)
 			return;
-		struct tracker *heir = tracker_of(tracker->tracking, child);
-		if (!heir->beginnings) {
-			frames_copy(&heir->at_fork, &tracker->stack.frames);
-			heir->fork_address = tracker->resume_address;
+		struct tracker *child_tracker = tracker_of(tracker->tracking, child);
+		if (!child_tracker->start_count) {
+			frames_copy(&child_tracker->at_fork, &tracker->stack.frames);
+			child_tracker->fork_address = tracker->resume_address;
 		}
 	}
 }
 
 static void end_wait(struct tracker *tracker, const struct transfer *transfer)
 {
-	serve_forks(tracker, transfer->time);
-	show_absences(tracker, transfer->time);
+	copy_stack_to_children(tracker, transfer->time);
+	pauses_show_off_cpu(tracker, transfer->time);
 	tracker_advance(tracker, transfer);
 	close_wait(tracker);
 	tracker->state = TRACKER_RUNNING;
 }
 
-void take_pause(struct tracker *tracker, const struct transfer *transfer)
+void pauses_take_pause(struct tracker *tracker, const struct transfer *transfer)
 {
 	static const function_id slices[] = {
 		[PAUSE_SYSCALL] = FUNCTION_SYSCALL,    [PAUSE_INTERRUPT] = FUNCTION_INTERRUPT,
@@ -73,13 +73,13 @@ void take_pause(struct tracker *tracker, const struct transfer *transfer)
 	tracker->resume_address = transfer->address;
 	if (transfer->function)
 		tracker->tracking->stats->gaps[GAP_MISSING_CODE] += tracker_counts(tracker, transfer);
-	/* Where only the kernel is traced, this entry to it is over. */
+	/* Where only the kernel is traced, a return to user space ends all its frames. */
 	if (transfer->detail == PAUSE_USER_SPACE)
 		call_stack_unwind(&tracker->stack, 0, false);
 	begin_wait(tracker, TRACKER_PAUSED, slices[transfer->detail], transfer->detail);
 }
 
-void take_gap(struct tracker *tracker, const struct transfer *transfer)
+void pauses_take_gap(struct tracker *tracker, const struct transfer *transfer)
 {
 	bool is_lost = tracker->state == TRACKER_LOST;
 	if (is_lost && (transfer->detail == GAP_MISSING_CODE || transfer->detail == GAP_MISMATCH))
@@ -96,7 +96,7 @@ static bool inherit_stack(struct tracker *tracker, const struct transfer *transf
 	if (thread->parent && thread->parent->process != thread->process) {
 		struct tracker *parent = tracker_of(tracker->tracking, thread->parent);
 		if (!parent->pending.count)
-			serve_forks(parent, thread->born);
+			copy_stack_to_children(parent, thread->born);
 	}
 	bool inherits = tracker->at_fork.count &&
 			is_resumption(tracker->fork_address, transfer->address, tracker->thread->recording);
@@ -110,7 +110,7 @@ static void begin_in_mid_stack(struct tracker *tracker, const struct transfer *t
 {
 	struct tracking *tracking = tracker->tracking;
 	const struct outer_frames *outer =
-		prepass_outer_frames(tracking->prepass, tracker->thread, tracker->beginnings);
+		prepass_outer_frames(tracking->prepass, tracker->thread, tracker->start_count);
 	uint64_t return_address = 0;
 	for (size_t level = outer->count; level--; return_address = outer->at[level].address)
 		call_stack_push(
@@ -118,23 +118,23 @@ static void begin_in_mid_stack(struct tracker *tracker, const struct transfer *t
 			(struct frame){return_address, outer->at[level].function, FRAME_IS_INFERRED, 0},
 			EVENT_IS_NO_CALL);
 	call_stack_push(&tracker->stack, frame_for(transfer, return_address, 0), EVENT_IS_NO_CALL);
-	tracker->stack.frames.is_first = tracking->has_met_mid_stack = true;
+	tracker->stack.frames.is_initial = tracking->has_met_mid_stack = true;
 }
 
 static void begin(struct tracker *tracker, const struct transfer *transfer)
 {
 	struct call_stack *stack = &tracker->stack;
 	const struct thread *thread = tracker->thread;
-	bool is_newborn = !tracker->beginnings && thread->parent;
+	bool is_new_thread = !tracker->start_count && thread->parent;
 	bool is_outermost = transfer->flags & TO_PROGRAM_ENTRY || transfer->detail == RESUME_IN_SAME_FRAME ||
 			    (tracker->state == TRACKER_PAUSED && tracker->wait_cause == PAUSE_USER_SPACE);
 	end_wait(tracker, transfer);
 	call_stack_switch(stack, &(struct frames){0}, 0, false);
-	bool inherits = is_newborn && inherit_stack(tracker, transfer);
-	tracker->beginnings++;
+	bool inherits = is_new_thread && inherit_stack(tracker, transfer);
+	tracker->start_count++;
 	if (inherits)
 		return;
-	if (is_outermost || (is_newborn && thread->parent->process == thread->process))
+	if (is_outermost || (is_new_thread && thread->parent->process == thread->process))
 		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
 	else
 		begin_in_mid_stack(tracker, transfer);
@@ -181,7 +181,7 @@ static bool resume_after_unseen_run(struct tracker *tracker, const struct transf
 	if (!recovery_plan(tracker, transfer, upcoming, &plan))
 		return false;
 	struct transfer gap = {.time = transfer->time, .kind = TRANSFER_GAP, .detail = GAP_LOST};
-	take_gap(tracker, &gap);
+	pauses_take_gap(tracker, &gap);
 	end_wait(tracker, transfer);
 	recovery_apply(tracker, transfer, plan, false);
 	return true;
@@ -196,8 +196,8 @@ static bool resume_from_untraced_code(struct tracker *tracker, const struct tran
 		       returns_to(call_stack_top(stack), transfer->address, tracker->slack);
 	if (!returns && !(transfer->flags & TO_FUNCTION_START))
 		return recover(tracker, transfer, upcoming, false);
-	/* A root that was only returned to may have given way, unseen, to the one that this call returns to.
-	 */
+	/* While tracing was off, the outermost frame may have been replaced by another. The function that
+	 * this call returns to tells which. */
 	struct lookahead *lookahead = &tracker->tracking->lookahead;
 	lookahead_start(lookahead, upcoming, tracker->thread->recording);
 	bool knows_caller = !returns && stack->frames.count == 1 && lookahead_find_return(lookahead);
@@ -249,9 +249,10 @@ static void resume_in_same_frame(struct tracker *tracker, const struct transfer 
 		call_stack_replace(&tracker->stack, transfer->function, EVENT_IS_NO_CALL);
 }
 
-bool take_resume(struct tracker *tracker, const struct transfer *transfer, struct upcoming_transfers upcoming)
+bool pauses_take_resume(struct tracker *tracker, const struct transfer *transfer,
+			struct upcoming_transfers upcoming)
 {
-	/* Missing code that calls back has left the stack as it was. */
+	/* If a missing program calls back into a known one, the frames below it are still there. */
 	bool is_callback = tracker->state == TRACKER_LOST && tracker->wait_cause == GAP_MISSING_CODE &&
 			   transfer->flags & TO_FUNCTION_START;
 	if (!tracker->stack.frames.count ||
@@ -268,8 +269,8 @@ bool take_resume(struct tracker *tracker, const struct transfer *transfer, struc
 	return true;
 }
 
-bool take_kernel_exit(struct tracker *tracker, const struct transfer *transfer,
-		      struct upcoming_transfers upcoming)
+bool pauses_take_kernel_exit(struct tracker *tracker, const struct transfer *transfer,
+			     struct upcoming_transfers upcoming)
 {
 	struct call_stack *stack = &tracker->stack;
 	size_t count = stack->frames.count;
@@ -284,11 +285,12 @@ bool take_kernel_exit(struct tracker *tracker, const struct transfer *transfer,
 	tracker->resume_address = stack->frames.at[count - 1].return_address;
 	tracker->wait_cause = PAUSE_SYSCALL;
 	call_stack_unwind(stack, count - 1, false);
-	upcoming.is_all = true; /* the kernel's frames are gone, so this cannot be taken again */
+	upcoming.is_all =
+		true; /* the kernel's frames are gone, so this transfer cannot wait and be taken again */
 	return resume_after_pause(tracker, &arrival, upcoming);
 }
 
-void wait_out_selection(struct tracker *tracker)
+void pauses_extend_to_selection(struct tracker *tracker)
 {
 	const struct selection *selection = tracker->tracking->selection;
 	const struct thread *thread = tracker->thread;
@@ -298,22 +300,22 @@ void wait_out_selection(struct tracker *tracker)
 	bool comes_back = thread->off_cpu.count && vector_last(&thread->off_cpu).end != UINT64_MAX &&
 			  vector_last(&thread->off_cpu).end > selection->to;
 	if (comes_back || thread->exited > selection->to) {
-		show_absences(tracker, selection->to);
+		pauses_show_off_cpu(tracker, selection->to);
 		tracker->stack.now = selection->to;
 	}
 }
 
-void end_tracking(struct tracker *tracker)
+void pauses_end_thread(struct tracker *tracker)
 {
 	struct call_stack *stack = &tracker->stack;
 	uint64_t exited = tracker->thread->exited;
 	bool exits_in_this_wait = tracker->wait == FUNCTION_SYSCALL && exited > stack->now &&
-				  tracker->absences_shown == tracker->thread->off_cpu.count;
+				  tracker->off_cpu_shown == tracker->thread->off_cpu.count;
 	if (exits_in_this_wait)
 		stack->now = exited;
 	close_wait(tracker);
 	call_stack_unwind(stack, 0, false);
-	tracker->state = TRACKER_UNBEGUN;
+	tracker->state = TRACKER_NOT_STARTED;
 	tracker->at_transaction.count = 0;
 	hypotheses_free(&tracker->hypotheses);
 }

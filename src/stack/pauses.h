@@ -4,17 +4,18 @@
 #include "stack/tracker.h"
 
 /* Adds an [off-cpu] slice for each time that the thread left its CPU before `until`. */
-void show_absences(struct tracker *, uint64_t until);
+void pauses_show_off_cpu(struct tracker *, uint64_t until);
 
-void take_pause(struct tracker *, const struct transfer *);
-void take_gap(struct tracker *, const struct transfer *);
+void pauses_take_pause(struct tracker *, const struct transfer *);
+void pauses_take_gap(struct tracker *, const struct transfer *);
 
-/* Takes a RESUME or a SYNC. False, with nothing changed, if it has to wait for more of the future. */
-bool take_resume(struct tracker *, const struct transfer *, struct upcoming_transfers);
-bool take_kernel_exit(struct tracker *, const struct transfer *, struct upcoming_transfers);
+/* Takes a RESUME or a SYNC. False, with nothing changed, if it needs more upcoming transfers. */
+bool pauses_take_resume(struct tracker *, const struct transfer *, struct upcoming_transfers);
+bool pauses_take_kernel_exit(struct tracker *, const struct transfer *, struct upcoming_transfers);
 
-/* A pass ends soon after its selection, which a thread that waits across that end must still reach. */
-void wait_out_selection(struct tracker *);
+/* Decoding stops soon after the selected time. If the thread is in a system call then, this extends that
+ * slice to the end of the selection. */
+void pauses_extend_to_selection(struct tracker *);
 
 /* Closes all that is open. The thread may begin again. */
-void end_tracking(struct tracker *);
+void pauses_end_thread(struct tracker *);

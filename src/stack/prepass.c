@@ -1,9 +1,9 @@
 #include "stack/prepass.h"
 
 struct outer_frames *prepass_outer_frames(struct prepass *prepass, const struct thread *thread,
-					  uint64_t beginning)
+					  uint64_t start)
 {
-	struct map_entry *entry = map_put(&prepass->by_beginning, thread->index, beginning);
+	struct map_entry *entry = map_put(&prepass->by_start, thread->index, start);
 	if (!entry->pointer)
 		entry->pointer = NEW(struct outer_frames);
 	return entry->pointer;
@@ -11,10 +11,10 @@ struct outer_frames *prepass_outer_frames(struct prepass *prepass, const struct 
 
 void prepass_free(struct prepass *prepass)
 {
-	map_each (entry, &prepass->by_beginning) {
+	map_each (entry, &prepass->by_start) {
 		struct outer_frames *frames = entry->pointer;
 		vector_free(frames);
 		free(frames);
 	}
-	map_free(&prepass->by_beginning);
+	map_free(&prepass->by_start);
 }

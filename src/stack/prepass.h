@@ -1,5 +1,5 @@
-/* The outer frames of threads that were caught in mid-stack. They show only when they are returned to,
- * which can be at the very end, so a pass of its own collects them before the one that writes. */
+/* The outer frames of threads whose trace begins in mid-stack. They show only when they are returned to,
+ * which can be at the very end, so a prepass collects them for the pass that writes. */
 #pragma once
 
 #include "stack/lookahead.h"
@@ -12,9 +12,9 @@ struct outer_frames {
 
 /* All zeros is an empty one. */
 struct prepass {
-	struct map by_beginning;
+	struct map by_start;
 };
 
-/* Those of a thread at one of its beginnings: the first, or one after a hole. */
-struct outer_frames *prepass_outer_frames(struct prepass *, const struct thread *, uint64_t beginning);
+/* Those of one start of a thread's trace: its first, or one after a hole or an exec. */
+struct outer_frames *prepass_outer_frames(struct prepass *, const struct thread *, uint64_t start);
 void prepass_free(struct prepass *);

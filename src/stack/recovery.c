@@ -1,13 +1,14 @@
-/* The evidence is a chain of callers: level 0 is the function that the trace resumes in, and level n the one
- * that the nth clue returns to. The outermost level that is on the old stack anchors the chain. From there
- * inwards, old frames go on for as long as their return addresses are the clues', and the rest is new. */
+/* The lookahead gives a chain of callers: level 0 is the function that the trace resumes in, and level n is
+ * the one that the nth return goes to. The outermost level that is also on the old stack anchors the chain.
+ * From there inwards, old frames are kept for as long as their return addresses match the chain's, and the
+ * rest are new. */
 #include "stack/recovery.h"
 
 /* Deep recursion would make the search quadratic. */
 enum { MOST_ANCHORS_TRIED = 1024 };
 
 struct fit {
-	size_t index, level; /* the frame at `index` is this level of the evidence */
+	size_t index, level; /* the frame at `index` is this level of the chain */
 	size_t confirmations;
 	bool is_found;
 };
@@ -95,11 +96,11 @@ bool recovery_plan(struct tracker *tracker, const struct transfer *transfer,
 	struct fit fit = find_fit(tracker, frames, transfer);
 	for (size_t i = 0; frames->is_unanchored && i < tracker->hypotheses.count; i++) {
 		const struct frames *older = &tracker->hypotheses.at[i];
-		struct fit rival = find_fit(tracker, older, transfer);
-		if (rival.is_found &&
-		    (!fit.is_found || !older->is_unanchored || rival.confirmations > fit.confirmations)) {
+		struct fit other = find_fit(tracker, older, transfer);
+		if (other.is_found &&
+		    (!fit.is_found || !older->is_unanchored || other.confirmations > fit.confirmations)) {
 			frames = older;
-			fit = rival;
+			fit = other;
 		}
 	}
 	*plan = fit.is_found ? (struct recovery){frames, fit.index + 1, fit.level}
@@ -107,7 +108,7 @@ bool recovery_plan(struct tracker *tracker, const struct transfer *transfer,
 	return true;
 }
 
-void push_frames_from_lookahead(struct tracker *tracker, const struct transfer *transfer, size_t count)
+void recovery_push_frames(struct tracker *tracker, const struct transfer *transfer, size_t count)
 {
 	const struct lookahead *lookahead = &tracker->tracking->lookahead;
 	for (size_t level = count; level--;) {
@@ -145,5 +146,5 @@ void recovery_apply(struct tracker *tracker, const struct transfer *transfer, st
 		hypotheses_add(&tracker->hypotheses, &stack->frames);
 		call_stack_switch(stack, &(struct frames){.is_unanchored = true}, 0, false);
 	}
-	push_frames_from_lookahead(tracker, transfer, plan.return_count);
+	recovery_push_frames(tracker, transfer, plan.return_count);
 }

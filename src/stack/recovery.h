@@ -9,12 +9,12 @@ struct recovery {
 	size_t return_count;	     /* how many new frames go on top of those, innermost last */
 };
 
-/* Changes nothing but the evidence. False if it has to wait for more of the future. */
+/* Changes nothing but the lookahead. False if it needs more upcoming transfers. */
 bool recovery_plan(struct tracker *, const struct transfer *, struct upcoming_transfers, struct recovery *);
 
-/* Where nothing fits, `keeps_stack` puts the new frames on top of the old ones. Otherwise those are
- * set aside, until a return confirms them. */
+/* If no stack fits, `keeps_stack` puts the new frames on top of the old ones. Without it, the old ones are
+ * kept as a hypothesis. */
 void recovery_apply(struct tracker *, const struct transfer *, struct recovery, bool keeps_stack);
 
-/* Pushes the transfer's own frame and its `count - 1` callers, as the evidence has them. */
-void push_frames_from_lookahead(struct tracker *, const struct transfer *, size_t count);
+/* Pushes the transfer's own frame and `count - 1` callers, which the lookahead has found. */
+void recovery_push_frames(struct tracker *, const struct transfer *, size_t count);

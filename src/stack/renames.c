@@ -36,7 +36,7 @@ void take_rename(struct tracker *tracker)
 	tracker->next_rename = thread_next_rename(tracker->thread, name->since);
 	if (!stack->depth)
 		return;
-	show_absences(tracker, name->since);
+	pauses_show_off_cpu(tracker, name->since);
 	stack->now = MAX(stack->now, name->since);
 	bool is_in_user_space =
 		tracker->state == TRACKER_RUNNING && count_user_frames(&stack->frames) == stack->frames.count;

@@ -3,11 +3,11 @@
 #include "stack/follow.h"
 #include "stack/pauses.h"
 
-/* For all threads together. Past it, the one that would add to it decides with what it has. */
+/* For all threads together. Past it, a thread stops waiting and decides with the transfers that it has. */
 enum { MOST_PENDING = 4 * FARTHEST_LOOK_AHEAD };
 
-/* A thread that the recording saw born begins at its clone(), or on its parent's stack. */
-static bool is_awaited(const struct thread *thread)
+/* A thread whose creation was recorded begins at its clone(), or on its parent's stack. */
+static bool may_begin_in_mid_stack(const struct thread *thread)
 {
 	return !thread->parent && (thread->starts_trace || thread->process->space->mappings.count);
 }
@@ -21,7 +21,7 @@ void stacks_init(struct stacks *stacks, const struct recording_set *set, struct 
 					       .prepass = prepass,
 					       .is_prepass = is_prepass}};
 	vector_each (thread, &set->threads)
-		stacks->awaited_count += is_awaited(*thread);
+		stacks->unseen_count += may_begin_in_mid_stack(*thread);
 	vector_each (recording, &set->recordings)
 		stacks->tracking.has_met_mid_stack |= (*recording)->trace.has_holes;
 }
@@ -62,14 +62,14 @@ static bool take(void *context, const struct thread *thread, const struct transf
 	struct stacks *stacks = context;
 	struct tracking *tracking = &stacks->tracking;
 	struct tracker *tracker = tracker_of(tracking, thread);
-	bool was_unbegun = tracker->state == TRACKER_UNBEGUN;
+	bool is_new = tracker->state == TRACKER_NOT_STARTED;
 	feed(stacks, tracker, transfers, count);
 	if (!tracking->is_prepass || tracking->has_met_mid_stack)
 		return true;
-	/* One that begins in missing code has yet to show where it is. */
+	/* A thread that begins in a missing program may yet turn out to be in mid-stack. */
 	tracking->has_met_mid_stack =
-		was_unbegun && !tracker->stack.frames.count && tracker->state == TRACKER_LOST;
-	return !(was_unbegun && is_awaited(thread) && --stacks->awaited_count == 0) ||
+		is_new && !tracker->stack.frames.count && tracker->state == TRACKER_LOST;
+	return !(is_new && may_begin_in_mid_stack(thread) && --stacks->unseen_count == 0) ||
 	       tracking->has_met_mid_stack;
 }
 
@@ -90,8 +90,8 @@ void stacks_finish(struct stacks *stacks)
 	vector_each (tracker, &tracking->trackers) {
 		if (*tracker) {
 			timeline_switch(tracking->timeline, (*tracker)->thread);
-			wait_out_selection(*tracker);
-			end_tracking(*tracker);
+			pauses_extend_to_selection(*tracker);
+			pauses_end_thread(*tracker);
 		}
 	}
 	tracking_free(tracking);

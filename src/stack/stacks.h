@@ -8,7 +8,7 @@
 struct stacks {
 	struct tracking tracking;
 	size_t pending_count;
-	size_t awaited_count; /* in a prepass: the threads that may yet turn out to begin in mid-stack */
+	size_t unseen_count; /* in a prepass: threads not yet met that may begin in mid-stack */
 };
 
 /* With `is_prepass` it fills in the prepass, and stops as soon as it is clear that none is needed. */

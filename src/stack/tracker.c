@@ -35,7 +35,9 @@ void tracking_free(struct tracking *tracking)
 		suspended_stacks_free(suspended);
 	vector_free(&tracking->trackers);
 	vector_free(&tracking->suspended);
+	vector_free(&tracking->forgotten_fibers);
 	vector_free(&tracking->spare_frames);
+	vector_free(&tracking->spare_inlined);
 	vector_free(&tracking->candidates);
 	lookahead_free(&tracking->lookahead);
 	landing_pads_free(&tracking->pads);

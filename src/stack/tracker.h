@@ -9,7 +9,7 @@
 
 struct candidate;
 
-/* Sees a thread's stack at each TRANSFER_PROBE, in order.  */
+/* Is shown a thread's stack at each TRANSFER_PROBE, in order. */
 struct probe_sink {
 	void (*see)(void *context, const struct thread *, uint64_t time, const struct frames *); /* or NULL */
 	void *context;
@@ -20,46 +20,50 @@ struct tracking {
 	struct timeline *timeline;
 	struct functions *functions;
 	struct stats *stats;
-	const struct selection *selection; /* of the gaps and marks that the stats counts; NULL for all */
+	const struct selection *selection; /* which gaps and marks to count; NULL for all */
 	struct probe_sink probes;
 	struct prepass *prepass;
 	bool is_prepass; /* outer frames are being collected, not used */
 	bool has_met_mid_stack;
 	VECTOR(struct tracker *) trackers;	   /* by thread */
 	VECTOR(struct suspended_stacks) suspended; /* by process */
+	struct fiber_list forgotten_fibers;	   /* whose numbers are free */
+	uint32_t fiber_count;
 	struct landing_pads pads;
 
 	/* Scratch space. */
 	struct lookahead lookahead;
 	struct frames spare_frames;
+	struct inlined_slices spare_inlined;
 	VECTOR(struct candidate) candidates;
 };
 
-enum tracker_state { TRACKER_UNBEGUN, TRACKER_RUNNING, TRACKER_PAUSED, TRACKER_LOST };
+enum tracker_state { TRACKER_NOT_STARTED, TRACKER_RUNNING, TRACKER_PAUSED, TRACKER_LOST };
 
 struct tracker {
 	struct tracking *tracking;
 	const struct thread *thread;
 	struct call_stack stack;
-	unsigned slack; /* see returns_to() */
+	struct fiber_switch fiber; /* the one that runs; all zeros until the thread first switches */
+	unsigned slack;		   /* see returns_to() */
 	enum tracker_state state;
-	uint64_t beginnings;
+	uint64_t start_count;
 	uint64_t next_rename; /* the time of the next one or of an exec, or UINT64_MAX */
 
-	function_id wait;	 /* the slice that is open while paused or lost, if any */
+	function_id wait;	 /* the slice that is open while paused or lost, such as [syscall]; or none */
 	unsigned wait_cause;	 /* a pause_cause or a gap_cause */
 	uint64_t resume_address; /* while paused */
-	size_t absences_shown;	 /* of thread->off_cpu */
+	size_t off_cpu_shown;	 /* how many of thread->off_cpu have become slices */
 
 	struct hypotheses hypotheses;
-	struct frames at_fork; /* the parent's, until the thread begins */
+	struct frames at_fork; /* the parent's stack at the fork, until this thread starts */
 	uint64_t fork_address;
-	size_t forks_served;	      /* of thread->forks */
-	struct frames at_transaction; /* at its start; empty outside one */
+	size_t forks_copied;	      /* how many of thread->forks have been given their stacks */
+	struct frames at_transaction; /* the stack when the open TSX transaction began, or empty */
 	uint64_t frequency, payload;
 	unsigned payload_bits_left;
 
-	VECTOR(struct transfer) pending; /* the first of which waits for evidence */
+	VECTOR(struct transfer) pending; /* the first of these cannot be decided without lookahead */
 	size_t retry_at;
 };
 
@@ -71,8 +75,8 @@ static inline struct suspended_stacks *tracker_suspended_stacks(const struct tra
 	return &tracker->tracking->suspended.at[tracker->thread->process->index];
 }
 
-/* Moves the tracker's clock and counts on to the transfer. Nothing may change before this while a
- * decision can still have to wait, since the transfer is then taken again. */
+/* Adds the transfer's time, instructions and cycles to the tracker. Call it only once the transfer is
+ * decided: one that has to wait for lookahead is taken again, and would count twice. */
 void tracker_advance(struct tracker *, const struct transfer *);
 
 /* Whether the summary counts the transfer. */

@@ -9,22 +9,22 @@ struct work {
 struct open_slice {
 	struct event entry;
 	struct work work_before;
-	size_t marks_before; /* of those that are held */
-	bool is_charged;     /* it was shown at the expense of the ties */
+	size_t marks_before; /* how many of the held marks came before it */
+	bool counts_as_tie;  /* it was shown for a tie inside it, and counts in `ties_kept` */
 };
 
 struct duration_filter_thread {
 	VECTOR(struct open_slice) open;
-	size_t shown; /* of these */
+	size_t shown; /* how many of these, the outermost, have been passed on */
 	struct work work;
 	struct batch held; /* the marks that came after an entry that is held, and the arguments of both */
 	size_t marks_released;
 };
 
-void duration_filter_init(struct duration_filter *filter, struct duration_filter_settings thinning,
+void duration_filter_init(struct duration_filter *filter, struct duration_filter_settings settings,
 			  struct batch_sink next)
 {
-	*filter = (struct duration_filter){.thinning = thinning};
+	*filter = (struct duration_filter){.settings = settings};
 	timeline_init(&filter->out, next);
 }
 
@@ -49,7 +49,7 @@ static void show_next(struct duration_filter *filter, struct duration_filter_thr
 	thread->shown++;
 }
 
-static void release_if_settled(struct duration_filter *filter, struct duration_filter_thread *thread)
+static void release_if_all_shown(struct duration_filter *filter, struct duration_filter_thread *thread)
 {
 	if (likely(!thread->held.events.count && !thread->held.arguments.count) ||
 	    thread->shown < thread->open.count)
@@ -59,21 +59,22 @@ static void release_if_settled(struct duration_filter *filter, struct duration_f
 	thread->marks_released = 0;
 }
 
-/* The innermost slice ends exactly on the threshold. The ties that stay are spread evenly over the
- * timeline, and one needs its callers, which so far are ties too. */
-static void settle_tie(struct duration_filter *filter, struct duration_filter_thread *thread)
+/* For an innermost slice that lasted exactly as long as the threshold. Only some such ties can stay, and they
+ * are spread evenly over the timeline. Keeping one also keeps its callers that are still held back, so those
+ * count as ties until they turn out to be longer. */
+static void decide_tie(struct duration_filter *filter, struct duration_filter_thread *thread)
 {
-	const struct threshold *threshold = &filter->thinning.threshold;
+	const struct threshold *threshold = &filter->settings.threshold;
 	if (!threshold_keeps_ties(threshold)) {
-		if (thread->open.count > filter->thinning.max_depth)
+		if (thread->open.count > filter->settings.max_depth)
 			return;
 		double share = (double)++filter->ties_met / (double)threshold->tied;
-		uint64_t earned = (uint64_t)(share * (double)threshold->kept);
-		if (filter->ties_kept + thread->open.count - thread->shown > earned)
+		uint64_t allowed = (uint64_t)(share * (double)threshold->kept);
+		if (filter->ties_kept + thread->open.count - thread->shown > allowed)
 			return;
 	}
 	while (thread->shown < thread->open.count) {
-		thread->open.at[thread->shown].is_charged = true;
+		thread->open.at[thread->shown].counts_as_tie = true;
 		filter->ties_kept++;
 		show_next(filter, thread);
 	}
@@ -103,15 +104,15 @@ static void leave(struct duration_filter *filter, struct duration_filter_thread 
 		  const struct event *event, const struct batch *batch)
 {
 	const struct open_slice *slice = &vector_last(&thread->open);
-	if (event->time - slice->entry.time == filter->thinning.threshold.duration)
-		settle_tie(filter, thread);
+	if (event->time - slice->entry.time == filter->settings.threshold.duration)
+		decide_tie(filter, thread);
 	else
-		filter->ties_kept -= slice->is_charged;
+		filter->ties_kept -= slice->counts_as_tie;
 
 	if (thread->shown == thread->open.count) {
-		release_if_settled(filter, thread);
+		release_if_all_shown(filter, thread);
 		struct event *copy = timeline_pass_on(&filter->out, event, batch);
-		if (filter->thinning.shows_counts)
+		if (filter->settings.shows_counts)
 			attach_counts(
 				&filter->out.batch, copy,
 				(struct work){thread->work.instructions - slice->work_before.instructions,
@@ -131,7 +132,7 @@ static void take_event(struct duration_filter *filter, struct duration_filter_th
 		thread->work.cycles += event->cycles;
 	}
 	while (thread->shown < thread->open.count &&
-	       event->time - thread->open.at[thread->shown].entry.time > filter->thinning.threshold.duration)
+	       event->time - thread->open.at[thread->shown].entry.time > filter->settings.threshold.duration)
 		show_next(filter, thread);
 
 	if (event->kind == EVENT_ENTER)
@@ -141,7 +142,7 @@ static void take_event(struct duration_filter *filter, struct duration_filter_th
 		leave(filter, thread, event, batch);
 	else if (event->kind >= EVENT_MARK)
 		vector_push(&thread->held.events, hold(thread, *event, batch));
-	release_if_settled(filter, thread);
+	release_if_all_shown(filter, thread);
 }
 
 void duration_filter_add(struct duration_filter *filter, const struct batch *batch)

@@ -1,5 +1,5 @@
-/* The last step to a timeline: leaves out the slices that are too short, and can note on the others what
- * they executed. Marks and counters all stay. */
+/* The last step to a timeline: leaves out the slices that are too short, and can give the others their counts
+ * of instructions and cycles. Marks and counters all stay. */
 #pragma once
 
 #include "timeline/duration_histogram.h"
@@ -13,7 +13,7 @@ struct duration_filter_settings {
 struct duration_filter_thread;
 
 struct duration_filter {
-	struct duration_filter_settings thinning;
+	struct duration_filter_settings settings;
 	uint64_t ties_met, ties_kept;
 	uint64_t dropped;
 	VECTOR(struct duration_filter_thread) threads;
@@ -23,5 +23,5 @@ struct duration_filter {
 void duration_filter_init(struct duration_filter *, struct duration_filter_settings, struct batch_sink next);
 void duration_filter_add(struct duration_filter *, const struct batch *);
 
-/* Hands over the rest, and frees the thinner. */
+/* Hands over the rest, and frees the filter. */
 void duration_filter_finish(struct duration_filter *);

@@ -1,6 +1,6 @@
 #include "timeline/duration_histogram.h"
 
-enum { BRIEF_DURATIONS = 1 << 14 };
+enum { SHORT_DURATIONS = 1 << 14 };
 
 struct entry_times {
 	uint64_t *at; /* by depth */
@@ -10,7 +10,8 @@ struct entry_times {
 void duration_histogram_init(struct duration_histogram *histogram, unsigned max_depth)
 {
 	*histogram = (struct duration_histogram){
-		.max_depth = max_depth, .brief = allocate_zeroed(BRIEF_DURATIONS, sizeof *histogram->brief)};
+		.max_depth = max_depth,
+		.short_counts = allocate_zeroed(SHORT_DURATIONS, sizeof *histogram->short_counts)};
 }
 
 void duration_histogram_deinit(struct duration_histogram *histogram)
@@ -18,8 +19,8 @@ void duration_histogram_deinit(struct duration_histogram *histogram)
 	vector_each (entries, &histogram->threads)
 		vector_free(entries);
 	vector_free(&histogram->threads);
-	map_free(&histogram->other);
-	free(histogram->brief);
+	map_free(&histogram->long_counts);
+	free(histogram->short_counts);
 }
 
 static void count_event(struct duration_histogram *histogram, struct entry_times *entries,
@@ -30,10 +31,10 @@ static void count_event(struct duration_histogram *histogram, struct entry_times
 	vector_extend_to(entries, event->depth + 1U);
 	uint64_t duration = event->kind == EVENT_LEAVE ? event->time - entries->at[event->depth] : 0;
 	entries->at[event->depth] = event->time;
-	if (likely(duration < BRIEF_DURATIONS))
-		histogram->brief[duration] += event->kind == EVENT_LEAVE;
+	if (likely(duration < SHORT_DURATIONS))
+		histogram->short_counts[duration] += event->kind == EVENT_LEAVE;
 	else
-		map_put(&histogram->other, duration, 0)->value++;
+		map_put(&histogram->long_counts, duration, 0)->value++;
 }
 
 static void take(void *context, struct batch *batch)
@@ -61,13 +62,13 @@ static int longest_first(const void *left, const void *right)
 struct threshold duration_histogram_threshold(const struct duration_histogram *histogram, uint64_t most)
 {
 	VECTOR(struct threshold) choices = {0};
-	map_each (entry, &histogram->other)
+	map_each (entry, &histogram->long_counts)
 		vector_push(&choices, (struct threshold){.duration = entry->first, .tied = entry->value});
 	vector_sort(&choices, longest_first);
-	for (uint64_t duration = BRIEF_DURATIONS; duration--;)
-		if (histogram->brief[duration])
+	for (uint64_t duration = SHORT_DURATIONS; duration--;)
+		if (histogram->short_counts[duration])
 			vector_push(&choices, (struct threshold){.duration = duration,
-								 .tied = histogram->brief[duration]});
+								 .tied = histogram->short_counts[duration]});
 
 	struct threshold found = threshold_at_least(0);
 	vector_each (choice, &choices) {

@@ -1,4 +1,4 @@
-/* Counts slices by duration, to find how short they may be if a timeline is to have so many. */
+/* Counts slices by duration, to find the threshold that leaves a timeline with a given number of them. */
 #pragma once
 
 #include "base/map.h"
@@ -23,8 +23,9 @@ struct entry_times;
 
 struct duration_histogram {
 	unsigned max_depth;
-	uint64_t *brief;  /* by duration */
-	struct map other; /* likewise; n different durations take n * n / 2 ns, so it stays small */
+	uint64_t *short_counts; /* counts of short slices, indexed by nanoseconds */
+	struct map long_counts; /* counts of the others; n distinct durations take n * n / 2 ns to occur, so
+				   it stays small */
 	VECTOR(struct entry_times) threads;
 };
 

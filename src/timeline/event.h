@@ -21,7 +21,7 @@ enum event_kind {
 enum event_flag {
 	EVENT_IS_TAIL_CALL = 1 << 0,
 	EVENT_IS_INFERRED = 1 << 1, /* it rests on a guess, or on later returns */
-	EVENT_IS_NO_CALL = 1 << 2,  /* the function was running already: a fiber woke, or the trace began */
+	EVENT_IS_NO_CALL = 1 << 2,  /* on entering: the function was running already, as when a fiber wakes */
 	EVENT_IS_NO_RETURN =
 		1 << 2, /* on leaving: the call goes on in the next slice, as after a tail call */
 	EVENT_HAS_ARGUMENTS = 1 << 3, /* `value` is the index of the first; one without a key ends them */
@@ -52,7 +52,8 @@ struct event {
 	uint64_t time;
 	union {
 		struct {
-			uint32_t instructions, cycles; /* since the thread's last event, up to EVENT_WORK */
+			uint32_t instructions,
+				cycles; /* since the thread's last event; ENTER, LEAVE and WORK have them */
 		};
 		uint64_t value;
 		struct fiber_switch fiber;

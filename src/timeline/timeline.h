@@ -5,7 +5,7 @@
 
 enum { BATCH_CAPACITY = 1 << 13 };
 
-/* It may swap the batch's contents for those of one that it is done with. */
+/* `take` may keep the batch's contents, by swapping them for those of a batch that it is done with. */
 struct batch_sink {
 	void (*take)(void *context, struct batch *); /* or NULL, to drop the events */
 	void *context;

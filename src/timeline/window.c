@@ -1,6 +1,7 @@
 #include "timeline/window.h"
 
-/* Both ends are included. The trace's clock lags, so a turn on a CPU can show from `earliest` on. */
+/* A selected time of one thread, with both ends included. A trace's clock is a little off that of the context
+ * switches, so what the thread did in it can be stamped as early as `earliest`. */
 struct period {
 	uint64_t earliest, start, end;
 };
@@ -12,22 +13,22 @@ struct periods {
 
 struct window_thread {
 	struct periods periods;
-	size_t passed; /* of them */
+	size_t passed; /* how many of them are over */
 	bool is_inside;
 	uint64_t counted_until;	   /* the time of the last event that carries instructions */
 	struct event counter;	   /* the last one set, if any */
 	VECTOR(struct event) open; /* the entries of the slices */
 };
 
-/* A turn of one thread. */
-struct visit {
+/* A sched interval, and the CPU that it was on. */
+struct run {
 	const struct sched_interval *interval;
 	int32_t cpu;
 };
 
 static int by_thread_then_time(const void *left, const void *right)
 {
-	const struct visit *a = left, *b = right;
+	const struct run *a = left, *b = right;
 	if (a->interval->thread != b->interval->thread)
 		return COMPARE(a->interval->thread->index, b->interval->thread->index);
 	return a->interval->start != b->interval->start ? COMPARE(a->interval->start, b->interval->start)
@@ -52,24 +53,24 @@ static void add_period(struct window *window, const struct thread *thread, struc
 
 static void add_intervals(struct window *window, const struct recording *recording)
 {
-	VECTOR(struct visit) visits = {0};
+	VECTOR(struct run) runs = {0};
 	for (size_t cpu = 0; cpu < recording->cpus.count; cpu++)
 		vector_each (interval, &recording->cpus.at[cpu].intervals)
 			if (interval->thread)
-				vector_push(&visits, (struct visit){interval, (int32_t)cpu});
-	vector_sort(&visits, by_thread_then_time);
+				vector_push(&runs, (struct run){interval, (int32_t)cpu});
+	vector_sort(&runs, by_thread_then_time);
 
 	const struct sched_interval *before = NULL;
-	vector_each (visit, &visits) {
-		const struct sched_interval *interval = visit->interval;
+	vector_each (run, &runs) {
+		const struct sched_interval *interval = run->interval;
 		uint64_t earliest =
 			before && before->thread == interval->thread ? MIN(before->end, interval->start) : 0;
-		if (selection_has_cpu(window->selection, visit->cpu))
+		if (selection_has_cpu(window->selection, run->cpu))
 			add_period(window, interval->thread,
 				   (struct period){earliest, interval->start, interval->end});
 		before = interval;
 	}
-	vector_free(&visits);
+	vector_free(&runs);
 }
 
 void window_init(struct window *window, const struct recording_set *set, const struct selection *selection,
@@ -107,7 +108,7 @@ static void end_period(struct window *window, struct window_thread *thread, uint
 	thread->is_inside = false;
 }
 
-/* Crosses the borders that lie before the event. */
+/* Begins and ends the periods whose edges lie before the event. */
 static void catch_up(struct window *window, struct window_thread *thread, const struct event *event)
 {
 	for (; thread->passed < thread->periods.count; thread->passed++) {
@@ -129,7 +130,7 @@ static void catch_up(struct window *window, struct window_thread *thread, const 
 	}
 }
 
-/* Leaves it only the instructions and cycles that lie in the selected time. */
+/* The event with only the share of its instructions and cycles that lies in the selected time. */
 static struct event cut_work(const struct selection *selection, struct window_thread *thread,
 			     struct event event)
 {

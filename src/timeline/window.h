@@ -1,5 +1,5 @@
-/* Clips a trace to a selection. Where a selected segment of a thread begins, the slices that are open are
- * entered again, so it has its true outer frames; where it ends, they are left. */
+/* Clips a trace to a selection. Where a selected time of a thread begins, the slices that are open are
+ * entered again, so that it has its true outer frames; where it ends, they are left. */
 #pragma once
 
 #include "recording/recording.h"

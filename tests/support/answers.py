@@ -54,6 +54,17 @@ def with_stacks(slices):
         yield piece, paths[piece.tid]
 
 
+def as_calls(slices):
+    """The slices, each ending when control returned to its caller: that is, with the last of its tail calls."""
+    calls, later = [], {}
+    for piece in reversed(slices):
+        sibling = later.get((piece.tid, piece.depth))
+        goes_on = sibling and sibling.args.get("tail_call") and sibling.start == piece.end
+        calls.append(piece._replace(end=sibling.end) if goes_on else piece)
+        later[piece.tid, piece.depth] = calls[-1]
+    return calls[::-1]
+
+
 def viewer(script, *arguments):
     """Runs a script of tests/viewers, and returns its lines of JSON."""
     require("node", "chromium")

@@ -1,0 +1,58 @@
+#include "stack/fibers.h"
+
+/* Numbers are used again, so that the tables which later stages keep by fiber stay small. */
+static struct fiber_switch new_fiber(struct tracking *tracking)
+{
+	struct fiber_list *forgotten = &tracking->forgotten_fibers;
+	if (!forgotten->count)
+		return (struct fiber_switch){.number = ++tracking->fiber_count};
+	struct fiber_switch fiber = forgotten->at[--forgotten->count];
+	fiber.suspension++;
+	return fiber;
+}
+
+static void announce(struct call_stack *stack, enum event_kind kind, struct fiber_switch fiber, size_t slices)
+{
+	fiber.slice_count = event_depth(slices);
+	timeline_add(stack->timeline, (struct event){.time = stack->now,
+						     .fiber = fiber,
+						     .depth = event_depth(stack->depth),
+						     .kind = (uint8_t)kind});
+}
+
+void fibers_suspend(struct tracker *tracker, size_t first)
+{
+	struct tracking *tracking = tracker->tracking;
+	struct call_stack *stack = &tracker->stack;
+	struct fiber_switch fiber = first || !tracker->fiber.number ? new_fiber(tracking) : tracker->fiber;
+	fiber.suspension++;
+	call_stack_flush_work(stack);
+	announce(stack, EVENT_SUSPEND, fiber,
+		 stack->depth - count_slices(&stack->frames, &stack->inlined, first));
+	suspended_stacks_add(tracker_suspended_stacks(tracker), stack, first, fiber,
+			     &tracking->forgotten_fibers);
+}
+
+void fibers_switch(struct tracker *tracker, size_t index, size_t count, bool is_guess)
+{
+	struct tracking *tracking = tracker->tracking;
+	struct suspended_stacks *suspended = tracker_suspended_stacks(tracker);
+	struct call_stack *stack = &tracker->stack;
+	struct frames *frames = &tracking->spare_frames;
+	struct inlined_slices *inlined = &tracking->spare_inlined;
+	tracking->stats->ambiguous_resumes += suspended_stack_fibers(&suspended->stacks.at[index]) > 1;
+	struct fiber_switch woken = suspended_stacks_take(suspended, index, frames, inlined);
+	fibers_suspend(tracker, 0);
+	call_stack_unwind(stack, 0, false);
+	tracker->fiber = woken;
+	announce(stack, EVENT_RESUME, woken, count_slices(frames, inlined, count));
+	call_stack_resume(stack, frames, inlined, count, is_guess);
+}
+
+void fibers_switch_to_new(struct tracker *tracker)
+{
+	fibers_suspend(tracker, 0);
+	call_stack_unwind(&tracker->stack, 0, false);
+	tracker->fiber = new_fiber(tracker->tracking);
+	announce(&tracker->stack, EVENT_RESUME, tracker->fiber, 0);
+}

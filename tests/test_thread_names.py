@@ -84,7 +84,8 @@ def test_an_overwritten_exec_follows_the_one_that_survives(perfreel):
     rings = Rings()
     idle_cpu = [rings.sample(3 * MS), rings.mmap("/gone/launcher", time=2 * MS), rings.comm("launcher", time=MS, by_exec=True)]
     busy_cpu = [rings.sample(time * MS) for time in (92, 91, 90)]
-    (perfreel.folder / "perf.data").write_bytes(rings.file(*idle_cpu, *busy_cpu, rings.comm("server"), rings.mmap("/gone/server")))
+    at_end = [rings.comm("server"), rings.mmap("/gone/server")]
+    (perfreel.folder / "perf.data").write_bytes(rings.file(*idle_cpu, *busy_cpu, *at_end))
     found = {(stack.split(";")[0], "server" in stack.split(";")[1]): count
              for stack, count in perfreel.folded("--weight=samples").items()}
     assert found == {("launcher", False): 1, ("server", True): 3}

@@ -29,7 +29,7 @@ struct address_space {
 	struct range_index ranges;	 /* of the mappings */
 
 	/* To search a long line of execs quickly. */
-	const struct address_space *skip; /* `previous`, or one much earlier */
+	const struct address_space *skip; /* `previous`, or one much earlier: see skip_links.h */
 	uint32_t exec_count;
 };
 
@@ -40,7 +40,7 @@ void address_space_free(struct address_space *);
 /* `space` is the process's last address space. */
 struct space_view space_view_at(const struct address_space *space, uint64_t time);
 
-/* When the next mapping makes it out of date, or UINT64_MAX. */
+/* The time of the next mapping, which makes the view out of date; or UINT64_MAX. */
 static inline uint64_t space_view_end(struct space_view view)
 {
 	bool has_next = view.space && view.mapping_count < view.space->mappings.count;
@@ -53,8 +53,8 @@ static inline uint64_t space_view_key(struct space_view view)
 	return view.space ? (uint64_t)(view.space->index + 1) << 32 | view.mapping_count : 1;
 }
 
-/* The mapping at `address`, or NULL. Clocks are coarse, so where there is none yet it is the next
- * one to come; without clocks, the last one before an exec. */
+/* The mapping at `address`, or NULL. A trace's clock is coarse, so if nothing is mapped there yet, this
+ * is the next mapping to be made there. If an exec has no time, what was mapped before it is searched too. */
 const struct mapping *space_view_find(struct space_view, uint64_t address);
 
 /* The address in the mapping's program. */

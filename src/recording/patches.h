@@ -9,7 +9,7 @@ struct patch {
 	uint16_t size_before, size_after;
 };
 
-/* The kernel's. All zeros is none. */
+/* The kernel's changes to its own code. All zeros is an empty list. */
 struct patches {
 	VECTOR(struct patch) by_address; /* and then by time */
 

@@ -87,8 +87,8 @@ const struct recording *recording_set_heap_profile(const struct recording_set *)
 /* The thread that had `tid` at `time`, or NULL. `cpu` tells the idle threads apart, and may be -1. */
 struct thread *recording_thread(const struct recording *, int32_t tid, int32_t cpu, uint64_t time);
 
-/* The turn that `cpu` was in at `time`, or NULL if it had none. Between turns it is the next one,
- * since the trace's clock lags. */
+/* Who ran on `cpu` at `time`; NULL if nobody ever did. Between two intervals it is the later one, since the
+ * trace's clock lags. */
 const struct sched_interval *recording_sched_interval(const struct recording *, int32_t cpu, uint64_t time);
 
 /* The mapping that `thread` saw at `address`, the kernel's included, or NULL. */

@@ -9,7 +9,7 @@
 /* What was counted or hit. Events of one name are one, across recordings. */
 struct sampled_event {
 	const char *name;
-	uint64_t sample_count; /* members of group reads included, so never 0 */
+	uint64_t sample_count; /* each value in a group read counts as one */
 	bool counts_time;      /* its periods are nanoseconds */
 	bool is_tracepoint;    /* or a probe: each sample is a thing that happened */
 };
@@ -31,7 +31,7 @@ struct branch {
 struct sample_field {
 	const char *name;
 	const char *text; /* or NULL, for a number */
-	uint64_t number;  /* one below zero comes as text */
+	uint64_t number;  /* a negative one is given as text */
 };
 
 /* The addresses of a call chain from this one up are perf's markers (PERF_CONTEXT_USER and the like). */
@@ -83,7 +83,7 @@ struct sample_sink {
 
 struct progress;
 
-/* What a reader leaves in a recording, to have its contents again. Either way of reading may be NULL. */
+/* How to read a recording's samples or transfers again. Either function may be NULL. */
 struct source {
 	bool (*read_samples)(void *reader, struct sample_sink, const struct progress *, struct error *);
 	bool (*read_transfers)(void *reader, struct transfer_sink, const struct progress *, struct error *);

@@ -60,7 +60,7 @@ static uint32_t count_by(uint64_t time, uint64_t start, uint64_t end, uint32_t c
 	return (uint32_t)((unsigned __int128)count * (time - start) / (end - start));
 }
 
-/* As a difference, so that windows side by side add up. */
+/* A difference of two rounded counts, so that the shares of adjacent windows add up to the whole. */
 uint32_t selection_share(const struct selection *selection, uint64_t start, uint64_t end, uint32_t count)
 {
 	uint32_t before = selection->from ? count_by(selection->from - 1, start, end, count) : 0;

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Whether the item that has `earlier` before it takes two leaps from its neighbour, or just links to it. */
+/* For a new item with `earlier` items before it. If true, its second link goes where two leaps from its
+ * neighbour end. If false, it goes to the neighbour. */
 static inline bool skip_is_far(uint32_t earlier)
 {
 	while (earlier & (earlier + 1))

@@ -1,4 +1,4 @@
-/* The counts that the summary gives. Threads keep one each, and add them up at the end. */
+/* The counts that the summary gives. Worker threads keep one each, and add them up at the end. */
 #pragma once
 
 #include "base/vector.h"
@@ -31,7 +31,8 @@ struct transfer_range select_transfers(const struct selection *selection, const 
 /* Counts a segment of one thread's transfers. The weight is time, which code that is missing takes too. */
 void stats_count_transfers(struct stats *, const struct functions *, const struct transfer *, size_t count);
 
-/* Corrects that for the instructions that ran across the edges of the selected time. */
+/* A transfer counts the instructions since the one before. At each edge of the selected time, this corrects
+ * the count to the share of them that ran inside. */
 void stats_count_edges(struct stats *, const struct selection *, const struct transfer *, size_t count,
 		       struct transfer_range selected);
 

@@ -10,7 +10,7 @@ struct process {
 	int32_t pid;
 	int32_t shown_pid; /* the pid, changed only if another process in the recording set has it */
 	struct thread *first_thread;
-	struct address_space *space; /* its last */
+	struct address_space *space; /* since its last exec */
 };
 
 struct interval {
@@ -29,8 +29,8 @@ struct thread {
 	int32_t shown_tid; /* like shown_pid */
 	struct process *process;
 	const struct recording *recording;
-	struct thread *earlier; /* the thread that had this tid before */
-	struct thread *skip;	/* that, or one much earlier */
+	struct thread *earlier; /* the thread that had this tid before, or NULL */
+	struct thread *skip;	/* that, or one much earlier: see skip_links.h */
 	uint32_t earlier_count;
 
 	struct thread *parent;		  /* who made it; NULL unless that was recorded */

@@ -4,5 +4,5 @@
 #include "sample/backtrace.h"
 #include "timeline/event.h"
 
-/* Its fields, CPU and stack, ended by a note without a key: one block from malloc(), strings and all. */
+/* Its fields, CPU and stack, ended by an argument without a key: one block from malloc(), strings and all. */
 struct argument *arguments_of_sample(const struct sample *, const struct backtrace *, struct functions *);

@@ -36,20 +36,20 @@ static bool is_sporadic(const char *name)
 const struct sampled_event *events_choose(const struct recording_set *set, const char *wanted)
 {
 	const struct sampled_event *best = NULL;
-	unsigned best_merit = 0;
+	unsigned best_rank = 0;
 	vector_each (event, &set->sampled_events) {
-		unsigned merit;
+		unsigned rank;
 		if (!wanted)
-			merit = !event->sample_count ? 0 : event->is_tracepoint ? 1 : 2;
+			rank = !event->sample_count ? 0 : event->is_tracepoint ? 1 : 2;
 		else if (strcmp(event->name, wanted) == 0)
-			merit = 3;
+			rank = 3;
 		else if (is_called(event->name, wanted) || is_called(without_core_kind(event->name), wanted))
-			merit = event->sample_count ? 2 : 1;
+			rank = event->sample_count ? 2 : 1;
 		else
-			merit = 0;
-		if (merit > best_merit) {
+			rank = 0;
+		if (rank > best_rank) {
 			best = event;
-			best_merit = merit;
+			best_rank = rank;
 		}
 	}
 	return best;
@@ -86,12 +86,13 @@ struct event_role *events_cast(const struct recording_set *set, const char *want
 		refuse(set, wanted, error);
 		return NULL;
 	}
-	bool has_twins = chosen && !(wanted && strcmp(wanted, chosen->name) == 0);
+	bool has_all_core_kinds = chosen && !(wanted && strcmp(wanted, chosen->name) == 0);
 	bool are_all_main = events_are_all_main(set, wanted);
 	struct event_role *roles = allocate_zeroed(set->sampled_events.count + 1, sizeof *roles);
 	vector_each (event, &set->sampled_events) {
-		bool is_main = event == chosen || (has_twins && strcmp(without_core_kind(event->name),
-								       without_core_kind(chosen->name)) == 0);
+		bool is_main = event == chosen ||
+			       (has_all_core_kinds &&
+				strcmp(without_core_kind(event->name), without_core_kind(chosen->name)) == 0);
 		roles[event - set->sampled_events.at] = (struct event_role){
 			.name = function_named(&set->programs->functions, NULL, event->name,
 					       strlen(event->name)),

@@ -6,8 +6,8 @@
 struct event_role {
 	function_id name;
 	bool is_main;	  /* it makes the slices and the weights */
-	bool is_a_frame;  /* it is one of several main events, kept apart by its name on top of its stacks */
-	bool is_sporadic; /* a thread that runs on need not make another, so distances tell nothing */
+	bool is_a_frame;  /* there are several main events, so its name tops its stacks */
+	bool is_sporadic; /* like a page fault, it does not recur just because the thread runs */
 	bool is_counted, is_tracepoint, counts_time;
 };
 
@@ -15,7 +15,7 @@ struct event_role {
  * tracepoints last. NULL if there is none. */
 const struct sampled_event *events_choose(const struct recording_set *, const char *wanted);
 
-/* Several tracepoints, and nothing else to choose. */
+/* True if the recordings have several tracepoints and no other event, and none was asked for. */
 bool events_are_all_main(const struct recording_set *, const char *wanted);
 
 /* One for each of the recording set's events, to be freed. NULL if there is no event `wanted`. */

@@ -4,7 +4,7 @@
 
 enum { LARGEST_RING = 32, MOST_STITCHED_CALLS = 4096 };
 
-struct lbr_memory {
+struct lbr_history {
 	VECTOR(struct branch) calls; /* innermost first */
 	uint64_t index;		     /* in the ring, of the innermost */
 	bool is_cut;
@@ -23,44 +23,44 @@ static bool are_equal(const struct branch *a, const struct branch *b)
 
 /* Where the sample's outermost call is among the remembered ones, or their count. It has to be the same
  * call in the same slot of the ring. */
-static size_t find_joint(const struct lbr_memory *memory, const struct sample *sample)
+static size_t find_overlap(const struct lbr_history *history, const struct sample *sample)
 {
 	uint64_t capacity = sample->branch_capacity;
-	if (sample->branch_index >= capacity || memory->index >= capacity || sample->branch_count > capacity)
-		return memory->calls.count;
+	if (sample->branch_index >= capacity || history->index >= capacity || sample->branch_count > capacity)
+		return history->calls.count;
 	uint64_t slot = (sample->branch_index + capacity - (sample->branch_count - 1)) % capacity;
-	size_t joint = (memory->index + capacity - slot) % capacity;
-	bool fits = joint < memory->calls.count &&
-		    are_equal(&memory->calls.at[joint], &sample->branches[sample->branch_count - 1]);
-	return fits ? joint : memory->calls.count;
+	size_t overlap = (history->index + capacity - slot) % capacity;
+	bool fits = overlap < history->calls.count &&
+		    are_equal(&history->calls.at[overlap], &sample->branches[sample->branch_count - 1]);
+	return fits ? overlap : history->calls.count;
 }
 
 struct lbr_calls lbr_stitch(struct lbr_stitcher *stitcher, const struct sample *sample)
 {
 	vector_extend_to(&stitcher->by_thread, sample->thread->index + 1);
-	struct lbr_memory *memory = &stitcher->by_thread.at[sample->thread->index];
-	size_t joint = find_joint(memory, sample), count = sample->branch_count;
-	size_t outer_count = joint < memory->calls.count ? memory->calls.count - joint - 1 : 0;
-	if (joint == memory->calls.count)
-		memory->is_cut = lbr_as_recorded(sample).is_cut;
+	struct lbr_history *history = &stitcher->by_thread.at[sample->thread->index];
+	size_t overlap = find_overlap(history, sample), count = sample->branch_count;
+	size_t outer_count = overlap < history->calls.count ? history->calls.count - overlap - 1 : 0;
+	if (overlap == history->calls.count)
+		history->is_cut = lbr_as_recorded(sample).is_cut;
 	if (outer_count > MOST_STITCHED_CALLS) {
 		outer_count = MOST_STITCHED_CALLS;
-		memory->is_cut = true;
+		history->is_cut = true;
 	}
 
-	vector_reserve(&memory->calls, count);
+	vector_reserve(&history->calls, count);
 	if (outer_count)
-		memmove(memory->calls.at + count, memory->calls.at + joint + 1,
+		memmove(history->calls.at + count, history->calls.at + overlap + 1,
 			outer_count * sizeof(struct branch));
-	memcpy(memory->calls.at, sample->branches, count * sizeof(struct branch));
-	memory->calls.count = count + outer_count;
-	memory->index = sample->branch_index;
-	return (struct lbr_calls){memory->calls.at, memory->calls.count, memory->is_cut};
+	memcpy(history->calls.at, sample->branches, count * sizeof(struct branch));
+	history->calls.count = count + outer_count;
+	history->index = sample->branch_index;
+	return (struct lbr_calls){history->calls.at, history->calls.count, history->is_cut};
 }
 
 void lbr_stitcher_free(struct lbr_stitcher *stitcher)
 {
-	vector_each (memory, &stitcher->by_thread)
-		vector_free(&memory->calls);
+	vector_each (history, &stitcher->by_thread)
+		vector_free(&history->calls);
 	vector_free(&stitcher->by_thread);
 }

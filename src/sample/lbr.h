@@ -13,7 +13,7 @@ struct lbr_calls {
 
 /* All zeros is a new one. */
 struct lbr_stitcher {
-	VECTOR(struct lbr_memory) by_thread;
+	VECTOR(struct lbr_history) by_thread;
 };
 
 struct lbr_calls lbr_as_recorded(const struct sample *);

@@ -1,27 +1,27 @@
 #include "sample/overlay.h"
 
-struct overlay_lane {
+struct overlay_thread {
 	const struct thread *thread;
 	VECTOR(struct event) events;
 	size_t taken;
 	uint16_t depth; /* how many slices the thread has open */
 };
 
-static struct overlay_lane *lane_of(struct overlay *overlay, const struct thread *thread)
+static struct overlay_thread *samples_of(struct overlay *overlay, const struct thread *thread)
 {
-	vector_extend_to(&overlay->lanes, thread->index + 1);
-	overlay->lanes.at[thread->index].thread = thread;
-	return &overlay->lanes.at[thread->index];
+	vector_extend_to(&overlay->threads, thread->index + 1);
+	overlay->threads.at[thread->index].thread = thread;
+	return &overlay->threads.at[thread->index];
 }
 
 static void collect(void *context, struct batch *batch)
 {
 	struct overlay *overlay = context;
 	vector_each (span, &batch->spans) {
-		struct overlay_lane *lane = lane_of(overlay, span->thread);
+		struct overlay_thread *samples = samples_of(overlay, span->thread);
 		for (size_t i = 0; i < span->count; i++) {
-			vector_push(&lane->events, batch->events.at[span->first + i]);
-			batch_adopt_arguments(&overlay->kept, &vector_last(&lane->events), batch);
+			vector_push(&samples->events, batch->events.at[span->first + i]);
+			batch_adopt_arguments(&overlay->kept, &vector_last(&samples->events), batch);
 		}
 	}
 }
@@ -31,12 +31,12 @@ struct batch_sink overlay_collector(struct overlay *overlay)
 	return (struct batch_sink){collect, overlay};
 }
 
-static void lay_before(struct overlay *overlay, struct overlay_lane *lane, uint64_t time)
+static void add_samples_before(struct overlay *overlay, struct overlay_thread *samples, uint64_t time)
 {
-	while (lane->taken < lane->events.count &&
-	       (lane->events.at[lane->taken].time < time || time == UINT64_MAX)) {
-		struct event event = lane->events.at[lane->taken++];
-		event.depth = lane->depth;
+	while (samples->taken < samples->events.count &&
+	       (samples->events.at[samples->taken].time < time || time == UINT64_MAX)) {
+		struct event event = samples->events.at[samples->taken++];
+		event.depth = samples->depth;
 		timeline_pass_on(&overlay->merged, &event, &overlay->kept);
 	}
 }
@@ -45,20 +45,20 @@ static void merge(void *context, struct batch *batch)
 {
 	struct overlay *overlay = context;
 	vector_each (span, &batch->spans) {
-		struct overlay_lane *lane = lane_of(overlay, span->thread);
+		struct overlay_thread *samples = samples_of(overlay, span->thread);
 		timeline_switch(&overlay->merged, span->thread);
 		for (size_t i = 0; i < span->count; i++) {
 			struct event event = batch->events.at[span->first + i];
-			lay_before(overlay, lane, event.time);
+			add_samples_before(overlay, samples, event.time);
 			timeline_pass_on(&overlay->merged, &event, batch);
-			lane->depth = event_depth((size_t)event.depth + (event.kind == EVENT_ENTER));
+			samples->depth = event_depth((size_t)event.depth + (event.kind == EVENT_ENTER));
 		}
 	}
 }
 
 struct batch_sink overlay_merger(struct overlay *overlay, struct batch_sink next)
 {
-	if (!overlay->lanes.count)
+	if (!overlay->threads.count)
 		return next;
 	timeline_init(&overlay->merged, next);
 	return (struct batch_sink){merge, overlay};
@@ -67,16 +67,16 @@ struct batch_sink overlay_merger(struct overlay *overlay, struct batch_sink next
 void overlay_finish(struct overlay *overlay)
 {
 	bool is_merging = overlay->merged.limit;
-	vector_each (lane, &overlay->lanes) {
-		if (is_merging && lane->thread) {
-			timeline_switch(&overlay->merged, lane->thread);
-			lay_before(overlay, lane, UINT64_MAX);
+	vector_each (samples, &overlay->threads) {
+		if (is_merging && samples->thread) {
+			timeline_switch(&overlay->merged, samples->thread);
+			add_samples_before(overlay, samples, UINT64_MAX);
 		}
-		vector_free(&lane->events);
+		vector_free(&samples->events);
 	}
 	if (is_merging)
 		timeline_flush(&overlay->merged);
 	timeline_deinit(&overlay->merged);
-	vector_free(&overlay->lanes);
+	vector_free(&overlay->threads);
 	batch_free(&overlay->kept);
 }

@@ -1,14 +1,13 @@
-/* Lays events that were made earlier, the samples of traced threads, over batches on their way out, so
- * that each thread's events stay in order of time. They are kept in memory meanwhile: there are few
- * samples next to a trace. */
+/* Merges the samples of traced threads into the events of the trace, in order of time. The samples are read
+ * first, and kept in memory: they are few next to a trace. */
 #pragma once
 
 #include "timeline/timeline.h"
 
 /* All zeros is an empty one. */
 struct overlay {
-	VECTOR(struct overlay_lane) lanes; /* by thread */
-	struct batch kept;		   /* only its arguments */
+	VECTOR(struct overlay_thread) threads;
+	struct batch kept; /* only its arguments */
 	struct timeline merged;
 };
 

@@ -1,5 +1,5 @@
 /* How long a sample stands for. For a clock that is its period. Other events count no time, so theirs is
- * estimated from the distances between samples, of which the shorter ones have no idle time in them. */
+ * estimated from the distances between samples. The shorter distances are used: they hold no idle time. */
 #pragma once
 
 #include "sample/queue.h"

@@ -19,14 +19,15 @@ static function_id function_of_frame(struct resolver *resolver, const struct nam
 	return (function_id)entry->value;
 }
 
-/* perf marks any function as inlined if DWARF and the symbol table differ on its name. */
+/* perf also marks a function as inlined if DWARF and the symbol table differ on its name. One that is really
+ * inlined has the address of the next frame. */
 static bool lies_in_next_frame(const struct sample *sample, size_t index)
 {
 	const struct named_frame *frame = &sample->frames[index];
 	return frame->is_inlined && index + 1 < sample->frame_count && frame[1].address == frame->address;
 }
 
-/* A chain that has strayed from the frame pointers can loop until the limit, and no higher one would help. */
+/* A chain that follows a bad frame pointer can loop up to the limit. It was not cut, so is not reported. */
 static bool ends_in_garbage(const struct program *innermost, const struct program *outermost)
 {
 	return innermost && !outermost;
@@ -63,8 +64,8 @@ static uint64_t context_of(const struct sample *sample)
 				      : PERF_CONTEXT_USER;
 }
 
-/* Adds the chain up to its user part, and returns where that begins. But for the first of each part the
- * addresses are those of returns, which can lie past the end of the caller. */
+/* Adds the chain up to its user part, and returns where that begins. All addresses but the first of each part
+ * are return addresses. Those can lie past the end of the caller, so the byte before is looked up. */
 static size_t add_kernel_chain(struct resolver *resolver, const struct sample *sample, size_t *depth)
 {
 	uint64_t context = context_of(sample), back = 0;

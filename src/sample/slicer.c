@@ -3,8 +3,8 @@
  * changed its name in between: that may have been an exec, which text does not tell from a rename.
  *
  * Where context switches were recorded, "soon enough" is in time on a CPU, and slices cover only that.
- * A turn on a CPU belongs to its first sample from its start; one too short to have a sample gets the
- * stack before it, marked as inferred. So a thread shows as busy as it was at any sampling rate. */
+ * Each time on a CPU starts with the stack of its first sample. If it is too short to have a sample, it gets
+ * the stack before, marked as inferred. So a thread shows as busy as it was, at any sampling rate. */
 #include "sample/slicer.h"
 
 #include "timeline/rename_mark.h"
@@ -16,13 +16,14 @@ static uint64_t later_by(uint64_t time, uint64_t duration)
 	return time + MIN(duration, UINT64_MAX - time);
 }
 
-static void show_aside(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample)
+static void show_mark_or_counter(struct slicer *slicer, struct slicing *slicing,
+				 const struct queued_sample *sample)
 {
 	struct timeline *timeline = slicing->timeline;
 	struct event event = {.time = sample->time,
 			      .function = sample->role->name,
 			      .depth = event_depth(slicer->open_count)};
-	slicer->last_aside = sample->time;
+	slicer->last_mark = sample->time;
 	if (sample->arguments) {
 		event.kind = EVENT_MARK;
 		batch_attach_arguments(&timeline->batch, timeline_add(timeline, event), sample->arguments);
@@ -39,7 +40,7 @@ static void show_aside(struct slicer *slicer, struct slicing *slicing, const str
 static void release_held(struct slicer *slicer, struct slicing *slicing, uint64_t time)
 {
 	while (slicer->released < slicer->held.count && slicer->held.at[slicer->released].time <= time)
-		show_aside(slicer, slicing, &slicer->held.at[slicer->released++]);
+		show_mark_or_counter(slicer, slicing, &slicer->held.at[slicer->released++]);
 	if (slicer->released == slicer->held.count)
 		slicer->released = slicer->held.count = 0;
 }
@@ -137,7 +138,7 @@ static void mark_rename(struct slicer *slicer, struct slicing *slicing, uint64_t
 {
 	const struct thread_name *before = thread_naming_at(slicer->thread, slicer->since);
 	const struct thread_name *name = thread_naming_at(slicer->thread, time);
-	uint64_t shown_at = MAX(name->since, slicer->last_aside);
+	uint64_t shown_at = MAX(name->since, slicer->last_mark);
 	if (name->text == before->text && !name->is_by_exec) /* the names between are not selected */
 		return;
 	release_held(slicer, slicing, shown_at);
@@ -200,7 +201,7 @@ void slicer_take(struct slicer *slicer, struct slicing *slicing, struct queued_s
 	add_event(slicing->timeline, EVENT_SAMPLE, sample.time, stack[sample.depth - 1], slicer->open_count)
 		->value = sample.period;
 	if (sample.arguments)
-		show_aside(slicer, slicing, &sample);
+		show_mark_or_counter(slicer, slicing, &sample);
 }
 
 void slicer_finish(struct slicer *slicer, struct slicing *slicing)

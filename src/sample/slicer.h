@@ -23,7 +23,7 @@ struct slicer {
 	uint64_t duration, reach;  /* and what period_estimate.h says of it */
 	uint64_t next_rename;	   /* after it */
 	uint64_t latest;	   /* the time of the last sample of any event */
-	uint64_t last_aside;	   /* and of the last mark or counter that was shown */
+	uint64_t last_mark;	   /* and of the last mark or counter that was shown */
 	VECTOR(struct queued_sample)
 	held;		 /* marks and counters since, while it is open where the slices end */
 	size_t released; /* how many of them are on the timeline */

@@ -219,23 +219,13 @@ def in_program(tmp_path, path):
     return recording
 
 
-def test_a_program_without_a_recorded_id_that_is_younger_than_the_recording(perfreel, tmp_path):
-    arguments_of(tmp_path, in_program(tmp_path, str(tmp_path / "app")))
-    assert perfreel.warning_codes() == []
-    os.utime(tmp_path / "perf.data", (0, 0))
-    assert perfreel.warning_codes("--binary=app") == ["changed_binary"]
-    (tmp_path / "kept").mkdir()
-    (tmp_path / "kept/app").write_bytes((tmp_path / "app").read_bytes())
-    assert perfreel.warning_codes("--binary=kept/app") == []
-
-
 def test_a_profile_is_refused_for_code_that_the_samples_do_not_fit(perfreel, tmp_path):
     recording = in_program(tmp_path, "/opt/app")
     for address in range(0x5000, 0x5040, 2):
         recording.add(START + address, address)
     perfreel(*arguments_of(tmp_path, recording), "--profile-for=app", "-oprofgen:-")
     assemble(tmp_path, "app", ".globl _start\n_start: .rept 40; mov $0, %eax; .endr\n", "-static", "-no-pie")
-    assert "do not fit this code" in perfreel("--profile-for=app", "-oprofgen:-", status=1).stderr
+    assert "is not the program that was recorded" in perfreel("--profile-for=app", "-oprofgen:-", status=1).stderr
 
 
 def test_a_program_that_was_deleted_while_it_ran(perfreel, tmp_path):

@@ -23,13 +23,25 @@ static double percent_lost(uint64_t lost, const struct stats *stats)
 	return fewest == UINT64_MAX ? (double)INFINITY : 100 * (double)lost / ((double)lost + (double)fewest);
 }
 
-static double percent_mismatched(const struct symbol_resolution *resolution)
+static bool is_mismatched(const struct program *program)
 {
-	double percent = 0;
-	vector_each (share, &resolution->programs)
-		percent += share->program->status == PROGRAM_MISMATCH ? share->percent : 0;
-	return percent;
+	return program->status == PROGRAM_MISMATCH;
 }
+
+static bool is_unverified(const struct program *program)
+{
+	return program->is_unverified;
+}
+
+/* The warnings that put the weight of some programs in doubt. */
+static const struct {
+	const char *code, *description;
+	bool (*applies)(const struct program *);
+} program_losses[] = {
+	{"mismatched_binary", "a mismatched program", is_mismatched},
+	{"changed_binary", "a program that may have changed", is_unverified},
+	{"missing_debug_info", "missing debug info", program_lacks_debug_info},
+};
 
 struct data_loss data_loss_measure(const struct recording_set *set, const struct stats *stats,
 				   const struct symbol_resolution *resolution)
@@ -49,9 +61,12 @@ struct data_loss data_loss_measure(const struct recording_set *set, const struct
 			      plural(set->lost_samples));
 		percent += percent_lost(set->lost_samples, stats);
 	}
-	if (warnings_have(set->warnings, "mismatched_binary")) {
-		buffer_add_text(&list, ", a mismatched program");
-		percent += percent_mismatched(resolution);
+	for (size_t i = 0; i < COUNT_OF(program_losses); i++) {
+		if (!warnings_have(set->warnings, program_losses[i].code))
+			continue;
+		buffer_printf(&list, ", %s", program_losses[i].description);
+		vector_each (share, &resolution->programs)
+			percent += program_losses[i].applies(share->program) ? share->percent : 0;
 	}
 	return (struct data_loss){list.count ? copy_text(buffer_text(&list) + strlen(", ")) : NULL, percent};
 }

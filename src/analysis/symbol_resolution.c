@@ -41,9 +41,8 @@ struct symbol_resolution symbol_resolution_measure(const struct programs *progra
 const char *program_status_name(enum program_status status)
 {
 	static const char *const names[] = {
-		[PROGRAM_MISSING] = "missing",
-		[PROGRAM_MISMATCH] = "mismatch",
-		[PROGRAM_NO_SYMBOLS] = "no-symbols",
+		[PROGRAM_MISSING] = "missing",	 [PROGRAM_UNREADABLE] = "unreadable",
+		[PROGRAM_MISMATCH] = "mismatch", [PROGRAM_NO_SYMBOLS] = "no-symbols",
 		[PROGRAM_FOUND] = "found",
 	};
 	return names[status];

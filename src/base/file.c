@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 bool file_read(const struct file *file, uint64_t offset, void *to, size_t size, struct error *error)
@@ -33,11 +35,19 @@ void file_close(struct file *file)
 	*file = (struct file){.descriptor = -1};
 }
 
+static int absent(void)
+{
+	errno = ENOENT;
+	return -1;
+}
+
 int open_regular(const char *path)
 {
 	struct stat status;
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
+	if (stat(path, &status))
 		return -1;
+	if (!S_ISREG(status.st_mode))
+		return absent();
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
@@ -52,12 +62,14 @@ bool lies_below(const char *root, const char *path)
 static int open_below_by_name(const char *root, const char *path)
 {
 	AUTO_FREE char *joined = format_text("%s/%s", root, path);
-	return lies_below(root, joined) ? open_regular(joined) : -1;
+	return lies_below(root, joined) ? open_regular(joined) : absent();
 }
 
 int open_below(const char *root, const char *path)
 {
 	AUTO_CLOSE int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (folder < 0)
+		return -1;
 	struct open_how how = {.flags = O_PATH | O_CLOEXEC,
 			       .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
 	AUTO_CLOSE int place = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
@@ -65,7 +77,7 @@ int open_below(const char *root, const char *path)
 		return errno == ENOSYS || errno == EPERM ? open_below_by_name(root, path) : -1;
 	struct stat status;
 	if (fstat(place, &status) || !S_ISREG(status.st_mode))
-		return -1;
+		return absent();
 	how.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
 	return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
 }
@@ -87,14 +99,34 @@ int open_unnamed(const char *folder)
 	return descriptor;
 }
 
+int open_bytes(const void *bytes, size_t size)
+{
+	AUTO_CLOSE int descriptor = memfd_create("perfreel", MFD_CLOEXEC);
+	return descriptor >= 0 && write_fully(descriptor, bytes, size) ? copy_descriptor(descriptor) : -1;
+}
+
+int copy_descriptor(int descriptor)
+{
+	return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+}
+
+void make_room_for_descriptors(int newest)
+{
+	struct rlimit limit;
+	if (newest >= 0 && !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)newest > limit.rlim_cur / 2) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
 bool read_whole(int descriptor, struct buffer *contents)
 {
 	enum { STEP = 1 << 16, LARGEST = 1 << 30 };
 	contents->count = 0;
 	if (descriptor < 0)
 		return false;
-	for (ssize_t size;
-	     contents->count < LARGEST && (size = read(descriptor, buffer_room(contents, STEP), STEP)) > 0;)
+	for (ssize_t size; contents->count < LARGEST && (size = pread(descriptor, buffer_room(contents, STEP),
+								      STEP, (off_t)contents->count)) > 0;)
 		contents->count += (size_t)size;
 	close(descriptor);
 	return true;

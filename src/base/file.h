@@ -34,14 +34,24 @@ static inline uint64_t modified_at(const struct stat *status)
 bool file_read(const struct file *, uint64_t offset, void *to, size_t size, struct error *);
 void file_close(struct file *);
 
-/* -1 unless `path` is a regular file. It never blocks on a FIFO or opens a device. */
+/* -1 and errno on failure. Anything but a regular file counts as absent, so it never blocks on a FIFO or
+ * opens a device. */
 int open_regular(const char *path);
 
 /* The same with `root` as the root of the file system, which neither ".." nor a link can leave. */
 int open_below(const char *root, const char *path);
 bool lies_below(const char *root, const char *path);
 
-/* Reads all that is in `descriptor`, whatever size it claims, and closes it. False if it is -1. */
+/* A file in memory that holds a copy of the bytes, or -1. */
+int open_bytes(const void *bytes, size_t size);
+
+/* As dup(). */
+int copy_descriptor(int descriptor);
+
+/* For a descriptor that stays open: raises the limit on their number once half of it is used. */
+void make_room_for_descriptors(int newest);
+
+/* Reads the file from its start, whatever size it claims, and closes it. False if `descriptor` is -1. */
 bool read_whole(int descriptor, struct buffer *);
 
 /* A file without a name in `folder`, or in $TMPDIR if that is NULL. -1 and errno on failure. */

@@ -35,7 +35,7 @@ static const struct flag flags[] = {
 	{"autofdo-addresses", 0, "KIND", take_autofdo_addresses, AT(settings.autofdo_addresses),
 	 "segment for AutoFDO 0.19, offset for later ones"},
 
-	{"symfs", 0, "DIR", take_folder, AT(search.symfs), "look for the recorded programs under DIR",
+	{"symfs", 0, "DIR", take_symfs, 0, "look for the recorded programs under DIR; repeatable",
 	 "Programs and names"},
 	{"binary", 0, "FILE", take_binary, 0, "the program of that build id or name; repeatable"},
 	{"profile-for", 0, "FILE", take_profile_for, 0, "likewise, and compiler profiles are for it"},

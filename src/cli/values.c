@@ -50,6 +50,12 @@ bool take_text(struct use use)
 	return true;
 }
 
+bool take_symfs(struct use use)
+{
+	vector_push(&use.options->search.roots, use.value);
+	return check_path(use, true);
+}
+
 bool take_debug_dir(struct use use)
 {
 	vector_push(&use.options->search.debug_dirs, use.value);

@@ -15,6 +15,7 @@ bool take_switch(struct use);
 bool take_text(struct use);
 bool take_file(struct use);
 bool take_folder(struct use);
+bool take_symfs(struct use);
 bool take_debug_dir(struct use);
 bool take_binary(struct use);
 bool take_profile_for(struct use);

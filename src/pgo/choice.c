@@ -199,9 +199,8 @@ bool profile_check(const struct profile *profile, const struct stats *stats, str
 	if (program->status == PROGRAM_MISMATCH)
 		return fail(
 			error,
-			"%s is not the program that was recorded, whose build id was %s; give that build with "
-			"--profile-for FILE",
-			program->mismatch, show_build_id(&program->build_id).text);
+			"%s is not the program that was recorded: it %s; give the recorded build with --profile-for FILE",
+			program->rejection.path, program->rejection.reason);
 	if (!profile_first_page(profile, true).size)
 		return fail(error,
 			    "%s: its code was not found, and a compiler profile needs it; give the linked "

@@ -119,13 +119,26 @@ static int by_time(const void *left, const void *right)
 						: COMPARE(a->order, b->order);
 }
 
+/* A 32-bit process on a 64-bit kernel has a vDSO of its own, mapped under the same name. A low address is no
+ * proof, since perf inject --aslr moves everything down, so the process's other files are asked. */
+static bool is_compat_vdso(struct history *history, struct origin origin, const struct mapped_file *vdso)
+{
+	enum { MOST_ASKED = 4 };
+	if (vdso->start > UINT32_MAX || !arch_get(history->recording->machine.architecture)->compat)
+		return false;
+	const struct address_space *space = history_thread(history, origin)->process->space;
+	for (size_t i = 0; i < MIN(space->mappings.count, MOST_ASKED); i++) {
+		struct program *program = space->mappings.at[i].program;
+		if (program->kind == PROGRAM_FILE && program_elf_class(program))
+			return program_elf_class(program) == ELFCLASS32;
+	}
+	return true;
+}
+
 static void play_map(struct builder *builder, struct history *history, const struct sideband_change *change)
 {
 	struct mapped_file *file = &builder->mapped_files.at[change->mapped_file];
-	enum architecture kernel = builder->recording->machine.architecture;
-	/* A 32-bit process on a 64-bit kernel has a vDSO of its own, mapped under the same name. */
-	if (file->kind == PROGRAM_VDSO && file->start <= UINT32_MAX &&
-	    (kernel == ARCH_X86_64 || kernel == ARCH_AARCH64))
+	if (file->kind == PROGRAM_VDSO && is_compat_vdso(history, change->origin, file))
 		file->path = intern(builder, "[vdso32]");
 	const struct build_id *listed =
 		map_get_pointer(&builder->build_ids_by_path, (uintptr_t)file->path, 0);

@@ -22,6 +22,7 @@ struct mapped_file {
 	bool is_one_function;	/* code that the kernel made, a BPF program say, whose name is the path */
 	const char *path;
 	struct build_id build_id; /* if none, builder_build_id() may give one */
+	struct inode_id inode;
 };
 
 struct sideband_change;

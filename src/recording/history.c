@@ -155,7 +155,7 @@ void history_map(struct history *history, struct origin origin, const struct map
 		file->is_one_function
 			? programs_add_kernel_function(programs, system, file->path, file->start, file->size)
 			: programs_add_mapped(programs, system, origin.pid, file->kind, file->path,
-					      &file->build_id);
+					      &file->build_id, &file->inode);
 	uint64_t end = file->start + MIN(file->size, UINT64_MAX - file->start);
 	vector_push(&space->mappings, (struct mapping){file->start, end, file->offset, origin.time, program});
 }

@@ -96,13 +96,6 @@ void stack_quality_warn(const struct stack_quality *quality, const struct record
 {
 	warn_of_cuts(quality, set);
 	warn_of_frame_pointers(quality, set);
-	vector_each (program, &set->programs->all)
-		if ((*program)->debug_info.missing_part)
-			warnings_add(
-				set->warnings, "missing_debug_info",
-				"%s lacks inlined frames, since part of its debug info is in %s, which was not found; "
-				"put that file beside it",
-				(*program)->path, (*program)->debug_info.missing_part);
 }
 
 void stack_quality_free(struct stack_quality *quality)

@@ -52,7 +52,7 @@ static struct program *with_symbols(struct aliases *aliases, struct program *pro
 	    !program->symbols.symbols.count) {
 		if (!aliases->copies) {
 			aliases->copies = NEW(struct programs);
-			programs_init(aliases->copies, program->programs->search, true);
+			programs_init(aliases->copies, program->programs->finders.paths, true);
 		}
 		program = programs_add(aliases->copies, PROGRAM_FILE, program->path, &program->build_id);
 		program_load(program);

@@ -5,7 +5,8 @@
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/eh_frame.h"
 #include "symbols/dwarf/unwind_rules.h"
-#include "symbols/find/locate.h"
+#include "symbols/find/search.h"
+#include "symbols/fit.h"
 #include "symbols/function.h"
 #include "symbols/jit/jit.h"
 #include "symbols/kernel/kallsyms.h"
@@ -20,7 +21,13 @@ enum program_kind {
 	PROGRAM_MODULE,
 };
 
-enum program_status { PROGRAM_MISSING, PROGRAM_MISMATCH, PROGRAM_NO_SYMBOLS, PROGRAM_FOUND };
+enum program_status {
+	PROGRAM_MISSING,
+	PROGRAM_UNREADABLE,
+	PROGRAM_MISMATCH,
+	PROGRAM_NO_SYMBOLS,
+	PROGRAM_FOUND
+};
 
 struct load_segment {
 	uint64_t address, offset, size;
@@ -46,11 +53,14 @@ struct program {
 	struct build_id build_id;	      /* as recorded */
 	const struct recorded_system *system; /* or NULL */
 	const char *jitdump;		      /* of generated code: the file that describes it, or NULL */
+	struct fit_evidence evidence;	      /* for want of a build id */
+	unsigned elf_class;		      /* see program_elf_class() */
 
 	pthread_mutex_t lock;
 	_Atomic bool is_loaded; /* and with it, all below */
 	enum program_status status;
-	char *mismatch; /* the file of that name that was another build */
+	struct rejection rejection;
+	bool is_unverified; /* its file was replaced after it ran, and could not be tested */
 	struct elf_file file, debug_file;
 	VECTOR(struct load_segment) segments;
 	struct symbol_table symbols;
@@ -72,12 +82,13 @@ struct program {
 };
 
 struct programs {
-	const struct search_paths *search;
+	struct finders finders;
 	struct thread_pool *pool; /* to read ahead, or NULL; it outlives the programs */
 	struct running_kernel running_kernel;
 	struct functions functions;
 	VECTOR(struct program *) all;
 	struct map by_path_and_id;
+	struct map file_versions; /* by system and path: the inodes that were mapped, in order */
 	struct names names;
 };
 
@@ -87,10 +98,14 @@ void programs_deinit(struct programs *);
 /* The program of that path and build id, added if it is new. */
 struct program *programs_add(struct programs *, enum program_kind, const char *path, const struct build_id *);
 
+/* The same for a file that has been found already, which it takes over. */
+struct program *programs_add_file(struct programs *, struct elf_file *);
+
 /* The same for what process `pid` mapped. Generated code is a program for each process, and a kernel is one
  * for each boot; the offsets of both are their addresses at run time. `system` outlives all loading. */
 struct program *programs_add_mapped(struct programs *, struct recorded_system *system, int32_t pid,
-				    enum program_kind, const char *path, const struct build_id *);
+				    enum program_kind, const char *path, const struct build_id *,
+				    const struct inode_id *);
 
 /* A function that the kernel made while it ran, as a module of its own. Its offsets are its addresses. */
 struct program *programs_add_kernel_function(struct programs *, const struct recorded_system *,
@@ -105,11 +120,30 @@ uint64_t program_address_of_offset(struct program *, uint64_t offset);
 /* From `address` to the end of its segment; empty if the bytes are not at hand. */
 struct cursor program_bytes(struct program *, uint64_t address);
 
-/* The function that covers `address`, or a unbounded one at that address. */
+/* The function that covers `address`, or one without bounds at that address. */
 function_id program_function(struct program *, uint64_t address);
 
 /* The same at some time, for a JIT may put other code at an address. */
 function_id program_function_at_time(struct program *, uint64_t address, uint64_t time);
 
-/* For loaders: reads the segments and the functions of `file`, and sets the status. */
+/* Debug info that was needed is missing or damaged, and `debug_info.loss` says why. */
+static inline bool program_lacks_debug_info(const struct program *program)
+{
+	return program->debug_info.loss.path &&
+	       (program->debug_info.is_opened || program->status != PROGRAM_FOUND);
+}
+
+/* ELFCLASS32 or ELFCLASS64, or ELFCLASSNONE if its file is not found. It does not load the program. */
+unsigned program_elf_class(struct program *);
+
+/* The rest is for the code that loads a program, and holds its lock. */
+
+/* What to ask the finders for its file. */
+struct file_query program_query(struct program *);
+
+/* Reads the segments and the functions of `file`, and sets the status; and undoes that. */
 void program_read_file(struct program *);
+void program_forget_file(struct program *);
+
+/* As program_bytes(), of the segments alone. */
+struct cursor program_segment_bytes(const struct program *, uint64_t address);

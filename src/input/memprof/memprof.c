@@ -28,7 +28,6 @@ struct reading {
 	const struct file *file;
 	struct memprof *result;
 	struct builder builder;
-	struct memprof_programs programs;
 	struct origin origin; /* a profile has no ids, so each gets a process of its number */
 	uint64_t first_damage;
 	bool is_damaged;
@@ -100,8 +99,10 @@ static struct program *program_of(struct reading *reading, struct memprof_segmen
 {
 	if (segment->program)
 		return segment->program;
-	segment->program = segment->is_main ? memprof_main_program(&reading->programs, &segment->build_id)
-					    : memprof_library(&reading->programs, &segment->build_id);
+	struct recording_set *set = reading->builder.recording->set;
+	segment->program = segment->is_main
+				   ? memprof_main_program(set, reading->file->name, &segment->build_id)
+				   : memprof_library(set, reading->file->name, &segment->build_id);
 	builder_map(&reading->builder, reading->origin,
 		    &(struct mapped_file){
 			    .start = segment->start,
@@ -259,9 +260,7 @@ bool memprof_read(struct recording_set *set, const struct file *file, struct err
 	recording->source =
 		(struct source){.read_samples = read_samples, .free = free_memprof, .reader = memprof};
 
-	memprof_programs_init(&reading.programs, set, file->name);
 	bool is_read = read_profiles(&reading, error);
-	memprof_programs_deinit(&reading.programs);
 	builder_finish(&reading.builder);
 	if (reading.is_damaged)
 		warnings_add(set->warnings, "damaged_input",

@@ -8,6 +8,7 @@
 #include "input/perf/pipe.h"
 #include "input/perf/replay.h"
 #include "input/perf/sample.h"
+#include "input/perf/sampled_addresses.h"
 #include "input/perf/sideband.h"
 #include "input/perf/tracepoints.h"
 #include "symbols/kernel/kernel.h"
@@ -24,6 +25,7 @@ struct perf_indexer {
 	struct builder builder;
 	struct perf_aux aux;
 	struct perf_losses losses;
+	struct sampled_code sampled_code;
 	struct map cpus_by_id; /* plus one */
 	struct map cpus;       /* that were recorded */
 
@@ -142,6 +144,8 @@ static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 		return true;
 
 	builder_thread_seen(&indexer->builder, sample.origin);
+	if (sampled_code_wants_next(&indexer->sampled_code))
+		perf_sampled_addresses_add(&indexer->sampled_code, record, &sample);
 	if (!indexer->has_met_kernel &&
 	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
 		indexer->has_met_kernel = true;
@@ -291,6 +295,7 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 		take_descriptions(&indexer.builder, *header);
 	perf_aux_finish(&indexer.aux, run->headers.at[0], &indexer.builder);
 	builder_finish(&indexer.builder);
+	sampled_code_finish(&indexer.sampled_code, recording);
 	perf_losses_report(&indexer.losses, recording, indexer.sample_count);
 	report_skipped(&indexer, set);
 	perf_report_missing_files(run, indexer.cpus.count, set->warnings);

@@ -67,6 +67,18 @@ void perf_sideband_map(struct builder *builder, struct origin origin, struct map
 	builder_map(builder, origin, &file);
 }
 
+static void read_identity(struct cursor identity, bool is_build_id, struct mapped_file *file)
+{
+	if (is_build_id && !identity.overrun) {
+		file->build_id = build_id_from(identity.at + 4, identity.at[0]);
+		return;
+	}
+	file->inode.major = cursor_u32(&identity);
+	file->inode.minor = cursor_u32(&identity);
+	file->inode.number = cursor_u64(&identity);
+	file->inode.generation = cursor_u64(&identity);
+}
+
 static void read_mapping(struct sideband *record)
 {
 	struct cursor *body = &record->body;
@@ -78,9 +90,7 @@ static void read_mapping(struct sideband *record)
 	file.size = cursor_u64(body);
 	file.offset = cursor_u64(body);
 	if (record->type == PERF_RECORD_MMAP2) {
-		const uint8_t *identity = cursor_bytes(body, 24); /* a device and inode, or a build id */
-		if (identity && record->misc & MISC_MMAP_HAS_BUILD_ID)
-			file.build_id = build_id_from(identity + 4, identity[0]);
+		read_identity(cursor_take(body, 24, 1), record->misc & MISC_MMAP_HAS_BUILD_ID, &file);
 		cursor_bytes(body, 8); /* protection and flags */
 	}
 	file.path = cursor_text(body);

@@ -1,5 +1,7 @@
 #include "input/pmclog/images.h"
 
+#include "symbols/find/elf_search.h"
+
 static void read_segments(struct pmclog_image *image, const struct elf_file *file, struct names *names)
 {
 	GElf_Phdr segment;
@@ -40,10 +42,9 @@ static bool read_image(struct pmclog_image *image, struct recording_set *set, co
 		       const char *name)
 {
 	AUTO_FREE char *path = format_text("%s%s", folder, name);
-	const struct build_id none = {0};
-	struct wanted_file wanted = {.path = path, .build_id = &none};
+	struct file_query query = {.role = FILE_PROGRAM, .path = path};
 	struct elf_file file;
-	bool is_found = locate_program(set->programs->search, &wanted, &file);
+	bool is_found = find_program(&set->programs->finders, query, &file);
 	if (is_found || !image->path)
 		image->path = names_intern_text(&set->names, path);
 	if (!is_found)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "input/pmclog/history.h"
 #include "input/watermark.h"
+#include "recording/sampled_code.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
@@ -216,6 +217,14 @@ static void report_losses(const struct pmclog *log, const struct pmclog_records 
 			     name);
 }
 
+/* Its callers are no test of a program, for near a function's entry and exit hwpmc guesses at them. */
+static void add_sampled_address(struct sampled_code *code, const struct pmclog *log,
+				struct pmclog_record sample)
+{
+	sampled_code_add(code, (struct sampled_address){pmclog_origin(&sample), SAMPLED_INSTRUCTION,
+							pmclog_address(&log->layout, &sample.chain)});
+}
+
 bool pmclog_read(struct recording_set *set, const struct file *file, struct error *error)
 {
 	struct pmclog_layout layout;
@@ -231,10 +240,13 @@ bool pmclog_read(struct recording_set *set, const struct file *file, struct erro
 	struct pmclog_history history = {&builder};
 	struct pmclog_records records;
 	struct losses losses = {0};
+	struct sampled_code code = {0};
 	pmclog_records_init(&records, file, layout);
 	for (struct pmclog_record record; pmclog_records_next(&records, &record, error);) {
 		index_record(log, &record, &losses);
 		pmclog_history_add(&history, &record);
+		if (record.kind == PMCLOG_SAMPLE && !record.is_in_kernel && sampled_code_wants_next(&code))
+			add_sampled_address(&code, log, record);
 	}
 	report_losses(log, &records, losses);
 	pmclog_records_deinit(&records);
@@ -244,5 +256,6 @@ bool pmclog_read(struct recording_set *set, const struct file *file, struct erro
 	add_events(log);
 	pmclog_history_finish(&history, layout.version);
 	builder_finish(&builder);
+	sampled_code_finish(&code, log->recording);
 	return !error_is_set(error);
 }

@@ -3,24 +3,21 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/elf/elf_inflate.h"
-#include "symbols/find/locate_debug.h"
+#include "symbols/find/elf_search.h"
 #include "symbols/program.h"
 
 #include <dwarf.h>
 #include <sys/stat.h>
 
-static bool has_dwarf(const struct elf_file *file)
+void debug_info_note_loss(struct debug_info *info, const char *path, const char *reason)
 {
-	struct elf_section section;
-	return file->header.e_type != ET_REL && /* whose DWARF would have to be relocated */
-	       (elf_file_find_section(file, ".debug_info", &section) ||
-		elf_file_find_section(file, ".zdebug_info", &section) ||
-		elf_file_find_section(file, ".debug_frame", &section));
+	if (!info->loss.path)
+		info->loss = (struct rejection){copy_text(path), copy_text(reason)};
 }
 
-/* libdw inflates every section that it knows as soon as it opens a file, and follows a dwz link to
- * wherever it points. Only the headers in memory are changed. */
-static Dwarf *begin_dwarf(struct elf_file *file)
+/* libdw would inflate every section that it knows as soon as it opens a file, and follow a dwz link to
+ * wherever it points. So the sections that are not needed are marked as empty, in memory only. */
+static Dwarf *begin_dwarf(struct debug_info *info, struct elf_file *file)
 {
 	static const char *const unused[] = {"debug_loc",	"debug_loclists", "debug_macro",
 					     "debug_macinfo",	"debug_aranges",  "debug_pubnames",
@@ -32,10 +29,15 @@ static Dwarf *begin_dwarf(struct elf_file *file)
 				gelf_update_shdr(section.handle, &section.header);
 			}
 		}
-		if (starts_with(section.name, ".debug_"))
-			elf_section_inflate(file, &section);
+		if (starts_with(section.name, ".debug_") && !elf_section_inflate(file, &section))
+			debug_info_note_loss(
+				info, file->path,
+				"has a section that is damaged, or compressed with neither zlib nor zstd");
 	}
-	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (!dwarf)
+		debug_info_note_loss(info, file->path, "has DWARF that libdw cannot read");
+	return dwarf;
 }
 
 static void open_shared_part(struct program *program, const struct elf_file *source)
@@ -47,12 +49,12 @@ static void open_shared_part(struct program *program, const struct elf_file *sou
 	struct cursor link = elf_section_bytes(source, &section);
 	const char *path = cursor_text(&link);
 	struct build_id id = build_id_from(link.at, cursor_left(&link));
-	if (locate_shared_debug_file(program->programs->search, source, path, &id, &info->shared_file))
-		info->shared_dwarf = begin_dwarf(&info->shared_file);
+	if (find_shared_debug_file(&program->programs->finders, source, path, &id, &info->shared_file))
+		info->shared_dwarf = begin_dwarf(info, &info->shared_file);
 	if (info->shared_dwarf)
 		dwarf_setalt(info->dwarf, info->shared_dwarf);
 	else
-		info->missing_part = copy_text(path);
+		debug_info_note_loss(info, path, "was not found");
 }
 
 Dwarf *debug_info_open(struct program *program)
@@ -61,18 +63,21 @@ Dwarf *debug_info_open(struct program *program)
 	if (info->is_opened)
 		return info->dwarf;
 	info->is_opened = true;
-	const struct elf_file *source =
-		has_dwarf(&program->debug_file) ? &program->debug_file : &program->file;
-	if (!has_dwarf(source))
+	struct elf_file *source =
+		elf_file_has_dwarf(&program->debug_file) ? &program->debug_file : &program->file;
+	if (!source->elf || source->descriptor < 0)
 		return NULL;
 
 	/* libdw gets a handle of its own, from whose descriptor it learns where .dwo files may lie. */
-	AUTO_CLOSE int descriptor = open_regular(source->path);
+	AUTO_CLOSE int descriptor = source->descriptor;
+	AUTO_FREE char *link = format_text("/proc/self/fd/%d", descriptor);
+	source->descriptor = -1;
+	info->real_path = realpath(link, NULL);
 	info->file = (struct elf_file){.elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL),
-				       .path = copy_text(source->path)};
-	if (gelf_getehdr(info->file.elf, &info->file.header) &&
-	    info->file.header.e_shoff == source->header.e_shoff)
-		info->dwarf = begin_dwarf(&info->file);
+				       .path = copy_text(source->path),
+				       .descriptor = -1,
+				       .header = source->header};
+	info->dwarf = begin_dwarf(info, &info->file);
 	elf_cntl(info->file.elf, ELF_C_FDREAD);
 	if (info->dwarf)
 		open_shared_part(program, source);
@@ -90,7 +95,8 @@ void debug_info_close(struct debug_info *info)
 	dwarf_end(info->shared_dwarf);
 	elf_file_close(&info->file);
 	elf_file_close(&info->shared_file);
-	free(info->missing_part);
+	free(info->real_path);
+	rejection_free(&info->loss);
 }
 
 const char *debug_info_text(Dwarf_Die *entry, unsigned attribute)
@@ -104,23 +110,28 @@ static char *path_from(const char *folder, const char *path)
 	return path[0] == '/' ? copy_text(path) : format_text("%s/%s", folder, path);
 }
 
-static bool is_harmless(const char *path, const char *symfs)
+static bool is_harmless(const char *path, const struct search_paths *paths)
 {
+	bool is_allowed = !paths->roots.count;
+	vector_each (root, &paths->roots)
+		is_allowed |= lies_below(*root, path);
 	struct stat status;
-	return (!symfs || lies_below(symfs, path)) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+	return is_allowed && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/* libdw opens a .dwo file itself: the one beside the program, or else the one where it was compiled. */
+/* libdw opens a .dwo file itself: the one beside the program, or else the one where it was compiled. So the
+ * rules of find/search.h are checked here, for the path that it will take. */
 static bool may_open_split_unit(const struct program *program, const char *name, const char *compiled_in)
 {
-	const char *path = program->debug_info.file.path, *symfs = program->programs->search->symfs;
+	const struct debug_info *info = &program->debug_info;
+	const char *path = info->real_path ? info->real_path : info->file.path;
 	AUTO_FREE char *folder = format_text("%.*s.", (int)(base_name(path) - path), path);
 	AUTO_FREE char *build_folder = path_from(folder, compiled_in ? compiled_in : ".");
 	AUTO_FREE char *beside = path_from(folder, name);
 	AUTO_FREE char *built = path_from(build_folder, name);
 	AUTO_FREE char *package = format_text("%s.dwp", path);
 	const char *first = access(beside, F_OK) == 0 ? beside : access(built, F_OK) == 0 ? built : package;
-	return is_harmless(first, symfs);
+	return is_harmless(first, program->programs->finders.paths);
 }
 
 Dwarf_Die debug_info_whole_unit(struct program *program, Dwarf_Die unit)
@@ -131,8 +142,8 @@ Dwarf_Die debug_info_whole_unit(struct program *program, Dwarf_Die unit)
 	Dwarf_Die split = {0};
 	if (may_open_split_unit(program, name, debug_info_text(&unit, DW_AT_comp_dir)))
 		dwarf_cu_info(unit.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-	if (!split.addr && !program->debug_info.missing_part)
-		program->debug_info.missing_part = copy_text(name);
+	if (!split.addr)
+		debug_info_note_loss(&program->debug_info, name, "was not found, or libdw cannot read it");
 	return split.addr ? split : unit;
 }
 

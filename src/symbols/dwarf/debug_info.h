@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "symbols/dwarf/source_files.h"
 #include "symbols/elf/elf_file.h"
+#include "symbols/find/search.h"
 
 #include <elfutils/libdw.h>
 
@@ -14,13 +15,17 @@ struct debug_info {
 	bool is_opened;
 	Dwarf *dwarf, *shared_dwarf; /* NULL if there is none; the second is what dwz factored out */
 	struct elf_file file, shared_file;
-	char *missing_part; /* the first .dwo or dwz file that was not found */
+	char *real_path;       /* of `file`, without links, from which libdw looks for .dwo files */
+	struct rejection loss; /* the first file of it that is missing or cannot be read */
 	struct map files_by_unit;
 };
 
 /* NULL if the program, which is loaded, has none. */
 Dwarf *debug_info_open(struct program *);
 void debug_info_close(struct debug_info *);
+
+/* `reason` completes a sentence that starts with the path. */
+void debug_info_note_loss(struct debug_info *, const char *path, const char *reason);
 
 /* The entry that holds a unit's contents: for a skeleton, that of its .dwo file if it is found. */
 Dwarf_Die debug_info_whole_unit(struct program *, Dwarf_Die unit);

@@ -115,9 +115,15 @@ static struct scopes *read_units(struct program *program)
 	Dwarf *dwarf = debug_info_open(program);
 	Dwarf_Die entry;
 	uint8_t type;
-	for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0;)
+	int status;
+	for (Dwarf_CU *unit = NULL;
+	     !(status = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &entry, NULL));)
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
 			add_child(scopes, &scopes->units, &entry);
+	struct elf_section section;
+	if (status < 0 && elf_file_find_section(&program->debug_info.file, ".debug_info", &section))
+		debug_info_note_loss(&program->debug_info, program->debug_info.file.path,
+				     "has damaged DWARF");
 	vector_sort(&scopes->units.children, by_start);
 	return scopes;
 }

@@ -1,8 +1,6 @@
 #include "symbols/elf/elf_file.h"
 
-#include "base/memory.h"
-
-#include <unistd.h>
+#include "base/file.h"
 
 struct build_id elf_build_id_in_notes(struct cursor notes)
 {
@@ -46,23 +44,31 @@ bool elf_file_open(struct elf_file *file, int descriptor, const char *path)
 	*file = (struct elf_file){0};
 	if (descriptor < 0)
 		return false;
-	file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-	/* A recording can name more programs than a process may have descriptors. */
+	*file = (struct elf_file){.elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL), .descriptor = -1};
 	if (file->elf)
 		elf_cntl(file->elf, ELF_C_FDREAD);
-	close(descriptor);
-	return read_header(file, path);
+	bool is_elf = read_header(file, path);
+	/* A recording can name more programs than a process may have descriptors, but few have DWARF. */
+	if (is_elf && elf_file_has_dwarf(file)) {
+		file->descriptor = descriptor;
+		make_room_for_descriptors(descriptor);
+	} else {
+		close(descriptor);
+	}
+	return is_elf;
 }
 
 bool elf_file_open_memory(struct elf_file *file, void *bytes, size_t size, const char *path)
 {
-	*file = (struct elf_file){.elf = elf_memory(bytes, size)};
+	*file = (struct elf_file){.elf = elf_memory(bytes, size), .descriptor = -1};
 	vector_push(&file->owned, bytes);
 	return read_header(file, path);
 }
 
 void elf_file_close(struct elf_file *file)
 {
+	if (file->elf)
+		close_indirect(&file->descriptor);
 	elf_end(file->elf);
 	free(file->path);
 	vector_each (bytes, &file->owned)
@@ -113,4 +119,13 @@ bool elf_file_has_code(const struct elf_file *file)
 		if (section.header.sh_flags & SHF_EXECINSTR && section.header.sh_size)
 			return section.header.sh_type != SHT_NOBITS;
 	return true;
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	struct elf_section section;
+	return file->header.e_type != ET_REL && /* whose DWARF would have to be relocated */
+	       (elf_file_find_section(file, ".debug_info", &section) ||
+		elf_file_find_section(file, ".zdebug_info", &section) ||
+		elf_file_find_section(file, ".debug_frame", &section));
 }

@@ -9,7 +9,8 @@
 
 struct elf_file {
 	Elf *elf;
-	char *path;
+	char *path;	/* for messages; it is never opened again */
+	int descriptor; /* -1 unless the file has DWARF that libdw has yet to open */
 	GElf_Ehdr header;
 	struct build_id build_id;
 	VECTOR(void *) owned; /* memory that libelf points into */
@@ -21,7 +22,7 @@ struct elf_section {
 	GElf_Shdr header;
 };
 
-/* Closes `descriptor`, which may be -1. False if it is no ELF file. */
+/* Takes over `descriptor`, which may be -1. False if it is no ELF file. */
 bool elf_file_open(struct elf_file *, int descriptor, const char *path);
 
 /* Takes over `bytes`, from malloc(). */
@@ -38,7 +39,8 @@ bool elf_file_find_section(const struct elf_file *, const char *name, struct elf
 struct cursor elf_file_bytes(const struct elf_file *, uint64_t offset, uint64_t size);
 struct cursor elf_section_bytes(const struct elf_file *, const struct elf_section *);
 
-/* False for a separate debug file, whose code sections are hollow. */
+/* False for a separate debug file, whose code sections have no contents. */
 bool elf_file_has_code(const struct elf_file *);
+bool elf_file_has_dwarf(const struct elf_file *);
 
 struct build_id elf_build_id_in_notes(struct cursor notes);

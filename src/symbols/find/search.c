@@ -1,31 +1,96 @@
 #include "symbols/find/search.h"
 
 #include "base/file.h"
-#include "base/text.h"
+#include "symbols/find/finder.h"
 
-int locate_recorded_path(const struct search_paths *search, const char *path, char **opened)
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+/* What the user gave comes first, and what is slow last. */
+static finder *const all_finders[] = {
+	find_given,	    find_in_debug_dirs,	 find_at_recorded_path, find_beside,
+	find_in_perf_cache, find_in_top_of_root, find_own_vdso,		find_in_library_folders,
+};
+
+bool find_file(struct finders *finders, struct file_query *query)
 {
-	if (!search->symfs) {
-		*opened = copy_text(path);
-		return open_regular(path);
-	}
-	*opened = format_text("%s/%s", search->symfs, path + (path[0] == '/'));
-	return open_below(search->symfs, path);
+	for (size_t i = 0; i < COUNT_OF(all_finders); i++)
+		if (all_finders[i](finders, query))
+			return true;
+	return false;
 }
 
-int locate_recorded_file(const struct search_paths *search, const char *path, char **opened)
+void finders_init(struct finders *finders, const struct search_paths *paths)
 {
-	vector_each (binary, &search->binaries) {
-		if (strcmp(base_name(*binary), base_name(path)) == 0) {
-			*opened = copy_text(*binary);
-			return open_regular(*binary);
-		}
-	}
-	int descriptor = locate_recorded_path(search, path, opened);
-	if (descriptor >= 0 || !search->symfs)
-		return descriptor;
-	free(*opened);
-	return locate_recorded_path(search, base_name(path), opened);
+	*finders = (struct finders){.paths = paths};
+	vector_extend_to(&finders->binaries, paths->binaries.count);
+	for (size_t i = 0; i < paths->binaries.count; i++)
+		given_file_open(&finders->binaries.at[i], paths->binaries.at[i]);
+	given_file_open(&finders->vmlinux, paths->vmlinux);
+	given_file_open(&finders->kallsyms, paths->kallsyms);
+}
+
+void finders_deinit(struct finders *finders)
+{
+	vector_each (binary, &finders->binaries)
+		close_indirect(&binary->descriptor);
+	vector_free(&finders->binaries);
+	close_indirect(&finders->vmlinux.descriptor);
+	close_indirect(&finders->kallsyms.descriptor);
+	library_index_free(finders->libraries);
+}
+
+void rejection_free(struct rejection *rejection)
+{
+	free(rejection->path);
+	free(rejection->reason);
+	*rejection = (struct rejection){0};
+}
+
+bool file_query_reject(struct file_query *query, const struct offered_file *candidate, bool is_mismatch,
+		       const char *format, ...)
+{
+	struct rejection *rejection = query->rejection;
+	if (!candidate->is_named || !rejection || rejection->path)
+		return false;
+	*rejection = (struct rejection){.path = copy_text(candidate->path), .is_mismatch = is_mismatch};
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&rejection->reason, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		out_of_memory();
+	return false;
+}
+
+bool offer(struct file_query *query, struct offered_file candidate)
+{
+	if (candidate.descriptor >= 0)
+		return query->accept(query, &candidate);
+	if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)
+		return false;
+	return file_query_reject(query, &candidate, false, "cannot be opened: %s", strerror(errno));
+}
+
+bool offer_path(struct file_query *query, const char *path, bool is_named)
+{
+	return offer(query, (struct offered_file){open_regular(path), path, is_named});
+}
+
+bool offer_below(struct file_query *query, const char *folder, const char *path, bool is_named)
+{
+	AUTO_FREE char *shown = format_text("%s/%s", folder, path + (path[0] == '/'));
+	return offer(query, (struct offered_file){open_below(folder, path), shown, is_named});
+}
+
+bool offer_recorded(const struct finders *finders, struct file_query *query, const char *path, bool is_named)
+{
+	vector_each (root, &finders->paths->roots)
+		if (offer_below(query, *root, path, is_named))
+			return true;
+	return !finders->paths->roots.count && offer_path(query, path, is_named);
 }
 
 char *path_by_build_id(const char *folder, const struct build_id *id, const char *suffix)
@@ -34,38 +99,22 @@ char *path_by_build_id(const char *folder, const struct build_id *id, const char
 	return format_text("%s/.build-id/%.2s/%s%s", folder, hex.text, hex.text + 2, suffix);
 }
 
-int locate_in_cache(const struct search_paths *search, const struct build_id *id, const char *member,
-		    char **opened)
+const char *root_of(const struct search_paths *paths, const char *path)
 {
-	const char *home = search->symfs ? "" : getenv("HOME");
-	AUTO_FREE char *usual = format_text("%s/.debug", home ? home : "");
-	AUTO_FREE char *suffix = format_text("%s%s", *member ? "/" : "", member);
-	AUTO_FREE char *path =
-		path_by_build_id(search->buildid_dir ? search->buildid_dir : usual, id, suffix);
-	if (!search->buildid_dir)
-		return locate_recorded_path(search, path, opened);
-	*opened = copy_text(path);
-	return open_regular(path);
+	vector_each (root, &paths->roots)
+		if (starts_with(path, *root) && path[strlen(*root)] == '/')
+			return *root;
+	return NULL;
 }
 
-bool open_given(struct elf_file *file, const char *path)
+size_t undeleted_length(const char *path)
 {
-	return elf_file_open(file, open_regular(path), path);
+	static const char mark[] = " (deleted)";
+	return strlen(path) - (ends_with(path, mark) ? strlen(mark) : 0);
 }
 
-bool open_recorded(struct elf_file *file, const struct search_paths *search, const char *path)
+bool is_running_release(const char *release)
 {
-	AUTO_FREE char *opened = NULL;
-	int descriptor = locate_recorded_path(search, path, &opened);
-	return elf_file_open(file, descriptor, opened);
-}
-
-bool open_cached(struct elf_file *file, const struct search_paths *search, const struct build_id *id,
-		 const char *member)
-{
-	if (!id->size)
-		return false;
-	AUTO_FREE char *opened = NULL;
-	int descriptor = locate_in_cache(search, id, member, &opened);
-	return elf_file_open(file, descriptor, opened);
+	struct utsname running;
+	return release && uname(&running) == 0 && strcmp(running.release, release) == 0;
 }

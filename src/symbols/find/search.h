@@ -1,43 +1,92 @@
-/* Where the files of the recorded machine are on this one. A path from a recording is not trusted: only
- * regular files are opened, and with a symfs none outside it. */
+/* Finds the files of the recorded machine on this one. A query says what is wanted, and search.c puts it to
+ * one list of finders. They offer open descriptors, so what was checked is what is read.
+ *
+ * A path from a recording is not trusted: only regular files are opened, and with a symfs none outside it. */
 #pragma once
 
-#include "symbols/elf/elf_file.h"
+#include "base/names.h"
+#include "symbols/build_id.h"
 
+/* What the user gave. Any of it may be absent. */
 struct search_paths {
-	const char *symfs;	 /* or NULL; likewise the next three */
-	const char *buildid_dir; /* perf's cache; by default ~/.debug, or .debug in the symfs */
-	const char *vmlinux, *kallsyms;
+	VECTOR(const char *) roots;	 /* --symfs: folders that stand for the recorded machine's "/" */
 	VECTOR(const char *) debug_dirs; /* besides /usr/lib/debug */
 	VECTOR(const char *) binaries;
+	const char *buildid_dir; /* perf's cache; by default ~/.debug, or .debug in a root */
+	const char *vmlinux, *kallsyms;
 };
 
-/* Opens a path of the recorded machine, or returns -1. `*opened` is its path here, to be freed. */
-int locate_recorded_path(const struct search_paths *, const char *path, char **opened);
+/* A file of --binary, --vmlinux or --kallsyms. */
+struct given_file {
+	const char *path;
+	int descriptor, failure; /* -1 and an errno, if it cannot be opened */
+	struct build_id build_id;
+	bool is_executable; /* and no library */
+	_Atomic bool is_used;
+};
 
-/* The same for a file that is no program, which may also be given as a binary or lie in the symfs's top. */
-int locate_recorded_file(const struct search_paths *, const char *path, char **opened);
+/* The state of the finders. Searches are safe for threads, except those for a program without a path. */
+struct finders {
+	const struct search_paths *paths;
+	VECTOR(struct given_file) binaries;
+	struct given_file vmlinux, kallsyms;
+	struct library_index *libraries;
+};
 
-/* Opens `member` ("elf", "debug", "vdso", "kallsyms") of an entry in perf's cache, likewise. */
-int locate_in_cache(const struct search_paths *, const struct build_id *, const char *member, char **opened);
+void finders_init(struct finders *, const struct search_paths *);
+void finders_deinit(struct finders *);
 
-/* FOLDER/.build-id/xx/yyyySUFFIX, to be freed. */
-char *path_by_build_id(const char *folder, const struct build_id *, const char *suffix);
+enum file_role {
+	FILE_PROGRAM,	   /* an executable, a library or a kernel module */
+	FILE_DEBUG,	   /* the debug info that was split off a program */
+	FILE_SHARED_DEBUG, /* what dwz factored out of several debug files */
+	FILE_VDSO,
+	FILE_VMLINUX,
+	FILE_KALLSYMS,
+	FILE_JIT, /* a perf map or a jitdump */
+};
 
-/* An ELF file: by a path that the user gave, by one of the recorded machine, or in perf's cache. */
-bool open_given(struct elf_file *, const char *path);
-bool open_recorded(struct elf_file *, const struct search_paths *, const char *path);
-bool open_cached(struct elf_file *, const struct search_paths *, const struct build_id *, const char *member);
+struct offered_file {
+	int descriptor;	  /* which whoever is offered it closes or keeps */
+	const char *path; /* on this machine, for messages */
+	bool is_named;	  /* it has the wanted path or name, so the user must hear why it is not used */
+};
 
-/* Closes a file that is not the one sought. */
-static inline bool keep_if(struct elf_file *file, bool condition)
-{
-	if (!condition)
-		elf_file_close(file);
-	return condition;
-}
+/* The first file that had the right name and could not be used. All zeros is none. */
+struct rejection {
+	char *path;
+	char *reason;	  /* completes a sentence that starts with the path */
+	bool is_mismatch; /* it is another build, as opposed to unreadable */
+};
 
-static inline bool keep_same_build(struct elf_file *file, const struct build_id *id)
-{
-	return keep_if(file, build_id_matches(id, &file->build_id));
-}
+void rejection_free(struct rejection *);
+
+struct file_query {
+	enum file_role role;
+	const char *path; /* as recorded; for debug info, that of its program; NULL if unknown */
+	struct build_id build_id;
+	const char *link;      /* the name by which another file refers to a debug file, or NULL */
+	const char *neighbour; /* a path on this machine that it may lie beside, or NULL */
+	const char *release;   /* of the recorded kernel, or NULL */
+
+	/* True ends the search. */
+	bool (*accept)(struct file_query *, const struct offered_file *);
+	void *context;
+	struct rejection *rejection; /* to be filled in, or NULL */
+};
+
+bool find_file(struct finders *, struct file_query *);
+
+/* For accept(): notes why a candidate is of no use, and returns false. */
+PRINTF_LIKE(4)
+bool file_query_reject(struct file_query *, const struct offered_file *, bool is_mismatch, const char *format,
+		       ...);
+
+/* The root that a path of this machine was made from, or NULL. */
+const char *root_of(const struct search_paths *, const char *path);
+
+/* The length of a recorded path without the " (deleted)" that the kernel adds once the file is gone. */
+size_t undeleted_length(const char *path);
+
+/* Whether the recorded kernel is of the release that this machine runs. */
+bool is_running_release(const char *release);

@@ -71,11 +71,22 @@ void perf_map_parse(char *text, struct code_loads *loads)
 	}
 }
 
+static bool accept_description(struct file_query *query, const struct offered_file *candidate)
+{
+	struct program *program = query->context;
+	free(program->described_by);
+	program->described_by = copy_text(candidate->path);
+	return read_whole(candidate->descriptor, &program->description);
+}
+
 static bool read_description(struct program *program, const char *path)
 {
-	const struct search_paths *search = program->programs->search;
-	free(program->described_by);
-	return read_whole(locate_recorded_file(search, path, &program->described_by), &program->description);
+	struct file_query query = {.role = FILE_JIT,
+				   .path = path,
+				   .accept = accept_description,
+				   .context = program,
+				   .rejection = &program->rejection};
+	return find_file(&program->programs->finders, &query);
 }
 
 static int by_start(const void *left, const void *right)
@@ -126,8 +137,8 @@ void code_loads_free(struct code_loads *loads)
 	vector_free(loads);
 }
 
-/* Those who know no time get the last code at each address. */
-static void settle(struct program *program)
+/* The symbol table serves questions without a time, and holds the last code at each address. */
+static void index_code(struct program *program)
 {
 	struct code_loads *loads = &program->code_loads;
 	uint64_t reach = 0;
@@ -152,6 +163,6 @@ bool jit_load(struct program *program)
 			      &program->code_loads);
 	if (!program->code_loads.count && read_description(program, program->path))
 		perf_map_parse((char *)buffer_text(description), &program->code_loads);
-	settle(program);
+	index_code(program);
 	return program->code_loads.count;
 }

@@ -5,26 +5,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/elf/elf_symbols.h"
-
-#include <sys/utsname.h>
+#include "symbols/find/elf_search.h"
 
 enum { PAGE = 4096 };
 
-static bool runs_release(const char *release)
-{
-	struct utsname running;
-	return release && uname(&running) == 0 && strcmp(running.release, release) == 0;
-}
-
-bool is_running_release(const struct recorded_system *system)
-{
-	return system && runs_release(system->release);
-}
-
 void kernel_expect(struct programs *programs, const char *release)
 {
-	const struct search_paths *search = programs->search;
-	if (programs->pool && !search->symfs && !search->kallsyms && runs_release(release))
+	const struct search_paths *paths = programs->finders.paths;
+	if (programs->pool && !paths->roots.count && !paths->kallsyms && is_running_release(release))
 		running_kernel_read_ahead(&programs->running_kernel, programs->pool);
 }
 
@@ -46,7 +34,7 @@ static const char *anchor_of(const struct program *kernel)
 	return kernel->system->anchor ? kernel->system->anchor : "_text";
 }
 
-static bool accept_kallsyms(struct program *kernel, const char *path)
+static bool keep_kallsyms(struct program *kernel, const char *path)
 {
 	if (!kernel->kallsyms.count)
 		return false;
@@ -55,38 +43,25 @@ static bool accept_kallsyms(struct program *kernel, const char *path)
 	return true;
 }
 
-static bool read_kallsyms(struct program *kernel, int descriptor, const char *path)
+static bool accept_kallsyms(struct file_query *query, const struct offered_file *candidate)
 {
-	if (read_whole(descriptor, &kernel->description))
-		kallsyms_parse((char *)buffer_text(&kernel->description), &kernel->kallsyms);
-	return accept_kallsyms(kernel, path);
-}
-
-static bool read_kallsyms_at(struct program *kernel, const char *path)
-{
-	return path && read_kallsyms(kernel, open_regular(path), path);
-}
-
-static bool read_cached_kallsyms(struct program *kernel)
-{
-	AUTO_FREE char *path = NULL;
-	if (!kernel->build_id.size)
-		return false;
-	int descriptor = locate_in_cache(kernel->programs->search, &kernel->build_id, "kallsyms", &path);
-	return read_kallsyms(kernel, descriptor, path);
+	struct program *kernel = query->context;
+	read_whole(candidate->descriptor, &kernel->description);
+	kallsyms_parse((char *)buffer_text(&kernel->description), &kernel->kallsyms);
+	return keep_kallsyms(kernel, candidate->path);
 }
 
 /* perf record -z keeps no build id. Then the release has to be the same, and the anchor where it was. */
 static bool read_running_kallsyms(struct program *kernel)
 {
-	if (kernel->programs->search->symfs)
+	if (kernel->programs->finders.paths->roots.count)
 		return false;
 	struct build_id running = running_build_id();
 	if (!(kernel->build_id.size ? build_id_matches(&kernel->build_id, &running)
-				    : is_running_release(kernel->system)))
+				    : is_running_release(kernel->system->release)))
 		return false;
 	running_kernel_take(&kernel->programs->running_kernel, &kernel->description, &kernel->kallsyms);
-	if (!accept_kallsyms(kernel, RUNNING_KALLSYMS))
+	if (!keep_kallsyms(kernel, RUNNING_KALLSYMS))
 		return false;
 	if (!kernel->build_id.size &&
 	    kallsyms_address(&kernel->kallsyms, anchor_of(kernel)) != kernel->system->anchor_address)
@@ -94,26 +69,40 @@ static bool read_running_kallsyms(struct program *kernel)
 	return kernel->kallsyms.count;
 }
 
+/* The running kernel goes before the cache, whose copy may be of a boot that had other modules. */
 static bool find_kallsyms(struct program *kernel)
 {
 	const char *folder = kernel->system->kcore_dir;
-	AUTO_FREE char *copied = folder ? format_text("%s/kallsyms", folder) : NULL;
-	return read_kallsyms_at(kernel, kernel->programs->search->kallsyms) ||
-	       read_kallsyms_at(kernel, copied) || read_running_kallsyms(kernel) ||
-	       read_cached_kallsyms(kernel);
+	AUTO_FREE char *kcore = folder ? format_text("%s/kcore", folder) : NULL;
+	struct file_query query = {.role = FILE_KALLSYMS,
+				   .path = kernel->path,
+				   .link = "kallsyms",
+				   .neighbour = kcore,
+				   .accept = accept_kallsyms,
+				   .context = kernel};
+	if (find_file(&kernel->programs->finders, &query) || read_running_kallsyms(kernel))
+		return true;
+	query.build_id = kernel->build_id;
+	return find_file(&kernel->programs->finders, &query);
+}
+
+static bool accept_vmlinux(struct file_query *query, const struct offered_file *candidate)
+{
+	struct program *kernel = query->context;
+	if (!accept_program(query, candidate, &kernel->file))
+		return false;
+	program_read_file(kernel);
+	if (kernel->status != PROGRAM_FOUND && kernel->kallsyms.count)
+		program_forget_file(kernel);
+	return kernel->file.elf;
 }
 
 static bool find_vmlinux(struct program *kernel)
 {
-	const struct search_paths *search = kernel->programs->search;
-	struct elf_file *file = &kernel->file;
-	if (search->vmlinux && elf_file_open(file, open_regular(search->vmlinux), search->vmlinux)) {
-		if (!kernel->build_id.size || build_id_matches(&kernel->build_id, &file->build_id))
-			return true;
-		kernel->mismatch = copy_text(search->vmlinux);
-		elf_file_close(file);
-	}
-	return !search->kallsyms && locate_vmlinux(search, &kernel->build_id, kernel->system->release, file);
+	struct finders *finders = &kernel->programs->finders;
+	struct file_query query = program_query(kernel);
+	query.accept = accept_vmlinux;
+	return (finders->vmlinux.path || !finders->kallsyms.path) && find_file(finders, &query);
 }
 
 /* The kernel patches itself as it boots, so only a copy of its memory has the code that ran. */
@@ -137,14 +126,9 @@ void kernel_load(struct program *kernel)
 {
 	bool has_kallsyms = find_kallsyms(kernel); /* which the modules need in any case */
 	if (find_vmlinux(kernel)) {
-		program_read_file(kernel);
 		place_by_anchor(kernel, elf_symbol_address(&kernel->file, anchor_of(kernel)));
-	}
-	if (kernel->status != PROGRAM_FOUND && has_kallsyms) {
-		elf_file_close(&kernel->file);
-		symbol_table_free(&kernel->symbols);
+	} else if (has_kallsyms) {
 		kernel->symbols = kallsyms_take_own(&kernel->kallsyms);
-		kernel->segments.count = 0;
 		place_by_anchor(kernel, kallsyms_address(&kernel->kallsyms, anchor_of(kernel)));
 		kernel->status = PROGRAM_FOUND;
 	}
@@ -181,10 +165,7 @@ static bool load_module_from_kallsyms(struct program *module, struct program *ke
 /* The kernel lays a module's code sections end to end, but for those that only initialise it. */
 static bool load_module_from_file(struct program *module)
 {
-	struct wanted_file wanted = {.path = module->path, .build_id = &module->build_id};
-	bool is_found = locate_program(module->programs->search, &wanted, &module->file);
-	module->mismatch = wanted.mismatch;
-	if (!is_found)
+	if (!find_program(&module->programs->finders, program_query(module), &module->file))
 		return false;
 	uint64_t end = 0;
 	for (struct elf_section section = {0}; elf_file_next_section(&module->file, &section);) {

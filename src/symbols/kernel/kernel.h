@@ -9,6 +9,3 @@ void kernel_module_load(struct program *);
 
 /* A hint that names will be wanted from a kernel of that release, which may be NULL. */
 void kernel_expect(struct programs *, const char *release);
-
-/* Whether this machine runs the recorded kernel, for want of a build id going by its release. */
-bool is_running_release(const struct recorded_system *);

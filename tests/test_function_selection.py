@@ -123,3 +123,24 @@ def test_samples_follow_a_selected_function_into_its_tail_call(perfreel, selecte
     whole, kept = perfreel.folded("--no-inline"), perfreel.folded("--no-inline", "--function=dispatch")
     in_tail_call = sum(weight for stack, weight in whole.items() if stack.endswith("main;slow_path"))
     assert sum(weight for stack, weight in kept.items() if stack.endswith("main;dispatch;slow_path")) == in_tail_call > 0
+
+
+def test_fibers_that_wait_alike_wake_in_order_with_a_warning(perfreel, selected, tmp_path):
+    run("cc", "-O1", "-xc", "-", "-o", tmp_path / "twins", input="""#include <ucontext.h>
+        static ucontext_t scheduler, fibers[3]; static char stacks[3][1 << 16]; static volatile int now, sink;
+        __attribute__((noinline)) void wait(void) { swapcontext(&fibers[now], &scheduler); sink = 0; }
+        static void body(void) { for (;;) wait(); }
+        int main(void) {
+            for (int i = 0; i < 3; i++) {
+                getcontext(&fibers[i]), fibers[i].uc_stack = (stack_t){stacks[i], 0, 1 << 16}, makecontext(&fibers[i], body, 0);
+            }
+            for (int turn = 0; turn < 300; turn++) {
+                now = turn % 3, swapcontext(&scheduler, &fibers[now]);
+                for (int i = 0; i < 3000; i++) sink++;
+            }
+        }""")
+    twins = simulate(tmp_path, "twins", ["./twins"])
+    rows = table(perfreel, twins)
+    assert rows["wait"]["calls"] == 300 and rows["wait"]["median_ns"] == pytest.approx(rows["main"]["max_ns"] / 100, rel=0.1)
+    assert "fibers_alike" in perfreel.warning_codes(twins, "-ocsv:/dev/null")
+    assert "fibers_alike" not in perfreel.warning_codes(selected, "-ocsv:/dev/null")

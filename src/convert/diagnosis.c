@@ -93,6 +93,13 @@ void diagnose(const struct plan *plan, const struct results *results)
 			warnings, "calls_from_samples",
 			"samples show no calls, so --slowest ranks unbroken runs of them: a call that waited counts as "
 			"several, and calls in a row as one; for true calls, record with Intel PT");
+	uint64_t ambiguous = results->stats.ambiguous_resumes;
+	if (ambiguous && (options->call_filter.slowest || plan->needs & NEEDS_COSTS))
+		warnings_add(
+			warnings, "fibers_alike",
+			"%s time%s a fiber woke while others waited with the same stack, and a trace does not show "
+			"which; the durations of calls that yield assume that the one which waited longest woke",
+			show_count(ambiguous).text, plural(ambiguous));
 	if (results->slices.too_deep)
 		warnings_add(
 			warnings, "too_deep",

@@ -1,5 +1,6 @@
 #include "convert/content_checks.h"
 
+#include "arch/disassembler.h"
 #include "base/text.h"
 #include "convert/pattern_checks.h"
 
@@ -9,8 +10,11 @@ bool check_kind(const struct plan *plan, struct error *error)
 	const struct recording_set *set = plan->set;
 	const char *name = set->recordings.at[0]->name, *remedy = "record with perf record -e intel_pt//u";
 	if (plan->needs & NEEDS_CODE && !recording_set_has_instructions(set))
-		return fail(error, "%s: a listing needs Intel PT with all its branches, and it has none; %s",
+		return fail(error,
+			    "%s: a listing needs a hardware trace with all its branches, and it has none; %s",
 			    name, remedy);
+	if (plan->needs & NEEDS_CODE && !disassembler_require("a listing", error))
+		return false;
 	if (plan->needs & NEEDS_CODE && options->is_quick)
 		return fail(error, "%s: a listing needs all branches; leave out --quick", name);
 	if (options->shows_counts && !recording_set_has_trace(set))

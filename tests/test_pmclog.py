@@ -302,3 +302,11 @@ def test_scrambled_logs_end_cleanly(perfreel, tmp_path, once):
             for _ in range(8):
                 data[dice.randrange(len(log.records[0]), len(data))] = dice.choice([0, 0xEE, 0xFF, 0x10])
             assert perfreel.summary(*arguments_of(tmp_path, m, data))["samples"] <= 16
+
+
+def test_vmlinux_is_the_kernel(perfreel, tmp_path, once):
+    m, log, stacks = session(once, 10, 64)
+    arguments_of(tmp_path, m, log)
+    shutil.copytree(m.root, tmp_path / "root")
+    (tmp_path / "root/boot/kernel/kernel").rename(tmp_path / "kernel.full")
+    assert perfreel.folded("log.pmc", "--symfs=root", "--vmlinux=kernel.full") == stacks

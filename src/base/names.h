@@ -5,7 +5,7 @@
 #include "base/map.h"
 
 struct names {
-	struct map by_hash; /* (hash, how many other texts had it first) */
+	struct map by_hash; /* keyed by the hash, and by a counter for texts that collide */
 	struct arena arena;
 };
 

@@ -61,14 +61,14 @@ void thread_pool_init(struct thread_pool *pool, unsigned size)
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->changed, NULL);
 
-	/* Signals from outside go to the first thread, which can then hold them off. */
+	/* Signals from outside go to the first thread, which blocks them while it renames an output. */
 	sigset_t outside, before;
 	sigemptyset(&outside);
 	sigaddset(&outside, SIGINT);
 	sigaddset(&outside, SIGTERM);
 	sigaddset(&outside, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &outside, &before);
-	/* A thread that cannot be had only costs time. */
+	/* If a thread cannot be started, the others do its work. */
 	for (pthread_t thread; pool->threads.count + 1 < size && !pthread_create(&thread, NULL, serve, pool);)
 		vector_push(&pool->threads, thread);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

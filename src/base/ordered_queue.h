@@ -1,8 +1,8 @@
-/* An ordered work queue. Items go on in order, are worked on in parallel, and are finished one at a
- * time in the order they went on. It has a fixed number of slots, which is what bounds memory.
+/* A work queue that keeps order. Items are submitted in order, worked on in parallel, and finished one at a
+ * time in the order of submission. It has a fixed number of slots, which is what bounds memory.
  *
- * Ordered queues share a thread pool of threads. Whoever would wait for a slot takes up work instead, so a
- * thread pool of one needs no thread, and one ordered queue's finish() may feed another. */
+ * All queues share one thread pool. A thread that would wait for a slot does queued work instead, so a pool
+ * of size one starts no thread, and one queue's finish() may submit to another. */
 #pragma once
 
 #include "base/vector.h"
@@ -13,7 +13,7 @@
 struct ordered_queue;
 
 struct thread_pool {
-	unsigned size; /* the thread that made the thread pool included */
+	unsigned size; /* counting the thread that made the pool */
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	VECTOR(pthread_t) threads;
@@ -41,16 +41,16 @@ struct ordered_queue {
 	bool finishing;
 };
 
-/* The thread pool serves the oldest ordered queue first: make the last stage of a pipeline first, and it
- * drains. */
+/* The pool serves the oldest queue first. So make the last stage of a pipeline first, and work cannot pile up
+ * before it. */
 void ordered_queue_init(struct ordered_queue *, struct thread_pool *, size_t slot_count,
 			struct ordered_queue_steps);
 
-/* Returns the slot to fill next, once it is free. ordered_queue_submit() then sends it on its way. */
+/* Returns the slot to fill next, once it is free. ordered_queue_submit() then queues it. */
 size_t ordered_queue_next_slot(struct ordered_queue *);
 void ordered_queue_submit(struct ordered_queue *);
 
-/* Returns when all that was loaded is finished. */
+/* Returns when every submitted item is finished. */
 void ordered_queue_drain(struct ordered_queue *);
 void ordered_queue_deinit(struct ordered_queue *);
 

@@ -25,7 +25,8 @@ static int open_beside(struct output_file *file, const struct stat *replaced)
 	return descriptor;
 }
 
-/* -1 if the name is not that of one. Opening it would start the file behind it anew. */
+/* The descriptor that a name such as /dev/fd/3 stands for, or -1. Opening the name would truncate the file.
+ */
 static int descriptor_named(const char *name)
 {
 	static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
@@ -42,7 +43,7 @@ bool output_file_open(struct output_file *file, const char *name, struct error *
 	struct stat status;
 	*file = (struct output_file){.name = name};
 	int inherited = descriptor_named(name);
-	if (inherited >= 0 && fcntl(inherited, F_GETFD) == 0) /* ours all close on exec */
+	if (inherited >= 0 && fcntl(inherited, F_GETFD) == 0) /* only an inherited one lacks FD_CLOEXEC */
 		file->descriptor = fcntl(inherited, F_DUPFD_CLOEXEC, 0);
 	else if (inherited >= 0)
 		return fail(error, "%s: that descriptor is not open; redirect it, or name a file", name);
@@ -75,7 +76,7 @@ bool output_file_check(const struct output_file *file, struct error *error)
 		    strerror(file->failure), lacks_room ? "make room, or " : "");
 }
 
-/* Where the file system cannot name an unnamed file, copies it. */
+/* Links the unnamed file into its folder, or copies it where the file system cannot do that. */
 static bool give_name(int descriptor, const char *name)
 {
 	AUTO_FREE char *self = format_text("/proc/self/fd/%d", descriptor);

@@ -11,7 +11,7 @@ static size_t bounds_up_to(const struct range_index *index, uint64_t address)
 	return count_while(i, index->bounds.count, index->bounds.at[i] <= address);
 }
 
-/* The first time round it counts each node's members, and the second it files them, last first. */
+/* Runs twice: first to count each node's members, and then to store them, from the last to the first. */
 static void visit_nodes(struct range_index *index, size_t number)
 {
 	size_t leaves = index->bounds.count;

@@ -1,5 +1,6 @@
-/* Ranges of addresses that were made one after another, and may cover each other: which is on top at an
- * address, once so many of them are there. All zeros is an empty index. */
+/* An index of address ranges that were made one after another and may cover each other, as mappings do. It
+ * finds the range that was on top at an address when only the first so many existed. All zeros is an empty
+ * index. */
 #pragma once
 
 #include "base/vector.h"

@@ -1,4 +1,4 @@
-/* Strings, and above all the ones that come from a recording and must stay harmless text. */
+/* String helpers, and the escaping that keeps text from a recording harmless in an output. */
 #pragma once
 
 #include "base/buffer.h"

@@ -172,7 +172,8 @@ static bool read_own_files(const struct debug_info *info, Dwarf_Die *unit, struc
 	return source_files_read(&sections, offset, files);
 }
 
-/* libdw has the rare cases, and split units, whose tables hold nothing but the names. */
+/* libdw is asked only for the tables that source_files.c does not read, and for those of split units, which
+ * hold nothing but file names and so are cheap. */
 static const struct source_files *files_of(struct debug_info *info, Dwarf_Die *unit)
 {
 	struct map_entry *entry = map_put(&info->files_by_unit, (uintptr_t)unit->cu, 0);

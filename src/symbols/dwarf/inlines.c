@@ -20,8 +20,8 @@ struct scope {
 	bool is_read;
 	function_id function; /* of an inlined one, once it is named */
 	VECTOR(struct scope_range) children;
-	struct scope
-		*thorough; /* of a unit: its twin, which looks for functions inside functions and types */
+	struct scope *thorough; /* of a unit: a second, slower listing, which also looks inside functions and
+				   types */
 	struct scope *older;
 };
 
@@ -165,7 +165,8 @@ static function_id name_inlined(struct program *program, Dwarf_Die *entry)
 	return function_inlined(functions, program, name, place_of(program, entry));
 }
 
-/* By its start, whichever address was asked for: the answer must not depend on the order of questions. */
+/* Goes by the function's start, whichever address was asked for, so that the result does not depend on which
+ * thread asks first. */
 static void place_function(struct program *program, struct function *function)
 {
 	uint64_t end = UINT64_MAX;

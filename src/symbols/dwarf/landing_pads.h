@@ -1,4 +1,4 @@
-/* Where control lands when it does not return: after an exception, or a longjmp. Not for threads. */
+/* Where control resumes after an exception or a longjmp. A cache serves one thread. */
 #pragma once
 
 #include "symbols/program.h"

@@ -18,7 +18,7 @@ struct code_load {
 };
 
 struct code_loads {
-	struct code_load *at; /* by start, once settled */
+	struct code_load *at; /* by start, once loaded */
 	size_t count, capacity;
 	VECTOR(const struct code_load *) overlapping; /* by time */
 	struct range_index index;		      /* of those */

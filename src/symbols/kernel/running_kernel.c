@@ -47,7 +47,8 @@ void running_kernel_read_ahead(struct running_kernel *kernel, struct thread_pool
 	ordered_queue_submit(&kernel->read_ahead);
 }
 
-/* It does not drain the ordered queue, which could take up work that needs a lock of the caller's. */
+/* It waits on the lock, and not for the queue: that would run other work, which may need a lock that the
+ * caller holds. */
 void running_kernel_take(struct running_kernel *kernel, struct buffer *text, struct kallsyms *symbols)
 {
 	buffer_free(text);

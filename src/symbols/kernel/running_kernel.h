@@ -9,7 +9,7 @@
 #define RUNNING_KALLSYMS "/proc/kallsyms"
 
 struct running_kernel {
-	struct ordered_queue read_ahead; /* has a thread pool once it is sent */
+	struct ordered_queue read_ahead; /* its pool is set once the read is queued */
 	pthread_mutex_t lock;
 	_Atomic bool is_read;
 	struct buffer text;

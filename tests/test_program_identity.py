@@ -65,6 +65,15 @@ def test_a_rebuilt_program_is_a_mismatch_whatever_its_date(perfreel, app):
     assert status(perfreel) == "mismatch"
 
 
+def test_bare_addresses_in_text_are_a_test_too(perfreel, app):
+    lines = [f"app 7 1.000000: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 00:00 0 0]: r-xp {app}"]
+    lines += [f"app 7 1.0000{tick}: 1000 cpu-clock: {address:16x}" for tick, (address, _) in enumerate(instructions(app, "leaf"), 10)]
+    (perfreel.folder / "text").write_text("\n".join(lines) + "\n")
+    assert status(perfreel, "text") == "found"
+    build(app, "-DLATER")
+    assert status(perfreel, "text") == "mismatch"
+
+
 def test_the_search_goes_on_past_a_build_that_does_not_fit(perfreel, app):
     (perfreel.folder / "new").mkdir()
     build(perfreel.folder / "new/app", "-DLATER")

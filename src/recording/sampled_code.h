@@ -26,7 +26,7 @@ enum { MOST_SAMPLED_CALLERS = 8 }; /* of one sample */
 /* Call it for each sample. It wants all at first, and half as many each time that their number doubles. */
 static inline bool sampled_code_wants_next(struct sampled_code *code)
 {
-	enum { DENSE_BITS = 9 };
+	enum { DENSE_BITS = 10 };
 	uint64_t number = ++code->sample_count;
 	return number >> (__builtin_ctzll(number) + DENSE_BITS) == 0;
 }

@@ -8,6 +8,7 @@
 #include "input/script/records.h"
 #include "input/script/transfers.h"
 #include "input/watermark.h"
+#include "recording/sampled_code.h"
 
 enum { PERF_MAX_STACK = 127 };
 
@@ -66,6 +67,7 @@ bool is_script(struct cursor start)
 struct script_indexer {
 	struct script_reader *reader;
 	struct builder builder;
+	struct sampled_code sampled_code;
 	struct map commands;	    /* by tid */
 	VECTOR(const char *) paths; /* in the order they came */
 	struct script_checks checks;
@@ -115,6 +117,11 @@ static void remember_sample(struct script_indexer *indexer, const struct item *i
 	event->is_tracepoint &= item->is_tracepoint;
 	watermark_add(&indexer->reader->watermark, item->origin.time);
 	remember_thread(indexer, item);
+	bool is_bare_address = item->frames.count == 1 && !item->frames.at[0].symbol;
+	if (is_bare_address && sampled_code_wants_next(&indexer->sampled_code))
+		sampled_code_add(&indexer->sampled_code,
+				 (struct sampled_address){item->origin, SAMPLED_INSTRUCTION,
+							  item->frames.at[0].address});
 }
 
 static void remember_branch(struct script_indexer *indexer, const struct item *item)
@@ -307,6 +314,7 @@ bool script_read(struct recording_set *set, const struct file *file, struct erro
 	bool is_fine = script_scan(&reader->script, (struct item_sink){index_item, &indexer},
 				   &(struct progress){0}, error);
 	builder_finish(&indexer.builder);
+	sampled_code_finish(&indexer.sampled_code, recording);
 	watermark_finish(&reader->watermark);
 	add_programs(&indexer, set->programs);
 	recording->return_slack = CALL_LENGTH_SLACK;

@@ -201,7 +201,7 @@ def test_stale_trace_on_the_cpu_that_a_thread_left(scenario):
     scenario.assert_perf_agrees()
 
 
-def test_a_set_of_files(scenario, tmp_path):
+def test_a_set_of_files(perfreel, scenario, tmp_path):
     """Stacks go on from file to file, but not across one that is missing."""
     program = scenario.program(CALLS)
     recording, names = scenario.begin(program), [f"perf.data.202001010000000{index}" for index in range(3)]
@@ -215,6 +215,7 @@ def test_a_set_of_files(scenario, tmp_path):
         del recording.records[3:]
     assert scenario.tree(*reversed(names)) == "_start(f(g([interrupt]) [interrupt]) g [syscall])"
     assert scenario.tree(names[0], names[2]) == "_start(f(g([interrupt]))) _start?(f g [syscall])"
+    assert "missing between" in perfreel(names[0], names[2], "--strict", "-o", "csv:-", status=3).stderr
 
 
 def test_trace_in_samples(perfreel, scenario):

@@ -11,6 +11,7 @@ static const struct {
 	{"partial_trace", "an incomplete trace"},
 	{"lost_data", "data that perf reports as lost"},
 	{"guessed_branches", "guessed calls and returns"},
+	{"unsupported_trace", "a trace that was left out"},
 	{"damaged_input", "a damaged input"},
 };
 

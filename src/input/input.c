@@ -92,7 +92,8 @@ static bool identify(struct input *input, struct warnings *warnings, struct erro
 	if (!file_unpack(input->file, starts_recording, warnings, error))
 		return false;
 	struct cursor start = file_read_start(input->file, &storage, error);
-	input->reader = input->is_named || !is_own_output(start) ? reader_for(start) : NULL;
+	input->is_own_output = is_own_output(start);
+	input->reader = input->is_named || !input->is_own_output ? reader_for(start) : NULL;
 	return !error_is_set(error);
 }
 
@@ -195,7 +196,7 @@ static bool add_file(struct opener *opener, const char *path, bool is_named)
 	bool is_fine = open_file(&input, path, opener->error);
 	input.is_named = is_named;
 	is_fine = is_fine && identify(&input, opener->warnings, opener->error) &&
-		  (input.reader || refuse(opener, &input));
+		  (input.reader || (input.is_own_output && !is_named) || refuse(opener, &input));
 	if (is_fine && input.reader && input.reader->read_together && name_is_header_file(path))
 		is_fine = open_companions(opener, &input);
 	if (is_fine && input.reader)

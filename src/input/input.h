@@ -13,6 +13,7 @@ struct input {
 	struct file *file;  /* seekable and unpacked */
 	const struct reader *reader;
 	bool is_named; /* by the user, and not found in a folder or a set */
+	bool is_own_output;
 
 	/* If it is the file `data` in a folder that perf record made: data.0, data.1... and kcore_dir. */
 	VECTOR(struct input) companions;

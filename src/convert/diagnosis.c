@@ -46,15 +46,16 @@ static void warn_of_trace(const struct recording *recording, bool is_quick, stru
 		warnings_add(
 			warnings, "no_timestamps",
 			"%s: the trace has no timestamps, so each instruction is drawn as one nanosecond; record "
-			"with intel_pt/tsc=1/ for real times",
-			recording->name);
-	if (is_quick || !recording->trace.has_tnt)
+			"with %s for real times",
+			recording->name, recording->trace.time_event);
+	if (is_quick || !recording->trace.has_conditionals)
 		warnings_add(
 			warnings, "no_branches",
 			"%s: only the addresses of indirect branches are known, so functions are shown without their "
-			"callers; for stacks, %s",
+			"callers; for stacks, %s%s",
 			recording->name,
-			recording->trace.has_tnt ? "leave out --quick" : "record without notnt or branch=0");
+			recording->trace.has_conditionals ? "leave out --quick" : "record without ",
+			recording->trace.has_conditionals ? "" : recording->trace.branchless_terms);
 }
 
 static void warn_of_marks(const struct stats *stats, struct warnings *warnings)

@@ -37,7 +37,7 @@ static void list_code(const struct listing *writer, struct encoding job, const s
 		      const struct event *event)
 {
 	const struct argument *arguments = &job.batch->arguments.at[event->value];
-	const struct listed_code *code = (const void *)(uintptr_t)arguments[CODE_ADDRESS].number;
+	const struct listed_code *code = arguments[CODE_LISTED].code;
 	uint64_t address = code->address, linked = code->linked_address,
 		 count = arguments[CODE_INSTRUCTIONS].number;
 	uint64_t duration =

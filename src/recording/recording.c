@@ -65,7 +65,7 @@ bool recording_set_has_trace(const struct recording_set *set)
 bool recording_set_has_instructions(const struct recording_set *set)
 {
 	vector_each (recording, &set->recordings)
-		if ((*recording)->streams.count && (*recording)->trace.has_tnt)
+		if ((*recording)->streams.count && (*recording)->trace.has_conditionals)
 			return true;
 	return false;
 }

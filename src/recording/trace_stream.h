@@ -25,9 +25,9 @@ struct intel_pt_settings {
 
 struct trace_settings {
 	enum trace_format format;
-	bool has_time;	   /* timestamps, and a conversion for them */
-	bool has_branches; /* else only timing and events */
-	bool has_tnt;	   /* else only the targets of indirect branches */
+	bool has_time;	       /* timestamps, and a conversion for them */
+	bool has_branches;     /* else only timing and events */
+	bool has_conditionals; /* else only the targets of indirect branches */
 	bool has_cycles;
 	bool has_holes; /* only parts of it were kept */
 	bool traces_kernel, traces_user;

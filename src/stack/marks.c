@@ -148,8 +148,7 @@ void marks_take_payload_bit(struct tracker *tracker, const struct transfer *tran
 void marks_take_code(struct tracker *tracker, const struct transfer *transfer)
 {
 	const struct argument arguments[CODE_ARGUMENTS + 1] = {
-		[CODE_ADDRESS] = count_argument("", (uintptr_t)transfer->code),
-		[CODE_MODE] = count_argument("", 0),
+		[CODE_LISTED] = {"", .code = transfer->code},
 		[CODE_INSTRUCTIONS] = count_argument("", transfer->instructions),
 		[CODE_END_TIME] = count_argument("", MAX(transfer->time, tracker->stack.now)),
 	};

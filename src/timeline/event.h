@@ -29,7 +29,7 @@ enum event_flag {
 	EVENT_FOLLOWS_CUT = 1 << 7,   /* the time since the thread's last event was not selected */
 };
 
-enum code_argument { CODE_ADDRESS, CODE_INSTRUCTIONS, CODE_END_TIME, CODE_MODE, CODE_ARGUMENTS };
+enum code_argument { CODE_LISTED, CODE_INSTRUCTIONS, CODE_END_TIME, CODE_ARGUMENTS };
 
 enum { DEEPEST_EVENT = UINT16_MAX };
 
@@ -71,6 +71,7 @@ struct argument {
 		uint64_t number;
 		double ratio;
 		const char *text;
+		const struct listed_code *code; /* of an EVENT_CODE */
 	};
 };
 

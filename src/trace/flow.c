@@ -10,19 +10,18 @@ void flow_make_room(struct flow *flow, size_t count)
 	flow->limit = chunk->transfers.at + chunk->transfers.capacity;
 }
 
-void flow_init(struct flow *flow, struct block_cache *cache, struct chunk *chunk,
-	       const uint8_t *const *reading)
+void flow_init(struct flow *flow, struct block_cache *cache, struct chunk *chunk, struct packet_source source)
 {
 	const struct decode_options *options = &cache->graph->options;
-	*flow = (struct flow){.block = &cache->graph->nowhere,
-			      .cache = cache,
-			      .chunk = chunk,
-			      .state = FLOW_PAUSED,
-			      .reading = reading,
-			      .wants_detail =
-				      chunk->range_sink || options->lists_code || options->shows_inlined,
-			      .walks_no_code = options->is_quick || !chunk->place.recording->trace.has_tnt,
-			      .returns_lost_by = GAP_MISMATCH};
+	*flow = (struct flow){
+		.block = &cache->graph->nowhere,
+		.cache = cache,
+		.chunk = chunk,
+		.state = FLOW_PAUSED,
+		.source = source,
+		.wants_detail = chunk->range_sink || options->lists_code || options->shows_inlined,
+		.walks_no_code = options->is_quick || !chunk->place.recording->trace.has_conditionals,
+		.returns_lost_by = GAP_MISMATCH};
 	chunk->mismatch.block = NULL;
 	flow_make_room(flow, 0);
 	chunk->ranges.count = 0;

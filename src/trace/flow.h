@@ -28,6 +28,12 @@ enum flow_event {
 	FLOW_SWITCHES_THREADS
 };
 
+/* The packet decoder, as far as the report of a mismatch needs it. */
+struct packet_source {
+	uint64_t (*position)(const void *context); /* in the stream, of the last byte that it has taken */
+	const void *context;
+};
+
 struct flow {
 	struct block *block; /* about to run; the graph's `nowhere` unless following */
 	uint64_t bias;	     /* a block's address plus this is its virtual address */
@@ -44,7 +50,7 @@ struct flow {
 	bool left_guest;    /* and has not resumed since */
 	size_t next_probe;  /* in branch ranges */
 	uint64_t interrupted_at;
-	const uint8_t *const *reading; /* how far the packet decoder has read, to report a mismatch */
+	struct packet_source source;
 	void (*notify)(void *listener, struct flow *, enum flow_event);
 	void *listener;
 	enum gap_cause returns_lost_by; /* the cause of the gap to report if `returns` runs empty */
@@ -56,7 +62,7 @@ struct flow {
 typedef uint64_t branch_bits;
 #define NO_BRANCH_BITS ((branch_bits)1 << 63)
 
-void flow_init(struct flow *, struct block_cache *, struct chunk *, const uint8_t *const *reading);
+void flow_init(struct flow *, struct block_cache *, struct chunk *, struct packet_source);
 
 static inline size_t flow_transfer_count(const struct flow *flow)
 {

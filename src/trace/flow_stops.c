@@ -28,7 +28,7 @@ void flow_lose(struct flow *flow, enum gap_cause cause)
 	if (cause == GAP_MISMATCH && !mismatch->block) {
 		mismatch->block = flow->block;
 		mismatch->address = flow->state == FLOW_FOLLOWING ? flow->block->address + flow->bias : 0;
-		mismatch->packets_end = *flow->reading;
+		mismatch->position = flow->source.position(flow->source.context);
 	}
 	flow_add_transfer(flow, TRANSFER_GAP, cause, 0);
 	return_stack_clear(&flow->returns);

@@ -26,12 +26,11 @@ static void add_instructions(struct buffer *out, const struct block *block, uint
 }
 
 void mismatch_describe(struct mismatch *mismatch, const struct chunk_place *place,
-		       const struct decode_options *options, const uint8_t *bytes,
-		       void (*add_packets)(struct buffer *, const uint8_t *start, const uint8_t *end))
+		       const struct decode_options *options, const char *last_packets)
 {
 	struct buffer *out = &mismatch->description;
 	const struct block *block = mismatch->block;
-	uint64_t position = place->start + (uint64_t)(mismatch->packets_end - bytes) - 1;
+	uint64_t position = mismatch->position;
 	const struct trace_piece *piece = trace_stream_piece(place->stream, position);
 	out->count = 0;
 	buffer_printf(out, "%s: the trace at offset %" PRIu64, piece->file->name,
@@ -46,8 +45,8 @@ void mismatch_describe(struct mismatch *mismatch, const struct chunk_place *plac
 		buffer_add_text(out, "; -v shows what led to it");
 		return;
 	}
-	if (add_packets)
-		add_packets(out, bytes, mismatch->packets_end);
+	if (last_packets)
+		buffer_printf(out, ". The last packets:%s", last_packets);
 	else
 		buffer_add_byte(out, ';');
 	if (block->program && block->instructions)

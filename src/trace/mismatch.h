@@ -7,14 +7,12 @@
 struct chunk_place;
 
 struct mismatch {
-	const struct block *block;  /* NULL if there was none */
-	uint64_t address;	    /* of the block; 0 if control was nowhere */
-	const uint8_t *packets_end; /* how far the chunk's bytes had been read */
+	const struct block *block; /* NULL if there was none */
+	uint64_t address;	   /* of the block; 0 if control was nowhere */
+	uint64_t position;	   /* in the stream, of the packet that showed it */
 	struct buffer description;
 };
 
-/* Fills in the description. `bytes` are the chunk's. `add_packets` shows the last packets of a range; it may
- * be NULL. */
+/* Fills in the description. `last_packets` is for a verbose one, and may be NULL. */
 void mismatch_describe(struct mismatch *, const struct chunk_place *, const struct decode_options *,
-		       const uint8_t *bytes,
-		       void (*add_packets)(struct buffer *, const uint8_t *start, const uint8_t *end));
+		       const char *last_packets);

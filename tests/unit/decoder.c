@@ -80,7 +80,7 @@ static void add_recording(struct recording_set *set, const struct random_run *ru
 		&builder, (struct origin){0, 1, 1, NO_CPU},
 		&(struct mapped_file){.start = RUN_CODE_ADDRESS, .size = run->code.count, .path = "/random"});
 	builder_finish(&builder);
-	recording->trace = (struct trace_settings){.has_branches = true, .has_tnt = true};
+	recording->trace = (struct trace_settings){.has_branches = true, .has_conditionals = true};
 	vector_push(&recording->streams, (struct trace_stream){.cpu = NO_CPU, .tid = 1});
 	trace_stream_append(recording->streams.at, file, 0, file->size);
 

@@ -1,6 +1,6 @@
 #include "input/perf/aux_overlap.h"
 
-enum { BLOCK = 1 << 14, KEY_SIZE = 48 /* a PSB and the time that follows it */, MOST_TRIES = 64 };
+enum { BLOCK = 1 << 14, KEY_SIZE = 48 /* a sync point and the time that follows it */, MOST_TRIES = 64 };
 
 /* A piece that cannot be read does not overlap; the decoder then meets the same error, and reports it. */
 static bool read_part(const struct aux_piece *piece, uint64_t offset, void *to, size_t size)
@@ -43,20 +43,21 @@ static uint64_t count_equal(const struct aux_piece *a, uint64_t a_from, const st
 	return count;
 }
 
-bool aux_find_overlap(const struct aux_piece *piece, struct aux_piece *next, uint64_t *padding)
+bool aux_find_overlap(const struct trace_settings *settings, const struct aux_piece *piece,
+		      struct aux_piece *next, uint64_t *padding)
 {
-	static const char psb[] = "\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82\2\x82";
 	char key[KEY_SIZE];
-	uint64_t start = find(next, 0, psb, sizeof psb - 1);
+	uint64_t start = find(next, 0, settings->sync_bytes, settings->sync_size);
 	size_t key_size = (size_t)MIN(KEY_SIZE, next->size - start);
 	if (!key_size || !read_part(next, start, key, key_size))
 		return false;
 
-	/* The last snapshot may end within those first bytes, so the search is for the PSB alone there. */
+	/* The last snapshot may end within those first bytes, so the search is for the sync point alone
+	 * there. */
 	uint64_t from = find(piece, 0, key, key_size);
 	if (from == piece->size)
-		from = find(piece, piece->size - MIN(piece->size, KEY_SIZE + AUX_ALIGNMENT), psb,
-			    sizeof psb - 1);
+		from = find(piece, piece->size - MIN(piece->size, KEY_SIZE + AUX_ALIGNMENT),
+			    settings->sync_bytes, settings->sync_size);
 	for (int tries = 0; from < piece->size && tries < MOST_TRIES;
 	     tries++, from = find(piece, from + 1, key, key_size)) {
 		uint64_t equal = count_equal(piece, from, next, start);

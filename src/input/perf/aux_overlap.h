@@ -5,4 +5,5 @@
 #include "input/perf/aux_streams.h"
 
 /* True if `next` continues `piece`. It then sets next->repeated, and how much padding ends `piece`. */
-bool aux_find_overlap(const struct aux_piece *piece, struct aux_piece *next, uint64_t *padding);
+bool aux_find_overlap(const struct trace_settings *, const struct aux_piece *piece, struct aux_piece *next,
+		      uint64_t *padding);

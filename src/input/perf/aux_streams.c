@@ -71,7 +71,7 @@ void aux_streams_make(struct aux_pieces *all, struct recording *recording)
 		part.file_offset += piece->repeated;
 		part.size -= piece->repeated;
 		uint64_t padding = 0;
-		continues = next && (is_snapshot ? aux_find_overlap(piece, next, &padding)
+		continues = next && (is_snapshot ? aux_find_overlap(&recording->trace, piece, next, &padding)
 						 : join_by_position(&part, next));
 		part.size -= MIN(padding, part.size);
 		append_piece(all, recording, part);

@@ -82,7 +82,7 @@ struct trace_settings perf_pt_settings(const uint64_t *fields, size_t count, str
 		.format = TRACE_INTEL_PT,
 		.has_time = event.config & info[TSC_BIT] && conversion.multiplier,
 		.has_branches = event.config & CONFIG_BRANCH || !(event.config & CONFIG_IS_EXPLICIT),
-		.has_tnt = !(event.config >> CONFIG_NO_TNT_AT & 1),
+		.has_conditionals = !(event.config >> CONFIG_NO_TNT_AT & 1),
 		.has_cycles = event.config & info[CYC_BIT],
 		.traces_kernel = !perf_event_has(&event, ATTR_EXCLUDE_KERNEL),
 		.traces_user = !perf_event_has(&event, ATTR_EXCLUDE_USER),

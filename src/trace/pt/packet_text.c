@@ -35,7 +35,6 @@ void add_last_packets(struct buffer *out, const uint8_t *at, const uint8_t *end)
 		addresses[count % PACKETS_SHOWN] = address;
 		packets[count++ % PACKETS_SHOWN] = packet;
 	}
-	buffer_add_text(out, ". The last packets:");
 	for (size_t i = count - MIN(count, PACKETS_SHOWN); i < count; i++)
 		add_packet(out, packets[i % PACKETS_SHOWN], addresses[i % PACKETS_SHOWN]);
 }

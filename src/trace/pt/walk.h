@@ -9,6 +9,7 @@
 
 struct walk {
 	const uint8_t *at;
+	const uint8_t *start;	  /* of the chunk */
 	const uint8_t *end;	  /* of the bytes */
 	const uint8_t *chunk_end; /* where the next chunk's PSB is */
 	uint64_t last_address;

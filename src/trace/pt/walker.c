@@ -115,6 +115,21 @@ static void take_packets(struct walk *walk)
 	}
 }
 
+static uint64_t position_of(const void *context)
+{
+	const struct walk *walk = context;
+	return walk->flow.chunk->place.start + (uint64_t)(walk->at - walk->start) - 1;
+}
+
+static void describe_mismatch(struct chunk *chunk, const struct decode_options *options, const uint8_t *bytes)
+{
+	AUTO_BUFFER struct buffer packets = {0};
+	if (options->is_verbose)
+		add_last_packets(&packets, bytes,
+				 bytes + (chunk->mismatch.position - chunk->place.start) + 1);
+	mismatch_describe(&chunk->mismatch, &chunk->place, options, buffer_text(&packets));
+}
+
 static void decode_chunk(struct chunk *chunk, struct block_cache *cache, struct buffer *scratch)
 {
 	const struct chunk_place *place = &chunk->place;
@@ -127,6 +142,7 @@ static void decode_chunk(struct chunk *chunk, struct block_cache *cache, struct 
 	memset(bytes + size, 0, PACKET_SLACK);
 
 	struct walk walk = {.at = bytes,
+			    .start = bytes,
 			    .end = bytes + size,
 			    .chunk_end = bytes + (place->end - place->start),
 			    .interrupt_flag = -1,
@@ -134,14 +150,14 @@ static void decode_chunk(struct chunk *chunk, struct block_cache *cache, struct 
 			    .mtc_period = clock_mtc_period(settings)};
 	clock_init(&walk.clock, settings, place->stream->tsc_reference);
 	block_cache_set_view(cache, (struct code_view){.architecture = ARCH_X86_64});
-	flow_init(&walk.flow, cache, chunk, &walk.at);
+	flow_init(&walk.flow, cache, chunk, (struct packet_source){position_of, &walk});
 	timekeeper_init(&walk.timekeeper, &walk.flow);
 	take_packets(&walk);
 	if (place->end == place->stream->size)
 		walk_end_stream(&walk);
 	timekeeper_finish(&walk.timekeeper, &walk.flow);
 	if (chunk->mismatch.block)
-		mismatch_describe(&chunk->mismatch, place, &cache->graph->options, bytes, add_last_packets);
+		describe_mismatch(chunk, &cache->graph->options, bytes);
 }
 
 const struct packet_decoder intel_pt_decoder = {

@@ -79,7 +79,8 @@ bool events_are_all_main(const struct recording_set *set, const char *wanted)
 	return !wanted && chosen && chosen->is_tracepoint && count_sampled(set) > 1;
 }
 
-struct event_role *events_cast(const struct recording_set *set, const char *wanted, struct error *error)
+struct event_role *events_assign_roles(const struct recording_set *set, const char *wanted,
+				       struct error *error)
 {
 	const struct sampled_event *chosen = events_choose(set, wanted);
 	if (wanted && !chosen) {

@@ -19,4 +19,4 @@ const struct sampled_event *events_choose(const struct recording_set *, const ch
 bool events_are_all_main(const struct recording_set *, const char *wanted);
 
 /* One for each of the recording set's events, to be freed. NULL if there is no event `wanted`. */
-struct event_role *events_cast(const struct recording_set *, const char *wanted, struct error *);
+struct event_role *events_assign_roles(const struct recording_set *, const char *wanted, struct error *);

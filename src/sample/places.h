@@ -31,10 +31,10 @@ struct places {
 	struct map_entry recent[1 << RECENT_PLACE_BITS]; /* copies from the map, found without probing */
 };
 
-/* Sets the thread and the time of the questions that follow. Earlier answers are void. */
+/* Sets the thread and the time for places_find(). Places found earlier may be freed. */
 void places_visit(struct places *, const struct thread *, uint64_t time);
 
-/* The parts of places_find(). */
+/* The slow path of places_find(). */
 struct place *places_look_up(struct places *, uint64_t address, bool is_in_kernel);
 
 static inline struct map_entry *places_recent(struct places *places, uint64_t address)

@@ -8,8 +8,7 @@
 #include "sample/spill.h"
 #include "sample/stack_quality.h"
 
-/* Sizes of the queue. Past the second it is spilled to disk, from where it comes back in parts of the third.
- */
+/* In bytes. A larger queue is spilled to disk, and comes back in parts. */
 enum { WORTH_SORTING = 1 << 20, LARGEST_QUEUE = 32 << 20, PART_FROM_DISK = 8 << 20 };
 
 struct sample_pass {
@@ -133,7 +132,7 @@ static bool take(void *context, const struct sample *sample)
 	return !error_is_set(pass->error) && (!pass->is_done || !*pass->is_done);
 }
 
-static bool rehearse(void *context, const struct sample *sample)
+static bool preload(void *context, const struct sample *sample)
 {
 	struct sample_pass *pass = context;
 	const struct event_role *role = &pass->roles[sample->event];
@@ -142,16 +141,16 @@ static bool rehearse(void *context, const struct sample *sample)
 	return running_kernel_is_coming(&pass->set->programs->running_kernel);
 }
 
-/* Rather than wait for the kernel's names, it loads the programs that the first samples will need. */
-static bool rehearse_without_kernel(struct sample_pass *pass, const struct source *source,
-				    struct error *error)
+/* Reading /proc/kallsyms takes long, in another thread. Meanwhile the first samples are resolved without the
+ * kernel and thrown away, which loads the programs that they need. */
+static bool preload_programs(struct sample_pass *pass, const struct source *source, struct error *error)
 {
 	struct resolver *resolver = &pass->resolver;
 	if (resolver->stitches_lbr || /* which must meet each sample once */
 	    !running_kernel_is_coming(&pass->set->programs->running_kernel))
 		return true;
 	resolver->places.ignores_kernel = true;
-	bool is_fine = source->read_samples(source->reader, (struct sample_sink){rehearse, settle, pass},
+	bool is_fine = source->read_samples(source->reader, (struct sample_sink){preload, settle, pass},
 					    &(struct progress){0}, error);
 	resolver->places.ignores_kernel = false;
 	return is_fine;
@@ -166,7 +165,7 @@ static bool read_recording(struct sample_pass *pass, const struct recording *rec
 	pass->sort_at = WORTH_SORTING;
 	pass->has_main = pass->has_others = false;
 	pass->untimed_count = 0;
-	if (!rehearse_without_kernel(pass, source, error) ||
+	if (!preload_programs(pass, source, error) ||
 	    !source->read_samples(source->reader, (struct sample_sink){take, settle, pass}, &progress, error))
 		return false;
 	release_up_to(pass, UINT64_MAX);
@@ -190,7 +189,7 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 		struct error *error)
 {
 	const struct recording_set *set = pass->set;
-	AUTO_FREE struct event_role *roles = events_cast(set, options->event, error);
+	AUTO_FREE struct event_role *roles = events_assign_roles(set, options->event, error);
 	bool is_fine = roles;
 	pass->roles = roles;
 	pass->error = error;

@@ -1,5 +1,5 @@
 /* Makes a recording from what a reader tells it, in any order: builder_finish() sorts the changes by time
- * and plays them through. Changes of equal time, as when there is no clock, keep their order. */
+ * and applies them. Changes of equal time, as when there is no clock, keep their order. */
 #pragma once
 
 #include "recording/recording.h"
@@ -38,7 +38,7 @@ struct builder {
 	/* Of the file that is being read. */
 	size_t first_change_of_file;
 	bool has_final_state;
-	VECTOR(uint64_t) ring_starts; /* the time of the oldest sample in each ring */
+	VECTOR(uint64_t) ring_starts; /* the time of the oldest record in each ring */
 };
 
 /* Adds an empty recording to the recording set. */
@@ -62,7 +62,7 @@ void builder_switch_in(struct builder *, struct origin);
 void builder_switch_out(struct builder *, struct origin);
 void builder_trace_start(struct builder *, struct origin);
 
-/* A sample from an --overwrite ring. perf writes one ring after another, each from new to old. */
+/* A record from an --overwrite ring. perf writes one ring after another, each from new to old. */
 void builder_ring_record(struct builder *, uint64_t time);
 
 /* Follows the records of each file that may have used TIME_AT_END, with the times that it covers. */

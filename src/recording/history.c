@@ -222,7 +222,8 @@ void history_trace_start(struct history *history, struct origin origin)
 	begin_interval(history, origin, thread);
 }
 
-/* Viewers tell threads by their ids alone, and take 0 for "none". Linux's ids stay below the step. */
+/* Viewers know a thread by its id alone, and take 0 for "none". So an id that is 0 or was used before is
+ * raised by a multiple of STEP, which is above any id that Linux gives. */
 static int32_t unused_id(struct recording_set *set, int32_t id, bool is_thread)
 {
 	enum { STEP = 10 * 1000 * 1000, LAST_STEP = 200 };

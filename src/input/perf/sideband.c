@@ -184,6 +184,8 @@ bool perf_sideband_read(struct builder *builder, const struct perf_record *recor
 		.builder = builder, .type = record->type, .misc = record->misc, .body = record->body};
 	sideband.origin = perf_events_take_origin(&record->header->events, &sideband.body);
 	sideband.is_synthesized = !sideband.origin.time;
+	if (sideband.origin.time && perf_event_has(record->header->events.list.at, ATTR_WRITE_BACKWARD))
+		builder_ring_record(builder, sideband.origin.time);
 	if (!sideband.origin.time)
 		sideband.origin.time = missing.clock ? untimed_clock_now(missing.clock, sideband.origin.tid)
 						     : missing.of_synthesized;

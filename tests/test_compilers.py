@@ -11,7 +11,7 @@ from support import PERFREEL, TOP, assert_same, require, run
 from support.compilers import (BUILDS, LLVM, ROUNDS, SOURCE, counts_by_perf, fdata, functions_of, gcov_totals, hottest,
                                llvm, llvm_profile, parse_bolt, perf, replayed, sampled, stand_ins, totals_and_entries)
 from support.pt import KERNEL, encode
-from support.simulated import simulate
+from support.simulated import require_simulator, simulate
 
 FORMATS = ["perfscript", "profgen", "bolt", "autofdo"]
 FLAT_CONTEXTS = ["--gen-cs-nested-profile=0", "--csspgo-preinliner=0", "--csprof-merge-cold-context=0"]
@@ -417,7 +417,8 @@ def test_debug_information_that_the_tools_cannot_use(perfreel, tmp_path):
 
 @pytest.fixture
 def recipe(tmp_path):
-    require("qemu-x86_64", "perf", "gcc-11", "create_gcov", f"{LLVM}/clang", f"{LLVM}/llvm-bolt")
+    require_simulator()
+    require("perf", "gcc-11", "create_gcov", f"{LLVM}/clang", f"{LLVM}/llvm-bolt")
     shutil.copy(SOURCE, tmp_path / "prog.c")
     environment = stand_ins(tmp_path / "bin") | {"HOME": str(tmp_path)}
     (tmp_path / "bin/perfreel").symlink_to(PERFREEL)

@@ -37,7 +37,8 @@ def test_call_lasts_through_its_tail_call(perfreel, selected):
 
 
 def test_call_lasts_through_yields(perfreel, selected):
-    pieces = [piece for piece in perfreel.slices(selected, "--function=serve", "--slowest=1") if piece.name == "serve(int)"]
+    pieces = [
+        piece for piece in perfreel.slices(selected, "--function=serve", "--slowest=1") if piece.name == "serve(int)"]
     duration = max(piece.end for piece in pieces) - min(piece.start for piece in pieces)
     slowest = table(perfreel, selected, "--function=serve", "--slowest=1")
     assert (slowest["serve(int)"]["calls"], slowest["slow_path"]["calls"], slowest["yield()"]["calls"]) == (1, 50, 50)
@@ -52,7 +53,8 @@ def test_window_keeps_the_calls_that_yield(perfreel, selected):
 
 
 def test_inlined_frames_survive_a_yield(perfreel, selected):
-    stacks = [stack for stack in perfreel.folded(selected, "--inline", "--function=wait_inlined") if "swapcontext" in stack]
+    stacks = [
+        stack for stack in perfreel.folded(selected, "--inline", "--function=wait_inlined") if "swapcontext" in stack]
     assert stacks and all("wait_inlined" in stack for stack in stacks)
 
 
@@ -92,8 +94,9 @@ NAMES = {
     "main.Sum": ["main.Sum[go.shape.int]", "main.Sum.abi0"],
     "Shop.total": ["py::Shop.total:/srv/shop.py", "JS:*Shop.total /srv/shop.js:3:9", "int Shop.total(int)"],
 }
-OTHERS = ["lookup_all", "lookup.partial", "b::a::draw()", "a::draw()::{lambda()#1}::operator()() const", "main.Sum.func1",
-          "operator new[](unsigned long)", "std::operator<(A, A)", "a::draw<("]
+OTHERS = [
+    "lookup_all", "lookup.partial", "b::a::draw()", "a::draw()::{lambda()#1}::operator()() const", "main.Sum.func1",
+    "operator new[](unsigned long)", "std::operator<(A, A)", "a::draw<("]
 
 
 @pytest.mark.parametrize("pattern", NAMES)
@@ -103,7 +106,8 @@ def test_decorations_may_be_left_out(perfreel, pattern):
 
 
 def test_each_pattern_without_a_match_is_reported(perfreel, selected):
-    warnings = perfreel.summary(selected, *(f"--function={name}" for name in ["main", "dispatch", "calllloc", "twice"]))["warnings"]
+    warnings = perfreel.summary(selected, *(f"--function={name}"
+                                            for name in ["main", "dispatch", "calllloc", "twice"]))["warnings"]
     misses = [warning["message"] for warning in warnings if warning["code"] == "unmatched_function"]
     assert len(misses) == 2 and "mean calloc?" in misses[0] and "mean shop::twice?" in misses[1]
     error = perfreel(selected, "--function=first", "--function=second", status=1).stderr
@@ -122,17 +126,20 @@ def test_samples_follow_a_selected_function_into_its_tail_call(perfreel, selecte
     perf_record("-e", "cpu-clock:u", "--call-graph=dwarf,1024", command=[selected.parent / "selected", "100000000"])
     whole, kept = perfreel.folded("--no-inline"), perfreel.folded("--no-inline", "--function=dispatch")
     in_tail_call = sum(weight for stack, weight in whole.items() if stack.endswith("main;slow_path"))
-    assert sum(weight for stack, weight in kept.items() if stack.endswith("main;dispatch;slow_path")) == in_tail_call > 0
+    assert sum(weight
+               for stack, weight in kept.items() if stack.endswith("main;dispatch;slow_path")) == in_tail_call > 0
 
 
 def test_fibers_that_wait_alike_wake_in_order_with_a_warning(perfreel, selected, tmp_path):
-    run("cc", "-O1", "-xc", "-", "-o", tmp_path / "twins", input="""#include <ucontext.h>
+    run(
+        "cc", "-O1", "-xc", "-", "-o", tmp_path / "twins", input="""#include <ucontext.h>
         static ucontext_t scheduler, fibers[3]; static char stacks[3][1 << 16]; static volatile int now, sink;
         __attribute__((noinline)) void wait(void) { swapcontext(&fibers[now], &scheduler); sink = 0; }
         static void body(void) { for (;;) wait(); }
         int main(void) {
             for (int i = 0; i < 3; i++) {
-                getcontext(&fibers[i]), fibers[i].uc_stack = (stack_t){stacks[i], 0, 1 << 16}, makecontext(&fibers[i], body, 0);
+                getcontext(&fibers[i]), fibers[i].uc_stack = (stack_t){stacks[i], 0, 1 << 16};
+                makecontext(&fibers[i], body, 0);
             }
             for (int turn = 0; turn < 300; turn++) {
                 now = turn % 3, swapcontext(&scheduler, &fibers[now]);
@@ -141,6 +148,7 @@ def test_fibers_that_wait_alike_wake_in_order_with_a_warning(perfreel, selected,
         }""")
     twins = simulate(tmp_path, "twins", ["./twins"])
     rows = table(perfreel, twins)
-    assert rows["wait"]["calls"] == 300 and rows["wait"]["median_ns"] == pytest.approx(rows["main"]["max_ns"] / 100, rel=0.1)
+    assert rows["wait"]["calls"] == 300 and rows["wait"]["median_ns"] == pytest.approx(
+        rows["main"]["max_ns"] / 100, rel=0.1)
     assert "fibers_alike" in perfreel.warning_codes(twins, "-ocsv:/dev/null")
     assert "fibers_alike" not in perfreel.warning_codes(selected, "-ocsv:/dev/null")

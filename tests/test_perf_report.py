@@ -54,8 +54,9 @@ def key(command, program, function):
 
 
 def counts_of_perf(recording, environment):
-    report = support.run(*PERF, "report", "-i", recording, "--stdio", "--no-children", "-g", "none", "--no-inline", "-t", "\t",
-                         "--fields", "sample,comm,dso,sym", "--column-widths", "9,20,99,99", env=environment)
+    report = support.run(*PERF, "report", "-i", recording, "--stdio", "--no-children", "-g", "none", "--no-inline",
+                         "-t", "\t", "--fields", "sample,comm,dso,sym", "--column-widths", "9,20,99,99",
+                         env=environment)
     counts = collections.Counter()
     for line in report.splitlines():
         if line.strip() and not line.startswith("#"):

@@ -23,7 +23,8 @@ BASE = 0x400000
 def build(path, *flags):
     require("gcc", "objdump")
     path.with_suffix(".c").write_text(SOURCE)
-    run("gcc", "-O1", "-g", "-no-pie", "-fno-toplevel-reorder", path.with_suffix(".c"), "-o", path, *flags, cwd=path.parent)
+    run("gcc", "-O1", "-g", "-no-pie", "-fno-toplevel-reorder", path.with_suffix(".c"), "-o", path, *flags,
+        cwd=path.parent)
     return path
 
 
@@ -67,7 +68,9 @@ def test_a_rebuilt_program_is_a_mismatch_whatever_its_date(perfreel, app):
 
 def test_bare_addresses_in_text_are_a_test_too(perfreel, app):
     lines = [f"app 7 1.000000: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 00:00 0 0]: r-xp {app}"]
-    lines += [f"app 7 1.0000{tick}: 1000 cpu-clock: {address:16x}" for tick, (address, _) in enumerate(instructions(app, "leaf"), 10)]
+    lines += [
+        f"app 7 1.0000{tick}: 1000 cpu-clock: {address:16x}"
+        for tick, (address, _) in enumerate(instructions(app, "leaf"), 10)]
     (perfreel.folder / "text").write_text("\n".join(lines) + "\n")
     assert status(perfreel, "text") == "found"
     build(app, "-DLATER")
@@ -151,7 +154,8 @@ def test_a_debug_file_of_another_build_is_reported(perfreel, app):
 @pytest.mark.parametrize("flags, name", [([], "[vdso]"), (["-m32"], "[vdso32]")])
 def test_a_vdso_at_a_low_address_has_the_width_of_its_process(perfreel, flags, name):
     require("gcc")
-    run("gcc", *flags, "-nostdlib", "-static", "-xassembler", "-", "-o", perfreel.folder / "app", input=".globl _start\n_start: nop\n")
+    run("gcc", *flags, "-nostdlib", "-static", "-xassembler", "-", "-o", perfreel.folder / "app",
+        input=".globl _start\n_start: nop\n")
     recording = Recording()
     recording.map(str(perfreel.folder / "app"), 0x200000, 0x1000, 0x1000)
     recording.map("[vdso]", 0x300000, 0x2000, 0)

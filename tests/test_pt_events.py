@@ -44,7 +44,8 @@ def test_emulated_ptwrite(scenario):
 
 def test_transactions(scenario):
     scenario.record(
-        "_start: call lock; call work\n.end: syscall\nlock: xbegin .fallback\n.in: ret\n.fallback: ret\nwork: jz .commit\n.fail: nop\n.commit: xend; ret",
+        "_start: call lock; call work\n.end: syscall\nlock: xbegin .fallback\n.in: ret\n.fallback: ret\nwork: jz "
+        ".commit\n.fail: nop\n.commit: xend; ret",
         "sync:100,_start tsx:begin fup:.in tnt:TN tsx:abort fup:.fail tip:.fallback tip:0x401005 tnt:T tnt:T pgd")
     assert scenario.tree() == "_start(lock work lock work [syscall])"
     assert [name for name, _ in scenario.marks()] == ["transaction_begin", "transaction_abort"]

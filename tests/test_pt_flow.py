@@ -350,7 +350,8 @@ def test_a_start_in_mid_stack(scenario):
 def test_a_signal_after_an_interrupt_and_another_straight_after(scenario):
     scenario.record(
         "_start: call f; syscall\nf: nop\n.hit: ret\nhandler: ret\nrestorer: syscall",
-        "sync:100,_start fup:.hit pgd pge:handler tip:restorer pgd pge:handler tip:restorer pgd pge:.hit tip:0x401005 pgd"
+        "sync:100,_start fup:.hit pgd pge:handler tip:restorer pgd pge:handler tip:restorer pgd pge:.hit "
+        "tip:0x401005 pgd"
     )
     assert scenario.tree() == "_start(f([interrupt] handler restorer([syscall]) handler restorer([syscall])) [syscall])"
 
@@ -363,7 +364,8 @@ def test_a_handler_that_sends_the_thread_on_a_detour(scenario):
 
 def test_a_longjmp_that_no_return_settles_is_inferred(perfreel, scenario):
     scenario.record(
-        "_start: call f\nf: call setjmp\n.land: jz .leap; js .end; call f\n.leap: call leap\n.end: syscall\nsetjmp: ret\nleap: mov %r8, %rsp; jmp *%rdx",
+        "_start: call f\nf: call setjmp\n.land: jz .leap; js .end; call f\n.leap: call leap\n.end: syscall\nsetjmp: "
+        "ret\nleap: mov %r8, %rsp; jmp *%rdx",
         "sync:100,_start tnt:TNNTT tip:.land tnt:NT pgd")
     assert scenario.tree() == "_start(f(setjmp f(setjmp leap? [syscall])))"
     assert perfreel.summary("-ot.pftrace")["inferred_slices"] == 1
@@ -371,6 +373,7 @@ def test_a_longjmp_that_no_return_settles_is_inferred(perfreel, scenario):
 
 def test_a_handler_that_jumps_again_goes_further_out(scenario):
     scenario.record(
-        "_start: call f\nf: call setjmp\n.land: jz .leap; js .end; call f\n.leap: call leap\n.end: syscall\nsetjmp: ret\nleap: mov %r8, %rsp; jmp *%rdx",
+        "_start: call f\nf: call setjmp\n.land: jz .leap; js .end; call f\n.leap: call leap\n.end: syscall\nsetjmp: "
+        "ret\nleap: mov %r8, %rsp; jmp *%rdx",
         "sync:100,_start tnt:TNNTT tip:.land tnt:T tip:.land tnt:NT pgd")
     assert scenario.tree() == "_start(f(setjmp f?(setjmp leap? leap) [syscall]))"

@@ -65,7 +65,8 @@ def trace(scenario, system, packets):
 def test_system_calls_and_interrupts_nest_on_the_users_stack(scenario, system):
     trace(
         scenario, system,
-        "sync:100,_start tip:entry fup:handle tip:timer tip:handle tnt:TT tip:.done tnt:T fup:.hit tip:timer tip:.hit fup:.hit pgd"
+        "sync:100,_start tip:entry fup:handle tip:timer tip:handle tnt:TT tip:.done tnt:T fup:.hit tip:timer "
+        "tip:.hit fup:.hit pgd"
     )
     assert scenario.tree(system.vmlinux) == "_start(read(entry(handle(timer))) timer [interrupt])"
     assert scenario.gaps(system.vmlinux) == {}
@@ -136,7 +137,8 @@ def test_patches_apply_in_order_of_time(scenario, system):
     system.recording.poke(250, system.kernel["handle"], call, nop)
     trace(
         scenario, system,
-        "sync:100,_start tip:entry tnt:TT tip:.done tnt:T tsc:200 tip:entry tnt:TTT tip:.hit tsc:300 tip:entry tnt:TT tip:.hit fup:.hit pgd"
+        "sync:100,_start tip:entry tnt:TT tip:.done tnt:T tsc:200 tip:entry tnt:TTT tip:.hit tsc:300 tip:entry "
+        "tnt:TT tip:.hit fup:.hit pgd"
     )
     assert scenario.tree(
         system.vmlinux) == "_start(read(entry(handle)) entry(handle(tracer)) entry(handle) [interrupt])"
@@ -185,7 +187,7 @@ def test_threads_change_at_the_switch_instruction(scenario, system):
 
 
 def test_threads_change_where_perf_changes_them(scenario, system):
-    """perf needs to see the call that writes the record, and gives the first instruction of __switch_to to the next thread."""
+    """perf must see the call that writes the record, and gives __switch_to's first instruction to the next thread."""
     system.recording.exec(30, 101, system.user)
     system.recording.switch(1000, PID, 101, takes=100)
     system.recording.switch(2000, 101, PID, takes=100)
@@ -221,7 +223,8 @@ def test_each_cpu_has_its_own_idle_thread(perfreel, scenario, system):
 def test_a_guest(perfreel, scenario, system):
     trace(
         scenario, system,
-        "sync:100,_start tip:run_guest pip:0x1000,1 tip:0x1234 tnt:TN tip:0x5678 fup:0x5679 pip:0x2000,0 tip:vm_exit tip:.ran tip:.done tip:.back fup:.hit pgd"
+        "sync:100,_start tip:run_guest pip:0x1000,1 tip:0x1234 tnt:TN tip:0x5678 fup:0x5679 pip:0x2000,0 "
+        "tip:vm_exit tip:.ran tip:.done tip:.back fup:.hit pgd"
     )
     assert scenario.tree(system.vmlinux) == "_start(read(run_guest(enter_guest([guest]) vm_exit)) [interrupt])"
     assert scenario.gaps(system.vmlinux) == {}

@@ -1,5 +1,4 @@
 """Slices and stacks from made-up samples, where the right answer is known exactly."""
-import os
 import struct
 
 import support

@@ -82,10 +82,11 @@ def test_slowest_are_whole_and_have_their_callers(perfreel, workload):
     for name in ["round_of_detours", "descend"]:
         calls = [(call, stack) for call, stack in with_stacks(as_calls(slices)) if name == call.name not in stack[:-1]]
         slowest = [call for call, _ in sorted(calls, key=lambda pair: -length(pair[0]))[:3]]
-        expected = [(piece.tid, piece.start, piece.end, stack) for piece, stack in with_stacks(slices) if any(
-            piece.tid == call.tid and (call.start <= piece.start < call.end or name in stack and piece.start == call.end
-                                       if piece.depth >= call.depth else piece.start <= call.start and call.end <= piece.end)
-            for call in slowest)]
+        expected = [(piece.tid, piece.start, piece.end, stack) for piece, stack in with_stacks(slices)
+                    if any(piece.tid == call.tid and (
+                        call.start <= piece.start < call.end or name in stack and piece.start == call.end
+                        if piece.depth >= call.depth else piece.start <= call.start and call.end <= piece.end)
+                           for call in slowest)]
         assert places(perfreel.slices(workload("detours"), f"--function={name}", "--slowest=3")) == sorted(expected)
 
 

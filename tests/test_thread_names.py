@@ -64,7 +64,8 @@ def test_a_traced_call_goes_on_through_a_rename(perfreel, scenario):
 
 
 def test_traced_slices_end_at_an_exec(perfreel, scenario):
-    first, second = scenario.program("_start: call old\nold: syscall", "first"), scenario.program("_start: syscall", "second")
+    first, second = scenario.program("_start: call old\nold: syscall",
+                                     "first"), scenario.program("_start: syscall", "second")
     recording = scenario.begin(first)
     recording.exec(150, PID, second)
     recording.trace(encode("sync:100,_start pgd tsc:200 pge:_start pgd", second))
@@ -82,7 +83,10 @@ class Rings(perfdata.Recording):
 
 def test_an_overwritten_exec_follows_the_one_that_survives(perfreel):
     rings = Rings()
-    idle_cpu = [rings.sample(3 * MS), rings.mmap("/gone/launcher", time=2 * MS), rings.comm("launcher", time=MS, by_exec=True)]
+    idle_cpu = [
+        rings.sample(3 * MS),
+        rings.mmap("/gone/launcher", time=2 * MS),
+        rings.comm("launcher", time=MS, by_exec=True)]
     busy_cpu = [rings.sample(time * MS) for time in (92, 91, 90)]
     at_end = [rings.comm("server"), rings.mmap("/gone/server")]
     (perfreel.folder / "perf.data").write_bytes(rings.file(*idle_cpu, *busy_cpu, *at_end))
@@ -119,7 +123,10 @@ def test_a_deferred_stack_has_a_limit_of_its_own(perfreel, depth, is_cut):
 def test_a_program_with_frame_pointers_is_not_blamed_for_its_caller(perfreel, perf_record):
     source = """#include <stdlib.h>
     #include <time.h>
-    static int compare(const void *a, const void *b) { for (volatile int i = 0; i < 50; i++); return *(int *)a - *(int *)b; }
+    static int compare(const void *a, const void *b) {
+        for (volatile int i = 0; i < 50; i++);
+        return *(int *)a - *(int *)b;
+    }
     int main(void) { static int values[999]; while (clock() < 100000) qsort(values, 999, sizeof(int), compare); }"""
     run("cc", "-O2", "-fno-omit-frame-pointer", "-x", "c", "-o", perfreel.folder / "sorter", "-", input=source)
     perf_record(command=["./sorter"])

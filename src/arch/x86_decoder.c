@@ -12,7 +12,7 @@ enum { MODE_BYTE = 17, BASE_ADDRESS = 0x1000 };
  * if it lay there. */
 struct x86_decoder {
 	struct pt_insn_decoder *libipt;
-	uint8_t trace[27];
+	uint8_t trace[27 + 1]; /* and the literal's NUL */
 	struct cursor code;
 	enum architecture mode;
 };
@@ -41,7 +41,7 @@ static struct x86_decoder *new_decoder(void)
 	struct pt_config config;
 	pt_config_init(&config);
 	config.begin = decoder->trace;
-	config.end = decoder->trace + sizeof decoder->trace;
+	config.end = decoder->trace + sizeof decoder->trace - 1;
 	decoder->libipt = pt_insn_alloc_decoder(&config);
 	if (!decoder->libipt)
 		out_of_memory();

@@ -5,7 +5,12 @@
 #include "symbols/program.h"
 
 #include <inttypes.h>
+
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* as on Fedora */
+#endif
 
 static unsigned traits_by_name(const char *symbol)
 {

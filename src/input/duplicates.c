@@ -237,8 +237,10 @@ static bool contains(struct candidate *whole, struct candidate *part)
 					: a->source.read_transfers && a_start == b_start &&
 						  has_threads_of(whole, part);
 	read_ends(part);
-	return a->streams.count && !part->has_other_events ? was_traced_at(a, b->first_time)
-							   : may_be_one_run && holds_samples_of(whole, part);
+	/* Samples are only drawn over a trace, and add nothing to its weights. So the user may have both. */
+	if (a->streams.count && !part->has_other_events)
+		return !part->input->is_named && was_traced_at(a, b->first_time);
+	return may_be_one_run && holds_samples_of(whole, part);
 }
 
 /* Of two that contain each other: text is the poorer form, and perf inject makes a file larger. */

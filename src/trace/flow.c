@@ -74,8 +74,7 @@ static ALWAYS_INLINE struct block *pass_compressed_return(struct flow *flow, str
 	return next;
 }
 
-/* Most of a trace goes through this loop. It indexes by each bit and never branches on it, so the CPU has
- * nothing to mispredict. */
+/* It indexes by each bit and never branches on it, which the CPU could not predict. */
 static ALWAYS_INLINE struct block *pass_conditionals(struct flow *flow, struct block *block,
 						     branch_bits *bits)
 {

@@ -93,24 +93,33 @@ static ALWAYS_INLINE uint64_t end_of(const struct flow *flow, const struct block
 	return block->address + block->size + flow->bias;
 }
 
+static ALWAYS_INLINE bool is_same_function(const struct block *a, const struct block *b)
+{
+	return a->function == b->function || a->arrival & b->arrival & TO_NO_BOUNDS;
+}
+
+/* If the transfer before `next` called the stub `from`, it becomes a call of what the stub jumps to. */
+static ALWAYS_INLINE bool see_through_stub(const struct flow *flow, struct transfer *next,
+					   const struct block *from, const struct block *to)
+{
+	if (!(from->arrival & TO_STUB) || next <= flow->chunk->transfers.at + flow->segment_start ||
+	    next[-1].kind != TRANSFER_CALL || !(next[-1].flags & TO_STUB))
+		return false;
+	next[-1].function = to->function;
+	next[-1].flags = to->arrival | BY_CALL_INSTRUCTION;
+	return true;
+}
+
 static ALWAYS_INLINE void emit_jump(struct flow *flow, const struct block *from, const struct block *to,
 				    unsigned flags)
 {
-	bool stays = from->function == to->function || from->arrival & to->arrival & TO_NO_BOUNDS;
 	bool may_switch_stack = flow->loaded_stack && !(flags & BY_DIRECT_JUMP);
-	if ((stays && !may_switch_stack) || to->arrival & TO_STUB)
+	if ((is_same_function(from, to) && !may_switch_stack) || to->arrival & TO_STUB)
 		return;
 	if (may_switch_stack)
 		flow->loaded_stack = false;
-
-	/* A call through a stub becomes a call of what is behind it. */
-	if (from->arrival & TO_STUB && flow_transfer_count(flow) > flow->segment_start &&
-	    flow->next[-1].kind == TRANSFER_CALL && flow->next[-1].flags & TO_STUB) {
-		flow->next[-1].function = to->function;
-		flow->next[-1].flags = to->arrival | BY_CALL_INSTRUCTION;
-	} else {
+	if (!see_through_stub(flow, flow->next, from, to))
 		emit_arrival(flow, TRANSFER_JUMP, flags, to);
-	}
 }
 
 static ALWAYS_INLINE struct block *emit_call(struct flow *flow, uint64_t return_address, struct block *callee)

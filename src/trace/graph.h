@@ -50,14 +50,29 @@ void block_cache_set_view(struct block_cache *, struct code_view);
 
 struct block *block_cache_look_up(struct block_cache *, uint64_t address);
 
+static inline size_t recent_block_index(uint64_t address)
+{
+	return address * 0x9e3779b97f4a7c15 >> (64 - RECENT_BLOCK_BITS);
+}
+
+/* The block at a virtual address if it was found lately, or else NULL. */
+static inline struct block *block_cache_recent(const struct block_cache *cache, uint64_t address)
+{
+	const struct found_block *found = &cache->recent[recent_block_index(address)];
+	return likely(found->address == address && found->view_number == cache->view_number) ? found->block
+											     : NULL;
+}
+
 /* The block at a virtual address: never NULL, but maybe undecodable. */
 static inline struct block *block_cache_find(struct block_cache *cache, uint64_t address)
 {
-	struct found_block *found = &cache->recent[address * 0x9e3779b97f4a7c15 >> (64 - RECENT_BLOCK_BITS)];
-	if (unlikely(found->address != address || found->view_number != cache->view_number))
-		*found = (struct found_block){address, cache->view_number,
-					      block_cache_look_up(cache, address)};
-	return found->block;
+	struct block *block = block_cache_recent(cache, address);
+	if (unlikely(!block)) {
+		block = block_cache_look_up(cache, address);
+		cache->recent[recent_block_index(address)] =
+			(struct found_block){address, cache->view_number, block};
+	}
+	return block;
 }
 
 /* Fills in and returns block->next[way]. NULL if that lies outside the block's program, or is patched. */

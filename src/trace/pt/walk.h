@@ -28,6 +28,22 @@ static inline uint64_t take_address(struct walk *walk, struct packet packet)
 	return walk->last_address = packet_address(packet, walk->last_address);
 }
 
+/* Joins the short TNTs at `*next` to the payload of the one before, as far as a word holds them. */
+static ALWAYS_INLINE branch_bits gather_branch_bits(const uint8_t **next, uint64_t bits)
+{
+	const uint8_t *at = *next;
+	for (; is_short_tnt(*at) && bits < (uint64_t)1 << 57; at++) {
+		unsigned count = 30 - (unsigned)__builtin_clz(*at);
+		bits = bits << count | ((*at >> 1) ^ 1U << count);
+	}
+	*next = at;
+	return (bits << 1 | 1) << __builtin_clzll(bits);
+}
+
+/* Takes packets for as long as they are of the commonest kinds, and returns the branch bits that it read but
+ * could not take. */
+branch_bits walk_fast(struct walk *);
+
 static ALWAYS_INLINE struct packet peek_at(const uint8_t *at, const uint8_t *end)
 {
 	struct packet packet = packet_decode(at);

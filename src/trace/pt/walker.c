@@ -15,18 +15,6 @@ static ALWAYS_INLINE void take_tip(struct walk *walk, struct packet packet)
 		flow_lose(&walk->flow, GAP_MISMATCH);
 }
 
-/* Joins the short TNTs that follow to the first, as far as a word holds them. */
-static ALWAYS_INLINE branch_bits gather_branch_bits(struct walk *walk, uint64_t bits)
-{
-	const uint8_t *at = walk->at;
-	for (; is_short_tnt(*at) && bits < (uint64_t)1 << 57; at++) {
-		unsigned count = 30 - (unsigned)__builtin_clz(*at);
-		bits = bits << count | ((*at >> 1) ^ 1U << count);
-	}
-	walk->at = at;
-	return (bits << 1 | 1) << __builtin_clzll(bits);
-}
-
 /* False if no TIP comes next. */
 static bool take_deferred_tip(struct walk *walk)
 {
@@ -40,9 +28,8 @@ static bool take_deferred_tip(struct walk *walk)
 	return packet.type == PACKET_TIP;
 }
 
-static ALWAYS_INLINE void take_tnt(struct walk *walk, struct packet packet)
+static ALWAYS_INLINE void take_branch_bits(struct walk *walk, branch_bits bits)
 {
-	branch_bits bits = gather_branch_bits(walk, packet.payload);
 	do
 		bits = flow_take_branches(&walk->flow, bits);
 	while (unlikely(bits != NO_BRANCH_BITS) && take_deferred_tip(walk));
@@ -103,11 +90,18 @@ static bool take_rare(struct walk *walk, struct packet packet)
 
 static void take_packets(struct walk *walk)
 {
+	/* With a CYC before nearly every packet, the fast loop would stop as soon as it began. */
+	bool goes_fast = !walk->flow.wants_detail && !walk->clock.settings->has_cycles;
 	for (;;) {
+		branch_bits left = goes_fast ? walk_fast(walk) : NO_BRANCH_BITS;
+		if (left != NO_BRANCH_BITS) {
+			take_branch_bits(walk, left);
+			continue;
+		}
 		struct packet packet = peek_past_timing(walk);
 		walk->at += packet.size;
 		if (packet.type == PACKET_TNT)
-			take_tnt(walk, packet);
+			take_branch_bits(walk, gather_branch_bits(&walk->at, packet.payload));
 		else if (packet.type == PACKET_TIP)
 			take_tip(walk, packet);
 		else if (!take_rare(walk, packet))

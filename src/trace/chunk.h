@@ -5,6 +5,7 @@
 #include "recording/transfer.h"
 #include "trace/branch_range.h"
 #include "trace/mismatch.h"
+#include "trace/packed_transfers.h"
 
 struct chunk_place {
 	const struct recording *recording;
@@ -22,6 +23,7 @@ struct segment {
 	uint64_t time;			       /* orders it among other CPUs' segments */
 	size_t first, count;
 	size_t first_range, range_count;
+	uint64_t time_before; /* of the transfer before the first, once the chunk is packed */
 };
 
 struct chunk {
@@ -32,4 +34,12 @@ struct chunk {
 	const struct range_sink *range_sink; /* NULL if no ranges are wanted */
 	struct mismatch mismatch;
 	struct error error;
+
+	struct packed_transfers packed; /* in place of `transfers`, or empty */
+	size_t merged_segments;
 };
+
+void chunk_pack(struct chunk *);
+
+/* Frees the struct too. It may be NULL. */
+void chunk_free(struct chunk *);

@@ -7,7 +7,7 @@
 #include "trace/graph.h"
 #include "trace/request.h"
 
-enum { USUAL_CHUNK_SIZE = 60 << 10 };
+enum { USUAL_CHUNK_SIZE = 60 << 10, SHORT_CHUNK_SIZE = 15 << 10 };
 
 struct decoder_worker;
 
@@ -16,6 +16,7 @@ struct decoder {
 	const struct recording_set *set;
 	struct thread_pool *pool;
 	uint64_t chunk_size;
+	bool packs_chunks; /* while they wait in the merge */
 	struct graph graph;
 	struct decoder_worker *workers;
 };

@@ -35,6 +35,33 @@ static bool ends_wait(const struct transfer *transfers, const struct transfer *t
 	return transfer->kind == TRANSFER_RESUME && transfer > transfers;
 }
 
+/* How the time between two anchors is shared out. */
+struct shares {
+	double each;  /* nanoseconds an instruction */
+	int64_t span; /* instructions up to the next anchor */
+	int64_t wait; /* nanoseconds for each pause */
+};
+
+/* `is_even` promises that there is no pause, and that all the transfers lie between the two anchors. */
+static ALWAYS_INLINE void assign(struct interpolation *interpolation, struct transfer *transfers,
+				 size_t count, struct shares shares, bool is_even)
+{
+	uint64_t start = interpolation->anchor.instructions, base = interpolation->anchor.time,
+		 given = interpolation->given.instructions;
+	for (struct transfer *transfer = transfers + interpolation->timed; transfer < transfers + count;
+	     transfer++) {
+		if (!is_even && shares.wait > 0 && ends_wait(transfers, transfer))
+			base += (uint64_t)shares.wait;
+		uint64_t instructions = transfer->time;
+		int64_t done =
+			is_even ? (int64_t)(instructions - start) : progress_of(transfer, start, shares.span);
+		transfer->time = base + (uint64_t)(int64_t)(shares.each * (double)done);
+		transfer->instructions = (uint32_t)(instructions - given);
+		given = instructions;
+	}
+	interpolation->given.instructions = given;
+}
+
 void interpolation_assign_times(struct interpolation *interpolation, struct transfer *transfers, size_t count,
 				struct anchor next, bool is_waiting)
 {
@@ -42,8 +69,7 @@ void interpolation_assign_times(struct interpolation *interpolation, struct tran
 	if (next.cycles)
 		share_out_cycles(interpolation, transfers, count, next);
 
-	uint64_t start = interpolation->anchor.instructions, base = interpolation->anchor.time,
-		 given = interpolation->given.instructions;
+	uint64_t start = interpolation->anchor.instructions, base = interpolation->anchor.time;
 	int64_t span = (int64_t)(next.instructions - start), wait = 0;
 	double elapsed = (double)(int64_t)MIN(next.time - base, (uint64_t)1 << LONGEST);
 	double each = span ? elapsed / (double)span : 0;
@@ -58,17 +84,12 @@ void interpolation_assign_times(struct interpolation *interpolation, struct tran
 		interpolation->usual = each;
 	}
 
-	for (struct transfer *transfer = transfers + interpolation->timed; transfer < transfers + count;
-	     transfer++) {
-		if (unlikely(wait > 0) && ends_wait(transfers, transfer))
-			base += (uint64_t)wait;
-		uint64_t instructions = transfer->time;
-		transfer->time =
-			base + (uint64_t)(int64_t)(each * (double)progress_of(transfer, start, span));
-		transfer->instructions = (uint32_t)(instructions - given);
-		given = instructions;
-	}
-	interpolation->given.instructions = given;
+	struct shares shares = {each, span, wait};
+	if (likely(wait <= 0 && transfers[interpolation->timed].time >= start &&
+		   transfers[count - 1].time <= next.instructions))
+		assign(interpolation, transfers, count, shares, true);
+	else
+		assign(interpolation, transfers, count, shares, false);
 	interpolation->timed = count;
 	interpolation->has_waited = false;
 }

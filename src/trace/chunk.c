@@ -1,0 +1,23 @@
+#include "trace/chunk.h"
+
+void chunk_pack(struct chunk *chunk)
+{
+	if (chunk->transfers.count > MOST_PACKED_TRANSFERS)
+		return;
+	vector_each (segment, &chunk->segments)
+		segment->time_before = segment->first ? chunk->transfers.at[segment->first - 1].time : 0;
+	transfers_pack(&chunk->packed, chunk->transfers.at, chunk->transfers.count);
+	vector_free(&chunk->transfers);
+}
+
+void chunk_free(struct chunk *chunk)
+{
+	if (!chunk)
+		return;
+	vector_free(&chunk->transfers);
+	vector_free(&chunk->segments);
+	vector_free(&chunk->ranges);
+	packed_transfers_free(&chunk->packed);
+	buffer_free(&chunk->mismatch.description);
+	free(chunk);
+}

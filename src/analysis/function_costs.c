@@ -1,6 +1,5 @@
 /* Each thread has a `clock`: the running sum of its weights. A function's total is how far that sum grows
- * between the function's outermost entry and exit. Whether an event enters or leaves cannot be predicted, so
- * the loop does both without a branch, and leaves the durations of the calls that ended to a second loop. */
+ * between the function's outermost entry and exit. */
 #include "analysis/function_costs.h"
 
 #include "analysis/weigh.h"
@@ -9,9 +8,9 @@ enum { EVENTS_PER_ROUND = 256 };
 
 struct cost_frame {
 	struct function_cost *cost;
-	uint64_t start;
-	uint32_t is_call;
-	uint32_t is_timed; /* a call whose duration is still for this frame to add */
+	uint64_t start, clock; /* when it was entered */
+	bool is_call;
+	bool is_timed; /* a call whose duration is still for this frame to add */
 };
 
 struct cost_stack {
@@ -20,17 +19,10 @@ struct cost_stack {
 	uint64_t time, clock;
 };
 
-struct ended_call {
-	struct function_cost *cost;
-	uint64_t duration;
-};
-
 void function_costs_init(struct function_costs *costs, struct functions *functions,
 			 const struct output_settings *settings)
 {
-	*costs = (struct function_costs){.functions = functions,
-					 .settings = settings,
-					 .ended = allocate_zeroed(EVENTS_PER_ROUND, sizeof *costs->ended)};
+	*costs = (struct function_costs){.functions = functions, .settings = settings};
 }
 
 void function_costs_deinit(struct function_costs *costs)
@@ -48,7 +40,6 @@ void function_costs_deinit(struct function_costs *costs)
 	map_free(&costs->by_name);
 	names_free(&costs->programs);
 	arena_free(&costs->arena);
-	free(costs->ended);
 }
 
 static COLD struct function_cost *add_function(struct function_costs *costs, function_id id)
@@ -87,7 +78,8 @@ static COLD void switch_fibers(struct function_costs *costs, struct cost_stack *
 }
 
 /* For a slice that is left by a jump, or whose return ends other calls too. */
-static void leave_unfinished(struct cost_stack *stack, struct cost_frame *top, const struct event *event)
+static ALWAYS_INLINE void leave_unfinished(struct cost_stack *stack, struct cost_frame *top,
+					   const struct event *event)
 {
 	size_t depth = (size_t)(top - stack->frames.at) - 1;
 	if (!(event->flags & EVENT_IS_NO_RETURN))
@@ -102,50 +94,46 @@ static const struct cost_frame *first_plain_frame(const struct cost_stack *stack
 	return stack->frames.at + 2 + unfinished_calls_depth(&stack->unfinished);
 }
 
-/* Returns how many calls ended. There must be room for a frame for each event. */
-static ALWAYS_INLINE size_t add_round(struct function_costs *costs, struct cost_stack *stack,
-				      const struct event *event, const struct event *end, enum scale scale)
+/* There must be room for a frame for each event. */
+static ALWAYS_INLINE void add_round(struct function_costs *costs, struct cost_stack *stack,
+				    const struct event *event, const struct event *end, enum scale scale)
 {
 	struct function_cost *const *by_function = costs->by_function.at;
 	struct cost_frame *top = &vector_last(&stack->frames);
 	const struct cost_frame *first_plain = first_plain_frame(stack);
-	struct ended_call *ended = costs->ended;
+	const bool has_calls = costs->settings->has_calls;
 	uint64_t time = stack->time, clock = stack->clock;
 	for (; event < end; event++) {
-		uint64_t is_leave = event->kind == EVENT_LEAVE;
-		uint64_t weight = scale == SCALE_NONE ? is_leave & top->is_call : weigh(scale, event, time);
+		struct function_cost *cost = top->cost;
+		uint64_t weight = scale == SCALE_NONE ? event->kind == EVENT_LEAVE && top->is_call
+						      : weigh(scale, event, time);
 		time = event->time;
 		clock += weight;
-		top->cost->self += weight;
-		if (unlikely(event->kind > EVENT_LEAVE)) {
-			if (event->kind == EVENT_SUSPEND || event->kind == EVENT_RESUME) {
-				switch_fibers(costs, stack, top, event);
+		cost->self += weight;
+		if (event->kind == EVENT_ENTER) {
+			bool is_call = !(event->flags & EVENT_IS_NO_CALL);
+			cost = by_function[event->function];
+			if (unlikely(!cost))
+				cost = add_function(costs, event->function);
+			cost->open++;
+			*++top = (struct cost_frame){cost, time, clock, is_call, is_call && has_calls};
+		} else if (likely(event->kind == EVENT_LEAVE)) {
+			if (unlikely(event->flags & EVENT_IS_NO_RETURN || top < first_plain)) {
+				leave_unfinished(stack, top, event);
 				first_plain = first_plain_frame(stack);
 			}
-			continue;
-		}
-		uint64_t is_no_call = !!(event->flags & EVENT_IS_NO_CALL); /* on leaving: no return */
-		if (unlikely(is_leave & (is_no_call | (top < first_plain)))) {
-			leave_unfinished(stack, top, event);
+			if (likely(top->is_timed))
+				durations_add(&cost->durations, time - top->start);
+			cost->total += --cost->open ? 0 : clock - top->clock;
+			top--;
+		} else if (event->kind == EVENT_SUSPEND || event->kind == EVENT_RESUME) {
+			switch_fibers(costs, stack, top, event);
 			first_plain = first_plain_frame(stack);
 		}
-		struct function_cost *cost = by_function[event->function];
-		if (unlikely(!cost))
-			cost = add_function(costs, event->function);
-
-		int64_t step = 1 - 2 * (int64_t)is_leave;
-		uint64_t is_outermost = cost->open == (int64_t)is_leave;
-		cost->total -= (uint64_t)step * clock & -is_outermost;
-		cost->open += step;
-		*ended = (struct ended_call){cost, time - top->start};
-		ended += is_leave & top->is_timed;
-		top[1] = (struct cost_frame){cost, time, !is_no_call, !is_no_call};
-		top += step;
 	}
 	stack->frames.count = (size_t)(top + 1 - stack->frames.at);
 	stack->time = time;
 	stack->clock = clock;
-	return (size_t)(ended - costs->ended);
 }
 
 static void add_events(struct function_costs *costs, struct cost_stack *stack, const struct event *event,
@@ -153,13 +141,12 @@ static void add_events(struct function_costs *costs, struct cost_stack *stack, c
 {
 	enum scale scale = scale_of(costs->settings);
 	vector_reserve(&stack->frames, count + 1);
-	const struct event *end = event + count;
-	size_t ended = scale == SCALE_TIME	     ? add_round(costs, stack, event, end, SCALE_TIME)
-		       : scale == SCALE_INSTRUCTIONS ? add_round(costs, stack, event, end, SCALE_INSTRUCTIONS)
-						     : add_round(costs, stack, event, end, scale);
-	if (costs->settings->has_calls)
-		for (const struct ended_call *call = costs->ended; call < costs->ended + ended; call++)
-			durations_add(&call->cost->durations, call->duration);
+	if (scale == SCALE_TIME)
+		add_round(costs, stack, event, event + count, SCALE_TIME);
+	else if (scale == SCALE_INSTRUCTIONS)
+		add_round(costs, stack, event, event + count, SCALE_INSTRUCTIONS);
+	else
+		add_round(costs, stack, event, event + count, scale);
 }
 
 static struct cost_stack *switch_to(struct function_costs *costs, size_t thread)

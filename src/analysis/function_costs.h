@@ -15,7 +15,6 @@ struct function_cost {
 };
 
 struct cost_stack;
-struct ended_call;
 
 struct function_costs {
 	VECTOR(struct function_cost *) rows; /* once finished, by self weight and then by name */
@@ -30,7 +29,6 @@ struct function_costs {
 	struct function_cost outside;	  /* takes the weight while no slice is open */
 	VECTOR(struct cost_stack) stacks; /* by thread */
 	size_t current_thread;
-	struct ended_call *ended;
 	struct suspended_fibers suspended;
 };
 

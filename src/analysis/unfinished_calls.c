@@ -1,35 +1,10 @@
 #include "analysis/unfinished_calls.h"
 
-/* An interpreter can run a whole program as one chain of tail calls. Past this length a chain is taken for
- * such a loop, in which a call ends with its jump. */
-enum { LONGEST_TAIL_CHAIN = 256 };
-
 struct suspended_calls {
 	struct unfinished_calls calls;
 	uint64_t since;
 	uint16_t suspension;
 };
-
-static void end_call(const struct unfinished_call *call, uint64_t time)
-{
-	/* A fiber can wake on another CPU, whose clock is read a little behind. */
-	durations_add(call->durations, time - MIN(time, call->start));
-}
-
-void unfinished_calls_add(struct unfinished_calls *calls, struct unfinished_call call, uint64_t time)
-{
-	if (calls->count >= LONGEST_TAIL_CHAIN &&
-	    calls->at[calls->count - LONGEST_TAIL_CHAIN].depth == call.depth)
-		end_call(&call, time);
-	else
-		vector_push(calls, call);
-}
-
-void unfinished_calls_end(struct unfinished_calls *calls, size_t depth, uint64_t time)
-{
-	while (calls->count && vector_last(calls).depth >= depth)
-		end_call(&calls->at[--calls->count], time);
-}
 
 struct unfinished_calls *unfinished_calls_suspend(struct unfinished_calls *calls, size_t depth,
 						  struct suspended_fibers *fibers, const struct event *event)

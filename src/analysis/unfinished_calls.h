@@ -6,6 +6,10 @@
 #include "analysis/durations.h"
 #include "timeline/event.h"
 
+/* An interpreter can run a whole program as one chain of tail calls. Past this length a chain is taken for
+ * such a loop, in which a call ends with its jump. */
+enum { LONGEST_TAIL_CHAIN = 256 };
+
 struct unfinished_call {
 	struct durations *durations;
 	uint64_t start;
@@ -32,11 +36,29 @@ static inline ptrdiff_t unfinished_calls_depth(const struct unfinished_calls *ca
 	return calls->count ? (ptrdiff_t)vector_last(calls).depth : -1;
 }
 
+static inline void unfinished_call_end(const struct unfinished_call *call, uint64_t time)
+{
+	/* A fiber can wake on another CPU, whose clock is read a little behind. */
+	durations_add(call->durations, time - MIN(time, call->start));
+}
+
 /* Holds a call that jumped to another function at `time`. */
-void unfinished_calls_add(struct unfinished_calls *, struct unfinished_call, uint64_t time);
+static inline void unfinished_calls_add(struct unfinished_calls *calls, struct unfinished_call call,
+					uint64_t time)
+{
+	if (calls->count >= LONGEST_TAIL_CHAIN &&
+	    calls->at[calls->count - LONGEST_TAIL_CHAIN].depth == call.depth)
+		unfinished_call_end(&call, time);
+	else
+		vector_push(calls, call);
+}
 
 /* Ends those from `depth` on. */
-void unfinished_calls_end(struct unfinished_calls *, size_t depth, uint64_t time);
+static inline void unfinished_calls_end(struct unfinished_calls *calls, size_t depth, uint64_t time)
+{
+	while (calls->count && vector_last(calls).depth >= depth)
+		unfinished_call_end(&calls->at[--calls->count], time);
+}
 
 /* Moves the calls from `depth` on to the fiber, and returns them, so that the caller can add those whose
  * slices are still open. Their depths count from the fiber's outermost slice. */

@@ -12,15 +12,16 @@ struct output_slot {
 
 static struct slice_counts count_slices(const struct batch *batch, unsigned max_depth)
 {
-	uint64_t entered = 0, written = 0, inferred = 0;
-	const struct event *events = batch->events.at;
-	for (size_t i = 0; i < batch->events.count; i++) {
-		bool is_shown = events[i].depth < max_depth, is_enter = events[i].kind == EVENT_ENTER;
-		entered += is_enter;
-		written += is_enter & is_shown;
-		inferred += is_shown & !!(events[i].flags & EVENT_IS_INFERRED);
+	uint64_t entered = 0, too_deep = 0, inferred = 0;
+	const struct event *end = batch->events.at + batch->events.count;
+	for (const struct event *event = batch->events.at; event < end; event++) {
+		entered += event->kind == EVENT_ENTER;
+		if (unlikely(event->depth >= max_depth))
+			too_deep += event->kind == EVENT_ENTER;
+		else if (unlikely(event->flags & EVENT_IS_INFERRED))
+			inferred++;
 	}
-	return (struct slice_counts){written, inferred, entered - written};
+	return (struct slice_counts){entered - too_deep, inferred, too_deep};
 }
 
 static enum feed feed_of(const struct format *format)

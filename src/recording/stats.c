@@ -22,18 +22,20 @@ void stats_count_transfers(struct stats *stats, const struct functions *function
 			   const struct transfer *transfers, size_t count)
 {
 	vector_extend_to(&stats->weights, functions->count);
-	uint64_t *weights = stats->weights.at, instructions = 0, calls = 0, returns = 0;
-	for (size_t i = 0; i < count; i++) {
-		instructions += transfers[i].instructions;
-		calls += !!(transfers[i].flags & BY_CALL_INSTRUCTION);
-		returns += !!(transfers[i].flags & BY_RETURN_INSTRUCTION);
-		if (i + 1 < count)
-			weights[transfers[i].function] += transfers[i + 1].time - transfers[i].time;
+	uint64_t *weights = stats->weights.at, *weight = &weights[FUNCTION_NONE];
+	uint64_t time = 0, instructions = 0, calls = 0, returns = 0;
+	for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
+		instructions += transfer->instructions;
+		calls += transfer->flags & BY_CALL_INSTRUCTION;
+		returns += transfer->flags & BY_RETURN_INSTRUCTION;
+		*weight += transfer->time - time;
+		time = transfer->time;
+		weight = &weights[transfer->function];
 	}
-	weights[FUNCTION_NONE] = 0; /* while tracing was paused */
+	weights[FUNCTION_NONE] = 0; /* before the first transfer, and while tracing was paused */
 	stats->instructions += instructions;
-	stats->calls += calls;
-	stats->returns += returns;
+	stats->calls += calls / BY_CALL_INSTRUCTION;
+	stats->returns += returns / BY_RETURN_INSTRUCTION;
 }
 
 static uint32_t selected_instructions(const struct selection *selection, const struct transfer *transfer)

@@ -20,6 +20,11 @@ _Static_assert(offsetof(struct event, instructions) == offsetof(struct transfer,
 		       offsetof(struct event, cycles) == offsetof(struct transfer, cycles),
 	       "put_event() copies the time and these at once");
 
+static ALWAYS_INLINE bool is_plain_return(const struct frame *top, const struct transfer *transfer)
+{
+	return transfer->kind == TRANSFER_RETURN && top->return_address == transfer->address && !top->flags;
+}
+
 static ALWAYS_INLINE bool is_plain_jump(const struct frame *top, const struct transfer *transfer)
 {
 	return transfer->kind == TRANSFER_JUMP && transfer->flags & (BY_DIRECT_JUMP | TO_FUNCTION_START) &&
@@ -31,9 +36,7 @@ static ALWAYS_INLINE uint8_t flags_of_jump(const struct transfer *transfer)
 	return transfer->flags & (TO_FUNCTION_START | TO_NO_BOUNDS) ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL;
 }
 
-/* Takes plain calls, jumps and matching returns for as long as they come. This loop is the serial part
- * of a conversion. Whether a call or a return comes next cannot be predicted, so it does both without a
- * branch. */
+/* Takes plain calls, jumps and matching returns for as long as they come. Most transfers are. */
 static const struct transfer *follow_plain(struct call_stack *stack, const struct transfer *transfer,
 					   const struct transfer *end)
 {
@@ -42,24 +45,19 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 	if (stack->depth + ROUND > DEEPEST_EVENT || stack->instructions || stack->cycles ||
 	    transfer->time < stack->now)
 		return transfer;
-	size_t most = MIN(MIN(ROUND, stack->frames.capacity - stack->frames.count),
-			  (size_t)MIN((timeline->limit - timeline->next) / 2, end - transfer));
-	struct frame *top = call_stack_top(stack);
+	ptrdiff_t most = MIN(MIN(ROUND, (timeline->limit - timeline->next) / 2), end - transfer);
+	struct frame *top = call_stack_top(stack), *last = stack->frames.at + stack->frames.capacity - 1;
 	struct event *event = timeline->next;
 	size_t depth = stack->depth;
 
 	for (end = transfer + most; transfer < end && likely(!(transfer->flags & (TO_STUB | TO_SET_JUMP)));
 	     transfer++) {
-		size_t is_return = transfer->kind;
-		uint64_t return_is_rare = (top->return_address ^ transfer->address) | top->flags;
-		if (likely(transfer->kind <= TRANSFER_RETURN && !(return_is_rare & -is_return))) {
-			top[1].return_address = transfer->address;
-			top[1].function = transfer->function;
-			top[1].flags = top[1].set_jumps = 0;
-			put_event(event++, transfer, top[1 - is_return].function, depth - is_return,
-				  is_return);
-			top += 1 - 2 * (ptrdiff_t)is_return;
-			depth += 1 - 2 * is_return;
+		if (transfer->kind == TRANSFER_CALL && likely(top < last)) {
+			*++top = (struct frame){transfer->address, transfer->function};
+			put_event(event++, transfer, transfer->function, depth++, EVENT_ENTER);
+		} else if (likely(is_plain_return(top, transfer))) {
+			put_event(event++, transfer, top->function, --depth, EVENT_LEAVE);
+			top--;
 		} else if (is_plain_jump(top, transfer)) {
 			put_event(event, transfer, top->function, depth - 1, EVENT_LEAVE);
 			event++->flags = EVENT_IS_NO_RETURN;
@@ -79,9 +77,6 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 	stack->depth = depth;
 	return transfer;
 }
-
-_Static_assert(TRANSFER_CALL == 0 && TRANSFER_RETURN == 1 && EVENT_ENTER == 0 && EVENT_LEAVE == 1,
-	       "follow_plain() computes with these");
 
 static void remember_set_jump(struct call_stack *stack, const struct transfer *transfer)
 {

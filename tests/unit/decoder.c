@@ -18,9 +18,9 @@ static int read_code(uint8_t *to, size_t size, const struct pt_asid *asid UNUSED
 	return (int)size;
 }
 
-static struct addresses decode_with_libipt(struct random_run *run)
+static struct executed decode_with_libipt(struct random_run *run)
 {
-	struct addresses executed = {0};
+	struct executed executed = {0};
 	struct pt_config config;
 	pt_config_init(&config);
 	config.begin = (uint8_t *)run->trace.at;
@@ -42,7 +42,7 @@ static struct addresses decode_with_libipt(struct random_run *run)
 struct result {
 	const struct buffer *code;
 	struct instruction_decoder decoder;
-	struct addresses executed;
+	struct executed executed;
 	uint64_t instructions, branch_digest;
 };
 
@@ -117,7 +117,7 @@ static void decode(const struct random_run *run, struct thread_pool *pool, uint6
 	instruction_decoder_free(&result->decoder);
 }
 
-static void check_and_free(struct addresses *found, const struct random_run *run, const char *cache,
+static void check_and_free(struct executed *found, const struct random_run *run, const char *cache,
 			   uint64_t seed)
 {
 	bool is_right = found->at && found->count == run->executed.count &&
@@ -135,7 +135,7 @@ static void random_runs_decode_to_what_ran(void **state UNUSED)
 	thread_pool_init(&pool, 3);
 	for (uint64_t seed = 0; seed < (wanted ? strtoull(wanted, NULL, 10) : 150); seed++) {
 		struct random_run run = random_run_make(seed);
-		struct addresses theirs = decode_with_libipt(&run);
+		struct executed theirs = decode_with_libipt(&run);
 		check_and_free(&theirs, &run, "libipt", seed);
 
 		struct result whole, cut, unlisted;

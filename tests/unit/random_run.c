@@ -42,7 +42,7 @@ struct cpu {
 	struct pt_encoder *encoder;
 	uint64_t last_address, bits;
 	uint8_t bit_count;
-	struct addresses deferred;
+	struct executed deferred;
 	size_t ring[RING_SIZE], ring_top, ring_depth;
 };
 

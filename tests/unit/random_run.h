@@ -5,14 +5,14 @@
 
 enum { RUN_CODE_ADDRESS = 0x7f0ff00 }; /* the code crosses a bound of the shortest addresses */
 
-struct addresses {
+struct executed {
 	uint64_t *at;
 	size_t count, capacity;
 };
 
 struct random_run {
 	struct buffer code, trace;
-	struct addresses executed;
+	struct executed executed;
 };
 
 /* Returns are either all compressed where they can be, or none is: on a mix, libipt and perf differ. */

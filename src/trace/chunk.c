@@ -2,11 +2,10 @@
 
 void chunk_pack(struct chunk *chunk)
 {
-	if (chunk->transfers.count > MOST_PACKED_TRANSFERS)
+	if (!transfers_pack(&chunk->packed, chunk->transfers.at, chunk->transfers.count))
 		return;
 	vector_each (segment, &chunk->segments)
 		segment->time_before = segment->first ? chunk->transfers.at[segment->first - 1].time : 0;
-	transfers_pack(&chunk->packed, chunk->transfers.at, chunk->transfers.count);
 	vector_free(&chunk->transfers);
 }
 

@@ -1,21 +1,21 @@
-/* Transfers in a quarter of their size, for those that wait in the merge. A chunk goes to the same few places
- * again and again, so each of these is kept once, and a transfer is an index and three small counts. */
+/* Transfers in as little as an eighth of their size, for those that wait in the merge. A chunk goes to the
+ * same few places again and again, so each is kept once, in a dictionary. A packed transfer is an index into
+ * that, and the low bits of its instructions and of the time since the one before. */
 #pragma once
 
 #include "base/vector.h"
 #include "recording/transfer.h"
-
-enum { MOST_PACKED_TRANSFERS = 1 << 24 };
 
 struct packed_transfer;
 
 /* All zeros is empty. */
 struct packed_transfers {
 	struct packed_transfer *at;
-	VECTOR(struct transfer) places; /* whose time and counts add to those of a packed transfer */
+	VECTOR(struct transfer) dictionary;
 };
 
-void transfers_pack(struct packed_transfers *, const struct transfer *, size_t count);
+/* False if they differ too much to be packed. */
+bool transfers_pack(struct packed_transfers *, const struct transfer *, size_t count);
 
 /* Restores `count` transfers from `first` on. `time` is that of the one before them, or 0 if there is none.
  */

@@ -2,7 +2,7 @@
 
 int main(void)
 {
-	int failures = test_base() + test_address_space() + test_clock();
+	int failures = test_base() + test_address_space() + test_clock() + test_packed_transfers();
 #ifdef HAVE_LIBIPT
 	failures += test_decoder();
 #endif

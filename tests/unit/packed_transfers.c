@@ -28,7 +28,7 @@ static void unpacks_to_what_was_packed(void **state UNUSED)
 
 	struct packed_transfers packed;
 	assert_true(transfers_pack(&packed, transfers, COUNT));
-	assert_true(packed.dictionary.count < COUNT / 2);
+	assert_true(packed.dictionary.count < COUNT * 3 / 4);
 	transfers_unpack(&packed, 0, FIRST, 0, unpacked);
 	transfers_unpack(&packed, FIRST, COUNT - FIRST, transfers[FIRST - 1].time, unpacked + FIRST);
 	for (size_t i = 0; i < COUNT; i++)

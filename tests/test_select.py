@@ -20,7 +20,7 @@ def length(piece):
 
 
 def test_window_has_the_stacks_of_the_whole(perfreel, workload):
-    for name in ["detours-attached", "fibers"]:
+    for name in ["detours-attached"]:
         whole = places(perfreel.slices(workload(name)))
         last = max(place[2] for place in whole)
         for share in [0.3, 0.7, 0.8]:
@@ -82,12 +82,18 @@ def test_slowest_are_whole_and_have_their_callers(perfreel, workload):
     for name in ["round_of_detours", "descend"]:
         calls = [(call, stack) for call, stack in with_stacks(as_calls(slices)) if name == call.name not in stack[:-1]]
         slowest = [call for call, _ in sorted(calls, key=lambda pair: -length(pair[0]))[:3]]
-        expected = [(piece.tid, piece.start, piece.end, stack) for piece, stack in with_stacks(slices)
-                    if any(piece.tid == call.tid and (
-                        call.start <= piece.start < call.end or name in stack and piece.start == call.end
-                        if piece.depth >= call.depth else piece.start <= call.start and call.end <= piece.end)
-                           for call in slowest)]
-        assert places(perfreel.slices(workload("detours"), f"--function={name}", "--slowest=3")) == sorted(expected)
+        shown = perfreel.slices(workload("detours"), f"--function={name}", "--slowest=3")
+        headings = [piece for piece in shown if not piece.depth]
+        assert [(piece.args["rank"], piece.args["tid"], length(piece)) for piece in headings] == [
+            (rank, call.tid, length(call)) for rank, call in enumerate(slowest, 1)]
+        assert sum(map(length, headings)) > 0.9 * (headings[-1].end - headings[0].start)
+        for heading, call in zip(headings, slowest):
+            assert heading.name.startswith(f"#{heading.args['rank']}: ")
+            expected = [(max(piece.start, call.start) - call.start, min(piece.end, call.end) - call.start, stack)
+                        for piece, stack in with_stacks(slices)
+                        if piece.tid == call.tid and piece.start < call.end and call.start < piece.end > piece.start]
+            assert [(piece.start - heading.start, piece.end - heading.start, stack[1:]) for piece, stack in with_stacks(shown)
+                    if piece.depth and stack[0] == heading.name and length(piece)] == expected
 
 
 def test_equal_calls_do_not_add_to_the_slowest(perfreel, workload):

@@ -143,7 +143,10 @@ struct merged_nodes {
 static const char *program_of(const struct call_tree *tree, function_id function, enum merging merging)
 {
 	const struct program *program = function_get(tree->functions, function)->program;
-	return program && merging == MERGE_BY_NAME_AND_PROGRAM ? program->path : "";
+	if (!program || merging != MERGE_BY_NAME_AND_PROGRAM)
+		return "";
+	return program_is_generated(program) ? function_program_name(tree->functions, function)
+					     : program->path;
 }
 
 static struct merged_nodes merge_siblings(const struct call_tree *tree, enum merging merging)

@@ -21,23 +21,52 @@ void durations_widen(struct durations *durations, uint64_t duration)
 	free(old.buckets);
 }
 
-/* `rank` counts from 1. */
-static uint64_t duration_at(const struct durations *durations, uint64_t rank)
+static uint64_t middle_of(const struct durations *durations, size_t bucket)
 {
-	size_t bucket = durations->first_bucket;
-	for (const uint64_t *count = durations->buckets; *count < rank; count++, bucket++)
-		rank -= *count;
 	size_t shift = MAX(bucket >> DURATION_BITS, 1) - 1;
 	uint64_t middle =
 		((uint64_t)(bucket - (shift << DURATION_BITS)) << shift) + ((uint64_t)1 << shift) / 2;
 	return MIN(MAX(middle, durations->least), durations->beyond - 1);
 }
 
-struct spread durations_spread(const struct durations *durations)
+/* `rank` counts from 1. */
+static uint64_t duration_at(const struct durations *durations, uint64_t rank)
+{
+	size_t bucket = durations->first_bucket;
+	for (const uint64_t *count = durations->buckets; *count < rank; count++, bucket++)
+		rank -= *count;
+	return middle_of(durations, bucket);
+}
+
+static uint64_t count_all(const struct durations *durations)
 {
 	uint64_t count = 0;
 	for (size_t i = 0, end = bucket_count(durations); i < end; i++)
 		count += durations->buckets[i];
+	return count;
+}
+
+uint64_t durations_percentile(const struct durations *durations, unsigned percent)
+{
+	return duration_at(durations, (count_all(durations) * percent + 99) / 100);
+}
+
+struct duration_sum durations_between(const struct durations *durations, uint64_t from, uint64_t to)
+{
+	struct duration_sum found = {0};
+	for (size_t i = 0, end = bucket_count(durations); i < end; i++) {
+		uint64_t middle = middle_of(durations, durations->first_bucket + i);
+		if (middle >= from && middle < to) {
+			found.count += durations->buckets[i];
+			found.sum += durations->buckets[i] * middle;
+		}
+	}
+	return found;
+}
+
+struct spread durations_spread(const struct durations *durations)
+{
+	uint64_t count = count_all(durations);
 	if (!count)
 		return (struct spread){0};
 	uint64_t min = durations->least, max = durations->beyond - 1;

@@ -36,4 +36,14 @@ struct spread {
 };
 
 struct spread durations_spread(const struct durations *);
+
+/* By nearest rank. There must be at least one duration. */
+uint64_t durations_percentile(const struct durations *, unsigned percent);
+
+struct duration_sum {
+	uint64_t count, sum;
+};
+
+/* Of those from `from` up to but not including `to`, to within the width of a bucket. */
+struct duration_sum durations_between(const struct durations *, uint64_t from, uint64_t to);
 void durations_free(struct durations *);

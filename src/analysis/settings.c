@@ -12,6 +12,12 @@ const char *const weight_names[WEIGHTS] = {
 	[WEIGHT_ACCESSES] = "accesses",
 };
 
+const char *const sort_column_names[SORT_COLUMNS] = {
+	[SORT_SELF] = "self",	      [SORT_TOTAL] = "total",	  [SORT_CALLS] = "calls",
+	[SORT_MEDIAN] = "median",     [SORT_P99] = "p99",	  [SORT_MAX] = "max",
+	[SORT_FUNCTION] = "function", [SORT_PROGRAM] = "program",
+};
+
 const char *const grouping_names[GROUPINGS] = {
 	[GROUP_BY_COMM] = "comm",
 	[GROUP_BY_PID] = "pid",

@@ -16,6 +16,17 @@ enum weight {
 	WEIGHTS
 };
 enum grouping { GROUP_BY_COMM, GROUP_BY_PID, GROUP_BY_TID, GROUP_BY_NONE, GROUPINGS };
+enum sort_column {
+	SORT_SELF,
+	SORT_TOTAL,
+	SORT_CALLS,
+	SORT_MEDIAN,
+	SORT_P99,
+	SORT_MAX,
+	SORT_FUNCTION,
+	SORT_PROGRAM,
+	SORT_COLUMNS
+};
 enum autofdo_addresses { AUTOFDO_UNSTATED, AUTOFDO_OFFSET, AUTOFDO_SEGMENT, AUTOFDO_READINGS };
 
 struct selection;
@@ -24,9 +35,11 @@ struct output_settings {
 	const struct selection *selection;
 	enum weight weight;
 	enum grouping grouping;
+	enum sort_column sort;
 	enum autofdo_addresses autofdo_addresses;
 	unsigned max_depth;
 	uint64_t start_time; /* no event is earlier */
+	uint64_t end_time;   /* of the last instruction or sample; known only with NEEDS_END_TIME */
 	const char *event;   /* the sampled one that gives the weights, or NULL */
 	bool is_event_a_clock;
 	bool has_calls;	  /* slices come from a trace, so each is a real call with a real duration */
@@ -46,4 +59,5 @@ char *describe_weight(const struct output_settings *, uint64_t weight);
 /* As the command line spells them. */
 extern const char *const weight_names[WEIGHTS];
 extern const char *const grouping_names[GROUPINGS];
+extern const char *const sort_column_names[SORT_COLUMNS];
 extern const char *const autofdo_address_names[AUTOFDO_READINGS];

@@ -32,6 +32,8 @@ static const struct flag flags[] = {
 	 "time, instructions, calls, period, samples, bytes..."},
 	{"group-by", 0, "GROUP", take_grouping, AT(settings.grouping),
 	 "the outermost frame: comm, pid, tid or none"},
+	{"sort", 0, "COLUMN", take_sort_column, AT(settings.sort),
+	 "of the table of functions, such as total or max"},
 	{"autofdo-addresses", 0, "KIND", take_autofdo_addresses, AT(settings.autofdo_addresses),
 	 "segment for AutoFDO 0.19, offset for later ones"},
 
@@ -50,7 +52,8 @@ static const struct flag flags[] = {
 	{"no-demangle", 0, NULL, take_switch, AT(keeps_mangled), "leave C++ and Rust names as they are"},
 	{"show-stubs", 0, NULL, take_switch, AT(shows_stubs), "show PLT entries and thunks as functions"},
 
-	{"time", 0, "FROM,TO", take_time, 0, "seconds as in perf, or from the start: +1ms,+2ms", "Selection"},
+	{"time", 0, "FROM,TO", take_time, 0, "seconds as in perf; +1ms from the start, -1ms from the end",
+	 "Selection"},
 	{"pid", 0, "LIST", take_ids, AT(selection.pids), "only these processes"},
 	{"tid", 0, "LIST", take_ids, AT(selection.tids), "only these threads"},
 	{"comm", 0, "LIST", take_comms, 0, "only threads of these names"},
@@ -58,6 +61,8 @@ static const struct flag flags[] = {
 	{"event", 0, "NAME", take_text, AT(event), "the sampled event to show (the first)"},
 	{"function", 0, "GLOB", take_function, 0, "only what runs under matching calls; repeatable"},
 	{"slowest", 0, "N", take_count, AT(call_filter.slowest), "only the N longest of these calls"},
+	{"last", 0, "N", take_count, AT(last_calls), "only from the Nth last call on"},
+	{"hide", 0, "GLOB", take_hide, 0, "leave out a function or program; !GLOB, all others"},
 
 	{"min-duration", 0, "TIME", take_duration, AT(min_duration), "leave out shorter slices, such as 2us",
 	 "Timelines"},
@@ -184,6 +189,10 @@ static bool check_pairs(const struct options *options, struct error *error)
 	const struct gates *gates = &options->gates;
 	if (options->call_filter.slowest && !options->call_filter.globs.count)
 		return fail_usage(error, "--slowest needs --function GLOB, to say of which calls");
+	if (options->call_filter.slowest && options->last_calls)
+		return fail_usage(
+			error,
+			"--last and --slowest each pick calls, so give only one; --time=-1ms, counts back by time");
 	if (gates->baseline && gates->max_regression < 0)
 		return fail_usage(error,
 				  "--baseline needs --max-regression PERCENT, to say how much growth fails");

@@ -6,9 +6,9 @@ _perfreel() {
 		--buildid-dir --vmlinux --kallsyms --inline --no-inline --stitch-lbr --no-demangle --show-stubs --time
 		--pid --tid --comm --cpu --event --function --slowest --min-duration --max-slices --max-depth
 		--slice-counts --strict --max-unresolved --max-regression --baseline --jobs --quiet --verbose --help
-		--version --autofdo-addresses"
+		--version --sort --last --hide --autofdo-addresses"
 	local formats="perfetto chrome folded flamegraph pprof functions csv callgraph perfscript profgen bolt
-		autofdo listing memprof summary"
+		autofdo listing memprof summary outliers calls"
 	local weights="time instructions calls period samples bytes allocations accesses"
 
 	# Bash makes "=" and ":" words of their own.
@@ -30,10 +30,11 @@ _perfreel() {
 		fi
 		;;
 	--weight) choices=(-W "$weights") ;;
+	--sort) choices=(-W "self total calls median p99 max function program") ;;
 	--group-by) choices=(-W "comm pid tid none") ;;
 	--autofdo-addresses) choices=(-W "offset segment") ;;
 	--symfs | --debug-dir | --buildid-dir) choices=(-d) ;;
-	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
+	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
 	*) [[ $word == -* && $before != : ]] && choices=(-W "$options") ;;
 	esac
 	[[ ${choices[0]} == -W ]] || compopt -o filenames 2>/dev/null

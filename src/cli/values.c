@@ -151,10 +151,18 @@ bool take_duration(struct use use)
 			  use.value);
 }
 
-static bool parse_bound(const char *text, uint64_t *time, bool *is_relative)
+static bool parse_bound(const char *text, uint64_t *time, enum time_origin *origin)
 {
-	*is_relative = *text == '+';
-	return !*text || parse_duration(text + *is_relative, SECOND, time);
+	*origin = *text == '+' ? FROM_START : *text == '-' ? FROM_END : FROM_ZERO;
+	return !*text || parse_duration(text + (*origin != FROM_ZERO), SECOND, time);
+}
+
+static bool is_in_order(const struct options *options)
+{
+	const struct selection *selection = &options->selection;
+	return options->from_origin != options->to_origin ||
+	       (options->from_origin == FROM_END ? selection->from >= selection->to
+						 : selection->from <= selection->to);
 }
 
 bool take_time(struct use use)
@@ -168,17 +176,25 @@ bool take_time(struct use use)
 	if (selection->from || selection->to != UINT64_MAX)
 		return fail_usage(use.error, "--time %s: there can be only one window; convert once for each",
 				  use.value);
-	if (!parse_bound(from, &selection->from, &options->is_from_relative) ||
-	    !parse_bound(to, &selection->to, &options->is_to_relative))
+	if (!parse_bound(from, &selection->from, &options->from_origin) ||
+	    !parse_bound(to, &selection->to, &options->to_origin))
 		return fail_usage(
 			use.error,
 			"--time %s: expected FROM,TO in seconds as perf script shows them (8123.5,8123.502), "
-			"or from the start (+1.5ms,+2ms); either may be left out",
+			"from the start (+1.5ms,+2ms) or back from the end (-2ms,-1ms); either may be left out",
 			use.value);
-	return options->is_from_relative != options->is_to_relative || selection->from <= selection->to ||
+	return is_in_order(options) ||
 	       fail_usage(use.error,
-			  "--time %s: it ends before it begins; both times count from the same start",
+			  "--time %s: it ends before it begins; the second is a time too, not a length",
 			  use.value);
+}
+
+bool take_hide(struct use use)
+{
+	bool is_negated = *use.value == '!';
+	struct globs *globs = is_negated ? &use.options->hide.shown : &use.options->hide.hidden;
+	vector_push(globs, use.value + is_negated);
+	return true;
 }
 
 bool take_ids(struct use use)
@@ -239,6 +255,11 @@ bool take_weight(struct use use)
 bool take_grouping(struct use use)
 {
 	return take_choice(use, grouping_names, 0, GROUPINGS);
+}
+
+bool take_sort_column(struct use use)
+{
+	return take_choice(use, sort_column_names, 0, SORT_COLUMNS);
 }
 
 bool take_autofdo_addresses(struct use use)

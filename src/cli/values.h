@@ -26,6 +26,8 @@ bool take_max_depth(struct use);
 bool take_percent(struct use);
 bool take_duration(struct use);
 bool take_time(struct use);
+bool take_hide(struct use);
+bool take_sort_column(struct use);
 bool take_ids(struct use);
 bool take_comms(struct use);
 bool take_weight(struct use);

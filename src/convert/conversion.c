@@ -2,6 +2,8 @@
 
 #include "convert/content_checks.h"
 #include "convert/diagnosis.h"
+#include "convert/last_calls.h"
+#include "convert/outlier_pass.h"
 #include "convert/output_checks.h"
 #include "convert/passes.h"
 #include "input/duplicates.h"
@@ -12,6 +14,8 @@ static bool fill_outputs(struct passes *passes, struct outputs *outputs, struct 
 	outputs_drain(outputs);
 	if (!is_fine || outputs->has_failed) /* outputs_commit() tells which write failed */
 		return is_fine;
+	if (!outlier_pass_run(passes, outputs->results, error))
+		return false;
 	diagnose(passes->plan, outputs->results);
 	return check_for_content(passes, outputs->results, error) &&
 	       profile_pass_finish(&passes->profiling, error);
@@ -79,6 +83,7 @@ bool conversion_run(struct conversion *conversion, const struct command *command
 		only ? load(conversion, command->options, &command->inputs, only, &command->warnings, error)
 		     : load_each_once(conversion, command, error);
 	return is_loaded && plan_make(&conversion->plan, command, &conversion->set, only, error) &&
+	       plan_last_calls(&conversion->plan, display, error) &&
 	       run_plan(&conversion->plan, &conversion->pool, display, &conversion->results, error);
 }
 

@@ -9,6 +9,8 @@ void options_free(struct options *options)
 	vector_free(&options->search.binaries);
 	vector_free(&options->profile_for);
 	vector_free(&options->call_filter.globs);
+	vector_free(&options->hide.hidden);
+	vector_free(&options->hide.shown);
 	selection_free(&options->selection);
 	arena_free(&options->texts);
 }

@@ -5,6 +5,7 @@
 #include "output/outputs.h"
 #include "recording/selection.h"
 #include "symbols/find/search.h"
+#include "symbols/hidden.h"
 #include "timeline/call_filter.h"
 
 struct gates {
@@ -12,6 +13,8 @@ struct gates {
 	double max_unresolved, max_regression; /* percentages; negative if not given */
 	const char *baseline;
 };
+
+enum time_origin { FROM_ZERO, FROM_START, FROM_END };
 
 struct options {
 	VECTOR(const char *) inputs;
@@ -25,8 +28,9 @@ struct options {
 	bool is_quick;
 
 	struct selection selection;
-	bool is_from_relative,
-		is_to_relative; /* the selection's times count from the start of the recording */
+	enum time_origin from_origin, to_origin; /* what the selection's times count from */
+	unsigned last_calls;			 /* 0 for all */
+	struct hide_request hide;
 	const char *event;
 	struct call_filter_request call_filter;
 

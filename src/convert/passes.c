@@ -3,15 +3,18 @@
 #include "sample/overlay.h"
 #include "sample/samples.h"
 #include "timeline/duration_filter.h"
+#include "timeline/hide_filter.h"
 #include "timeline/window.h"
 
 struct pass {
 	const char *task;
 	bool ranks_calls;
-	struct batch_sink sink;
+	struct batch_sink aggregates, timelines; /* either may be all zeros, if nobody looks */
+	struct batch_sink both; /* or zeros; it gets a batch in their place while the two would be the same */
 	struct stats *stats;
 	const _Atomic bool *is_done;
 
+	struct batch_sink sink; /* the first filter */
 	bool *is_thread_met;
 	uint64_t thread_count;
 };
@@ -24,11 +27,17 @@ void passes_init(struct passes *passes, const struct plan *plan, struct thread_p
 				  .threshold = threshold_at_least(plan->options->min_duration)};
 	trace_passes_init(&passes->trace, plan, pool);
 	call_filter_init(&passes->call_filter, &plan->options->call_filter, &plan->set->programs->functions);
+	hidden_functions_init(&passes->hidden, &plan->options->hide, &passes->call_filter.patterns);
+	passes->tracks.set = plan->set;
+	timeline_branch_init(&passes->timeline, plan, &plan->options->call_filter, &passes->tracks);
 }
 
 void passes_deinit(struct passes *passes)
 {
 	profile_pass_free(&passes->profiling);
+	timeline_branch_deinit(&passes->timeline);
+	tracks_free(&passes->tracks);
+	hidden_functions_deinit(&passes->hidden);
 	call_filter_deinit(&passes->call_filter);
 	trace_passes_deinit(&passes->trace);
 }
@@ -69,7 +78,8 @@ static bool collect_overlay(struct passes *passes, struct pass *pass, struct ove
 	return is_fine;
 }
 
-static bool read_trace(struct passes *passes, struct pass *pass, struct error *error)
+static bool read_trace(struct passes *passes, struct trace_passes *trace, struct pass *pass,
+		       struct error *error)
 {
 	const struct selection *selection = &passes->plan->selection;
 	struct overlay overlay = {0};
@@ -79,7 +89,7 @@ static bool read_trace(struct passes *passes, struct pass *pass, struct error *e
 	struct timeline timeline;
 	window_init(&window, passes->plan->set, selection, sink);
 	timeline_init(&timeline, selection_is_all(selection) ? sink : window_sink(&window));
-	is_fine = is_fine && trace_pass(&passes->trace, &timeline, pass->stats, pass->is_done,
+	is_fine = is_fine && trace_pass(trace, &timeline, pass->stats, pass->is_done,
 					progress_begin(&passes->display, pass->task), error);
 	timeline_flush(&timeline);
 	timeline_deinit(&timeline);
@@ -100,28 +110,69 @@ static bool read_samples(struct passes *passes, struct pass *pass, struct error 
 	return is_fine;
 }
 
-static bool run(struct passes *passes, struct pass *pass, struct error *error)
+/* Gives `sink` the events of the traces, and with `has_samples` those of the samples, less what is hidden. */
+static bool read_events(struct passes *passes, struct trace_passes *trace, bool has_samples,
+			struct pass *pass, struct batch_sink sink, struct error *error)
 {
-	bool has_call_filter = passes->plan->options->call_filter.globs.count;
-	if (has_call_filter)
-		pass->sink = call_filter_begin(&passes->call_filter, pass->ranks_calls, pass->sink);
+	struct hide_filter hide_filter;
+	hide_filter_init(&hide_filter, &passes->hidden, sink);
+	pass->sink = hides_anything(&passes->plan->options->hide) ? hide_filter_sink(&hide_filter) : sink;
 	pass->is_thread_met = allocate_zeroed(passes->plan->set->threads.count, sizeof(bool));
-	bool is_fine = (passes->plan->ignores_trace || read_trace(passes, pass, error)) &&
-		       read_samples(passes, pass, error);
+	bool is_fine = (passes->plan->ignores_trace || read_trace(passes, trace, pass, error)) &&
+		       (!has_samples || read_samples(passes, pass, error));
 	free(pass->is_thread_met);
-	if (has_call_filter)
-		call_filter_end(&passes->call_filter);
+	hide_filter_finish(&hide_filter);
 	progress_end(&passes->display);
 	return is_fine;
 }
 
-static bool run_prepass(struct passes *passes, struct pass pass, struct error *error)
+bool passes_read_trace(struct passes *passes, struct trace_passes *trace, const char *task,
+		       struct stats *stats, struct batch_sink sink, struct error *error)
+{
+	const _Atomic bool never = false;
+	return read_events(passes, trace, false, &(struct pass){task, .stats = stats, .is_done = &never},
+			   sink, error);
+}
+
+/* The timelines' filters copy what they take, so they come first: the aggregates may keep the batch. */
+static void deliver_to_branches(void *context, struct batch *batch)
+{
+	const struct pass *pass = context;
+	if (pass->both.take && !pass->stats->has_fiber_switches) {
+		pass->both.take(pass->both.context, batch);
+		return;
+	}
+	if (pass->timelines.take)
+		pass->timelines.take(pass->timelines.context, batch);
+	if (pass->aggregates.take)
+		pass->aggregates.take(pass->aggregates.context, batch);
+}
+
+static bool run(struct passes *passes, struct pass *pass, bool has_timelines, struct error *error)
+{
+	bool has_call_filter = passes->plan->options->call_filter.globs.count;
+	if (has_call_filter)
+		pass->aggregates =
+			call_filter_begin(&passes->call_filter, pass->ranks_calls, pass->aggregates);
+	if (has_timelines)
+		pass->timelines = timeline_branch_begin(&passes->timeline, pass->ranks_calls, pass->stats,
+							pass->timelines);
+	bool is_fine = read_events(passes, &passes->trace, true, pass,
+				   (struct batch_sink){deliver_to_branches, pass}, error);
+	if (has_timelines)
+		is_fine &= timeline_branch_end(&passes->timeline, error);
+	if (has_call_filter)
+		call_filter_end(&passes->call_filter);
+	return is_fine;
+}
+
+static bool run_prepass(struct passes *passes, struct pass pass, bool has_timelines, struct error *error)
 {
 	struct stats scratch = {0};
 	const _Atomic bool never = false;
 	pass.stats = &scratch;
 	pass.is_done = &never;
-	bool is_fine = run(passes, &pass, error);
+	bool is_fine = run(passes, &pass, has_timelines, error);
 	stats_free(&scratch);
 	return is_fine;
 }
@@ -132,8 +183,8 @@ static bool find_threshold(struct passes *passes, struct error *error)
 	struct duration_histogram histogram;
 	duration_histogram_init(&histogram, options->settings.max_depth);
 	bool is_fine = run_prepass(
-		passes, (struct pass){"Measuring slices", .sink = duration_histogram_sink(&histogram)},
-		error);
+		passes, (struct pass){"Measuring slices", .timelines = duration_histogram_sink(&histogram)},
+		true, error);
 	struct threshold found = duration_histogram_threshold(&histogram, options->max_slices);
 	if (found.duration >= options->min_duration)
 		passes->threshold = found;
@@ -141,21 +192,29 @@ static bool find_threshold(struct passes *passes, struct error *error)
 	return is_fine;
 }
 
-bool passes_run_prepasses(struct passes *passes, const struct outputs *outputs, struct error *error)
+static bool find_outer_frames(struct passes *passes, struct error *error)
 {
-	const struct options *options = passes->plan->options;
 	bool is_fine = passes->plan->ignores_trace ||
 		       trace_prepass(&passes->trace, progress_begin(&passes->display, "Surveying"), error);
 	progress_end(&passes->display);
-	if (is_fine && options->call_filter.slowest)
-		is_fine = run_prepass(passes, (struct pass){"Ranking calls", .ranks_calls = true}, error);
-	return is_fine && (!options->max_slices || !outputs->has_timeline || find_threshold(passes, error));
+	return is_fine;
 }
 
-struct delivery {
-	struct outputs *outputs;
-	struct duration_filter filter;
-};
+bool passes_preview(struct passes *passes, const char *task, struct batch_sink sink, struct error *error)
+{
+	return find_outer_frames(passes, error) &&
+	       run_prepass(passes, (struct pass){task, .aggregates = sink}, false, error);
+}
+
+bool passes_run_prepasses(struct passes *passes, const struct outputs *outputs, struct error *error)
+{
+	const struct options *options = passes->plan->options;
+	bool is_fine = find_outer_frames(passes, error);
+	if (is_fine && options->call_filter.slowest)
+		is_fine = run_prepass(passes, (struct pass){"Ranking calls", .ranks_calls = true},
+				      outputs->has_timeline, error);
+	return is_fine && (!options->max_slices || !outputs->has_timeline || find_threshold(passes, error));
+}
 
 static void deliver_to_all(void *context, struct batch *batch)
 {
@@ -167,12 +226,14 @@ static void deliver_to_timelines(void *context, struct batch *batch)
 	outputs_take(context, batch, FEEDS_TIMELINES);
 }
 
-static void deliver_apart(void *context, struct batch *batch)
+static void deliver_to_aggregates(void *context, struct batch *batch)
 {
-	struct delivery *delivery = context;
-	duration_filter_add(&delivery->filter, batch);
-	if (delivery->outputs->results->needs)
-		outputs_take(delivery->outputs, batch, FEEDS_AGGREGATES);
+	outputs_take(context, batch, FEEDS_AGGREGATES);
+}
+
+static void thin(void *context, struct batch *batch)
+{
+	duration_filter_add(context, batch);
 }
 
 bool passes_convert(struct passes *passes, struct outputs *outputs, struct error *error)
@@ -181,20 +242,23 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 	struct results *results = outputs->results;
 	struct duration_filter_settings thinning = {passes->threshold, options->settings.max_depth,
 						    options->shows_counts};
-	struct delivery delivery = {outputs};
-	duration_filter_init(&delivery.filter, thinning, (struct batch_sink){deliver_to_timelines, outputs});
-
-	struct pass pass = {"Converting", .sink = {deliver_to_all, outputs}, &results->stats,
-			    &outputs->has_failed};
+	struct duration_filter filter;
+	struct pass pass = {"Converting", .aggregates = {deliver_to_aggregates, outputs},
+			    .stats = &results->stats, &outputs->has_failed};
+	duration_filter_init(&filter, thinning, (struct batch_sink){deliver_to_timelines, outputs});
 	if (outputs->has_timeline && (thinning.threshold.duration ||
 				      !threshold_keeps_ties(&thinning.threshold) || thinning.shows_counts)) {
-		pass.sink = (struct batch_sink){deliver_apart, &delivery};
+		pass.timelines = (struct batch_sink){thin, &filter};
 		results->threshold = thinning.threshold;
+	} else if (outputs->has_timeline) {
+		pass.timelines = filter.out.sink;
+		if (!options->call_filter.globs.count)
+			pass.both = (struct batch_sink){deliver_to_all, outputs};
 	}
 	bool is_fine = profile_pass_begin(&passes->profiling, passes->plan, &passes->trace, results, error) &&
-		       run(passes, &pass, error);
-	duration_filter_finish(&delivery.filter);
-	results->slices.too_short = delivery.filter.dropped;
+		       run(passes, &pass, outputs->has_timeline, error);
+	duration_filter_finish(&filter);
+	results->slices.too_short = filter.dropped;
 	results->thread_count = pass.thread_count;
 	return is_fine;
 }

@@ -1,12 +1,13 @@
 /* Runs the recordings through the filters and into the outputs, after the prepasses that the filters need:
  *
- *     trace -> time window -+-> call filter -+-> aggregates
- *     samples --------------+                +-> duration filter -> timelines
+ *     trace -> time window -+-> hide filter -+-> call filter -> aggregates
+ *     samples --------------+                +-> timeline branch -> duration filter -> timelines
  *
  * A filter that the user did not ask for is not in the way. */
 #pragma once
 
 #include "convert/profile_pass.h"
+#include "convert/timeline_branch.h"
 #include "convert/trace_passes.h"
 
 struct passes {
@@ -14,7 +15,10 @@ struct passes {
 	const struct plan *plan;
 	struct profile_pass profiling;
 	struct progress_display display;
+	struct hidden_functions hidden;
 	struct call_filter call_filter;
+	struct timeline_branch timeline;
+	struct tracks tracks;
 	struct threshold threshold;
 };
 
@@ -24,3 +28,10 @@ void passes_deinit(struct passes *);
 /* Finds outer frames, the slowest calls and the threshold of the timelines, as far as they are needed. */
 bool passes_run_prepasses(struct passes *, const struct outputs *, struct error *);
 bool passes_convert(struct passes *, struct outputs *, struct error *);
+
+/* Shows `sink` what the aggregates would get, in place of a conversion. */
+bool passes_preview(struct passes *, const char *task, struct batch_sink, struct error *);
+
+/* One more pass over the traces alone, up to and including the hide filter. */
+bool passes_read_trace(struct passes *, struct trace_passes *, const char *task, struct stats *,
+		       struct batch_sink, struct error *);

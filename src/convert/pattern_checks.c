@@ -58,8 +58,22 @@ static char *describe_miss(const struct passes *passes, const char *glob)
 			   *hint ? hint : advice);
 }
 
+static void warn_of_unmatched(const struct patterns *patterns, const char *sign, struct warnings *warnings)
+{
+	for (size_t i = 0; i < patterns->globs->count; i++) {
+		if (patterns->has_matched[i])
+			continue;
+		AUTO_FREE char *hint = patterns_hint(patterns, patterns->globs->at[i]);
+		warnings_add(warnings, "unmatched_hide",
+			     "no function or program matches --hide %s%s (-o functions:- lists them)%s", sign,
+			     patterns->globs->at[i], hint);
+	}
+}
+
 bool check_patterns(struct passes *passes, struct error *error)
 {
+	warn_of_unmatched(&passes->hidden.hidden, "", passes->plan->set->warnings);
+	warn_of_unmatched(&passes->hidden.shown, "!", passes->plan->set->warnings);
 	const struct plan *plan = passes->plan;
 	struct call_filter *filter = &passes->call_filter;
 	const struct globs *globs = &filter->request->globs;

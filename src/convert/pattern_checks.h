@@ -1,4 +1,4 @@
-/* Tells the user where --function selected less than they will expect. */
+/* Tells the user where --function or --hide matched less than they will expect. */
 #pragma once
 
 #include "convert/passes.h"

@@ -4,8 +4,8 @@
 #include "convert/heap_profile.h"
 #include "convert/output_checks.h"
 #include "convert/split.h"
+#include "convert/time_range.h"
 #include "convert/weight.h"
-#include "trace/decoder.h"
 
 static bool plan_outputs(struct plan *plan, const struct input *only, struct error *error)
 {
@@ -19,21 +19,18 @@ static bool plan_outputs(struct plan *plan, const struct input *only, struct err
 	plan->needs = plan->baseline ? NEEDS_COSTS : 0;
 	vector_each (output, &plan->outputs)
 		plan->needs |= output->format->needs;
+	if (plan->needs & NEEDS_OUTLIERS && !plan->options->call_filter.globs.count)
+		plan->needs |= NEEDS_COSTS;
 	return true;
 }
 
-static bool plan_times(struct plan *plan, struct error *error)
+static bool check_sort(const struct plan *plan, struct error *error)
 {
-	uint64_t start = UINT64_MAX;
-	vector_each (recording, &plan->set->recordings)
-		if ((*recording)->source.reader)
-			start = MIN(start, (*recording)->first_time);
-	if (!decoder_find_start(plan->set, &start, error))
-		return false;
-	plan->settings.start_time = start = start == UINT64_MAX ? 0 : start;
-	plan->selection.from += plan->options->is_from_relative ? start : 0;
-	plan->selection.to += plan->options->is_to_relative ? start : 0;
-	return true;
+	enum sort_column sort = plan->settings.sort;
+	return plan->settings.has_calls || sort < SORT_CALLS || sort > SORT_MAX ||
+	       fail_usage(error,
+			  "%s: --sort=%s: samples show no calls; sort by self, total, function or program",
+			  plan->set->recordings.at[0]->name, sort_column_names[sort]);
 }
 
 bool plan_make(struct plan *plan, const struct command *command, const struct recording_set *set,
@@ -49,7 +46,7 @@ bool plan_make(struct plan *plan, const struct command *command, const struct re
 	plan->settings.selection = &plan->selection;
 	return plan_outputs(plan, only, error) && check_kind(plan, error) &&
 	       check_output_paths(plan, &command->inputs, error) && plan_weight(plan, error) &&
-	       plan_times(plan, error);
+	       check_sort(plan, error) && plan_times(plan, error);
 }
 
 void plan_free(struct plan *plan)

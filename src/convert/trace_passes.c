@@ -14,6 +14,20 @@ void trace_passes_init(struct trace_passes *passes, const struct plan *plan, str
 					     .is_verbose = options->settings.is_verbose});
 }
 
+void trace_passes_init_detailed(struct trace_passes *passes, struct trace_passes *plain)
+{
+	const struct decode_options *options = &plain->decoder.graph.options;
+	*passes = (struct trace_passes){.set = plain->set,
+					.selection = plain->selection,
+					.prepass = plain->prepass,
+					.marks_call_sites = true};
+	plain->prepass = (struct prepass){0};
+	decoder_init(&passes->decoder, plain->set, plain->decoder.pool,
+		     (struct decode_options){.shows_stubs = options->shows_stubs,
+					     .shows_inlined = true,
+					     .is_quick = options->is_quick});
+}
+
 void trace_passes_deinit(struct trace_passes *passes)
 {
 	prepass_free(&passes->prepass);
@@ -80,6 +94,7 @@ bool trace_pass(struct trace_passes *passes, struct timeline *timeline, struct s
 	stacks_init(&stacks, passes->set, timeline, &passes->prepass, false, stats);
 	stacks.tracking.selection = passes->selection;
 	stacks.tracking.probes = passes->probes;
+	stacks.tracking.marks_call_sites = passes->marks_call_sites;
 	struct decode_request request = {passes->selection, stats, passes->ranges};
 	passes->ranges = NULL;
 	passes->probes = (struct probe_sink){0};

@@ -12,9 +12,14 @@ struct trace_passes {
 	const struct range_sink *ranges; /* who else is to see the next pass; NULL and zeros if nobody */
 	struct probe_sink probes;
 	struct prepass prepass;
+	bool marks_call_sites;
 };
 
 void trace_passes_init(struct trace_passes *, const struct plan *, struct thread_pool *);
+
+/* For passes with inlined functions and call sites, after the last of `plain`, whose prepass they take over.
+ */
+void trace_passes_init_detailed(struct trace_passes *, struct trace_passes *plain);
 void trace_passes_deinit(struct trace_passes *);
 
 /* Finds the outer frames of threads that begin in mid-stack. It ends early if there are none. */

@@ -11,11 +11,12 @@ enum { WATERMARK_BLOCK = 1024 };
 /* All zeros is an empty one. */
 struct watermark {
 	VECTOR(uint64_t) earliest; /* by block */
-	uint64_t count;
+	uint64_t count, latest;
 };
 
 static inline void watermark_add(struct watermark *watermark, uint64_t time)
 {
+	watermark->latest = MAX(watermark->latest, time);
 	if (watermark->count++ % WATERMARK_BLOCK == 0)
 		vector_push(&watermark->earliest, time);
 	else if (time < vector_last(&watermark->earliest))

@@ -17,7 +17,8 @@ struct snippet {
 };
 
 struct chrome_worker {
-	VECTOR(struct snippet) labels; /* by function: its name and program as members of an event */
+	VECTOR(struct snippet) labels;	     /* by function: its name and program as members of an event */
+	VECTOR(const struct thread *) shown; /* by index, or NULL */
 	struct arena texts;
 	struct buffer scratch;
 };
@@ -26,7 +27,6 @@ struct chrome {
 	const struct results *results;
 	struct chrome_worker *workers;
 	size_t worker_count;
-	_Atomic bool *is_thread_shown;
 	char fractions[MICROSECOND][16]; /* by nanoseconds: the point and the decimals */
 };
 
@@ -50,7 +50,6 @@ static void *open_writer(const struct results *results, size_t worker_count, str
 	writer->results = results;
 	writer->workers = allocate_zeroed(worker_count, sizeof *writer->workers);
 	writer->worker_count = worker_count;
-	writer->is_thread_shown = allocate_zeroed(results->set->threads.count, sizeof(_Atomic bool));
 	spell_fractions(writer);
 	buffer_add_text(out, "{\"traceEvents\":[\n");
 	return writer;
@@ -66,15 +65,29 @@ static void add_name(struct buffer *out, const char *kind, const struct thread *
 	buffer_add_text(out, "}}");
 }
 
+/* Gathers them in the first worker. */
+static void merge_shown_threads(const struct chrome *writer)
+{
+	struct chrome_worker *first = writer->workers;
+	for (const struct chrome_worker *worker = first + 1; worker < first + writer->worker_count;
+	     worker++) {
+		vector_extend_to(&first->shown, worker->shown.count);
+		vector_each (thread, &worker->shown)
+			if (*thread)
+				first->shown.at[(*thread)->index] = *thread;
+	}
+}
+
 static void add_names(const struct chrome *writer, struct buffer *out)
 {
 	const struct recording_set *set = writer->results->set;
 	const struct selection *selection = writer->results->settings->selection;
 	AUTO_FREE bool *is_process_named = allocate_zeroed(set->processes.count, sizeof(bool));
 	const char *separator = "";
-	for (size_t i = 0; i < set->threads.count; i++) {
-		const struct thread *thread = set->threads.at[i];
-		if (!writer->is_thread_shown[i])
+	merge_shown_threads(writer);
+	for (size_t i = 0; i < writer->workers->shown.count; i++) {
+		const struct thread *thread = writer->workers->shown.at[i];
+		if (!thread)
 			continue;
 		buffer_add_text(out, separator);
 		separator = ",\n";
@@ -98,11 +111,11 @@ static void close_writer(void *context, struct buffer *out)
 	for (struct chrome_worker *worker = writer->workers; worker < writer->workers + writer->worker_count;
 	     worker++) {
 		vector_free(&worker->labels);
+		vector_free(&worker->shown);
 		arena_free(&worker->texts);
 		buffer_free(&worker->scratch);
 	}
 	free(writer->workers);
-	free((void *)writer->is_thread_shown);
 	free(writer);
 }
 
@@ -232,8 +245,9 @@ static void encode(void *context, struct encoding job)
 	vector_each (span, &job.batch->spans) {
 		size_t before = job.out->count;
 		encode_span(writer, worker, job, span);
+		vector_extend_to(&worker->shown, span->thread->index + 1);
 		if (job.out->count > before)
-			writer->is_thread_shown[span->thread->index] = true;
+			worker->shown.at[span->thread->index] = span->thread;
 	}
 }
 

@@ -1,6 +1,7 @@
 /* Writes the table of functions for programs. People keep these files as baselines, so every later release
  * must read them: columns may be added, but a change of meaning needs a new format number. */
 #include "analysis/baseline.h"
+#include "analysis/cost_order.h"
 #include "output/format.h"
 
 #include <inttypes.h>
@@ -22,7 +23,8 @@ static bool write_csv(const struct results *results, struct destination *destina
 	buffer_printf(out,
 		      "format,weight,function,program,calls,self,total,min_ns,median_ns,p99_ns,max_ns%s\n",
 		      event ? ",event" : "");
-	vector_each (row, &results->costs.rows) {
+	struct cost_rows rows = costs_sorted(&results->costs, results->settings->sort);
+	vector_each (row, &rows) {
 		const struct function_cost *cost = *row;
 		const struct spread *calls = &cost->calls;
 		const uint64_t numbers[] = {calls->count,  cost->self, cost->total, calls->min,
@@ -37,6 +39,7 @@ static bool write_csv(const struct results *results, struct destination *destina
 		buffer_add_byte(out, '\n');
 		destination_spill(destination);
 	}
+	vector_free(&rows);
 	return true;
 }
 

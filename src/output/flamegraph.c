@@ -2,13 +2,16 @@
  * run; the whole tree follows as tables, for the script to zoom into. */
 #include "output/flamegraph_page.h"
 #include "output/format.h"
+#include "output/program_colour.h"
+#include "output/short_name.h"
 
 #include <inttypes.h>
 
 enum {
 	MOST_FRAMES = 300000,
 	NARROWEST_DRAWN = 2000 /* of the width */,
-	LONGEST_LABEL = 200,
+	LONGEST_LABEL = 300,
+	USUAL_CHARACTERS = 180 /* across the picture, whose width only the script knows */,
 	MOST_IN_LEGEND = 7
 };
 
@@ -16,7 +19,7 @@ struct flame {
 	const struct results *results;
 	uint64_t whole;
 	struct map name_ids, program_ids;
-	struct buffer names, programs, colours, tree; /* the tables, a line for each entry */
+	struct buffer names, labels, programs, colours, tree; /* the tables, a line for each entry */
 	struct buffer frames;
 	unsigned depth;
 };
@@ -26,21 +29,11 @@ static void add_xml(struct buffer *out, const char *text)
 	add_escaped(out, text, "&<>", (const char *const[]){"&amp;", "&lt;", "&gt;"});
 }
 
-static void add_label(struct buffer *out, const char *name)
+static void add_label(struct buffer *out, const char *name, size_t width)
 {
-	size_t length = strnlen(name, LONGEST_LABEL);
-	while (length && (name[length] & 0xc0) == 0x80)
-		length--;
-	AUTO_FREE char *label = format_text("%.*s%s", (int)length, name, name[length] ? ".." : "");
-	add_xml(out, label);
-}
-
-/* Programs are numbered from 1, heaviest first. Frames without a program are grey. */
-static const char *colour_of(uint64_t program)
-{
-	static const char *const colours[] = {"#f6a45c", "#f2d264", "#8fc7e8", "#a5d68a", "#ef8f86",
-					      "#c3b0e6", "#7fd4c1", "#d9b48f", "#cfd97a", "#a9b8f0"};
-	return program ? colours[(program - 1) % COUNT_OF(colours)] : "#d4d4d4";
+	AUTO_BUFFER struct buffer label = {0};
+	add_short_name(&label, name, width);
+	add_xml(out, buffer_text(&label));
 }
 
 static uint64_t id_in_table(struct map *ids, struct buffer *table, const void *key, const char *text)
@@ -54,31 +47,53 @@ static uint64_t id_in_table(struct map *ids, struct buffer *table, const void *k
 	return entry->value - 1;
 }
 
+/* A new name also adds its shorter forms to `labels`, each after its id. */
+static uint64_t name_id(struct flame *flame, const char *name)
+{
+	size_t known = flame->name_ids.count;
+	uint64_t id = id_in_table(&flame->name_ids, &flame->names, name, name);
+	if (id < known)
+		return id;
+	struct short_names forms = short_names_of(name);
+	for (size_t i = 1; i < forms.count; i++) {
+		if (strlen(forms.at[i]) <= LONGEST_LABEL || i + 1 == forms.count) {
+			buffer_printf(&flame->labels, "%" PRIu64 "=", id);
+			add_xml(&flame->labels, forms.at[i]);
+			buffer_add_byte(&flame->labels, '\n');
+		}
+	}
+	short_names_free(&forms);
+	return id;
+}
+
 static uint64_t program_id(struct flame *flame, const struct program *program)
 {
 	size_t known = flame->program_ids.count;
-	uint64_t id =
-		id_in_table(&flame->program_ids, &flame->programs, program, program ? program->name : "");
+	const char *name = program_shown_name(program);
+	uint64_t id = id_in_table(&flame->program_ids, &flame->programs, name, name);
 	if (id == known)
-		buffer_printf(&flame->colours, "%s\n", colour_of(id));
+		buffer_printf(&flame->colours, "%s\n", program_colour(program).text);
 	return id;
 }
 
 static void draw_frame(struct flame *flame, const struct flat_tree_item *item, const char *name,
-		       uint64_t program, uint64_t start)
+		       uint64_t start)
 {
+	const struct function *function = function_get(flame->results->functions, item->function);
+	bool is_inlined = function->traits & FUNCTION_IS_INLINED;
 	static const double narrowest_labelled = 2.5;
 	struct buffer *out = &flame->frames;
 	double scale = 100 / (double)MAX(flame->whole, 1), width = scale * (double)item->total;
-	buffer_printf(out, "<svg x='%.3f%%' y='%u' width='%.3f%%' height='%d'><title>", scale * (double)start,
-		      FLAME_TOP + FLAME_ROW * item->depth, width, FLAME_ROW);
-	add_label(out, name);
-	buffer_printf(out, " (%s, %.2f%%)</title><rect width='100%%' height='%d' fill='%s'/>",
-		      show_weight(flame->results->settings, item->total).text, width, FLAME_ROW,
-		      colour_of(program));
+	buffer_printf(out, "<svg x='%.3f%%' y='%u' width='%.3f%%' height='%d'%s><title>",
+		      scale * (double)start, FLAME_TOP + FLAME_ROW * item->depth, width, FLAME_ROW,
+		      is_inlined ? " class='inlined'" : "");
+	add_xml(out, name);
+	buffer_printf(out, " (%s, %.2f%%)%s</title><rect width='100%%' height='%d' fill='%s'/>",
+		      show_weight(flame->results->settings, item->total).text, width,
+		      is_inlined ? " inlined" : "", FLAME_ROW, program_colour(function->program).text);
 	if (width >= narrowest_labelled) {
 		buffer_add_text(out, "<text x='3' y='12.5'>");
-		add_label(out, name);
+		add_label(out, name, (size_t)(width / 100 * USUAL_CHARACTERS));
 		buffer_add_text(out, "</text>");
 	}
 	buffer_add_text(out, "</svg>\n");
@@ -87,12 +102,12 @@ static void draw_frame(struct flame *flame, const struct flat_tree_item *item, c
 
 static void add_frame(struct flame *flame, struct flat_tree_item item, const char *name, uint64_t start)
 {
-	uint64_t program = program_id(flame, function_get(flame->results->functions, item.function)->program);
-	buffer_printf(&flame->tree, "%u %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
-		      item.depth, id_in_table(&flame->name_ids, &flame->names, name, name), program, start,
-		      item.total, item.self);
+	const struct function *function = function_get(flame->results->functions, item.function);
+	buffer_printf(&flame->tree, "%u %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d\n",
+		      item.depth, name_id(flame, name), program_id(flame, function->program), start,
+		      item.total, item.self, !!(function->traits & FUNCTION_IS_INLINED));
 	if (item.total >= flame->whole / NARROWEST_DRAWN && item.depth <= flame->results->settings->max_depth)
-		draw_frame(flame, &item, name, program, start);
+		draw_frame(flame, &item, name, start);
 }
 
 /* Too many frames make a browser slow. Returns the weight below which they are merged into their callers. */
@@ -125,6 +140,23 @@ static void add_frames(struct flame *flame, const struct flat_tree *flat, uint64
 	vector_free(&next_start);
 }
 
+/* The heaviest programs that have a frame. */
+static void add_legend(const struct flame *flame, struct buffer *out)
+{
+	struct map listed = {0};
+	vector_each (share, &flame->results->resolution.programs) {
+		const char *name = program_shown_name(share->program);
+		if (listed.count == MOST_IN_LEGEND || map_get(&listed, (uintptr_t)name, 0) ||
+		    !map_get(&flame->program_ids, (uintptr_t)name, 0))
+			continue;
+		buffer_printf(out, "<tspan dx='%d' fill='%s'>&#x2588;&#x2588; </tspan>",
+			      listed.count ? 14 : 0, program_colour(share->program).text);
+		add_xml(out, name);
+		map_put(&listed, (uintptr_t)name, 0)->value = true;
+	}
+	map_free(&listed);
+}
+
 static void add_heading(struct flame *flame, struct buffer *out, uint64_t least)
 {
 	const struct results *results = flame->results;
@@ -134,12 +166,7 @@ static void add_heading(struct flame *flame, struct buffer *out, uint64_t least)
 	if (least > 1)
 		buffer_printf(out, ", without frames under %s", show_weight(results->settings, least).text);
 	buffer_add_text(out, "</text>\n<text x='8' y='44'>");
-	for (size_t i = 0; i < MIN(results->resolution.programs.count, MOST_IN_LEGEND); i++) {
-		const struct program *program = results->resolution.programs.at[i].program;
-		buffer_printf(out, "<tspan dx='%d' fill='%s'>&#x2588;&#x2588; </tspan>", i ? 14 : 0,
-			      colour_of(program_id(flame, program)));
-		add_label(out, program->name);
-	}
+	add_legend(flame, out);
 	buffer_add_text(out, "</text>\n");
 }
 
@@ -159,9 +186,6 @@ static bool write_flamegraph(const struct results *results, struct destination *
 	uint64_t least = least_weight(&flat);
 	vector_each (item, &flat)
 		flame.whole += item->self;
-	program_id(&flame, NULL);
-	vector_each (share, &results->resolution.programs)
-		program_id(&flame, share->program);
 	add_frames(&flame, &flat, least);
 
 	struct buffer *out = &destination->own.bytes;
@@ -176,6 +200,7 @@ static bool write_flamegraph(const struct results *results, struct destination *
 	buffer_add_text(out, flamegraph_controls);
 	move_into(out, "g", "frames", &flame.frames);
 	move_into(out, "metadata", "names", &flame.names);
+	move_into(out, "metadata", "labels", &flame.labels);
 	move_into(out, "metadata", "programs", &flame.programs);
 	move_into(out, "metadata", "colours", &flame.colours);
 	move_into(out, "metadata", "tree", &flame.tree);

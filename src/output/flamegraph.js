@@ -5,12 +5,39 @@ const $ = id => document.getElementById(id), page = document.documentElement;
 const lines = id => $(id).textContent.split('\n').slice(1, -1);
 const [first, row, deepest] = ['top', 'row', 'deepest'].map(key => +page.dataset[key]);
 const names = lines('names'), programs = lines('programs'), colours = lines('colours'), path = [];
+const labels = names.map(name => [name]); // each name, and then ever shorter forms of it
+for (const line of lines('labels')) labels[parseInt(line)].push(line.slice(line.indexOf('=') + 1));
 const nodes = lines('tree').map(line => {
-  const [depth, name, program, start, total, self] = line.split(' ').map(Number);
-  return path[depth] = {depth, name, program, start, total, self, parent: path[depth - 1]};
+  const [depth, name, program, start, total, self, inlined] = line.split(' ').map(Number);
+  const node = {depth, name, program, start, total, self, inlined, parent: path[depth - 1], children: []};
+  node.parent?.children.push(node);
+  return path[depth] = node;
 });
 const whole = nodes[0].total || 1, unit = page.dataset.unit;
-let zoomed = nodes[0], matches = [];
+let root = nodes[0], zoomed = root, matches = [];
+
+// In the inverted view a frame stands for some stacks, each as [frame, weight]: its children are the callers of those
+// frames. There can be far more of them than in the tree, so they are made only when they are drawn.
+function ownWeight(node) {
+  return node.children.reduce((rest, child) => rest - child.total, node.total);
+}
+const invertedRoot = {...nodes[0], children: null,
+  stacks: nodes.slice(1).map(node => [{parent: node}, ownWeight(node)]).filter(([, weight]) => weight > 0)};
+
+function callersOf(callee) {
+  const callers = new Map(), depth = callee.depth + 1;
+  for (const [{parent}, weight] of callee.stacks) {
+    if (!parent.depth) continue;
+    const key = `${parent.name} ${parent.program}`;
+    if (!callers.has(key)) callers.set(key, {...parent, depth, total: 0, parent: callee, children: null, stacks: []});
+    callers.get(key).total += weight;
+    callers.get(key).stacks.push([parent, weight]);
+  }
+  let start = callee.start;
+  const heaviestFirst = [...callers.values()].sort((a, b) => b.total - a.total);
+  for (const caller of heaviestFirst) [caller.start, start] = [start, start + caller.total];
+  return heaviestFirst;
+}
 
 function show(weight) {
   if (unit != 'nanoseconds') return weight.toLocaleString('en') + ' ' + unit;
@@ -19,8 +46,9 @@ function show(weight) {
 }
 const share = weight => `${show(weight)}, ${(100 * weight / whole).toFixed(2)}%`;
 const cut = (text, most) => text.length > most ? text.slice(0, most - 2) + '..' : text;
-const describe = (node, most) =>
-  `${cut(names[node.name], most)} (${share(node.total)}; self ${show(node.self)}) ${programs[node.program]}`;
+const fit = (name, most) => labels[name].find(label => label.length <= most) ?? cut(labels[name].at(-1), most);
+const describe = (node, name) => `${name} (${share(node.total)}${node.stacks ? '' : '; self ' + show(node.self)}) ` +
+  programs[node.program] + (node.inlined ? ' inlined' : '');
 
 function add(parent, tag, attributes, text = '') {
   const element = parent.appendChild(document.createElementNS(page.namespaceURI, tag));
@@ -31,13 +59,13 @@ function add(parent, tag, attributes, text = '') {
 
 function drawFrame(node, left, width, kind) {
   const frame = add($('frames'), 'svg', {x: 100 * left + '%', y: first + row * node.depth, height: row,
-    width: 100 * width + '%', class: matches[node.name] ? 'match' : kind});
+    width: 100 * width + '%', class: matches[node.name] ? 'match' : kind + (node.inlined ? ' inlined' : '')});
   const room = Math.floor((width * innerWidth - 4) / 6.6);
-  add(frame, 'title', {}, describe(node, 1000));
+  add(frame, 'title', {}, describe(node, names[node.name]));
   add(frame, 'rect', {width: '100%', height: row, fill: colours[node.program]});
-  if (room > 3) add(frame, 'text', {x: 3, y: 12.5}, cut(names[node.name], room));
+  if (room > 3) add(frame, 'text', {x: 3, y: 12.5}, fit(node.name, room));
   frame.onclick = () => draw(node);
-  frame.onmouseover = () => $('details').textContent = describe(node, 120);
+  frame.onmouseover = () => $('details').textContent = describe(node, fit(node.name, 120));
 }
 
 function draw(target = zoomed) {
@@ -45,12 +73,15 @@ function draw(target = zoomed) {
   $('frames').replaceChildren();
   for (let caller = target.parent; caller; caller = caller.parent) drawFrame(caller, 0, 1, 'caller');
   drawFrame(target, 0, 1, '');
-  for (let i = nodes.indexOf(target) + 1; nodes[i]?.depth > target.depth; i++) {
-    const node = nodes[i], width = node.total / target.total;
+  const childrenOf = node => (node.children = node.children || callersOf(node)).slice().reverse();
+  for (const waiting = childrenOf(target); waiting.length;) {
+    const node = waiting.pop(), width = node.total / target.total;
     if (width * innerWidth < .5 || node.depth > target.depth + deepest) continue;
     drawFrame(node, (node.start - target.start) / target.total, width, '');
     depth = Math.max(depth, node.depth);
+    for (const child of childrenOf(node)) waiting.push(child);
   }
+  $('invert').textContent = root.stacks ? 'Callers first' : 'Callees first';
   page.setAttribute('height', first + row * (depth + 2));
   $('reset').setAttribute('visibility', target.depth ? 'visible' : 'hidden');
 }
@@ -70,11 +101,15 @@ function search() {
 }
 
 $('search').oninput = search;
-$('reset').onclick = () => draw(nodes[0]);
+$('reset').onclick = () => draw(root);
+$('invert').onclick = () => {
+  draw(root = root.stacks ? nodes[0] : invertedRoot);
+  $('details').textContent = root.stacks ? 'Functions by their own weight, above their callers.' : 'Callers are above their callees.';
+};
 onresize = () => draw();
 onkeydown = event => {
   if (event.key == 'Escape') {
-    [zoomed, $('search').value] = [nodes[0], ''];
+    [zoomed, $('search').value] = [root, ''];
     search();
   } else if (event.key == 'f' && (event.ctrlKey || event.metaKey)) {
     event.preventDefault();

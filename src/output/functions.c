@@ -1,10 +1,18 @@
 /* Writes the table of functions, for people. On a terminal it shows what fits the screen. */
+#include "analysis/cost_order.h"
 #include "output/format.h"
+#include "output/short_name.h"
 
 #include <stdio.h>
 
 enum { SELF, SELF_SHARE, TOTAL, TOTAL_SHARE, CALLS, MEDIAN, P99, MAX_DURATION, FIGURES };
-enum { GAP = 2, USUAL_NAME_WIDTH = 48, LEAST_NAME_WIDTH = 28, MOST_PROGRAM_WIDTH = 22 };
+enum {
+	GAP = 2,
+	USUAL_NAME_WIDTH = 48,
+	WANTED_NAME_WIDTH = 30,
+	LEAST_NAME_WIDTH = 14,
+	MOST_PROGRAM_WIDTH = 22
+};
 enum { LINES_AROUND = 8, FEWEST_ROWS = 10 };
 
 struct figures {
@@ -47,25 +55,38 @@ static size_t figures_width(const struct layout *layout)
 	return width;
 }
 
-/* Where names would not fit, the column "max" is dropped first, and then "program". */
-static void fit_layout(struct layout *layout, size_t columns)
+static size_t room_for_name(const struct layout *layout, size_t columns)
 {
-	size_t wanted = MIN(layout->name, LEAST_NAME_WIDTH);
-	layout->cuts_names = true;
-	layout->program = MIN(layout->program, MOST_PROGRAM_WIDTH);
-	if (figures_width(layout) + wanted + GAP + layout->program > columns)
-		layout->figures[MAX_DURATION] = 0;
-	if (figures_width(layout) + wanted + GAP + layout->program > columns)
-		layout->program = 0;
 	size_t used = figures_width(layout) + (layout->program ? GAP + layout->program : 0);
-	layout->name = MIN(layout->name, MAX(columns - MIN(used, columns), LEAST_NAME_WIDTH / 2));
+	return columns - MIN(used, columns);
 }
 
-static struct layout lay_out(const struct results *results, size_t count, size_t columns)
+/* Drops columns until the names have room, but never the one that the rows are sorted by, nor "max", which is
+ * the only one to show an outlier. */
+static void fit_layout(struct layout *layout, size_t columns, enum sort_column sort)
+{
+	const struct {
+		size_t *width;
+		enum sort_column sort;
+	} dispensable[] = {{&layout->program, SORT_PROGRAM},
+			   {&layout->figures[TOTAL_SHARE], SORT_COLUMNS},
+			   {&layout->figures[P99], SORT_P99},
+			   {&layout->figures[MEDIAN], SORT_MEDIAN}};
+	layout->cuts_names = true;
+	layout->program = MIN(layout->program, MOST_PROGRAM_WIDTH);
+	for (size_t i = 0; i < COUNT_OF(dispensable); i++)
+		if (room_for_name(layout, columns) < MIN(layout->name, WANTED_NAME_WIDTH) &&
+		    dispensable[i].sort != sort)
+			*dispensable[i].width = 0;
+	layout->name = MIN(layout->name, MAX(room_for_name(layout, columns), LEAST_NAME_WIDTH));
+}
+
+static struct layout lay_out(const struct results *results, const struct cost_rows *rows, size_t count,
+			     size_t columns)
 {
 	struct layout layout = {.name = strlen("function"), .program = strlen("program")};
 	for (size_t row = 0; row < count; row++) {
-		const struct function_cost *cost = results->costs.rows.at[row];
+		const struct function_cost *cost = rows->at[row];
 		struct figures figures = figures_of(results, cost);
 		for (size_t i = 0; i < (results->settings->has_calls ? FIGURES : CALLS); i++)
 			layout.figures[i] = MAX(layout.figures[i],
@@ -74,24 +95,10 @@ static struct layout lay_out(const struct results *results, size_t count, size_t
 		layout.program = MAX(layout.program, strlen(cost->program));
 	}
 	if (columns)
-		fit_layout(&layout, columns);
+		fit_layout(&layout, columns, results->settings->sort);
 	else
 		layout.name = MIN(layout.name, USUAL_NAME_WIDTH);
 	return layout;
-}
-
-static void add_cell(struct buffer *out, const char *text, size_t width, bool is_cut)
-{
-	size_t at = out->count, length = 0, cut_at = at;
-	add_printable(out, text);
-	for (; at < out->count; at++)
-		if ((out->at[at] & 0xc0) != 0x80 && length++ + strlen("..") == width)
-			cut_at = at;
-	if (is_cut && length > width) {
-		out->count = cut_at;
-		buffer_add_text(out, "..");
-	}
-	buffer_printf(out, "%*s", (int)(width - MIN(length, width) + GAP), "");
 }
 
 static void add_row(struct buffer *out, const struct layout *layout, struct figures figures, const char *name,
@@ -100,9 +107,10 @@ static void add_row(struct buffer *out, const struct layout *layout, struct figu
 	for (size_t i = 0; i < FIGURES; i++)
 		if (layout->figures[i])
 			buffer_printf(out, "%*s%*s", (int)layout->figures[i], figures.at[i].text, GAP, "");
-	add_cell(out, name, layout->name, layout->cuts_names);
+	size_t width = add_short_name(out, name, layout->cuts_names ? layout->name : SIZE_MAX);
+	buffer_printf(out, "%*s", (int)(layout->name - MIN(width, layout->name) + GAP), "");
 	if (layout->program)
-		add_cell(out, program, layout->program, layout->cuts_names);
+		add_cut_text(out, program, layout->cuts_names ? layout->program : SIZE_MAX);
 	while (vector_last(out) == ' ')
 		out->count--;
 	buffer_add_byte(out, '\n');
@@ -116,7 +124,8 @@ static bool write_functions(const struct results *results, struct destination *d
 	size_t count = costs->rows.count, columns = results->settings->is_verbose ? 0 : destination->columns;
 	size_t shown = columns ? MIN(count, MAX(destination->rows, FEWEST_ROWS + LINES_AROUND) - LINES_AROUND)
 			       : count;
-	struct layout layout = lay_out(results, shown, columns);
+	struct cost_rows rows = costs_sorted(costs, results->settings->sort);
+	struct layout layout = lay_out(results, &rows, shown, columns);
 
 	AUTO_FREE char *whole = describe_weight(results->settings, costs->whole);
 	add_printable(out, whole);
@@ -124,7 +133,7 @@ static bool write_functions(const struct results *results, struct destination *d
 	add_row(out, &layout, headings, "function", "program");
 	uint64_t rest = costs->whole;
 	for (size_t row = 0; row < shown; row++) {
-		const struct function_cost *cost = costs->rows.at[row];
+		const struct function_cost *cost = rows.at[row];
 		add_row(out, &layout, figures_of(results, cost), cost->name, cost->program);
 		rest -= cost->self;
 		destination_spill(destination);
@@ -132,6 +141,7 @@ static bool write_functions(const struct results *results, struct destination *d
 	if (shown < count)
 		buffer_printf(out, "and %s more, with %s%% of the weight; -v or a pipe shows all\n",
 			      show_count(count - shown).text, show_share(rest, costs->whole).text);
+	vector_free(&rows);
 	return true;
 }
 

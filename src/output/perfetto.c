@@ -49,7 +49,6 @@ static void *open_writer(const struct results *results, size_t worker_count, str
 	writer->worker_count = worker_count;
 	writer->sequence_count = 1; /* the first is the tracing service's own */
 	ticket_lock_init(&writer->ticket_lock);
-	vector_extend_to(&writer->sequences, results->set->threads.count);
 	vector_extend_to(&writer->is_process_described, results->set->processes.count);
 	return writer;
 }
@@ -120,6 +119,7 @@ static void give_ids(struct perfetto *writer, const struct thread *thread, struc
 static void place_span(struct perfetto *writer, struct perfetto_worker *worker, const struct thread *thread,
 		       struct span_plan *plan, uint64_t first_time)
 {
+	vector_extend_to(&writer->sequences, thread->index + 1);
 	struct sequence *sequence = &writer->sequences.at[thread->index];
 	bool *is_process_described = &writer->is_process_described.at[thread->process->index];
 	plan->begins_process = !*is_process_described;

@@ -25,6 +25,9 @@ void results_finish(struct results *results)
 
 void results_free(struct results *results)
 {
+	vector_free(&results->outliers.tails);
+	call_profiles_free(&results->outliers.profiles);
+	tracks_free(&results->outliers.tracks);
 	function_costs_deinit(&results->costs);
 	call_tree_deinit(&results->tree);
 	stats_free(&results->stats);

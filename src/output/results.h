@@ -3,10 +3,13 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/function_costs.h"
+#include "analysis/outliers.h"
+#include "analysis/slow_calls.h"
 #include "analysis/symbol_resolution.h"
 #include "pgo/profiles.h"
 #include "recording/recording.h"
 #include "timeline/duration_histogram.h"
+#include "timeline/track.h"
 
 /* The parts of the results that are worked out only on demand. */
 enum format_need {
@@ -15,10 +18,19 @@ enum format_need {
 	NEEDS_PROFILE = 1 << 2,
 	NEEDS_CONTEXT_SAMPLES = 1 << 3,
 	NEEDS_CODE = 1 << 4,
+	NEEDS_OUTLIERS = 1 << 5,
+	NEEDS_END_TIME = 1 << 6,
 };
 
 struct slice_counts {
 	uint64_t written, inferred, too_deep, too_short;
+};
+
+struct outlier_results {
+	bool is_ranked; /* no function was selected, so the first of `tails` was profiled */
+	struct tails tails;
+	struct call_profiles profiles;
+	struct tracks tracks; /* of the fibers that made those calls */
 };
 
 struct written_file {
@@ -45,6 +57,7 @@ struct results {
 	/* Empty unless they are needed. */
 	struct call_tree tree;
 	struct function_costs costs;
+	struct outlier_results outliers;
 	struct profiles profiles;
 	VECTOR(const struct profile *) chosen_profiles; /* by output_request.program */
 };

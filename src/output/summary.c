@@ -76,6 +76,8 @@ static bool write_summary(const struct results *results, struct destination *des
 	const struct stats *stats = &results->stats;
 	buffer_add_text(out, "{\n");
 	add_count(out, "version", 1);
+	add_count(out, "start_ns", results->settings->start_time);
+	add_count(out, "end_ns", results->settings->end_time);
 	add_samples(out, results);
 	add_count(out, "threads", results->thread_count);
 	add_count(out, "instructions", stats->instructions);
@@ -102,5 +104,6 @@ const struct format summary_format = {
 	.name = "summary",
 	.suffixes = {"summary.json"},
 	.purpose = "counts, programs and warnings, as JSON",
+	.needs = NEEDS_END_TIME,
 	.write = write_summary,
 };

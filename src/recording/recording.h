@@ -40,7 +40,7 @@ struct recording {
 	struct interval sideband_times; /* of the first and the last record about threads and mappings */
 
 	struct source source;
-	uint64_t first_time; /* of what the source holds; 0 if that has no times */
+	uint64_t first_time, last_time; /* of what the source holds; 0 if that has no times */
 
 	const struct allocations *allocations; /* the source's, if it is a heap profile; that has no times */
 

@@ -5,9 +5,10 @@ static struct fiber_switch new_fiber(struct tracking *tracking)
 {
 	struct fiber_list *forgotten = &tracking->forgotten_fibers;
 	if (!forgotten->count)
-		return (struct fiber_switch){.number = ++tracking->fiber_count};
+		return (struct fiber_switch){.number = ++tracking->fiber_count & INT32_MAX};
 	struct fiber_switch fiber = forgotten->at[--forgotten->count];
 	fiber.suspension++;
+	fiber.is_thread_stack = false;
 	return fiber;
 }
 
@@ -26,6 +27,9 @@ void fibers_suspend(struct tracker *tracker, size_t first)
 	struct call_stack *stack = &tracker->stack;
 	struct fiber_switch fiber = first || !tracker->fiber.number ? new_fiber(tracking) : tracker->fiber;
 	fiber.suspension++;
+	if (!first && !tracker->fiber.number)
+		fiber.is_thread_stack = true;
+	tracking->stats->has_fiber_switches = true;
 	call_stack_flush_work(stack);
 	announce(stack, EVENT_SUSPEND, fiber,
 		 stack->depth - count_slices(&stack->frames, &stack->inlined, first));

@@ -90,6 +90,12 @@ static void remember_set_jump(struct call_stack *stack, const struct transfer *t
 static void take_call(struct tracker *tracker, const struct transfer *transfer, unsigned frame_flags)
 {
 	tracker_advance(tracker, transfer);
+	if (tracker->tracking->marks_call_sites && transfer->kind == TRANSFER_CALL)
+		timeline_add(tracker->stack.timeline,
+			     (struct event){.time = tracker->stack.now,
+					    .value = transfer->address,
+					    .depth = event_depth(tracker->stack.depth),
+					    .kind = EVENT_CALL_SITE});
 	call_stack_push(&tracker->stack, frame_for(transfer, transfer->address, frame_flags), 0);
 	remember_set_jump(&tracker->stack, transfer);
 }
@@ -191,7 +197,7 @@ static const struct transfer *follow_until(struct tracker *tracker, const struct
 					   const struct transfer *stop, struct upcoming_transfers upcoming)
 {
 	for (; transfer < stop; transfer++) {
-		if (tracker->state == TRACKER_RUNNING &&
+		if (tracker->state == TRACKER_RUNNING && !tracker->tracking->marks_call_sites &&
 		    (transfer = follow_plain(&tracker->stack, transfer, stop)) == stop)
 			break;
 		upcoming.next = transfer + 1;

@@ -25,6 +25,7 @@ struct tracking {
 	struct prepass *prepass;
 	bool is_prepass; /* outer frames are being collected, not used */
 	bool has_met_mid_stack;
+	bool marks_call_sites;			   /* with EVENT_CALL_SITE */
 	VECTOR(struct tracker *) trackers;	   /* by thread */
 	VECTOR(struct suspended_stacks) suspended; /* by process */
 	struct fiber_list forgotten_fibers;	   /* whose numbers are free */

@@ -188,8 +188,7 @@ const char *function_name(struct functions *functions, function_id id)
 
 const char *function_program_name(const struct functions *functions, function_id id)
 {
-	const struct program *program = function_get(functions, id)->program;
-	return program ? program->name : "";
+	return program_shown_name(function_get(functions, id)->program);
 }
 
 bool function_is_unresolved(const struct functions *functions, function_id id)

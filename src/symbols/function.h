@@ -82,7 +82,7 @@ static inline struct function *function_get(const struct functions *functions, f
 /* What users see: demangled, or "libfoo.so+0x1a40". Equal names are equal pointers. Not yet escaped. */
 const char *function_name(struct functions *, function_id);
 
-/* The base name of its program, or "". */
+/* See program_shown_name(). */
 const char *function_program_name(const struct functions *, function_id);
 
 /* It stands for code that has no name. */

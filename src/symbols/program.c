@@ -1,5 +1,6 @@
 #include "symbols/program.h"
 
+#include "base/text.h"
 #include "symbols/code.h"
 #include "symbols/kernel/kernel.h"
 
@@ -29,6 +30,18 @@ void program_load(struct program *program)
 		load(program);
 	program->is_loaded = true;
 	pthread_mutex_unlock(&program->lock);
+}
+
+bool program_is_generated(const struct program *program)
+{
+	const char *name = program->name;
+	return (starts_with(name, "perf-") && ends_with(name, ".map")) ||
+	       (starts_with(name, "jitted-") && ends_with(name, ".so"));
+}
+
+const char *program_shown_name(const struct program *program)
+{
+	return !program ? "" : program_is_generated(program) ? "[jit]" : program->name;
 }
 
 uint64_t program_address_of_offset(struct program *program, uint64_t offset)

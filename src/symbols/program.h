@@ -111,6 +111,12 @@ struct program *programs_add_mapped(struct programs *, struct recorded_system *s
 struct program *programs_add_kernel_function(struct programs *, const struct recorded_system *,
 					     const char *name, uint64_t start, uint64_t size);
 
+/* Whether it is a JIT's code, under any of the names that perf gives that. */
+bool program_is_generated(const struct program *);
+
+/* Its base name; "[jit]" for generated code, so that a function is one in all processes; and "" for NULL. */
+const char *program_shown_name(const struct program *);
+
 /* The functions below load the program themselves; its fields need this first. */
 void program_load(struct program *);
 

@@ -2,7 +2,7 @@
 
 /* A call that matches. */
 struct match {
-	uint64_t number, start;
+	struct ranked_call call;
 	bool is_kept;
 };
 
@@ -41,48 +41,74 @@ void call_filter_deinit(struct call_filter *filter)
 {
 	patterns_deinit(&filter->patterns);
 	vector_free(&filter->ran_outside);
-	vector_free(&filter->slowest);
-	map_free(&filter->chosen);
+	vector_free(&filter->ranked);
+	map_free(&filter->ranks);
 }
 
-/* Ranks the call. Of those that are equally slow, the earlier ones stay. */
+static void mark(struct call_filter *filter, enum event_kind kind, const struct match *match, uint64_t time)
+{
+	if (filter->marks_calls && match->is_kept)
+		timeline_add(&filter->out,
+			     (struct event){.time = time,
+					    .value = map_get(&filter->ranks, match->call.number, 0),
+					    .kind = (uint8_t)kind,
+					    .flags = EVENT_FOLLOWS_CUT});
+}
+
+/* Of calls that are equally slow, the earlier ones stay. */
+static void rank(struct call_filter *filter, struct ranked_call call, uint64_t end)
+{
+	call.duration = end - MIN(end, call.start);
+	bool is_full = filter->slowest.count == filter->request->slowest;
+	if (is_full && call.duration < filter->slowest.at[0].key)
+		return;
+	heap_push(&filter->slowest, (struct heap_item){call.duration, ~call.number,
+						       memcpy(NEW(struct ranked_call), &call, sizeof call)});
+	if (is_full)
+		free(heap_pop(&filter->slowest).pointer);
+}
+
 static void end_match(struct call_filter *filter, const struct match *match, uint64_t time)
 {
-	if (!filter->is_prepass)
-		return;
-	struct heap_item call = {.key = time - MIN(time, match->start), .tie_break = ~match->number};
-	bool is_full = filter->slowest.count == filter->request->slowest;
-	if (is_full && call.key < filter->slowest.at[0].key)
-		return;
-	heap_push(&filter->slowest, call);
-	if (is_full)
-		heap_pop(&filter->slowest);
+	if (filter->is_prepass)
+		rank(filter, match->call, time);
+	mark(filter, EVENT_CALL_END, match, time);
 }
 
 static void open_match(struct call_filter *filter, struct call_filter_thread *thread,
 		       const struct event *event, const struct batch *batch)
 {
+	bool begins = thread->state == MATCH_NONE;
 	thread->state = MATCH_OPEN;
 	thread->open_in_match = 1;
 	if (!thread->match.is_kept)
 		return;
 	while (thread->callers_shown < thread->callers.count)
 		timeline_add(&filter->out, thread->callers.at[thread->callers_shown++]);
+	if (begins)
+		mark(filter, EVENT_CALL_BEGIN, &thread->match, event->time);
 	struct event entry = event->flags & EVENT_HAS_ARGUMENTS ? *event : bare_event(*event, 0);
 	timeline_pass_on(&filter->out, &entry, batch)->flags |= EVENT_FOLLOWS_CUT;
+}
+
+static bool is_selected(struct call_filter *filter, function_id function)
+{
+	return patterns_match(&filter->patterns, function) &&
+	       !(filter->ignores_inlined &&
+		 function_get(filter->patterns.functions, function)->traits & FUNCTION_IS_INLINED);
 }
 
 static void enter_outside(struct call_filter *filter, struct call_filter_thread *thread,
 			  const struct event *event, const struct batch *batch)
 {
-	bool matches = patterns_match(&filter->patterns, event->function);
+	bool matches = is_selected(filter, event->function);
 	if (thread->state == MATCH_PENDING && thread->callers.count >= thread->pending_depth) {
 		open_match(filter, thread, event, batch);
 	} else if (thread->state == MATCH_NONE && matches) {
 		uint64_t number = filter->match_count++;
 		thread->match =
-			(struct match){number, event->time,
-				       !filter->request->slowest || map_get(&filter->chosen, number, 0)};
+			(struct match){{number, event->time, 0, filter->out.thread, event->function},
+				       !filter->request->slowest || map_get(&filter->ranks, number, 0)};
 		open_match(filter, thread, event, batch);
 	} else {
 		filter->ran_outside.at[event->function] = true;
@@ -203,6 +229,17 @@ struct batch_sink call_filter_begin(struct call_filter *filter, bool is_prepass,
 	return (struct batch_sink){take, filter};
 }
 
+static void list_ranks(struct call_filter *filter)
+{
+	vector_extend_to(&filter->ranked, filter->slowest.count);
+	for (size_t rank = filter->slowest.count; rank; rank--) {
+		AUTO_FREE struct ranked_call *call = heap_pop(&filter->slowest).pointer;
+		filter->ranked.at[rank - 1] = *call;
+		map_put(&filter->ranks, call->number, 0)->value = rank;
+	}
+	vector_free(&filter->slowest);
+}
+
 void call_filter_end(struct call_filter *filter)
 {
 	timeline_flush(&filter->out);
@@ -213,7 +250,5 @@ void call_filter_end(struct call_filter *filter)
 	vector_each (suspended, &filter->suspended)
 		abandon(filter, suspended);
 	vector_free(&filter->suspended);
-	vector_each (call, &filter->slowest)
-		map_put(&filter->chosen, ~call->tie_break, 0)->value = true;
-	vector_free(&filter->slowest);
+	list_ranks(filter);
 }

@@ -13,12 +13,20 @@ struct call_filter_request {
 	unsigned slowest; /* how many calls to keep; 0 for all */
 };
 
+struct ranked_call {
+	uint64_t number, start, duration;
+	const struct thread *thread;
+	function_id function;
+};
+
 struct call_filter_thread;
 struct suspended_match;
 
 struct call_filter {
 	const struct call_filter_request *request;
 	struct patterns patterns;
+	bool marks_calls;	  /* with EVENT_CALL_BEGIN and EVENT_CALL_END; no fiber may switch then */
+	bool ignores_inlined;	  /* which match no pattern then */
 	VECTOR(bool) ran_outside; /* by function: it was entered outside every matching call */
 	VECTOR(struct call_filter_thread) threads;
 	VECTOR(struct suspended_match) suspended; /* by fiber */
@@ -26,7 +34,8 @@ struct call_filter {
 
 	bool is_prepass;
 	struct heap slowest;
-	struct map chosen; /* the numbers of the slowest calls, once the prepass is over */
+	VECTOR(struct ranked_call) ranked; /* after the prepass: the slowest calls, longest first */
+	struct map ranks;		   /* by their numbers, from 1 */
 	struct timeline out;
 };
 

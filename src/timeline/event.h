@@ -8,14 +8,17 @@
 enum event_kind {
 	EVENT_ENTER,
 	EVENT_LEAVE,
-	EVENT_WORK,    /* only instructions and cycles */
-	EVENT_SAMPLE,  /* `value` is a weight of the open slices: a period, or bytes */
-	EVENT_CODE,    /* for a listing: instructions that ran straight; its arguments are those of enum
-			  code_argument */
-	EVENT_SUSPEND, /* a fiber stops running: its slices are left next, but its calls go on */
-	EVENT_RESUME,  /* a fiber starts or wakes, on an empty stack; its slices are entered again next */
-	EVENT_MARK,    /* an instant, named by `function` */
-	EVENT_COUNTER, /* the thread's counter that `function` names has `value` from now on */
+	EVENT_WORK,	  /* only instructions and cycles */
+	EVENT_SAMPLE,	  /* `value` is a weight of the open slices: a period, or bytes */
+	EVENT_CODE,	  /* for a listing: instructions that ran straight; its arguments are those of enum
+			     code_argument */
+	EVENT_SUSPEND,	  /* a fiber stops running: its slices are left next, but its calls go on */
+	EVENT_RESUME,	  /* a fiber starts or wakes, on an empty stack; its slices are entered again next */
+	EVENT_CALL_SITE,  /* on request: `value` is the return address of the call that is entered next */
+	EVENT_CALL_BEGIN, /* on request: a selected call is entered next; `value` is its rank from 1, or 0 */
+	EVENT_CALL_END,	  /* and it has returned */
+	EVENT_MARK,	  /* an instant, named by `function` */
+	EVENT_COUNTER,	  /* the thread's counter that `function` names has `value` from now on */
 };
 
 enum event_flag {
@@ -39,8 +42,9 @@ static inline uint16_t event_depth(size_t depth)
 }
 
 struct fiber_switch {
-	uint32_t number;     /* of the fiber, from 1; that of a forgotten one is used again */
-	uint16_t suspension; /* counts them, so that a RESUME is paired with the right SUSPEND */
+	uint32_t number : 31;	      /* of the fiber, from 1; that of a forgotten one is used again */
+	uint32_t is_thread_stack : 1; /* a thread began on it */
+	uint16_t suspension;	      /* counts them, so that a RESUME is paired with the right SUSPEND */
 
 	/* SUSPEND: the fiber has this many of the innermost slices. RESUME: this many of those, the
 	 * outermost, are entered again. The next one is the call that yielded, which returns now; any deeper

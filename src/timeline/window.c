@@ -17,6 +17,7 @@ struct window_thread {
 	bool is_inside;
 	uint64_t counted_until;	   /* the time of the last event that carries instructions */
 	struct event counter;	   /* the last one set, if any */
+	struct event resume;	   /* the last EVENT_RESUME, if any */
 	VECTOR(struct event) open; /* the entries of the slices */
 };
 
@@ -91,6 +92,12 @@ void window_init(struct window *window, const struct recording_set *set, const s
 
 static void begin_period(struct window *window, struct window_thread *thread, uint64_t time)
 {
+	if (thread->resume.kind == EVENT_RESUME) { /* tells the fiber, and continues none of its calls */
+		struct event *resume = timeline_add(&window->out, thread->resume);
+		resume->time = time;
+		resume->fiber.suspension = (uint16_t)~resume->fiber.suspension;
+		resume->fiber.slice_count = 0;
+	}
 	vector_each (entry, &thread->open)
 		timeline_add(&window->out, *entry)->time = time;
 	if (thread->counter.kind == EVENT_COUNTER)
@@ -163,6 +170,8 @@ static void take(void *context, struct batch *batch)
 				thread->open.count--;
 			else if (event->kind == EVENT_COUNTER)
 				thread->counter = *event;
+			else if (event->kind == EVENT_RESUME)
+				thread->resume = *event;
 		}
 	}
 }

@@ -55,7 +55,7 @@ void decoder_deinit(struct decoder *decoder)
 bool decoder_find_start(const struct recording_set *set, uint64_t *time, struct error *error)
 {
 	struct planner planner;
-	if (planner_init(&planner, set, USUAL_CHUNK_SIZE, error) && planner.by_time.count)
+	if (planner_init(&planner, set, USUAL_CHUNK_SIZE, 0, error) && planner.by_time.count)
 		*time = MIN(*time, planner.by_time.at[0].key);
 	planner_deinit(&planner);
 	return !error_is_set(error);
@@ -151,7 +151,7 @@ bool decoder_run(struct decoder *decoder, struct transfer_sink sink, struct deco
 			   (struct ordered_queue_steps){decode, merge, &pass});
 
 	struct planner planner;
-	if (planner_init(&planner, decoder->set, decoder->chunk_size, error))
+	if (planner_init(&planner, decoder->set, decoder->chunk_size, request.tail_size, error))
 		load_chunks(&pass, &planner, progress, error);
 	planner_deinit(&planner);
 	ordered_queue_deinit(&pass.queue);

@@ -16,8 +16,22 @@ static void queue(struct planner *planner, struct chunk_place *place)
 			  (struct heap_item){place->time, (uint64_t)(place - planner->upcoming.at), place});
 }
 
+/* Sync points can lie far apart, so it looks further back until it has found one. */
+static bool find_first_sync(struct chunk_place *place, uint64_t tail_size, struct error *error)
+{
+	uint64_t size = place->stream->size;
+	for (; tail_size && tail_size < size; tail_size *= 2) {
+		if (!find_sync(place, size - tail_size, error))
+			return false;
+		if (place->start < size - tail_size / 2)
+			return true;
+		place->time = 0;
+	}
+	return find_sync(place, 0, error);
+}
+
 bool planner_init(struct planner *planner, const struct recording_set *set, uint64_t chunk_size,
-		  struct error *error)
+		  uint64_t tail_size, struct error *error)
 {
 	*planner = (struct planner){.chunk_size = MAX(chunk_size, SMALLEST_CHUNK)};
 	vector_each (recording, &set->recordings)
@@ -26,7 +40,7 @@ bool planner_init(struct planner *planner, const struct recording_set *set, uint
 									     .stream = stream,
 									     .is_first = true});
 	vector_each (place, &planner->upcoming) {
-		if (!find_sync(place, 0, error))
+		if (!find_first_sync(place, tail_size, error))
 			return false;
 		planner->total_size += place->stream->size - place->start;
 		queue(planner, place);

@@ -12,8 +12,10 @@ struct planner {
 	uint64_t total_size, dealt_size;
 };
 
-/* A chunk ends at the first sync point that is `chunk_size` bytes or more from its start. */
-bool planner_init(struct planner *, const struct recording_set *, uint64_t chunk_size, struct error *);
+/* A chunk ends at the first sync point that is `chunk_size` bytes or more from its start. `tail_size` is as
+ * in request.h. */
+bool planner_init(struct planner *, const struct recording_set *, uint64_t chunk_size, uint64_t tail_size,
+		  struct error *);
 void planner_deinit(struct planner *);
 
 /* False at the end, and on failure, which sets the error. */

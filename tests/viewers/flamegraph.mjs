@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // flamegraph.mjs SVG STEP...: works a flame graph in Chromium, and prints what it shows at first and after each
-// step, as a line of JSON. A step is click=NAME, search=TEXT, key=KEY, reset or screenshot=FILE.
+// step, as a line of JSON. A step is click=NAME, search=TEXT, key=KEY, reset, invert or screenshot=FILE.
 import { pathToFileURL } from "node:url";
 import { withPage } from "./browser.mjs";
 
@@ -12,6 +12,8 @@ function look() {
     title: frame.querySelector("title").textContent,
     share: frame.width.baseVal.value / document.documentElement.clientWidth,
     colour: getComputedStyle(frame.querySelector("rect")).fill,
+    label: frame.querySelector("text")?.textContent,
+    isInlined: frame.classList.contains("inlined"),
     isMatch: frame.classList.contains("match"),
   }));
   return { frames, matched: document.getElementById("matched").textContent };
@@ -30,6 +32,7 @@ await withPage(address, async (page) => {
     },
     search: async (text) => (await page.click("#search", { clickCount: 3 }), page.keyboard.type(text)),
     key: (key) => page.keyboard.press(key),
+    invert: () => page.click("#invert"),
     reset: () => page.click("#reset"),
     screenshot: (path) => page.screenshot({ path }),
   };

@@ -303,6 +303,7 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	map_free(&indexer.cpus_by_id);
 
 	recording->first_time = indexer.first_time;
+	recording->last_time = indexer.last_time;
 	if (indexer.sample_count)
 		recording->source =
 			(struct source){.read_samples = perf_replay, .free = free_run, .reader = run};

@@ -253,6 +253,7 @@ bool pmclog_read(struct recording_set *set, const struct file *file, struct erro
 
 	watermark_finish(&log->watermark);
 	log->recording->first_time = log->watermark.count ? watermark_after(&log->watermark, 0) : 0;
+	log->recording->last_time = log->watermark.latest;
 	add_events(log);
 	pmclog_history_finish(&history, layout.version);
 	builder_finish(&builder);

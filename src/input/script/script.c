@@ -41,8 +41,21 @@ static bool is_from_perf(const char *line, struct names *names)
 	       (script_frame_parse(&frame, line, script_frame_end(line), names) && frame.path);
 }
 
+/* Our flame graphs and lists of calls have lines of numbers and names, which can pass for samples. */
+static bool is_own_output(struct cursor start)
+{
+	static const char *const openings[] = {"<?xml ", "# time   ", "# Samples show no calls"};
+	for (size_t i = 0; i < COUNT_OF(openings); i++)
+		if (cursor_left(&start) >= strlen(openings[i]) &&
+		    memcmp(start.at, openings[i], strlen(openings[i])) == 0)
+			return true;
+	return false;
+}
+
 bool is_script(struct cursor start)
 {
+	if (is_own_output(start))
+		return false;
 	AUTO_BUFFER struct buffer text = {0};
 	struct names names = {0};
 	buffer_add(&text, start.at, cursor_left(&start));
@@ -90,6 +103,8 @@ static void remember_thread(struct script_indexer *indexer, const struct item *i
 	if (origin.time && !item->is_untimed &&
 	    (!recording->first_time || origin.time < recording->first_time))
 		recording->first_time = origin.time;
+	if (!item->is_untimed)
+		recording->last_time = MAX(recording->last_time, origin.time);
 	if (!item->command || !origin.tid)
 		return;
 	struct map_entry *known = map_put(&indexer->commands, (uint32_t)origin.tid, 0);

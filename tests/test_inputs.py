@@ -84,6 +84,13 @@ def test_losses_are_counted_once(perfreel, tmp_path):
     assert "-F" in message(perfreel, "throttled")
 
 
+@pytest.mark.parametrize("pauses, status", [(4, 0), (5, 3)])
+def test_much_throttling_is_a_loss(perfreel, tmp_path, pauses, status):
+    recording = Recording()
+    write(tmp_path, recording.file(*simple(recording), *[recording.throttle()] * pauses))
+    perfreel("--strict", "-o", "folded:-", status=status)
+
+
 def test_tracepoint_fields(perfreel, tmp_path):
     support.require_built("HAVE_TRACEEVENT")
     recording = Recording([(None, 2, 42)], perfdata.USUAL | perfdata.RAW)

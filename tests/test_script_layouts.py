@@ -162,3 +162,11 @@ def test_the_fields_of_a_trace_do_not_change_its_calls(perfreel, write, workload
         assert abs(max(s.count(";") for s in stacks) - max(s.count(";") for s in expected_stacks)) <= 2
     else:
         assert stacks == expected_stacks
+
+
+@pytest.mark.parametrize("offsets, is_doubled", [([0], False), ([0, 3], True), ([0, 500], True), ([0, 800], True)])
+def test_a_clock_that_was_recorded_twice(perfreel, tmp_path, offsets, is_doubled):
+    times = [tick * 1000 + offset for tick in range(60) for offset in offsets]
+    (tmp_path / "t.txt").write_text("".join(f"app 7 1.{time:06}: 1000000 cpu-clock: 1100 f (/app)\n" for time in times))
+    assert ("overlapping_samples" in perfreel.warning_codes("t.txt")) == is_doubled
+    perfreel("t.txt", "--strict", "-o", "folded:-", status=3 if is_doubled else 0)

@@ -12,6 +12,7 @@ static const struct {
 	{"lost_data", "data that perf reports as lost"},
 	{"guessed_branches", "guessed calls and returns"},
 	{"unsupported_trace", "a trace that was left out"},
+	{"overlapping_samples", "samples that may count twice"},
 	{"damaged_input", "a damaged input"},
 };
 

@@ -30,6 +30,15 @@ bool perf_losses_read(struct perf_losses *losses, const struct perf_record *reco
 	return !body.overrun;
 }
 
+/* A few pauses are usual, while perf finds the period for its frequency. Each lasts until the next tick of
+ * the kernel's timer, which at the usual rates is 16 samples at most. */
+static bool is_throttled_much(const struct perf_losses *losses, uint64_t sample_count)
+{
+	enum { USUAL_PAUSES = 4, SAMPLES_PER_TICK = 16 };
+	return losses->throttlings > USUAL_PAUSES &&
+	       losses->throttlings * SAMPLES_PER_TICK >= sample_count / 20;
+}
+
 void perf_losses_report(const struct perf_losses *losses, const struct recording *recording,
 			uint64_t sample_count)
 {
@@ -49,6 +58,11 @@ void perf_losses_report(const struct perf_losses *losses, const struct recording
 			set->warnings, "lost_data",
 			"%s: perf inject met %s error%s in the trace that it made these samples from; convert that trace itself to see where",
 			recording->name, show_count(losses->trace_errors).text, plural(losses->trace_errors));
+	if (is_throttled_much(losses, sample_count))
+		warnings_add(
+			set->warnings, "lost_data",
+			"%s: the kernel paused sampling so often that 5%% of the samples or more may be missing; record at a lower rate (-F)",
+			recording->name);
 	if (losses->throttlings)
 		warnings_add(
 			set->warnings, "throttled",

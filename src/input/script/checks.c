@@ -50,11 +50,30 @@ static void check_sample(struct script_checks *checks, const struct item *item)
 	checks->is_of_trace |= !item->frames.at->address; /* where tracing starts */
 }
 
+/* perf record -e cpu-clock -e cpu-clock runs two timers, whose samples look alike in text. One timer cannot
+ * fire twice within a period, so those of the second show by coming too early. */
+static void check_clock(struct script_checks *checks, const struct item *item)
+{
+	if (!item->event || !item->has_period || item->is_untimed || item->origin.tid <= 0 ||
+	    !(starts_with(item->event, "cpu-clock") || starts_with(item->event, "task-clock")))
+		return;
+	uint64_t place = (uint64_t)item->origin.tid << 32 | (uint32_t)item->origin.cpu;
+	struct map_entry *on_time = map_put(&checks->last_ticks, (uintptr_t)item->event, place);
+	checks->ticks++;
+	if (on_time->value && item->origin.time - on_time->value < item->period / 4 * 3)
+		checks->early_ticks++;
+	else
+		on_time->value = item->origin.time;
+}
+
 void script_checks_add(struct script_checks *checks, const struct item *item,
 		       const struct script_branch *branch)
 {
 	switch (item->kind) {
-	case ITEM_SAMPLE: check_sample(checks, item); break;
+	case ITEM_SAMPLE:
+		check_sample(checks, item);
+		check_clock(checks, item);
+		break;
 	case ITEM_TRACE_EVENT: checks->is_of_trace = true; break;
 	case ITEM_TRACE_ERROR: quote(&checks->trace_errors, item); break;
 	case ITEM_LOSS: quote(&checks->losses, item); break;
@@ -148,6 +167,19 @@ static void warn_of_losses(const struct script_checks *checks, const struct scri
 			errors->first_text);
 }
 
+/* A sample is early now and then after one that was delayed. With two timers, half are. */
+static void warn_of_two_clocks(const struct script_checks *checks, const struct script *script)
+{
+	enum { ENOUGH_TICKS = 50 };
+	if (script->layout & LAYOUT_IDS && checks->ticks >= ENOUGH_TICKS &&
+	    checks->early_ticks * 5 >= checks->ticks * 2)
+		warnings_add(
+			script->recording->set->warnings, "overlapping_samples",
+			"%s: threads have more samples of the clock than fit into their time. Either perf record was given the "
+			"event twice, and the weights are double, or the text has only process ids; convert perf.data itself, or add -F +pid,+tid to perf script",
+			script->file->name);
+}
+
 static void warn_of_fields(const struct script_checks *checks, const struct script *script)
 {
 	struct warnings *warnings = script->recording->set->warnings;
@@ -180,12 +212,14 @@ bool script_checks_finish(struct script_checks *checks, const struct script *scr
 	} else {
 		warn_of_damage(checks, script);
 		warn_of_losses(checks, script);
+		warn_of_two_clocks(checks, script);
 		warn_of_fields(checks, script);
 	}
 	free(checks->unreadable.first_text);
 	free(checks->fragments.first_text);
 	free(checks->losses.first_text);
 	free(checks->trace_errors.first_text);
+	map_free(&checks->last_ticks);
 	map_free(&checks->sources);
 	map_free(&checks->return_targets);
 	return !missing;

@@ -21,6 +21,9 @@ struct script_checks {
 	struct map sources, return_targets; /* the addresses of branches without flags */
 	uint64_t unreadable_branches, branches_as_samples;
 	bool is_of_trace; /* it has lines that only a hardware trace gives */
+
+	uint64_t ticks, early_ticks; /* samples of a clock */
+	struct map last_ticks;	     /* by event, thread and CPU: the time of the last that was not early */
 };
 
 /* `branch` is what an ITEM_BRANCH holds, or NULL if that is unreadable. */

@@ -5,6 +5,8 @@ import random
 import re
 import subprocess
 
+import pytest
+
 import support
 from support import perfdata, recorded
 from support.perfdata import Recording

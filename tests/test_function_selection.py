@@ -1,4 +1,6 @@
 """What --function means: which names match, and how long a call lasts."""
+import re
+
 import pytest
 
 from support import TESTS, require, run
@@ -46,6 +48,11 @@ def test_call_lasts_through_yields(perfreel, selected):
     assert (whole["serve(int)"]["calls"], whole["serve(int)"]["max_ns"]) == (100, duration)
     assert slowest["serve(int)"]["max_ns"] == duration > slowest["serve(int)"]["total"]
     assert perfreel.folded(selected, "--function=serve", "--weight=calls")["selected;run_fiber();serve(int)"] == 100
+
+
+def test_outliers_count_a_yield_as_waiting(perfreel, selected):
+    report = perfreel(selected, "--function=serve", "-ooutliers:-").stdout
+    assert "fiber 1" in report and re.search(r"%  wait_inlined.*inlined at selected.cc:\d+\n(.*\n){1,2}.*waiting [1-9]", report)
 
 
 def test_window_keeps_the_calls_that_yield(perfreel, selected):

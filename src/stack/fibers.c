@@ -1,5 +1,7 @@
 #include "stack/fibers.h"
 
+#include "base/text.h"
+
 /* Numbers are used again, so that the tables which later stages keep by fiber stay small. */
 static struct fiber_switch new_fiber(struct tracking *tracking)
 {
@@ -25,6 +27,8 @@ void fibers_suspend(struct tracker *tracker, size_t first)
 {
 	struct tracking *tracking = tracker->tracking;
 	struct call_stack *stack = &tracker->stack;
+	if (tracker->scheduler.number && tracker->fiber.number == tracker->scheduler.number)
+		return; /* it starts afresh each time */
 	struct fiber_switch fiber = first || !tracker->fiber.number ? new_fiber(tracking) : tracker->fiber;
 	fiber.suspension++;
 	if (!first && !tracker->fiber.number)
@@ -59,4 +63,45 @@ void fibers_switch_to_new(struct tracker *tracker)
 	call_stack_unwind(&tracker->stack, 0, false);
 	tracker->fiber = new_fiber(tracker->tracking);
 	announce(&tracker->stack, EVENT_RESUME, tracker->fiber, 0);
+}
+
+/* These two leave a goroutine by calling the scheduler on the thread's own stack, and never return. The
+ * scheduler may then sleep for long, while another thread wakes the goroutine. */
+static bool leaves_goroutine(const struct tracker *tracker)
+{
+	const char *symbol =
+		function_get(tracker->tracking->functions, call_stack_top(&tracker->stack)->function)->symbol;
+	return symbol && tracker->stack.frames.count > 1 &&
+	       (starts_with(symbol, "runtime.mcall") || starts_with(symbol, "runtime.morestack"));
+}
+
+static void switch_to_scheduler(struct tracker *tracker)
+{
+	struct call_stack *stack = &tracker->stack;
+	function_id function = call_stack_top(stack)->function;
+	fibers_suspend(tracker, 0);
+	call_stack_switch(stack, &(struct frames){0}, 0, false);
+	if (!tracker->scheduler.number)
+		tracker->scheduler = new_fiber(tracker->tracking);
+	tracker->scheduler.is_thread_stack = true;
+	tracker->fiber = tracker->scheduler;
+	announce(stack, EVENT_RESUME, tracker->fiber, 0);
+	call_stack_push(stack, (struct frame){.function = function}, EVENT_IS_NO_CALL);
+}
+
+bool fibers_take_stack_load(struct tracker *tracker, const struct transfer *transfer)
+{
+	/* A thread is followed for a whole segment at a time. It must not run ahead of another that suspends
+	 * the very fiber which it is about to wake. */
+	bool is_leaving = leaves_goroutine(tracker);
+	tracker->waits_for_others = !is_leaving && transfer->time > tracker->tracking->horizon &&
+				    tracker->has_sibling_threads &&
+				    tracker_suspended_stacks(tracker)->fiber_count;
+	if (tracker->waits_for_others)
+		return false;
+	call_stack_top(&tracker->stack)->flags |= FRAME_LOADED_STACK;
+	tracker_advance(tracker, transfer);
+	if (is_leaving)
+		switch_to_scheduler(tracker);
+	return true;
 }

@@ -13,3 +13,7 @@ void fibers_switch(struct tracker *, size_t index, size_t count, bool is_guess);
 
 /* Suspends the present fiber, and leaves the thread on a new one without frames. */
 void fibers_switch_to_new(struct tracker *);
+
+/* Takes a TRANSFER_STACK_LOAD. False, with nothing changed, if other threads must be followed further first.
+ */
+bool fibers_take_stack_load(struct tracker *, const struct transfer *);

@@ -1,5 +1,6 @@
 #include "stack/follow.h"
 
+#include "stack/fibers.h"
 #include "stack/landing.h"
 #include "stack/marks.h"
 #include "stack/pauses.h"
@@ -172,7 +173,7 @@ static bool follow_running(struct tracker *tracker, const struct transfer *trans
 		tracker_advance(tracker, transfer);
 		call_stack_show_inlined(&tracker->stack, transfer->inlined);
 		return true;
-	case TRANSFER_STACK_LOAD: call_stack_top(&tracker->stack)->flags |= FRAME_LOADED_STACK; FALLTHROUGH;
+	case TRANSFER_STACK_LOAD: return fibers_take_stack_load(tracker, transfer);
 	default: tracker_advance(tracker, transfer); return true;
 	}
 }

@@ -287,13 +287,16 @@ static void go_to_candidate(struct tracker *tracker, const struct transfer *tran
 		fibers_switch(tracker, chosen->suspended, chosen->index + 1, decision->is_guess);
 	}
 	struct frame *top = call_stack_top(stack);
+	/* A fiber's first function returns to the start of the one that ends the fiber. */
+	bool has_returned = chosen->reason == BY_TAIL_CALL && transfer->kind == TRANSFER_RETURN &&
+			    !(top->flags & FRAME_LOADED_STACK);
 	top->flags &= (uint16_t)~FRAME_LOADED_STACK;
 	top->flags |= chosen->reason == BY_SET_JUMP ? FRAME_HAS_CAUGHT : 0;
 	bool is_to_start = transfer->flags & TO_FUNCTION_START;
 	if (top->function != transfer->function &&
 	    (!(transfer->flags & TO_NO_BOUNDS) || top->flags & FRAME_IS_HIDDEN))
-		call_stack_jump(stack, transfer->function,
-				is_to_start ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL);
+		(has_returned ? call_stack_replace : call_stack_jump)(
+			stack, transfer->function, is_to_start ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL);
 }
 
 static void go_to_outer_frame(struct tracker *tracker, const struct transfer *transfer)

@@ -20,27 +20,81 @@ void stacks_init(struct stacks *stacks, const struct recording_set *set, struct 
 					       .stats = stats,
 					       .prepass = prepass,
 					       .is_prepass = is_prepass}};
-	vector_each (thread, &set->threads)
+	vector_extend_to(&stacks->is_multithreaded, set->processes.count);
+	vector_each (thread, &set->threads) {
 		stacks->unseen_count += may_begin_in_mid_stack(*thread);
+		stacks->is_multithreaded.at[(*thread)->process->index] |=
+			*thread != (*thread)->process->first_thread;
+	}
 	vector_each (recording, &set->recordings)
 		stacks->tracking.has_met_mid_stack |= (*recording)->trace.has_holes;
 }
 
+static size_t count_pending(const struct tracker *tracker)
+{
+	return tracker->pending.count - tracker->first_pending;
+}
+
+static void queue_for_others(struct stacks *stacks, struct tracker *tracker)
+{
+	heap_push(&stacks->waiting, (struct heap_item){tracker->pending.at[tracker->first_pending].time,
+						       tracker->thread->index, tracker});
+}
+
+/* Looking again only when the queue has doubled keeps the cost linear. */
+static void plan_retry(struct stacks *stacks, struct tracker *tracker)
+{
+	if (tracker->waits_for_others)
+		queue_for_others(stacks, tracker);
+	tracker->retry_at = MIN(2 * count_pending(tracker), FARTHEST_LOOK_AHEAD + 1);
+}
+
 static void follow_pending(struct stacks *stacks, struct tracker *tracker, bool are_all)
 {
-	size_t taken = follow_transfers(tracker, tracker->pending.at, tracker->pending.count, are_all);
+	tracker->waits_for_others = false;
+	size_t taken = follow_transfers(tracker, tracker->pending.at + tracker->first_pending,
+					count_pending(tracker), are_all);
 	stacks->pending_count -= taken;
-	tracker->pending.count -= taken;
-	if (tracker->pending.count)
-		memmove(tracker->pending.at, tracker->pending.at + taken,
-			tracker->pending.count * sizeof(struct transfer));
+	tracker->first_pending += taken;
+	size_t left = count_pending(tracker);
+	if (tracker->first_pending >= left) {
+		memmove(tracker->pending.at, tracker->pending.at + tracker->first_pending,
+			left * sizeof(struct transfer));
+		tracker->pending.count = left;
+		tracker->first_pending = 0;
+	}
+	if (left)
+		plan_retry(stacks, tracker);
 	else
 		vector_free(&tracker->pending);
+}
+
+/* Lets the threads that wait for each other go on in order of time, up to `time`. */
+static void follow_waiting(struct stacks *stacks, uint64_t time, bool are_all)
+{
+	while (stacks->waiting.count && stacks->waiting.at[0].key <= time) {
+		struct tracker *tracker = heap_pop(&stacks->waiting).pointer;
+		stacks->tracking.horizon =
+			MIN(time, stacks->waiting.count ? stacks->waiting.at[0].key : UINT64_MAX);
+		follow_pending(stacks, tracker, are_all);
+	}
+	stacks->tracking.horizon = time;
+}
+
+/* A lookahead ends there, and other threads may wait for the fiber that is suspended. */
+static bool has_stack_load(const struct transfer *transfers, size_t count)
+{
+	while (count && transfers[count - 1].kind != TRANSFER_STACK_LOAD)
+		count--;
+	return count;
 }
 
 static void feed(struct stacks *stacks, struct tracker *tracker, const struct transfer *transfers,
 		 size_t count)
 {
+	tracker->has_sibling_threads = stacks->is_multithreaded.at[tracker->thread->process->index];
+	follow_waiting(stacks, count ? transfers[0].time : 0,
+		       false); /* segments come in order of their starts */
 	bool was_waiting = tracker->pending.count;
 	size_t taken = was_waiting ? 0 : follow_transfers(tracker, transfers, count, false);
 	if (taken == count)
@@ -48,13 +102,17 @@ static void feed(struct stacks *stacks, struct tracker *tracker, const struct tr
 	vector_append(&tracker->pending, transfers + taken, count - taken);
 	stacks->pending_count += count - taken;
 
-	/* Looking again only when the queue has doubled keeps the cost linear. */
-	bool is_full = stacks->pending_count > MOST_PENDING;
-	if (was_waiting && !is_full && tracker->pending.count < tracker->retry_at)
-		return;
-	if (was_waiting || is_full)
-		follow_pending(stacks, tracker, is_full);
-	tracker->retry_at = MIN(2 * tracker->pending.count, FARTHEST_LOOK_AHEAD + 1);
+	if (!was_waiting)
+		plan_retry(stacks, tracker);
+	else if (!tracker->waits_for_others &&
+		 (count_pending(tracker) >= tracker->retry_at ||
+		  (tracker->has_sibling_threads && stacks->tracking.fiber_count &&
+		   has_stack_load(transfers, count))))
+		follow_pending(stacks, tracker, false);
+	if (stacks->pending_count > MOST_PENDING)
+		follow_waiting(stacks, UINT64_MAX, false);
+	if (stacks->pending_count > MOST_PENDING && tracker->pending.count)
+		follow_pending(stacks, tracker, true);
 }
 
 static bool take(void *context, const struct thread *thread, const struct transfer *transfers, size_t count)
@@ -81,12 +139,11 @@ struct transfer_sink stacks_sink(struct stacks *stacks)
 void stacks_finish(struct stacks *stacks)
 {
 	struct tracking *tracking = &stacks->tracking;
-	/* By index, since a fork adds a tracker. */
-	for (size_t i = 0; i < tracking->trackers.count; i++) {
-		struct tracker *tracker = tracking->trackers.at[i];
-		if (tracker && tracker->pending.count)
-			follow_pending(stacks, tracker, true);
-	}
+	stacks->waiting.count = 0;
+	vector_each (tracker, &tracking->trackers)
+		if (*tracker && (*tracker)->pending.count)
+			queue_for_others(stacks, *tracker);
+	follow_waiting(stacks, UINT64_MAX, true);
 	vector_each (tracker, &tracking->trackers) {
 		if (*tracker) {
 			timeline_switch(tracking->timeline, (*tracker)->thread);
@@ -94,5 +151,7 @@ void stacks_finish(struct stacks *stacks)
 			pauses_end_thread(*tracker);
 		}
 	}
+	vector_free(&stacks->waiting);
+	vector_free(&stacks->is_multithreaded);
 	tracking_free(tracking);
 }

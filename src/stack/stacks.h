@@ -2,13 +2,17 @@
  * decided yet, it waits with those after it in the thread's queue. */
 #pragma once
 
+#include "base/heap.h"
 #include "recording/recording.h"
 #include "stack/tracker.h"
 
 struct stacks {
 	struct tracking tracking;
 	size_t pending_count;
-	size_t unseen_count; /* in a prepass: threads not yet met that may begin in mid-stack */
+	struct heap
+		waiting; /* the trackers that wait for other threads, by the time of their next transfer */
+	VECTOR(bool) is_multithreaded; /* by process */
+	size_t unseen_count;	       /* in a prepass: threads not yet met that may begin in mid-stack */
 };
 
 /* With `is_prepass` it fills in the prepass, and stops as soon as it is clear that none is needed. */

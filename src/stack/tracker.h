@@ -30,6 +30,7 @@ struct tracking {
 	VECTOR(struct suspended_stacks) suspended; /* by process */
 	struct fiber_list forgotten_fibers;	   /* whose numbers are free */
 	uint32_t fiber_count;
+	uint64_t horizon; /* the other threads have been followed up to this time */
 	struct landing_pads pads;
 
 	/* Scratch space. */
@@ -45,8 +46,9 @@ struct tracker {
 	struct tracking *tracking;
 	const struct thread *thread;
 	struct call_stack stack;
-	struct fiber_switch fiber; /* the one that runs; all zeros until the thread first switches */
-	unsigned slack;		   /* see returns_to() */
+	struct fiber_switch scheduler; /* the stack that Go's scheduler runs on in this thread, once it has */
+	struct fiber_switch fiber;     /* the one that runs; all zeros until the thread first switches */
+	unsigned slack;		       /* see returns_to() */
 	enum tracker_state state;
 	uint64_t start_count;
 	uint64_t next_rename; /* the time of the next one or of an exec, or UINT64_MAX */
@@ -64,7 +66,12 @@ struct tracker {
 	uint64_t frequency, payload;
 	unsigned payload_bits_left;
 
-	VECTOR(struct transfer) pending; /* the first of these cannot be decided without lookahead */
+	/* The transfers that wait, from `first_pending` on. The first of them needs more lookahead, or is a
+	 * change of stacks that must wait for the other threads. */
+	VECTOR(struct transfer) pending;
+	size_t first_pending;
+	bool waits_for_others;
+	bool has_sibling_threads;
 	size_t retry_at;
 };
 

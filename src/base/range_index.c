@@ -1,22 +1,16 @@
 #include "base/range_index.h"
 
-void range_index_add(struct range_index *index, uint64_t start, uint64_t end)
-{
-	vector_push(&index->ends, start);
-	vector_push(&index->ends, end);
-}
-
 static size_t bounds_up_to(const struct range_index *index, uint64_t address)
 {
 	return count_while(i, index->bounds.count, index->bounds.at[i] <= address);
 }
 
 /* Runs twice: first to count each node's members, and then to store them, from the last to the first. */
-static void visit_nodes(struct range_index *index, size_t number)
+static void visit_nodes(struct range_index *index, size_t number, struct address_range range)
 {
 	size_t leaves = index->bounds.count;
-	size_t low = leaves + bounds_up_to(index, index->ends.at[2 * number]) - 1;
-	size_t high = leaves + bounds_up_to(index, index->ends.at[2 * number + 1]) - 1;
+	size_t low = leaves + bounds_up_to(index, range.start) - 1;
+	size_t high = leaves + bounds_up_to(index, range.end) - 1;
 	while (low < high) {
 		if (!(low & 1) && !(high & 1)) {
 			low /= 2;
@@ -31,38 +25,41 @@ static void visit_nodes(struct range_index *index, size_t number)
 	}
 }
 
-static void find_bounds(struct range_index *index)
+static void sort_bounds(struct range_index *index)
 {
-	vector_append(&index->bounds, index->ends.at, index->ends.count);
 	vector_sort(&index->bounds, compare_u64);
 	size_t distinct = 0;
 	vector_each (bound, &index->bounds)
 		if (!distinct || *bound != index->bounds.at[distinct - 1])
 			index->bounds.at[distinct++] = *bound;
 	index->bounds.count = distinct;
+	index->bounds.at = reallocate(index->bounds.at, index->bounds.capacity = distinct, sizeof(uint64_t));
 }
 
-void range_index_finish(struct range_index *index)
+void range_index_build(struct range_index *index, const void *items, size_t count,
+		       struct address_range (*range_of)(const void *, size_t))
 {
-	size_t count = index->ends.count / 2;
 	if (!count)
 		return;
-	find_bounds(index);
+	for (size_t i = 0; i < count; i++) {
+		struct address_range range = range_of(items, i);
+		vector_push(&index->bounds, range.start);
+		vector_push(&index->bounds, range.end);
+	}
+	sort_bounds(index);
 	size_t nodes = 2 * index->bounds.count;
 	index->first_member = allocate_zeroed(nodes + 1, sizeof *index->first_member);
 	for (size_t i = 0; i < count; i++)
-		visit_nodes(index, i);
+		visit_nodes(index, i, range_of(items, i));
 	for (size_t node = 1; node <= nodes; node++)
 		index->first_member[node] += index->first_member[node - 1];
 	index->members = allocate_zeroed(index->first_member[nodes], sizeof *index->members);
 	for (size_t i = count; i--;)
-		visit_nodes(index, i);
-	vector_free(&index->ends);
+		visit_nodes(index, i, range_of(items, i));
 }
 
 void range_index_free(struct range_index *index)
 {
-	vector_free(&index->ends);
 	vector_free(&index->bounds);
 	free(index->first_member);
 	free(index->members);

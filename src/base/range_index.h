@@ -6,17 +6,19 @@
 #include "base/vector.h"
 
 struct range_index {
-	VECTOR(uint64_t) ends; /* two for each range, until it is finished */
-
 	/* A segment tree over the gaps between `bounds`. Node n holds the numbers of the ranges that
 	 * cover it, in order: members[first_member[n]] up to members[first_member[n + 1]]. */
 	VECTOR(uint64_t) bounds;
 	uint32_t *first_member, *members;
 };
 
-/* Ranges are numbered from 0, as they are added. */
-void range_index_add(struct range_index *, uint64_t start, uint64_t end);
-void range_index_finish(struct range_index *);
+struct address_range {
+	uint64_t start, end;
+};
+
+/* Indexes the ranges that `range_of` gives for the numbers from 0 up to `count`. */
+void range_index_build(struct range_index *, const void *items, size_t count,
+		       struct address_range (*range_of)(const void *items, size_t number));
 void range_index_free(struct range_index *);
 
 enum { NO_RANGE = -1 };

@@ -2,11 +2,24 @@
 
 enum { MOST_ANCESTORS = 256 };
 
+/* Most processes have so few mappings that an index would only cost memory. */
+enum { MOST_UNINDEXED = 48 };
+
+static struct address_range range_of_mapping(const void *mappings, size_t number)
+{
+	const struct mapping *mapping = (const struct mapping *)mappings + number;
+	return (struct address_range){mapping->start, mapping->end};
+}
+
 void address_space_index(struct address_space *space)
 {
-	vector_each (mapping, &space->mappings)
-		range_index_add(&space->ranges, mapping->start, mapping->end);
-	range_index_finish(&space->ranges);
+	size_t count = space->mappings.count;
+	if (count)
+		space->mappings.at = reallocate(space->mappings.at, space->mappings.capacity = count,
+						sizeof(struct mapping));
+	if (count > MOST_UNINDEXED)
+		range_index_build(space->ranges = NEW(struct range_index), space->mappings.at, count,
+				  range_of_mapping);
 
 	const struct address_space *parent = space->inherited.space, *previous = space->previous;
 	if (parent && !parent->mappings.count && !parent->previous)
@@ -20,7 +33,9 @@ void address_space_index(struct address_space *space)
 void address_space_free(struct address_space *space)
 {
 	vector_free(&space->mappings);
-	range_index_free(&space->ranges);
+	if (space->ranges)
+		range_index_free(space->ranges);
+	free(space->ranges);
 	free(space);
 }
 
@@ -34,11 +49,23 @@ struct space_view space_view_at(const struct address_space *space, uint64_t time
 				   count_while(i, space->mappings.count, space->mappings.at[i].time <= time)};
 }
 
+static struct ranges_over find_in_space(struct space_view view, uint64_t address)
+{
+	const struct address_space *space = view.space;
+	if (space->ranges)
+		return range_index_find(space->ranges, address, view.mapping_count);
+	struct ranges_over found = {NO_RANGE, NO_RANGE};
+	for (size_t i = space->mappings.count; i-- && found.last_made == NO_RANGE;)
+		if (address >= space->mappings.at[i].start && address < space->mappings.at[i].end)
+			*(i < view.mapping_count ? &found.last_made : &found.next_to_come) = (int64_t)i;
+	return found;
+}
+
 const struct mapping *space_view_find(struct space_view view, uint64_t address)
 {
 	const struct mapping *to_come = NULL;
 	for (unsigned ancestors = 0; view.space && ancestors <= MOST_ANCESTORS; ancestors++) {
-		struct ranges_over found = range_index_find(&view.space->ranges, address, view.mapping_count);
+		struct ranges_over found = find_in_space(view, address);
 		if (found.last_made != NO_RANGE)
 			return &view.space->mappings.at[found.last_made];
 		if (!to_come && found.next_to_come != NO_RANGE)

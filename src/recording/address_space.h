@@ -26,7 +26,7 @@ struct address_space {
 	struct space_view inherited;	 /* the parent's at the fork */
 	struct address_space *previous;	 /* the one before the exec */
 	VECTOR(struct mapping) mappings; /* in order of time */
-	struct range_index ranges;	 /* of the mappings */
+	struct range_index *ranges;	 /* of the mappings; NULL if they are few */
 
 	/* To search a long line of execs quickly. */
 	const struct address_space *skip; /* `previous`, or one much earlier: see skip_links.h */

@@ -2,7 +2,7 @@
 
 #include "recording/final_state.h"
 #include "recording/history.h"
-#include "recording/sideband_change.h"
+#include "recording/sideband_log.h"
 
 void builder_init(struct builder *builder, struct recording_set *set, const char *name)
 {
@@ -25,10 +25,9 @@ static struct sideband_change *add_change(struct builder *builder, enum change_k
 	if (origin.time && origin.time != UINT64_MAX)
 		*times = (struct interval){times->start ? MIN(times->start, origin.time) : origin.time,
 					   MAX(times->end, origin.time)};
-	vector_push(
-		&builder->changes,
-		(struct sideband_change){.origin = origin, .kind = kind, .order = builder->changes.count});
-	return &vector_last(&builder->changes);
+	struct sideband_change *change = sideband_log_add(&builder->changes, kind);
+	change->origin = origin;
+	return change;
 }
 
 static const char *intern(struct builder *builder, const char *text)
@@ -66,11 +65,29 @@ void builder_exit(struct builder *builder, struct origin origin)
 	add_change(builder, EXIT, origin);
 }
 
+static uint64_t hash_identity(const struct mapped_file *file)
+{
+	const struct inode_id *inode = &file->inode;
+	uint64_t hash = hash_pair(hash_pair(inode->number, inode->generation),
+				  (uint64_t)inode->major << 32 | inode->minor);
+	for (size_t i = 0; i < file->build_id.size; i++)
+		hash = hash_pair(hash + 1, file->build_id.bytes[i]);
+	return hash_pair(hash,
+			 (uint64_t)file->kind << 2 | (uint64_t)file->is_shared << 1 | file->is_one_function);
+}
+
 void builder_map(struct builder *builder, struct origin origin, const struct mapped_file *file)
 {
-	add_change(builder, MAP, origin)->mapped_file = builder->mapped_files.count;
-	vector_push(&builder->mapped_files, *file);
-	vector_last(&builder->mapped_files).path = intern(builder, file->path);
+	const char *path = intern(builder, file->path);
+	struct map_entry *known = map_put(&builder->mapped_files, (uintptr_t)path, hash_identity(file));
+	if (!known->pointer) {
+		struct mapped_file *kept = known->pointer = arena_allocate(&builder->arena, sizeof *kept);
+		*kept = *file;
+		kept->path = path;
+	}
+	struct sideband_change *change = add_change(builder, MAP, origin);
+	change->mapping =
+		(__typeof__(change->mapping)){file->start, file->size, file->offset, known->pointer};
 }
 
 void builder_build_id(struct builder *builder, const char *path, struct build_id id)
@@ -108,15 +125,8 @@ void builder_end_file(struct builder *builder, uint64_t start, uint64_t end)
 	if (builder->has_final_state)
 		final_state_date(builder, start);
 	builder->has_final_state = false;
-	builder->first_change_of_file = builder->changes.count;
+	builder->first_change_of_file = builder->changes.places.count;
 	builder->ring_starts.count = 0;
-}
-
-static int by_time(const void *left, const void *right)
-{
-	const struct sideband_change *a = left, *b = right;
-	return a->origin.time != b->origin.time ? COMPARE(a->origin.time, b->origin.time)
-						: COMPARE(a->order, b->order);
 }
 
 /* A 32-bit process on a 64-bit kernel has a vDSO of its own, mapped under the same name. A low address is no
@@ -135,20 +145,30 @@ static bool is_compat_vdso(struct history *history, struct origin origin, const 
 	return true;
 }
 
-static void play_map(struct builder *builder, struct history *history, const struct sideband_change *change)
+struct player {
+	struct builder *builder;
+	struct history history;
+};
+
+static void play_map(struct player *player, const struct sideband_change *change)
 {
-	struct mapped_file *file = &builder->mapped_files.at[change->mapped_file];
-	if (file->kind == PROGRAM_VDSO && is_compat_vdso(history, change->origin, file))
-		file->path = intern(builder, "[vdso32]");
+	struct mapped_file file = *change->mapping.file;
+	file.start = change->mapping.start;
+	file.size = change->mapping.size;
+	file.offset = change->mapping.offset;
+	if (file.kind == PROGRAM_VDSO && is_compat_vdso(&player->history, change->origin, &file))
+		file.path = intern(player->builder, "[vdso32]");
 	const struct build_id *listed =
-		map_get_pointer(&builder->build_ids_by_path, (uintptr_t)file->path, 0);
-	if (!file->build_id.size && listed)
-		file->build_id = *listed;
-	history_map(history, change->origin, file);
+		map_get_pointer(&player->builder->build_ids_by_path, (uintptr_t)file.path, 0);
+	if (!file.build_id.size && listed)
+		file.build_id = *listed;
+	history_map(&player->history, change->origin, &file);
 }
 
-static void play(struct builder *builder, struct history *history, const struct sideband_change *change)
+static void play(void *context, const struct sideband_change *change)
 {
+	struct player *player = context;
+	struct history *history = &player->history;
 	struct origin origin = change->origin;
 	switch (change->kind) {
 	case SEEN: history_thread(history, origin); break;
@@ -157,7 +177,7 @@ static void play(struct builder *builder, struct history *history, const struct 
 	case EXEC: history_exec(history, origin, change->name); break;
 	case FORK: history_fork(history, origin, change->parent.pid, change->parent.tid); break;
 	case EXIT: history_thread(history, origin)->exited = origin.time; break;
-	case MAP: play_map(builder, history, change); break;
+	case MAP: play_map(player, change); break;
 	case SWITCH_IN: history_switch_in(history, origin); break;
 	case SWITCH_OUT: history_switch_out(history, origin); break;
 	case TRACE_START: history_trace_start(history, origin); break;
@@ -166,15 +186,12 @@ static void play(struct builder *builder, struct history *history, const struct 
 
 void builder_finish(struct builder *builder)
 {
-	struct history history;
-	history_init(&history, builder->recording);
-	vector_sort(&builder->changes, by_time);
-	vector_each (change, &builder->changes)
-		play(builder, &history, change);
-	history_finish(&history);
+	struct player player = {builder};
+	history_init(&player.history, builder->recording);
+	sideband_log_drain(&builder->changes, play, &player);
+	history_finish(&player.history);
 
-	vector_free(&builder->changes);
-	vector_free(&builder->mapped_files);
+	map_free(&builder->mapped_files);
 	vector_free(&builder->ring_starts);
 	map_free(&builder->build_ids_by_path);
 	map_free(&builder->seen_threads);

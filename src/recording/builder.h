@@ -25,12 +25,16 @@ struct mapped_file {
 	struct inode_id inode;
 };
 
-struct sideband_change;
+/* See sideband_log.h. All zeros is an empty one. */
+struct sideband_log {
+	VECTOR(struct log_block) blocks;
+	VECTOR(uint32_t) places; /* of the changes, in the order they were added */
+};
 
 struct builder {
 	struct recording *recording;
-	VECTOR(struct sideband_change) changes;
-	VECTOR(struct mapped_file) mapped_files;
+	struct sideband_log changes;
+	struct map mapped_files; /* by path, and by a hash of what else tells files apart */
 	struct map build_ids_by_path, seen_threads;
 	struct arena arena;
 	uint64_t last_time; /* of the changes so far */

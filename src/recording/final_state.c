@@ -6,7 +6,7 @@
  * earliest time at which it can have been in force. If no ring begins later, nothing was lost. */
 #include "recording/final_state.h"
 
-#include "recording/sideband_change.h"
+#include "recording/sideband_log.h"
 
 enum subject { THREAD_NAME, PROCESS_MAPPINGS };
 
@@ -19,9 +19,10 @@ static void note_change(struct map *last_changes, enum subject subject, int32_t 
 static struct map find_last_changes(const struct builder *builder, uint64_t file_start)
 {
 	struct map last_changes = {0};
-	for (size_t i = builder->first_change_of_file; i < builder->changes.count; i++) {
-		enum change_kind kind = builder->changes.at[i].kind;
-		struct origin origin = builder->changes.at[i].origin;
+	for (size_t i = builder->first_change_of_file; i < builder->changes.places.count; i++) {
+		const struct sideband_change *change = sideband_log_get(&builder->changes, i);
+		enum change_kind kind = change->kind;
+		struct origin origin = change->origin;
 		if (origin.time <= file_start || origin.time == TIME_AT_END)
 			continue;
 		if (kind == RENAME || kind == EXEC || kind == FORK)
@@ -44,8 +45,8 @@ void final_state_date(struct builder *builder, uint64_t file_start)
 {
 	struct map last_changes = find_last_changes(builder, file_start);
 	vector_sort(&builder->ring_starts, compare_u64);
-	for (size_t i = builder->first_change_of_file; i < builder->changes.count; i++) {
-		struct sideband_change *change = &builder->changes.at[i];
+	for (size_t i = builder->first_change_of_file; i < builder->changes.places.count; i++) {
+		struct sideband_change *change = sideband_log_get(&builder->changes, i);
 		struct origin *origin = &change->origin;
 		if (origin->time != TIME_AT_END)
 			continue;

@@ -119,15 +119,19 @@ const struct code_load *code_load_at(const struct code_loads *loads, uint64_t ad
 	return loads->overlapping.at[found.last_made != NO_RANGE ? found.last_made : found.next_to_come];
 }
 
+static struct address_range range_of_load(const void *loads, size_t number)
+{
+	const struct code_load *load = ((const struct code_load *const *)loads)[number];
+	return (struct address_range){load->start, load->end};
+}
+
 static void index_overlaps(struct code_loads *loads)
 {
 	vector_each (load, loads)
 		if (overlaps_another(loads, load))
 			vector_push(&loads->overlapping, load);
 	vector_sort(&loads->overlapping, by_time);
-	vector_each (load, &loads->overlapping)
-		range_index_add(&loads->index, (*load)->start, (*load)->end);
-	range_index_finish(&loads->index);
+	range_index_build(&loads->index, loads->overlapping.at, loads->overlapping.count, range_of_load);
 }
 
 void code_loads_free(struct code_loads *loads)

@@ -47,6 +47,7 @@ def perf_stacks(text):
 def normal(name, path=""):
     is_nameless = name in ("[unknown]", "__restore_rt") or "+0x" in name or "vdso" in name + path
     name = name.replace("_dl_start_user", "_start")  # a label within it
+    name = re.sub(r"^(__GI_)?(__libc_|__)?(c(?=free))?", "", name)  # perf picks other aliases
     return None if is_nameless else name.split("@@")[0].split("@GLIBC")[0].removesuffix(".cold")
 
 

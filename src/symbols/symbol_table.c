@@ -26,6 +26,12 @@ static bool is_other_system_call_name(const char *name)
 	       starts_with(name, "__do_sys_") || starts_with(name, "__se_sys_");
 }
 
+/* Its other name is that of the C library's function which calls it. */
+static bool is_vdso_name(const char *name)
+{
+	return starts_with(name, "__vdso_");
+}
+
 /* Of a function's aliases, the one that a programmer would call comes first: a public name before an internal
  * one (calloc, not __libc_calloc), and the shortest of those (free, not cfree). Among the rest it is perf's
  * choice. */
@@ -35,7 +41,7 @@ static int by_merit(const struct symbol *a, const struct symbol *b)
 	bool a_is_public = !a_underscores && a->binding != BINDING_LOCAL;
 	bool b_is_public = !b_underscores && b->binding != BINDING_LOCAL;
 	int longer_first = COMPARE(stem_length(b), stem_length(a));
-	return COMPARE(b_is_public, a_is_public)
+	return COMPARE(is_vdso_name(b->name), is_vdso_name(a->name)) ?: COMPARE(b_is_public, a_is_public)
 		       ?: COMPARE(is_other_system_call_name(a->name), is_other_system_call_name(b->name))
 		       ?: COMPARE(b->binding, a->binding)
 		       ?: COMPARE(a_underscores, b_underscores)

@@ -3,35 +3,72 @@
 #include "analysis/weigh.h"
 #include "symbols/program.h"
 
-enum { ROOT };
-
 struct call_cursor {
 	uint32_t node;
 	uint64_t time;
 };
+
+static uint32_t *find_slot(const struct call_tree *tree, uint32_t parent, function_id function)
+{
+	for (uint64_t index = hash_pair(parent, function);; index++) {
+		uint32_t *slot = &tree->slots[index & (tree->slot_count - 1)];
+		const struct call_node *node = &tree->nodes.at[*slot];
+		if ((node->parent == parent && node->function == function) || !*slot)
+			return slot;
+	}
+}
+
+static COLD void grow_slots(struct call_tree *tree)
+{
+	enum { FEWEST = 256 };
+	free(tree->slots);
+	tree->slot_count = MAX(2 * tree->slot_count, FEWEST);
+	tree->slots = allocate_zeroed(tree->slot_count, sizeof *tree->slots);
+	for (uint32_t node = CALL_TREE_ROOT + 1; node < tree->nodes.count; node++)
+		if (tree->nodes.at[node].parent != node - 1)
+			*find_slot(tree, tree->nodes.at[node].parent, tree->nodes.at[node].function) = node;
+}
 
 void call_tree_init(struct call_tree *tree, struct functions *functions,
 		    const struct output_settings *settings)
 {
 	*tree = (struct call_tree){.functions = functions, .settings = settings};
 	vector_extend_to(&tree->nodes, 1);
+	grow_slots(tree);
 }
 
 void call_tree_deinit(struct call_tree *tree)
 {
 	vector_free(&tree->nodes);
 	vector_free(&tree->cursors);
-	map_free(&tree->children);
+	free(tree->slots);
 }
 
-static uint32_t child_of(struct call_tree *tree, uint32_t parent, function_id function)
+static uint32_t add_node(struct call_tree *tree, uint32_t parent, function_id function)
 {
-	struct map_entry *entry = map_put(&tree->children, parent, function);
-	if (unlikely(!entry->value)) {
-		entry->value = tree->nodes.count;
-		vector_push(&tree->nodes, (struct call_node){.parent = parent, .function = function});
-	}
-	return (uint32_t)entry->value;
+	uint32_t node = (uint32_t)tree->nodes.count;
+	if (node == UINT32_MAX)
+		out_of_memory();
+	vector_push(&tree->nodes, (struct call_node){.parent = parent, .function = function});
+	return node;
+}
+
+/* A new stack adds its nodes in a row. A node that directly follows its parent is found there, and has no
+ * slot, which saves most of the slots and of the cache misses in a large tree. */
+static inline uint32_t child_of(struct call_tree *tree, uint32_t parent, function_id function)
+{
+	if (unlikely(parent + 1 == tree->nodes.count))
+		return add_node(tree, parent, function);
+	const struct call_node *next = &tree->nodes.at[parent + 1];
+	if (next->parent == parent && next->function == function)
+		return parent + 1;
+	uint32_t *slot = find_slot(tree, parent, function), node = *slot;
+	if (likely(node))
+		return node;
+	node = *slot = add_node(tree, parent, function);
+	if (++tree->used_slot_count > tree->slot_count / 2)
+		grow_slots(tree);
+	return node;
 }
 
 static uint32_t group_of(struct call_tree *tree, const struct thread *thread, uint64_t time)
@@ -46,16 +83,16 @@ static uint32_t group_of(struct call_tree *tree, const struct thread *thread, ui
 	case GROUP_BY_TID:
 		name = format_text("%s-%d/%d", thread_name_at(thread, time), process->pid, thread->tid);
 		break;
-	default: return ROOT;
+	default: return CALL_TREE_ROOT;
 	}
-	return child_of(tree, ROOT, function_named(tree->functions, NULL, name, strlen(name)));
+	return child_of(tree, CALL_TREE_ROOT, function_named(tree->functions, NULL, name, strlen(name)));
 }
 
 /* The same stack as `node`, in another group. */
 static uint32_t regroup(struct call_tree *tree, uint32_t node, uint32_t group)
 {
 	VECTOR(function_id) stack = {0};
-	for (; tree->nodes.at[node].parent != ROOT; node = tree->nodes.at[node].parent)
+	for (; tree->nodes.at[node].parent != CALL_TREE_ROOT; node = tree->nodes.at[node].parent)
 		vector_push(&stack, tree->nodes.at[node].function);
 	while (stack.count)
 		group = child_of(tree, group, stack.at[--stack.count]);
@@ -76,7 +113,7 @@ static void change_group(struct call_tree *tree, const struct thread *thread, co
 			 uint64_t time)
 {
 	struct call_cursor *cursor = &tree->cursors.at[thread->index];
-	if (cursor->node != ROOT) {
+	if (cursor->node != CALL_TREE_ROOT) {
 		struct event pause = {.time = time, .kind = EVENT_WORK, .flags = next->flags};
 		tree->nodes.at[cursor->node].weight += weigh(scale_of(tree->settings), &pause, cursor->time);
 		cursor->node = regroup(tree, cursor->node, group_of(tree, thread, time));
@@ -100,7 +137,7 @@ static void add_events(struct call_tree *tree, const struct span *span, const st
 			if (scale == SCALE_NONE && !(event->flags & EVENT_IS_NO_CALL))
 				tree->nodes.at[cursor.node].weight++;
 		} else if (event->kind == EVENT_LEAVE) {
-			cursor.node = event->depth ? tree->nodes.at[cursor.node].parent : ROOT;
+			cursor.node = event->depth ? tree->nodes.at[cursor.node].parent : CALL_TREE_ROOT;
 		}
 	}
 	tree->cursors.at[span->thread->index] = cursor;
@@ -126,96 +163,4 @@ void call_tree_add(struct call_tree *tree, const struct batch *batch)
 {
 	vector_each (span, &batch->spans)
 		add_span(tree, span, batch->events.at + span->first);
-}
-
-struct merged_node {
-	const char *name, *program;
-	uint32_t parent, index;
-	struct flat_tree_item item;
-};
-
-struct merged_nodes {
-	struct merged_node *at;
-	size_t count, capacity;
-};
-
-/* By path, so that the kernels of two boots, or the generated code of two processes, count as one. */
-static const char *program_of(const struct call_tree *tree, function_id function, enum merging merging)
-{
-	const struct program *program = function_get(tree->functions, function)->program;
-	if (!program || merging != MERGE_BY_NAME_AND_PROGRAM)
-		return "";
-	return program_is_generated(program) ? function_program_name(tree->functions, function)
-					     : program->path;
-}
-
-static struct merged_nodes merge_siblings(const struct call_tree *tree, enum merging merging)
-{
-	struct merged_nodes merged = {0};
-	struct map labels = {0}, by_label = {0};
-	AUTO_FREE uint32_t *merged_index = allocate_zeroed(tree->nodes.count, sizeof *merged_index);
-	vector_push(&merged, (struct merged_node){.name = ""});
-	for (size_t i = ROOT + 1; i < tree->nodes.count; i++) {
-		const struct call_node *node = &tree->nodes.at[i];
-		const char *name = function_name(tree->functions, node->function);
-		const char *program = program_of(tree, node->function, merging);
-		uint32_t parent = merged_index[node->parent];
-		struct map_entry *label = map_put(&labels, (uintptr_t)name, (uintptr_t)program);
-		if (!label->value)
-			label->value = labels.count;
-		struct map_entry *entry = map_put(&by_label, parent, label->value);
-		if (!entry->value) {
-			entry->value = merged.count;
-			vector_push(&merged, (struct merged_node){name,
-								  program,
-								  parent,
-								  (uint32_t)merged.count,
-								  {.function = node->function}});
-		}
-		merged_index[i] = (uint32_t)entry->value;
-		merged.at[entry->value].item.self += node->weight;
-	}
-	for (size_t i = merged.count; --i > ROOT;) {
-		merged.at[i].item.total += merged.at[i].item.self;
-		merged.at[merged.at[i].parent].item.total += merged.at[i].item.total;
-	}
-	map_free(&labels);
-	map_free(&by_label);
-	return merged;
-}
-
-static int by_parent_then_name(const void *left, const void *right)
-{
-	const struct merged_node *a = left, *b = right;
-	if (a->parent != b->parent)
-		return COMPARE(a->parent, b->parent);
-	return a->name != b->name ? strcmp(a->name, b->name) : strcmp(a->program, b->program);
-}
-
-struct flat_tree call_tree_flatten(const struct call_tree *tree, enum merging merging)
-{
-	struct merged_nodes merged = merge_siblings(tree, merging);
-	struct merged_node *nodes = merged.at + 1;
-	size_t count = merged.count - 1;
-	sort_items(nodes, count, sizeof *nodes, by_parent_then_name);
-
-	struct flat_tree flat = {0};
-	VECTOR(struct merged_node *) to_visit = {0};
-	for (uint32_t parent = ROOT, depth = 0;;) {
-		size_t end = count_while(i, count, nodes[i].parent <= parent);
-		for (; end && nodes[end - 1].parent == parent; end--) {
-			nodes[end - 1].item.depth = depth;
-			if (nodes[end - 1].item.total)
-				vector_push(&to_visit, &nodes[end - 1]);
-		}
-		if (!to_visit.count)
-			break;
-		const struct merged_node *node = to_visit.at[--to_visit.count];
-		vector_push(&flat, node->item);
-		parent = node->index;
-		depth = node->item.depth + 1;
-	}
-	vector_free(&to_visit);
-	vector_free(&merged);
-	return flat;
 }

@@ -1,5 +1,6 @@
 /* Writes a flame graph as one SVG. The wide frames are drawn, so that it is a picture where scripts do not
  * run; the whole tree follows as tables, for the script to zoom into. */
+#include "analysis/flat_tree.h"
 #include "output/flamegraph_page.h"
 #include "output/format.h"
 #include "output/program_colour.h"
@@ -110,18 +111,6 @@ static void add_frame(struct flame *flame, struct flat_tree_item item, const cha
 		draw_frame(flame, &item, name, start);
 }
 
-/* Too many frames make a browser slow. Returns the weight below which they are merged into their callers. */
-static uint64_t least_weight(const struct flat_tree *flat)
-{
-	for (uint64_t least = 1;; least += least / 4 + 1) {
-		size_t count = 0;
-		vector_each (item, flat)
-			count += item->total >= least;
-		if (count <= MOST_FRAMES || least > UINT64_MAX / 2)
-			return least;
-	}
-}
-
 static void add_frames(struct flame *flame, const struct flat_tree *flat, uint64_t least)
 {
 	VECTOR(uint64_t) next_start = {0}; /* by depth */
@@ -182,8 +171,10 @@ static bool write_flamegraph(const struct results *results, struct destination *
 			     struct error *error UNUSED)
 {
 	struct flame flame = {results};
-	struct flat_tree flat = call_tree_flatten(&results->tree, MERGE_BY_NAME_AND_PROGRAM);
-	uint64_t least = least_weight(&flat);
+	uint64_t least; /* too many frames make a browser slow, so lighter ones are merged into their callers
+			 */
+	struct flat_tree flat =
+		call_tree_flatten_heaviest(&results->tree, MERGE_BY_NAME_AND_PROGRAM, MOST_FRAMES, &least);
 	vector_each (item, &flat)
 		flame.whole += item->self;
 	add_frames(&flame, &flat, least);

@@ -1,4 +1,5 @@
 /* Writes a line "outer;inner WEIGHT" for each stack. */
+#include "analysis/flat_tree.h"
 #include "base/text.h"
 #include "output/format.h"
 

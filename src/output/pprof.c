@@ -1,4 +1,5 @@
 /* Writes pprof's profile.proto. Each function is one location, and each program one mapping. */
+#include "analysis/flat_tree.h"
 #include "output/format.h"
 #include "output/protobuf.h"
 

@@ -3,14 +3,17 @@
 #include "arch/arch.h"
 #include "symbols/dwarf/inlines.h"
 
-enum { MOST_PLACES = 1 << 17 };
+enum { MOST_PLACES = (1 << 17) - 1024 }; /* with room for one more stack, before a map would grow */
 
 void places_visit(struct places *places, const struct thread *thread, uint64_t time)
 {
-	if (places->by_view_and_address.count > MOST_PLACES) {
+	if (MAX(places->by_view_and_address.count, places->by_program_and_address.count) > MOST_PLACES) {
 		map_clear(&places->by_view_and_address);
-		arena_free(&places->arena);
 		memset(places->recent, 0, sizeof places->recent);
+	}
+	if (places->by_program_and_address.count > MOST_PLACES) {
+		map_clear(&places->by_program_and_address);
+		arena_free(&places->arena);
 	}
 	places->time = time;
 	places->user = space_view_at(thread->process->space, time);
@@ -39,13 +42,10 @@ static function_id find_selected_callee(struct places *places, struct program *p
 	return patterns_match(places->selected, callee) ? callee : FUNCTION_NONE;
 }
 
-static struct place *add_place(struct places *places, const struct mapping *mapping, uint64_t address)
+static struct place *add_place(struct places *places, struct program *program, uint64_t address)
 {
-	struct program *program = mapping ? mapping->program : NULL;
 	struct inlined_chain inlined;
 	inlined.count = 0;
-	if (program)
-		address = mapping_program_address(mapping, address);
 	if (program && !places->hides_inlined)
 		program_inlined(program, address, &inlined);
 
@@ -61,12 +61,24 @@ static struct place *add_place(struct places *places, const struct mapping *mapp
 	return place;
 }
 
+/* Processes that run the same program share its places. */
+static struct place *find_in_mapping(struct places *places, const struct mapping *mapping, uint64_t address)
+{
+	struct program *program = mapping ? mapping->program : NULL;
+	if (program)
+		address = mapping_program_address(mapping, address);
+	struct map_entry *entry = map_put(&places->by_program_and_address, (uintptr_t)program, address);
+	if (!entry->pointer)
+		entry->pointer = add_place(places, program, address);
+	return entry->pointer;
+}
+
 struct place *places_look_up(struct places *places, uint64_t address, bool is_in_kernel)
 {
 	uint64_t key = is_in_kernel ? places->kernel_key : places->user_key;
 	struct map_entry *entry = map_put(&places->by_view_and_address, key, address);
 	if (unlikely(!entry->pointer))
-		entry->pointer = add_place(
+		entry->pointer = find_in_mapping(
 			places, space_view_find(is_in_kernel ? places->kernel : places->user, address),
 			address);
 	struct place *place = entry->pointer;
@@ -88,5 +100,6 @@ const struct unwind_rule *place_rule(struct place *place)
 void places_free(struct places *places)
 {
 	map_free(&places->by_view_and_address);
+	map_free(&places->by_program_and_address);
 	arena_free(&places->arena);
 }

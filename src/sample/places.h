@@ -26,7 +26,7 @@ struct places {
 	struct patterns *selected; /* those of --function, or NULL */
 	uint64_t time, user_key, kernel_key;
 	struct space_view user, kernel;
-	struct map by_view_and_address;
+	struct map by_view_and_address, by_program_and_address;
 	struct arena arena;
 	struct map_entry recent[1 << RECENT_PLACE_BITS]; /* copies from the map, found without probing */
 };

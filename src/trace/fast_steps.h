@@ -165,6 +165,27 @@ static ALWAYS_INLINE branch_bits step_by_bits(struct position *position, branch_
 	return bits;
 }
 
+/* The same, through the cache of runs for as long as there are enough bits. */
+static ALWAYS_INLINE branch_bits step_by_runs(struct position *position, struct run_cache *cache,
+					      branch_bits bits)
+{
+	while (bits << RUN_BITS) {
+		const struct run *run =
+			run_cache_get(cache, position->block, (uint8_t)(bits >> (64 - RUN_BITS)));
+		position->block = run->to;
+		position->instructions += run->instructions;
+		if (likely(run->bits_taken == RUN_BITS)) {
+			bits <<= RUN_BITS;
+			continue;
+		}
+		bits <<= run->bits_taken;
+		if (unlikely(!step_by_bit(position, bits >> 63)))
+			return bits;
+		bits <<= 1;
+	}
+	return bits == NO_BRANCH_BITS ? bits : step_by_bits(position, bits);
+}
+
 /* Takes the target of an indirect branch. */
 static ALWAYS_INLINE bool step_to_target(struct position *position, uint64_t address)
 {

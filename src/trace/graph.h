@@ -4,6 +4,7 @@
 
 #include "trace/block.h"
 #include "trace/patched_sites.h"
+#include "trace/run_cache.h"
 
 enum { GRAPH_SHARDS = 64, RECENT_BLOCK_BITS = 13 };
 
@@ -42,6 +43,7 @@ struct block_cache {
 		uint64_t address, view_number;
 		struct block *block;
 	} recent[1 << RECENT_BLOCK_BITS];
+	struct run_cache runs;
 };
 
 struct block_cache *block_cache_new(struct graph *);

@@ -14,7 +14,7 @@ static ALWAYS_INLINE struct packet decode_usual_tip(const uint8_t *at)
 	return (struct packet){.type = PACKET_INVALID};
 }
 
-branch_bits walk_fast(struct walk *walk)
+static ALWAYS_INLINE branch_bits take_usual_packets(struct walk *walk, struct run_cache *runs)
 {
 	struct flow *flow = &walk->flow;
 	if (flow->limit - flow->next < ROOM_FOR_A_PACKET)
@@ -25,7 +25,8 @@ branch_bits walk_fast(struct walk *walk)
 	while (likely(position_has_room(&position))) {
 		if (is_short_tnt(*at)) {
 			uint64_t first = *at++ >> 1;
-			left = step_by_bits(&position, gather_branch_bits(&at, first));
+			branch_bits bits = gather_branch_bits(&at, first);
+			left = runs ? step_by_runs(&position, runs, bits) : step_by_bits(&position, bits);
 			if (unlikely(left != NO_BRANCH_BITS))
 				break;
 			continue;
@@ -41,4 +42,14 @@ branch_bits walk_fast(struct walk *walk)
 	position_store(&position);
 	walk->at = at;
 	return left;
+}
+
+/* Either loop gives the same result, so the choice is only a matter of speed. */
+branch_bits walk_fast(struct walk *walk)
+{
+	enum { LONG_RUN = 80 }; /* instructions between transfers */
+	struct flow *flow = &walk->flow;
+	if (flow->instructions < LONG_RUN * flow_transfer_count(flow))
+		return take_usual_packets(walk, NULL);
+	return take_usual_packets(walk, &flow->cache->runs);
 }

@@ -88,17 +88,24 @@ static bool take_rare(struct walk *walk, struct packet packet)
 	return walk->at <= walk->chunk_end;
 }
 
+/* False if it took nothing. */
+static bool take_fast(struct walk *walk)
+{
+	const uint8_t *start = walk->at;
+	branch_bits left = walk_fast(walk);
+	if (left != NO_BRANCH_BITS)
+		take_branch_bits(walk, left);
+	return walk->at != start;
+}
+
 static void take_packets(struct walk *walk)
 {
 	/* With a CYC before nearly every packet, the fast loop would stop as soon as it began. */
 	bool goes_fast = !walk->flow.wants_detail && !walk->clock.settings->has_cycles;
 	for (;;) {
-		branch_bits left = goes_fast ? walk_fast(walk) : NO_BRANCH_BITS;
-		if (left != NO_BRANCH_BITS) {
-			take_branch_bits(walk, left);
-			continue;
-		}
 		struct packet packet = peek_past_timing(walk);
+		if (goes_fast && take_fast(walk))
+			continue;
 		walk->at += packet.size;
 		if (packet.type == PACKET_TNT)
 			take_branch_bits(walk, gather_branch_bits(&walk->at, packet.payload));

@@ -47,13 +47,14 @@ def test_merge_by_function_and_end_when_no_sample_follows(perfreel, tmp_path):
     assert spans(perfreel, recording) == [("main", 0, 3), ("f", 0, 2), ("g", 2, 3), ("main", 50, 51), ("g", 50, 51)]
 
 
-def test_cover_the_turns_on_a_cpu_however_rare_the_samples(perfreel, tmp_path):
+def test_a_sample_reaches_back_to_when_its_thread_got_the_cpu(perfreel, tmp_path):
     recording = recording_of(tmp_path)
     for turn in range(6):
         recording.wait(START + (50 * turn + 2) * MS, START + 50 * (turn + 1) * MS)
     recording.add(START, F, period=10 * MS)
     recording.add(START + 251 * MS, G, period=10 * MS)
-    assert spans(perfreel, recording) == [("f", 50 * i, 50 * i + 2) for i in range(5)] + [("g", 250, 252)]
+    waits = [("[off-cpu]", 50 * i + 2, 50 * i + 50) for i in range(6)]
+    assert spans(perfreel, recording) == [("f", 0, 2), *waits[:5], ("g", 250, 252), waits[5]]
 
 
 def test_time_of_an_event_that_counts_none_is_estimated(perfreel, tmp_path):
@@ -129,7 +130,8 @@ def test_the_first_makes_slices_and_others_counters(perfreel, tmp_path):
     assert perfreel.folded(*arguments, "--event", "cache-misses") == {"app;g": 21}
     assert "cpu-clock; --event chooses another: cache-misses (3)" in perfreel(*arguments, "-o", "out.pftrace").stderr
     assert support.perfetto_sql(tmp_path / "out.pftrace",
-                                "select cast(value as int) from counter order by ts") == [["7"], ["14"], ["21"]]
+                                "select cast(value as int) from counter c join track t on t.id = c.track_id "
+                                "where t.name like 'cache-misses%' order by ts") == [["7"], ["14"], ["21"]]
 
 
 def test_an_unknown_one_is_refused_with_the_list(perfreel, tmp_path):

@@ -5,6 +5,9 @@ const char *const weight_names[WEIGHTS] = {
 	[WEIGHT_TIME] = "time",
 	[WEIGHT_INSTRUCTIONS] = "instructions",
 	[WEIGHT_CALLS] = "calls",
+	[WEIGHT_WALL] = "wall",
+	[WEIGHT_OFF_CPU] = "off-cpu",
+	[WEIGHT_LATENCY] = "latency",
 	[WEIGHT_PERIOD] = "period",
 	[WEIGHT_SAMPLES] = "samples",
 	[WEIGHT_BYTES] = "bytes",
@@ -44,7 +47,10 @@ struct short_text show_weight(const struct output_settings *settings, uint64_t w
 
 char *describe_weight(const struct output_settings *settings, uint64_t weight)
 {
-	const char *event = settings->event;
+	const char *event = settings->weight == WEIGHT_WALL	 ? "wall time"
+			    : settings->weight == WEIGHT_OFF_CPU ? "off-CPU time"
+			    : settings->weight == WEIGHT_LATENCY ? "latency"
+								 : settings->event;
 	return format_text("%s%s%s%s%s", show_weight(settings, weight).text, settings->weighs_time ? "" : " ",
 			   settings->weighs_time ? "" : weight_unit(settings), event ? " of " : "",
 			   event ? event : "");

@@ -8,6 +8,9 @@ enum weight {
 	WEIGHT_TIME,
 	WEIGHT_INSTRUCTIONS,
 	WEIGHT_CALLS,
+	WEIGHT_WALL,
+	WEIGHT_OFF_CPU,
+	WEIGHT_LATENCY,
 	WEIGHT_PERIOD,
 	WEIGHT_SAMPLES,
 	WEIGHT_BYTES, /* these three are for heap profiles, whose samples have events of these names */

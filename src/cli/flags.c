@@ -29,7 +29,7 @@ static const struct flag flags[] = {
 	{"split", 0, NULL, take_switch, AT(splits), "convert each input apart; %i in FILE is its name"},
 	{"quick", 0, NULL, take_switch, AT(is_quick), "only the addresses in PT packets: no stacks"},
 	{"weight", 0, "WEIGHT", take_weight, AT(settings.weight),
-	 "time, instructions, calls, period, samples, bytes..."},
+	 "time, wall, off-cpu, latency, instructions, samples..."},
 	{"group-by", 0, "GROUP", take_grouping, AT(settings.grouping),
 	 "the outermost frame: comm, pid, tid or none"},
 	{"sort", 0, "COLUMN", take_sort_column, AT(settings.sort),

@@ -72,6 +72,26 @@ static void warn_of_marks(const struct stats *stats, struct warnings *warnings)
 			     plural(pebs));
 }
 
+static void warn_of_waits(const struct plan *plan, const struct results *results, struct warnings *warnings)
+{
+	if (results->stats.stackless_time > results->stats.blocked_time / 100)
+		warnings_add(
+			warnings, "waits_without_stacks",
+			"no stack was taken at the switches that began %.0f%% of the blocked time, so that lies under [no stack]; "
+			"record with -g -e context-switches/period=1/, which needs kernel.perf_event_paranoid at 1 or less",
+			100 * (double)results->stats.stackless_time / (double)results->stats.blocked_time);
+	if (!time_weight_is_set(plan->time_weight) && !results->slices.written)
+		return;
+	vector_each (recording, &results->set->recordings)
+		if ((*recording)->schedule.estimated_time)
+			warnings_add(
+				warnings, "estimated_waits",
+				"%s: it does not say when waits ended, so %s of them are taken to last until the thread's next sample, which "
+				"counts short runs as waiting; record with --switch-events",
+				(*recording)->name,
+				show_duration((*recording)->schedule.estimated_time).text);
+}
+
 void diagnose(const struct plan *plan, const struct results *results)
 {
 	const struct options *options = plan->options;
@@ -89,6 +109,7 @@ void diagnose(const struct plan *plan, const struct results *results)
 		if ((*recording)->streams.count && !plan->ignores_trace)
 			warn_of_trace(*recording, options->is_quick, warnings);
 	warn_of_marks(&results->stats, warnings);
+	warn_of_waits(plan, results, warnings);
 	if (options->call_filter.slowest && !recording_set_has_trace(results->set))
 		warnings_add(
 			warnings, "calls_from_samples",

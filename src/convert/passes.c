@@ -4,6 +4,7 @@
 #include "sample/samples.h"
 #include "timeline/duration_filter.h"
 #include "timeline/hide_filter.h"
+#include "timeline/wait_weights.h"
 #include "timeline/window.h"
 
 struct pass {
@@ -13,8 +14,10 @@ struct pass {
 	struct batch_sink both; /* or zeros; it gets a batch in their place while the two would be the same */
 	struct stats *stats;
 	const _Atomic bool *is_done;
+	struct stack_table *stacks;
 
-	struct batch_sink sink; /* the first filter */
+	struct wait_weights *weights; /* or NULL; it feeds the aggregates in place of `sink` */
+	struct batch_sink sink;	      /* the first filter */
 	bool *is_thread_met;
 	uint64_t thread_count;
 };
@@ -49,6 +52,8 @@ static void count_threads(void *context, struct batch *batch)
 		pass->thread_count += !pass->is_thread_met[span->thread->index];
 		pass->is_thread_met[span->thread->index] = true;
 	}
+	if (pass->weights)
+		wait_weights_add(pass->weights, batch);
 	if (pass->sink.take)
 		pass->sink.take(pass->sink.context, batch);
 }
@@ -63,7 +68,9 @@ static struct sample_options sampling_of(struct passes *passes)
 				       plan->ignores_trace,
 				       passes->profiling.samples,
 				       plan->options->call_filter.globs.count ? &passes->call_filter.patterns
-									      : NULL};
+									      : NULL,
+				       plan->preference,
+				       plan->time_weight};
 }
 
 static bool collect_overlay(struct passes *passes, struct pass *pass, struct overlay *overlay,
@@ -102,6 +109,7 @@ static bool read_samples(struct passes *passes, struct pass *pass, struct error 
 {
 	struct sample_options sampling = sampling_of(passes);
 	struct timeline timeline;
+	sampling.stacks = pass->stacks;
 	timeline_init(&timeline, (struct batch_sink){count_threads, pass});
 	bool is_fine = samples_pass(passes->plan->set, &sampling, &timeline, pass->stats, pass->is_done,
 				    progress_begin(&passes->display, pass->task), error);
@@ -148,6 +156,27 @@ static void deliver_to_branches(void *context, struct batch *batch)
 		pass->aggregates.take(pass->aggregates.context, batch);
 }
 
+/* Waits are weighed before anything is hidden or selected, which would take away their [off-cpu] or their
+ * stacks. */
+static bool read_with_time_weights(struct passes *passes, struct pass *pass, struct error *error)
+{
+	const struct plan *plan = passes->plan;
+	struct hide_filter hide_filter;
+	struct wait_weights weights;
+	hide_filter_init(&hide_filter, &passes->hidden, pass->aggregates);
+	wait_weights_init(&weights, &plan->set->programs->functions, plan->time_weight,
+			  hides_anything(&plan->options->hide) ? hide_filter_sink(&hide_filter)
+							       : pass->aggregates);
+	pass->weights = &weights;
+	bool is_fine = read_events(passes, &passes->trace, true, pass, pass->timelines, error);
+	pass->weights = NULL;
+	wait_weights_finish(&weights);
+	hide_filter_finish(&hide_filter);
+	pass->stats->blocked_time = weights.blocked_time;
+	pass->stats->stackless_time = weights.stackless_time;
+	return is_fine;
+}
+
 static bool run(struct passes *passes, struct pass *pass, bool has_timelines, struct error *error)
 {
 	bool has_call_filter = passes->plan->options->call_filter.globs.count;
@@ -157,8 +186,10 @@ static bool run(struct passes *passes, struct pass *pass, bool has_timelines, st
 	if (has_timelines)
 		pass->timelines = timeline_branch_begin(&passes->timeline, pass->ranks_calls, pass->stats,
 							pass->timelines);
-	bool is_fine = read_events(passes, &passes->trace, true, pass,
-				   (struct batch_sink){deliver_to_branches, pass}, error);
+	bool weighs_waits = time_weight_is_set(passes->plan->time_weight) && pass->aggregates.take;
+	bool is_fine = weighs_waits ? read_with_time_weights(passes, pass, error)
+				    : read_events(passes, &passes->trace, true, pass,
+						  (struct batch_sink){deliver_to_branches, pass}, error);
 	if (has_timelines)
 		is_fine &= timeline_branch_end(&passes->timeline, error);
 	if (has_call_filter)
@@ -244,7 +275,7 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 						    options->shows_counts};
 	struct duration_filter filter;
 	struct pass pass = {"Converting", .aggregates = {deliver_to_aggregates, outputs},
-			    .stats = &results->stats, &outputs->has_failed};
+			    .stats = &results->stats, &outputs->has_failed, results->stacks};
 	duration_filter_init(&filter, thinning, (struct batch_sink){deliver_to_timelines, outputs});
 	if (outputs->has_timeline && (thinning.threshold.duration ||
 				      !threshold_keeps_ties(&thinning.threshold) || thinning.shows_counts)) {
@@ -259,6 +290,7 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 		       run(passes, &pass, outputs->has_timeline, error);
 	duration_filter_finish(&filter);
 	results->slices.too_short = filter.dropped;
+	results->shifts_times = options->call_filter.slowest;
 	results->thread_count = pass.thread_count;
 	return is_fine;
 }

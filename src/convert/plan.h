@@ -3,6 +3,7 @@
 #pragma once
 
 #include "convert/command.h"
+#include "sample/events.h"
 
 struct plan {
 	const struct options *options;
@@ -14,6 +15,9 @@ struct plan {
 	struct output_settings settings; /* with the weight chosen, and the start known */
 	struct selection selection;	 /* in absolute times; its lists are borrowed */
 	const char *event;
+
+	enum event_preference preference;
+	struct time_weight time_weight;
 
 	unsigned needs;	    /* of all outputs and gates; see enum format_need */
 	bool ignores_trace; /* the weight is of samples, so they have the stacks to themselves */

@@ -58,6 +58,10 @@ bool plan_times(struct plan *plan, struct error *error)
 			start = MIN(start, (*recording)->first_time);
 			end = MAX(end, (*recording)->last_time);
 		}
+		if ((*recording)->schedule.has_waits && !recording_has_trace(*recording)) {
+			start = MIN(start, (*recording)->schedule.span.start);
+			end = MAX(end, (*recording)->schedule.span.end);
+		}
 	}
 	bool counts_back = options->from_origin == FROM_END || options->to_origin == FROM_END;
 	if (!decoder_find_start(plan->set, &start, error) ||

@@ -2,6 +2,54 @@
 
 #include "sample/events.h"
 
+static struct time_weight time_weight_of(enum weight weight)
+{
+	return (struct time_weight){.has_on_cpu = weight == WEIGHT_WALL || weight == WEIGHT_LATENCY,
+				    .has_off_cpu = weight == WEIGHT_WALL || weight == WEIGHT_OFF_CPU,
+				    .is_shared = weight == WEIGHT_LATENCY};
+}
+
+/* A trace's own time has its waits in it, recorded or not. */
+static bool has_scheduling_for(enum weight weight, const struct recording *recording)
+{
+	const struct schedule *schedule = &recording->schedule;
+	if (weight == WEIGHT_LATENCY)
+		return recording->has_switches && schedule->has_waits &&
+		       (recording_has_trace(recording) || events_choose_for_cpu(recording->set));
+	return schedule->has_waits || schedule->has_totals ||
+	       (weight == WEIGHT_WALL && recording_has_trace(recording));
+}
+
+/* NULL if there is none. */
+static const struct recording *recording_without_scheduling(enum weight weight,
+							    const struct recording_set *set)
+{
+	vector_each (recording, &set->recordings)
+		if (!has_scheduling_for(weight, *recording))
+			return *recording;
+	return NULL;
+}
+
+static bool check_time_weight(const struct plan *plan, const struct sampled_event *event, struct error *error)
+{
+	enum weight weight = plan->settings.weight;
+	const struct recording *lacking = recording_without_scheduling(weight, plan->set);
+	if (lacking)
+		return fail_usage(
+			error, "%s: the weight %s%s needs %scontext switches, which it lacks; record with %s",
+			lacking->name, weight_names[weight], plan->baseline ? ", the baseline's," : "",
+			weight == WEIGHT_LATENCY ? "samples of a clock or of cycles, and " : "",
+			weight == WEIGHT_LATENCY || recording_has_trace(lacking)
+				? "perf record --switch-events"
+				: "perf record -g -e cpu-clock -e context-switches/period=1/ --switch-events");
+	if (plan->event && event && !event_measures_cpu(event))
+		return fail_usage(
+			error,
+			"--event %s: with the weight %s, it chooses the event that measures time on a CPU; name a clock or cycles, or leave it out",
+			plan->event, weight_names[weight]);
+	return true;
+}
+
 static bool weight_applies(enum weight weight, const struct options *options, const struct recording_set *set,
 			   const struct sampled_event *event)
 {
@@ -9,6 +57,9 @@ static bool weight_applies(enum weight weight, const struct options *options, co
 	if (weight >= WEIGHT_BYTES)
 		return recording_set_heap_profile(set);
 	switch (weight) {
+	case WEIGHT_WALL:
+	case WEIGHT_OFF_CPU:
+	case WEIGHT_LATENCY: return !recording_without_scheduling(weight, set);
 	case WEIGHT_TIME: return has_trace || (event && event->counts_time);
 	case WEIGHT_INSTRUCTIONS: return recording_set_has_instructions(set) && !options->is_quick;
 	case WEIGHT_CALLS: return has_trace && !options->is_quick;
@@ -40,6 +91,8 @@ static bool check_weight_applies(const struct plan *plan, const struct sampled_e
 				 struct error *error)
 {
 	const struct options *options = plan->options;
+	if (time_weight_is_set(plan->time_weight))
+		return check_time_weight(plan, event, error);
 	if (weight_applies(plan->settings.weight, options, plan->set, event))
 		return true;
 	AUTO_BUFFER struct buffer list = {0};
@@ -84,20 +137,27 @@ bool plan_weight(struct plan *plan, struct error *error)
 		plan->event = weight_names[settings->weight];
 
 	const struct sampled_event *event = events_choose(set, plan->event);
-	plan->ignores_trace = has_trace && adds_up && event && settings->weight > WEIGHT_CALLS;
+	if (!plan->needs && !plan->event && event && event->sched_event && events_choose_for_cpu(set))
+		event = events_choose_for_cpu(
+			set); /* nothing adds up, so the switches serve as the stacks of waits */
+	plan->ignores_trace = has_trace && adds_up && event && settings->weight >= WEIGHT_PERIOD;
 	if (plan->ignores_trace && plan->needs & (NEEDS_CODE | NEEDS_PROFILE))
 		return fail_usage(
 			error,
 			"the weight %s is of samples, and a listing or a profile is of the trace; make them in separate runs",
 			weight_names[settings->weight]);
 
-	settings->has_calls = has_trace && settings->weight <= WEIGHT_CALLS;
-	settings->event =
-		event && !settings->has_calls && settings->weight < WEIGHT_BYTES ? event->name : NULL;
+	settings->has_calls = has_trace && settings->weight < WEIGHT_PERIOD;
+	plan->time_weight = time_weight_of(settings->weight);
+	bool is_time_weight = time_weight_is_set(plan->time_weight);
+	plan->preference = is_time_weight ? ONLY_RUNNING : plan->needs ? PREFER_FIRST : PREFER_RUNNING;
+	settings->event = event && !settings->has_calls && !is_time_weight && settings->weight < WEIGHT_BYTES
+				  ? event->name
+				  : NULL;
 	if (settings->event && events_are_all_main(set, plan->event))
 		settings->event = "all tracepoints";
 	settings->is_event_a_clock = event && event->counts_time;
-	settings->weighs_time = settings->weight == WEIGHT_TIME ||
+	settings->weighs_time = settings->weight == WEIGHT_TIME || is_time_weight ||
 				(settings->weight == WEIGHT_PERIOD && settings->is_event_a_clock);
 	return check_weight_applies(plan, event, error) && check_baseline_event(plan, error);
 }

@@ -174,7 +174,7 @@ static void add_remarks(struct buffer *out, const struct results *results, const
 	if (event->flags & EVENT_IS_INFERRED)
 		buffer_add_text(out, " inferred");
 	if (begins && event->function == FUNCTION_GAP)
-		buffer_printf(out, " cause=%s", gap_cause_name(event_gap_cause(event)));
+		buffer_printf(out, " cause=%s", gap_cause_name(event_cause(event)));
 	if (event->kind == EVENT_COUNTER)
 		buffer_printf(out, " = %" PRIu64, event->value);
 	if (event->flags & EVENT_HAS_ARGUMENTS)

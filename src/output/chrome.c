@@ -3,6 +3,7 @@
  * with the last "B" in the file, whatever its thread, so the threads are written one after another. */
 #include "base/text.h"
 #include "output/format.h"
+#include "timeline/overview.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -189,7 +190,10 @@ static void add_arguments(struct buffer *out, const struct batch *batch, const s
 		buffer_add_text(out, "\"inferred\":true,");
 	if (event->kind == EVENT_ENTER && event->function == FUNCTION_GAP)
 		add_argument(out, &(struct argument){"cause", ARGUMENT_TEXT,
-						     .text = gap_cause_name(event_gap_cause(event))});
+						     .text = gap_cause_name(event_cause(event))});
+	if (event->kind == EVENT_ENTER && event->function == FUNCTION_OFF_CPU)
+		add_argument(out, &(struct argument){"state", ARGUMENT_TEXT,
+						     .text = wait_state_name(event_cause(event))});
 	if (event->kind == EVENT_ENTER && function->file) {
 		add_argument(out, &(struct argument){"file", ARGUMENT_TEXT, .text = function->file});
 		add_argument(out, &(struct argument){"line", ARGUMENT_COUNT, .number = function->line});
@@ -231,7 +235,9 @@ static void encode_span(const struct chrome *writer, struct chrome_worker *worke
 
 		const struct function *function = function_get(results->functions, event->function);
 		if (event->flags & ~(EVENT_IS_NO_CALL | EVENT_FOLLOWS_CUT) || event->kind > EVENT_LEAVE ||
-		    ((event->function == FUNCTION_GAP || function->file) && event->kind == EVENT_ENTER))
+		    ((event->function == FUNCTION_GAP || event->function == FUNCTION_OFF_CPU ||
+		      function->file) &&
+		     event->kind == EVENT_ENTER))
 			add_arguments(job.out, job.batch, event, function, span->thread);
 		buffer_add(job.out, "},\n", 3);
 	}
@@ -251,7 +257,91 @@ static void encode(void *context, struct encoding job)
 	}
 }
 
-static const struct timeline_writer writer = {open_writer, encode, close_writer};
+/* Up to where the caller adds further members, and ends the event. */
+static void begin_event(const struct chrome *writer, struct buffer *out, char phase,
+			const struct thread *thread, uint64_t time, const char *name)
+{
+	uint64_t elapsed = time - MIN(time, writer->results->settings->start_time);
+	buffer_printf(out,
+		      "{\"ph\":\"%c\",\"pid\":%d,\"tid\":%d,\"ts\":%" PRIu64
+		      "%s,\"cat\":\"perfreel\",\"name\":",
+		      phase, thread->process->shown_pid, thread->shown_tid, elapsed / MICROSECOND,
+		      writer->fractions[elapsed % MICROSECOND]);
+	add_json_string(out, name);
+}
+
+/* An arrow is tied to the slices at its ends, so each end gets an instant. */
+static void add_arrow_end(const struct chrome *writer, struct buffer *out, const struct thread *thread,
+			  uint64_t time, bool is_head, const struct thread *other, uint64_t flow)
+{
+	AUTO_FREE char *name = overview_arrow_label(other, time, is_head);
+	begin_event(writer, out, 'i', thread, time, name);
+	buffer_add_text(out, ",\"s\":\"t\"},\n");
+	begin_event(writer, out, is_head ? 'f' : 's', thread, time, "wake-up");
+	buffer_printf(out, ",\"id\":%" PRIu64 "%s},\n", flow, is_head ? ",\"bp\":\"e\"" : "");
+}
+
+/* Once the workers' lists are merged. */
+static const struct thread **shown_entry(const struct chrome *writer, const struct thread *thread)
+{
+	vector_extend_to(&writer->workers->shown, thread->index + 1);
+	return &writer->workers->shown.at[thread->index];
+}
+
+static void add_arrows(const struct chrome *writer, const struct overview *overview,
+		       struct destination *destination)
+{
+	uint64_t flow = 0;
+	vector_each (thread, &overview->set->threads) {
+		vector_each (wait, &(*thread)->off_cpu) {
+			const struct thread *waker = overview_waker(overview, *thread, wait);
+			if (!waker || !*shown_entry(writer, waker) || !*shown_entry(writer, *thread))
+				continue;
+			add_arrow_end(writer, &destination->own.bytes, waker, wait->woken, false, *thread,
+				      ++flow);
+			add_arrow_end(writer, &destination->own.bytes, *thread,
+				      MAX(wait->end, wait->woken + 1), true, waker, flow);
+			destination_spill(destination);
+		}
+	}
+}
+
+/* As asynchronous slices of the first process, which viewers lay out in rows. */
+static void add_processes(const struct chrome *writer, const struct overview *overview,
+			  struct destination *destination)
+{
+	struct buffer *out = &destination->own.bytes;
+	struct process_bars bars = overview_processes(overview);
+	vector_each (bar, &bars) {
+		const struct thread *owner = bars.at[0].process->first_thread;
+		const char *name = selection_thread_name(overview->selection, bar->process->first_thread);
+		*shown_entry(writer, owner) = owner;
+		begin_event(writer, out, 'b', owner, bar->shown.start, name);
+		buffer_printf(out, ",\"id\":%d,\"args\":{\"pid\":%d", bar->process->shown_pid,
+			      bar->process->pid);
+		if (bar->parent)
+			buffer_printf(out, ",\"parent\":%d", bar->parent->pid);
+		buffer_add_text(out, "}},\n");
+		begin_event(writer, out, 'e', owner, bar->shown.end, name);
+		buffer_printf(out, ",\"id\":%d},\n", bar->process->shown_pid);
+		destination_spill(destination);
+	}
+	vector_free(&bars);
+}
+
+static void finish(void *context, struct destination *destination)
+{
+	const struct chrome *writer = context;
+	const struct results *results = writer->results;
+	struct overview overview = {results->set, results->settings->selection, results->threshold.duration};
+	if (results->shifts_times)
+		return;
+	merge_shown_threads(writer);
+	add_arrows(writer, &overview, destination);
+	add_processes(writer, &overview, destination);
+}
+
+static const struct timeline_writer writer = {open_writer, encode, close_writer, finish};
 
 const struct format chrome_format = {
 	.name = "chrome",

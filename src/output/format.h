@@ -17,6 +17,8 @@ struct timeline_writer {
 	void *(*open)(const struct results *, size_t worker_count, struct buffer *out);
 	void (*encode)(void *writer, struct encoding);
 	void (*close)(void *writer, struct buffer *out);
+	void (*finish)(void *writer,
+		       struct destination *); /* optional: what follows the events, before close() */
 };
 
 /* A compiler profile, and where it is to go. */
@@ -33,8 +35,9 @@ struct format {
 	const char *purpose;	 /* for the help */
 	unsigned needs;
 	bool is_binary;
-	bool is_by_thread; /* its timeline writer gets all the events of one thread before those of the next
-			    */
+	bool holds_samples; /* its timeline writer gets each sample's stack */
+	bool is_by_thread;  /* its timeline writer gets all the events of one thread before those of the next
+			     */
 	uint64_t most_slices; /* that its viewers open, roughly; 0 for any number */
 
 	/* Optional. The first refuses recordings from which the format cannot be made. The second refuses a

@@ -83,6 +83,8 @@ static bool open_output(struct outputs *outputs, const struct output_request *re
 	outputs->has_timeline |= format_has_slices(output->format);
 	if (output->format->is_by_thread && !outputs->sorter)
 		outputs->sorter = thread_sorter_new((struct batch_sink){take_sorted, outputs});
+	if (output->format->holds_samples && !outputs->results->stacks)
+		outputs->results->stacks = stack_table_new();
 	if (output->format->timeline)
 		output->writer = output->format->timeline->open(outputs->results, worker_count,
 								&output->destination.own.bytes);
@@ -142,6 +144,8 @@ static bool write_rest(const struct results *results, struct output *output, str
 {
 	const struct format *format = output->format;
 	struct destination *destination = &output->destination;
+	if (output->writer && format->timeline->finish)
+		format->timeline->finish(output->writer, destination);
 	close_writer(output);
 	return (!format->write || format->write(results, destination, error)) &&
 	       (!format->write_profile ||

@@ -3,7 +3,10 @@
  * then, one batch at a time, these get their ids; and then it is encoded. */
 #include "base/ordered_queue.h"
 #include "output/format.h"
+#include "output/perfetto_fields.h"
+#include "output/perfetto_overview.h"
 #include "output/perfetto_packets.h"
+#include "output/perfetto_samples.h"
 
 struct sequence {
 	uint32_t id; /* 0 until it has begun */
@@ -38,6 +41,7 @@ struct perfetto {
 	VECTOR(struct sequence) sequences; /* by thread */
 	VECTOR(bool) is_process_described;
 	uint32_t sequence_count;
+	struct perfetto_samples samples;
 	struct map names, categories; /* by thread, and function or program */
 };
 
@@ -47,7 +51,7 @@ static void *open_writer(const struct results *results, size_t worker_count, str
 	writer->results = results;
 	writer->workers = allocate_zeroed(worker_count, sizeof *writer->workers);
 	writer->worker_count = worker_count;
-	writer->sequence_count = 1; /* the first is the tracing service's own */
+	writer->sequence_count = FIRST_THREAD_SEQUENCE - 1;
 	ticket_lock_init(&writer->ticket_lock);
 	vector_extend_to(&writer->is_process_described, results->set->processes.count);
 	return writer;
@@ -67,6 +71,7 @@ static void close_writer(void *context, struct buffer *out UNUSED)
 	ticket_lock_deinit(&writer->ticket_lock);
 	vector_free(&writer->sequences);
 	vector_free(&writer->is_process_described);
+	perfetto_samples_free(&writer->samples);
 	map_free(&writer->names);
 	map_free(&writer->categories);
 	free(writer);
@@ -140,13 +145,14 @@ static void introduce_span(const struct perfetto *writer, struct perfetto_worker
 	struct functions *functions = writer->results->functions;
 	const struct interned *names = worker->names.at + plan->first_name;
 	const struct selection *selection = writer->results->settings->selection;
+	uint64_t start_time = writer->results->settings->start_time;
 	if (plan->begins_process)
 		perfetto_describe_process(out, thread->process,
-					  selection_thread_name(selection, thread->process->first_thread));
+					  selection_thread_name(selection, thread->process->first_thread),
+					  start_time);
 	if (plan->begins_sequence) {
-		perfetto_describe_thread(out, plan->sequence, thread,
-					 selection_thread_name(selection, thread));
-		perfetto_begin_sequence(out, plan->sequence, plan->time_before);
+		perfetto_describe_thread(out, thread, selection_thread_name(selection, thread), start_time);
+		perfetto_begin_sequence(out, plan->sequence, thread, plan->time_before);
 	}
 	perfetto_intern(out, plan->sequence, thread, functions, names, plan->name_count);
 
@@ -171,14 +177,15 @@ static void encode_span(const struct perfetto *writer, const struct perfetto_wor
 		uint32_t tail = tail_by_function[event->function] & -(uint32_t)(event->kind != EVENT_LEAVE);
 		if (likely(event->kind <= EVENT_LEAVE &&
 			   !(event->flags & ~(EVENT_IS_NO_CALL | EVENT_FOLLOWS_CUT)) &&
-			   event->depth < max_depth && event->function != FUNCTION_GAP)) {
+			   event->depth < max_depth && event->function != FUNCTION_GAP &&
+			   event->function != FUNCTION_OFF_CPU)) {
 			out = perfetto_put_plain(out, event->time - time, &tails[tail]);
 		} else if (event->flags == EVENT_IS_TAIL_CALL && event->depth < max_depth) {
 			out = perfetto_put_tail_call(out, event->time - time, &tails[tail]);
 		} else if (event_is_shown(event, max_depth)) {
 			buffer_commit(job.out, out);
-			perfetto_add_event(job.out, plan->sequence, event->time - time, job.batch, event,
-					   writer->results->functions,
+			perfetto_add_event(job.out, plan->sequence, span->thread, event->time - time,
+					   job.batch, event, writer->results->functions,
 					   tail ? &worker->names.at[plan->first_name + tail - 1] : NULL);
 			out = buffer_room(job.out, (size_t)(end - event) * LONGEST_PLAIN_PACKET);
 		} else {
@@ -207,6 +214,8 @@ static void encode(void *context, struct encoding job)
 		if (worker->plans.at[i].shows_anything)
 			place_span(writer, worker, spans[i].thread, &worker->plans.at[i],
 				   events[spans[i].first].time);
+	if (writer->results->set->sampled_events.count)
+		perfetto_samples_add(&writer->samples, writer->results, job.batch, job.out);
 	ticket_lock_leave(&writer->ticket_lock);
 
 	for (size_t i = 0; i < worker->plans.count; i++) {
@@ -217,13 +226,26 @@ static void encode(void *context, struct encoding job)
 	}
 }
 
-static const struct timeline_writer writer = {open_writer, encode, close_writer};
+static void finish(void *context, struct destination *destination)
+{
+	const struct perfetto *writer = context;
+	size_t thread_count = writer->results->set->threads.count;
+	if (writer->results->shifts_times)
+		return;
+	AUTO_FREE bool *is_shown = allocate_zeroed(thread_count + 1, sizeof(bool));
+	for (size_t i = 0; i < MIN(writer->sequences.count, thread_count); i++)
+		is_shown[i] = writer->sequences.at[i].id;
+	perfetto_write_overview(writer->results, is_shown, destination);
+}
+
+static const struct timeline_writer writer = {open_writer, encode, close_writer, finish};
 
 const struct format perfetto_format = {
 	.name = "perfetto",
 	.suffixes = {".pftrace", ".perfetto-trace"},
 	.purpose = "timeline, Perfetto protobuf",
 	.is_binary = true,
+	.holds_samples = true,
 	.most_slices = 15000000, /* each takes 155 bytes of the viewer's 4 GB */
 	.how_to_open = "open it at https://ui.perfetto.dev",
 	.timeline = &writer,

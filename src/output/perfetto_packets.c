@@ -1,37 +1,8 @@
 #include "output/perfetto_packets.h"
 
-#include "recording/transfer.h"
+#include "output/perfetto_fields.h"
+#include "recording/recording.h"
 
-enum { TRACE_PACKET = 1 };
-enum {
-	PACKET_CLOCK_SNAPSHOT = 6,
-	PACKET_TIMESTAMP = 8,
-	PACKET_SEQUENCE = 10,
-	PACKET_TRACK_EVENT = 11,
-	PACKET_INTERNED_DATA = 12,
-	PACKET_SEQUENCE_FLAGS = 13,
-	PACKET_DEFAULTS = 59,
-	PACKET_TRACK_DESCRIPTOR = 60,
-};
-enum { DEFAULT_TRACK_EVENT = 11, DEFAULT_TRACK = 11, DEFAULT_CLOCK = 58 };
-enum { SNAPSHOT_CLOCK = 1, CLOCK_ID = 1, CLOCK_TIMESTAMP, CLOCK_IS_INCREMENTAL };
-enum { TRACK_UUID = 1, TRACK_NAME, TRACK_PROCESS, TRACK_THREAD, TRACK_PARENT, TRACK_COUNTER = 8 };
-enum { TASK_PID = 1, TASK_TID, TASK_THREAD_NAME = 5, TASK_PROCESS_NAME };
-enum { INTERNED_CATEGORY = 1, INTERNED_NAME, INTERNED_ARGUMENT_NAME, INTERNED_SOURCE };
-enum { ENTRY_ID = 1, ENTRY_TEXT, SOURCE_LINE = 4 };
-enum {
-	EVENT_CATEGORY = 3,
-	EVENT_ARGUMENT,
-	EVENT_TYPE = 9,
-	EVENT_NAME,
-	EVENT_TRACK,
-	EVENT_VALUE = 30,
-	EVENT_SOURCE = 34
-};
-enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
-enum { ARGUMENT_NAME_ID = 1, AS_BOOL, AS_UNSIGNED, AS_DOUBLE = 5, AS_TEXT, AS_POINTER, ARGUMENT_NAME = 10 };
-
-enum { BOOT_CLOCK = 6, SEQUENCE_CLOCK = 64, STATE_IS_CLEARED = 1 };
 enum { TAIL_CALL_ARGUMENT = 1, INFERRED_ARGUMENT };
 
 static uint64_t process_track(const struct process *process)
@@ -39,29 +10,39 @@ static uint64_t process_track(const struct process *process)
 	return (uint64_t)1 << 62 | process->index;
 }
 
-/* With the id of a counter's name, that counter's track. */
-static uint64_t thread_track(uint32_t sequence, uint32_t counter)
+uint64_t perfetto_thread_track(const struct thread *thread, uint32_t counter)
 {
-	return (uint64_t)counter << 32 | sequence;
+	return (uint64_t)counter << 32 | (thread->index + 1);
 }
 
-void perfetto_describe_process(struct buffer *out, const struct process *process, const char *name)
+/* Without a time, Perfetto would take the descriptor to come last, maybe after its thread has ended. */
+static size_t begin_descriptor(struct buffer *out, size_t *packet, uint64_t track, uint64_t time)
 {
-	size_t packet = proto_begin(out, TRACE_PACKET), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
-	proto_number(out, TRACK_UUID, process_track(process));
+	*packet = proto_begin(out, TRACE_PACKET);
+	proto_number(out, PACKET_TIMESTAMP, time);
+	size_t descriptor = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
+	proto_number(out, TRACK_UUID, track);
+	return descriptor;
+}
+
+void perfetto_describe_process(struct buffer *out, const struct process *process, const char *name,
+			       uint64_t time)
+{
+	size_t packet, track = begin_descriptor(out, &packet, process_track(process), time);
 	size_t task = proto_begin(out, TRACK_PROCESS);
 	proto_number(out, TASK_PID, (uint64_t)process->shown_pid);
 	proto_text(out, TASK_PROCESS_NAME, name);
+	if (process->first_thread->born)
+		proto_number(out, TASK_START, process->first_thread->born);
 	proto_end(out, task);
 	proto_end(out, track);
 	proto_end(out, packet);
 }
 
-void perfetto_describe_thread(struct buffer *out, uint32_t sequence, const struct thread *thread,
-			      const char *name)
+void perfetto_describe_thread(struct buffer *out, const struct thread *thread, const char *name,
+			      uint64_t time)
 {
-	size_t packet = proto_begin(out, TRACE_PACKET), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
-	proto_number(out, TRACK_UUID, thread_track(sequence, 0));
+	size_t packet, track = begin_descriptor(out, &packet, perfetto_thread_track(thread, 0), time);
 	proto_number(out, TRACK_PARENT, process_track(thread->process));
 	size_t task = proto_begin(out, TRACK_THREAD);
 	proto_number(out, TASK_PID, (uint64_t)thread->process->shown_pid);
@@ -72,11 +53,12 @@ void perfetto_describe_thread(struct buffer *out, uint32_t sequence, const struc
 	proto_end(out, packet);
 }
 
-static void describe_counter(struct buffer *out, uint32_t sequence, uint32_t counter, const char *name)
+static void describe_counter(struct buffer *out, const struct thread *thread, uint32_t counter,
+			     const char *name)
 {
-	size_t packet = proto_begin(out, TRACE_PACKET), track = proto_begin(out, PACKET_TRACK_DESCRIPTOR);
-	proto_number(out, TRACK_UUID, thread_track(sequence, counter));
-	proto_number(out, TRACK_PARENT, thread_track(sequence, 0));
+	size_t packet, track = begin_descriptor(out, &packet, perfetto_thread_track(thread, counter),
+						thread->recording->first_time);
+	proto_number(out, TRACK_PARENT, perfetto_thread_track(thread, 0));
 	proto_text(out, TRACK_NAME, name);
 	proto_end(out, proto_begin(out, TRACK_COUNTER));
 	proto_end(out, track);
@@ -102,7 +84,8 @@ static void add_entry(struct buffer *out, unsigned table, uint32_t id, const cha
 	proto_end(out, entry);
 }
 
-void perfetto_begin_sequence(struct buffer *out, uint32_t sequence, uint64_t time)
+void perfetto_begin_sequence(struct buffer *out, uint32_t sequence, const struct thread *thread,
+			     uint64_t time)
 {
 	size_t packet = proto_begin(out, TRACE_PACKET);
 	proto_number(out, PACKET_SEQUENCE, sequence);
@@ -111,7 +94,7 @@ void perfetto_begin_sequence(struct buffer *out, uint32_t sequence, uint64_t tim
 	size_t defaults = proto_begin(out, PACKET_DEFAULTS);
 	proto_number(out, DEFAULT_CLOCK, SEQUENCE_CLOCK);
 	size_t event_defaults = proto_begin(out, DEFAULT_TRACK_EVENT);
-	proto_number(out, DEFAULT_TRACK, thread_track(sequence, 0));
+	proto_number(out, DEFAULT_TRACK, perfetto_thread_track(thread, 0));
 	proto_end(out, event_defaults);
 	proto_end(out, defaults);
 
@@ -151,16 +134,11 @@ void perfetto_intern(struct buffer *out, uint32_t sequence, const struct thread 
 			AUTO_FREE char *name =
 				format_text("%s (%s %d)", function_name(functions, ids->function),
 					    thread_name(thread), thread->tid);
-			describe_counter(out, sequence, ids->name, name);
+			describe_counter(out, thread, ids->name, name);
 		} else if (ids->is_new_name) {
 			intern_one(out, sequence, functions, ids);
 		}
 	}
-}
-
-static char *put_number(char *out, unsigned field, uint64_t value)
-{
-	return put_varint(put_varint(out, PROTO_TAG(field, WIRE_VARINT)), value);
 }
 
 static char *put_names(char *out, const struct functions *functions, const struct interned *ids)
@@ -219,7 +197,7 @@ char *perfetto_put_tail_call(char *out, uint64_t elapsed, const struct packet_ta
 	return put_flag(end, TAIL_CALL_ARGUMENT);
 }
 
-static void add_argument(struct buffer *out, const struct argument *argument)
+void perfetto_add_argument(struct buffer *out, const struct argument *argument)
 {
 	size_t start = proto_begin(out, EVENT_ARGUMENT);
 	proto_text(out, ARGUMENT_NAME, argument->key);
@@ -239,17 +217,20 @@ static void add_arguments(struct buffer *out, const struct batch *batch, const s
 	if (event->flags & EVENT_IS_INFERRED)
 		add_flag(out, INFERRED_ARGUMENT);
 	if (event->kind == EVENT_ENTER && event->function == FUNCTION_GAP)
-		add_argument(out, &(struct argument){"cause", ARGUMENT_TEXT,
-						     .text = gap_cause_name(event_gap_cause(event))});
+		perfetto_add_argument(out, &(struct argument){"cause", ARGUMENT_TEXT,
+							      .text = gap_cause_name(event_cause(event))});
+	if (event->kind == EVENT_ENTER && event->function == FUNCTION_OFF_CPU)
+		perfetto_add_argument(out, &(struct argument){"state", ARGUMENT_TEXT,
+							      .text = wait_state_name(event_cause(event))});
 	if (event->flags & EVENT_HAS_ARGUMENTS)
 		for (const struct argument *argument = &batch->arguments.at[event->value]; argument->key;
 		     argument++)
-			add_argument(out, argument);
+			perfetto_add_argument(out, argument);
 }
 
-void perfetto_add_event(struct buffer *out, uint32_t sequence, uint64_t elapsed, const struct batch *batch,
-			const struct event *event, const struct functions *functions,
-			const struct interned *ids)
+void perfetto_add_event(struct buffer *out, uint32_t sequence, const struct thread *thread, uint64_t elapsed,
+			const struct batch *batch, const struct event *event,
+			const struct functions *functions, const struct interned *ids)
 {
 	static const uint8_t types[] = {[EVENT_ENTER] = TYPE_BEGIN,
 					[EVENT_LEAVE] = TYPE_END,
@@ -261,7 +242,7 @@ void perfetto_add_event(struct buffer *out, uint32_t sequence, uint64_t elapsed,
 	size_t track_event = proto_begin(out, PACKET_TRACK_EVENT);
 	proto_number(out, EVENT_TYPE, types[event->kind]);
 	if (event->kind == EVENT_COUNTER) {
-		proto_number(out, EVENT_TRACK, thread_track(sequence, ids->name));
+		proto_number(out, EVENT_TRACK, perfetto_thread_track(thread, ids->name));
 		proto_number(out, EVENT_VALUE, event->value);
 	} else if (event->kind != EVENT_LEAVE) {
 		buffer_commit(out, put_names(buffer_room(out, sizeof(struct packet_tail)), functions, ids));

@@ -12,9 +12,14 @@ struct interned {
 	bool is_new_name, is_new_category, is_counter;
 };
 
-void perfetto_describe_process(struct buffer *, const struct process *, const char *name);
-void perfetto_describe_thread(struct buffer *, uint32_t sequence, const struct thread *, const char *name);
-void perfetto_begin_sequence(struct buffer *, uint32_t sequence, uint64_t time);
+/* With the id of a counter's name, that counter's track; with 0, the thread's own. */
+uint64_t perfetto_thread_track(const struct thread *, uint32_t counter);
+
+/* `time` is before all events. */
+void perfetto_describe_process(struct buffer *, const struct process *, const char *name, uint64_t time);
+void perfetto_describe_thread(struct buffer *, const struct thread *, const char *name, uint64_t time);
+void perfetto_begin_sequence(struct buffer *, uint32_t sequence, const struct thread *, uint64_t time);
+void perfetto_add_argument(struct buffer *, const struct argument *);
 
 /* Announces those that are new. */
 void perfetto_intern(struct buffer *, uint32_t sequence, const struct thread *, struct functions *,
@@ -47,5 +52,6 @@ static inline char *perfetto_put_plain(char *out, uint64_t elapsed, const struct
 char *perfetto_put_tail_call(char *out, uint64_t elapsed, const struct packet_tail *);
 
 /* Any event, with its arguments. */
-void perfetto_add_event(struct buffer *, uint32_t sequence, uint64_t elapsed, const struct batch *,
-			const struct event *, const struct functions *, const struct interned *);
+void perfetto_add_event(struct buffer *, uint32_t sequence, const struct thread *, uint64_t elapsed,
+			const struct batch *, const struct event *, const struct functions *,
+			const struct interned *);

@@ -18,13 +18,18 @@ void proto_end(struct buffer *out, size_t start)
 	out->at[start - 1] = length[0];
 }
 
+void proto_fixed(struct buffer *out, unsigned field, uint64_t value)
+{
+	proto_varint(out, PROTO_TAG(field, WIRE_64_BITS));
+	for (unsigned shift = 0; shift < 64; shift += 8)
+		buffer_add_byte(out, (char)(value >> shift));
+}
+
 void proto_double(struct buffer *out, unsigned field, double value)
 {
 	uint64_t bits;
 	memcpy(&bits, &value, sizeof bits);
-	bits = htole64(bits);
-	proto_varint(out, PROTO_TAG(field, WIRE_64_BITS));
-	buffer_add(out, &bits, sizeof bits);
+	proto_fixed(out, field, bits);
 }
 
 void proto_text(struct buffer *out, unsigned field, const char *text)

@@ -16,6 +16,11 @@ static inline char *put_varint(char *out, uint64_t value)
 	return out;
 }
 
+static inline char *put_number(char *out, unsigned field, uint64_t value)
+{
+	return put_varint(put_varint(out, PROTO_TAG(field, WIRE_VARINT)), value);
+}
+
 static inline void proto_varint(struct buffer *out, uint64_t value)
 {
 	buffer_commit(out, put_varint(buffer_room(out, LONGEST_VARINT), value));
@@ -36,6 +41,7 @@ static inline size_t proto_begin(struct buffer *out, unsigned field)
 }
 
 void proto_end(struct buffer *, size_t start);
+void proto_fixed(struct buffer *, unsigned field, uint64_t value);
 void proto_double(struct buffer *, unsigned field, double value);
 
 /* The text is made printable first. */

@@ -31,6 +31,7 @@ void results_free(struct results *results)
 	function_costs_deinit(&results->costs);
 	call_tree_deinit(&results->tree);
 	stats_free(&results->stats);
+	stack_table_free(results->stacks);
 	vector_free(&results->resolution.programs);
 	vector_free(&results->files);
 	vector_free(&results->chosen_profiles);

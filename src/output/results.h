@@ -9,6 +9,7 @@
 #include "pgo/profiles.h"
 #include "recording/recording.h"
 #include "timeline/duration_histogram.h"
+#include "timeline/stack_table.h"
 #include "timeline/track.h"
 
 /* The parts of the results that are worked out only on demand. */
@@ -39,18 +40,20 @@ struct written_file {
 	uint64_t size;
 };
 
-/* All zeros can be freed. Timeline writers run before it is complete, and may read only the first four
+/* All zeros can be freed. Timeline writers run before it is complete, and may read only the first five
  * members. */
 struct results {
 	const struct recording_set *set;
 	struct functions *functions;
 	const struct output_settings *settings;
 	unsigned needs;
+	struct stack_table *stacks; /* NULL unless a format holds samples */
 
 	struct stats stats;
 	struct symbol_resolution resolution;
 	struct slice_counts slices;
 	struct threshold threshold; /* of the timelines */
+	bool shifts_times;	    /* the timelines show the slowest calls end to end */
 	uint64_t thread_count;
 	VECTOR(struct written_file) files;
 

@@ -1,7 +1,7 @@
 #include "recording/builder.h"
 
 #include "recording/final_state.h"
-#include "recording/history.h"
+#include "recording/scheduler.h"
 #include "recording/sideband_log.h"
 
 void builder_init(struct builder *builder, struct recording_set *set, const char *name)
@@ -12,8 +12,7 @@ void builder_init(struct builder *builder, struct recording_set *set, const char
 	vector_push(&set->recordings, builder->recording);
 }
 
-static struct sideband_change *add_change(struct builder *builder, enum change_kind kind,
-					  struct origin origin)
+static struct origin note_origin(struct builder *builder, struct origin origin)
 {
 	if (origin.cpu < 0 || origin.cpu >= CPU_LIMIT)
 		origin.cpu = NO_CPU;
@@ -25,8 +24,15 @@ static struct sideband_change *add_change(struct builder *builder, enum change_k
 	if (origin.time && origin.time != UINT64_MAX)
 		*times = (struct interval){times->start ? MIN(times->start, origin.time) : origin.time,
 					   MAX(times->end, origin.time)};
+	return origin;
+}
+
+static struct sideband_change *add_change(struct builder *builder, enum change_kind kind,
+					  struct origin origin)
+{
 	struct sideband_change *change = sideband_log_add(&builder->changes, kind);
-	change->origin = origin;
+	change->origin = note_origin(builder, origin);
+	change->number = (uint32_t)builder->changes.places.count - 1;
 	return change;
 }
 
@@ -41,6 +47,11 @@ void builder_thread_seen(struct builder *builder, struct origin origin)
 	struct map_entry *seen = map_put(&builder->seen_threads, (uint32_t)origin.tid, qualifier);
 	if (!seen->value++)
 		add_change(builder, SEEN, origin);
+}
+
+void builder_thread_listed(struct builder *builder, struct origin origin)
+{
+	add_change(builder, LISTED, origin);
 }
 
 void builder_name(struct builder *builder, struct origin origin, const char *name, bool by_exec)
@@ -97,14 +108,13 @@ void builder_build_id(struct builder *builder, const char *path, struct build_id
 	map_put(&builder->build_ids_by_path, (uintptr_t)intern(builder, path), 0)->pointer = kept;
 }
 
-void builder_switch_in(struct builder *builder, struct origin origin)
+void builder_schedule(struct builder *builder, struct sched_record record)
 {
-	add_change(builder, SWITCH_IN, origin);
-}
-
-void builder_switch_out(struct builder *builder, struct origin origin)
-{
-	add_change(builder, SWITCH_OUT, origin);
+	if (record.origin.time == TIME_AT_END)
+		record.origin.time = 0;
+	record.origin = note_origin(builder, record.origin);
+	record.changes_before = builder->changes.places.count;
+	sched_log_add(&builder->sched_log, record);
 }
 
 void builder_trace_start(struct builder *builder, struct origin origin)
@@ -148,6 +158,7 @@ static bool is_compat_vdso(struct history *history, struct origin origin, const 
 struct player {
 	struct builder *builder;
 	struct history history;
+	struct scheduler scheduler;
 };
 
 static void play_map(struct player *player, const struct sideband_change *change)
@@ -165,31 +176,53 @@ static void play_map(struct player *player, const struct sideband_change *change
 	history_map(&player->history, change->origin, &file);
 }
 
+/* Plays the scheduling that comes before `change`, or all that is left if that is NULL. */
+static void play_sched_log(struct player *player, const struct sideband_change *change)
+{
+	struct sched_log *log = &player->builder->sched_log;
+	for (const struct sched_record *record; (record = sched_log_peek(log)); sched_log_pop(log)) {
+		uint64_t time = record->origin.time;
+		if (change && (time > change->origin.time ||
+			       (time == change->origin.time && record->changes_before > change->number)))
+			return;
+		scheduler_take(&player->scheduler, record);
+	}
+}
+
 static void play(void *context, const struct sideband_change *change)
 {
 	struct player *player = context;
 	struct history *history = &player->history;
+	struct scheduler *scheduler = &player->scheduler;
+	play_sched_log(player, change);
 	struct origin origin = change->origin;
 	switch (change->kind) {
-	case SEEN: history_thread(history, origin); break;
+	case SEEN: scheduler_take_first_sample(scheduler, origin); break;
+	case LISTED: history_thread(history, origin); break;
 	case NAME: history_name(history, origin, change->name); break;
 	case RENAME: history_rename(history, origin, change->name); break;
 	case EXEC: history_exec(history, origin, change->name); break;
 	case FORK: history_fork(history, origin, change->parent.pid, change->parent.tid); break;
 	case EXIT: history_thread(history, origin)->exited = origin.time; break;
 	case MAP: play_map(player, change); break;
-	case SWITCH_IN: history_switch_in(history, origin); break;
-	case SWITCH_OUT: history_switch_out(history, origin); break;
-	case TRACE_START: history_trace_start(history, origin); break;
+	case TRACE_START: scheduler_take_trace_start(scheduler, origin); break;
 	}
 }
 
 void builder_finish(struct builder *builder)
 {
 	struct player player = {builder};
+	struct interval *span = &builder->recording->schedule.span;
+	span->start = MAX(span->start, builder->recording->sideband_times.start);
+	span->end = span->end ? span->end : builder->last_time;
 	history_init(&player.history, builder->recording);
+	scheduler_init(&player.scheduler, &player.history, &builder->sched_log);
+	sched_log_finish(&builder->sched_log);
 	sideband_log_drain(&builder->changes, play, &player);
+	play_sched_log(&player, NULL);
+	scheduler_finish(&player.scheduler);
 	history_finish(&player.history);
+	sched_log_free(&builder->sched_log);
 
 	map_free(&builder->mapped_files);
 	vector_free(&builder->ring_starts);

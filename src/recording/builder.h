@@ -3,17 +3,10 @@
 #pragma once
 
 #include "recording/recording.h"
-
-enum { NO_CPU = -1, NO_ID = -1, CPU_LIMIT = 1 << 16 };
+#include "recording/sched_log.h"
 
 /* The time of what a file says about the state at its end; builder_end_file() replaces it. */
 #define TIME_AT_END UINT64_MAX
-
-/* Who did something, where and when. */
-struct origin {
-	uint64_t time;
-	int32_t pid, tid, cpu;
-};
 
 struct mapped_file {
 	uint64_t start, size, offset;
@@ -36,6 +29,7 @@ struct builder {
 	struct sideband_log changes;
 	struct map mapped_files; /* by path, and by a hash of what else tells files apart */
 	struct map build_ids_by_path, seen_threads;
+	struct sched_log sched_log;
 	struct arena arena;
 	uint64_t last_time; /* of the changes so far */
 
@@ -51,8 +45,9 @@ void builder_init(struct builder *, struct recording_set *, const char *name);
 /* Completes the recording, and frees the builder. */
 void builder_finish(struct builder *);
 
-/* Makes sure that the thread exists. Cheap enough for every sample. */
+/* Make sure that the thread exists. The first is for one that runs, and is cheap enough for every sample. */
 void builder_thread_seen(struct builder *, struct origin);
+void builder_thread_listed(struct builder *, struct origin);
 
 /* The first says what the thread is called at that time, the second that its name changes then. */
 void builder_name(struct builder *, struct origin, const char *name, bool by_exec);
@@ -62,8 +57,7 @@ void builder_fork(struct builder *, struct origin child, int32_t parent_pid, int
 void builder_exit(struct builder *, struct origin);
 void builder_map(struct builder *, struct origin, const struct mapped_file *);
 void builder_build_id(struct builder *, const char *path, struct build_id);
-void builder_switch_in(struct builder *, struct origin);
-void builder_switch_out(struct builder *, struct origin);
+void builder_schedule(struct builder *, struct sched_record);
 void builder_trace_start(struct builder *, struct origin);
 
 /* A record from an --overwrite ring. perf writes one ring after another, each from new to old. */

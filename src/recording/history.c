@@ -160,68 +160,6 @@ void history_map(struct history *history, struct origin origin, const struct map
 	vector_push(&space->mappings, (struct mapping){file->start, end, file->offset, origin.time, program});
 }
 
-static struct cpu *find_cpu(struct history *history, int32_t number)
-{
-	if (number == NO_CPU)
-		return NULL;
-	vector_extend_to(&history->recording->cpus, (size_t)number + 1);
-	return &history->recording->cpus.at[number];
-}
-
-static struct sched_interval *open_interval(struct cpu *cpu)
-{
-	return cpu && cpu->intervals.count && vector_last(&cpu->intervals).end == UINT64_MAX
-		       ? &vector_last(&cpu->intervals)
-		       : NULL;
-}
-
-static struct interval *open_absence(struct thread *thread)
-{
-	bool is_open = thread->off_cpu.count && vector_last(&thread->off_cpu).end == UINT64_MAX;
-	return is_open ? &vector_last(&thread->off_cpu) : NULL;
-}
-
-static void begin_interval(struct history *history, struct origin origin, struct thread *thread)
-{
-	struct cpu *cpu = find_cpu(history, origin.cpu);
-	struct sched_interval *interval = open_interval(cpu);
-	if (open_absence(thread))
-		open_absence(thread)->end = origin.time;
-	if (!cpu || (interval && interval->thread == thread))
-		return;
-	if (interval)
-		interval->end = origin.time;
-	vector_push(&cpu->intervals, (struct sched_interval){origin.time, UINT64_MAX, thread});
-}
-
-void history_switch_in(struct history *history, struct origin origin)
-{
-	history->recording->has_switches = true;
-	if (origin.tid != NO_ID)
-		begin_interval(history, origin, history_thread(history, origin));
-}
-
-void history_switch_out(struct history *history, struct origin origin)
-{
-	struct cpu *cpu = find_cpu(history, origin.cpu);
-	struct thread *thread =
-		origin.tid == NO_ID ? NULL : history_thread(history, origin); /* it has exited */
-	history->recording->has_switches = true;
-	if (cpu && !cpu->intervals.count && thread)
-		vector_push(&cpu->intervals, (struct sched_interval){0, UINT64_MAX, thread});
-	if (open_interval(cpu))
-		open_interval(cpu)->end = origin.time;
-	if (thread && !thread->exited && !open_absence(thread))
-		vector_push(&thread->off_cpu, (struct interval){origin.time, UINT64_MAX});
-}
-
-void history_trace_start(struct history *history, struct origin origin)
-{
-	struct thread *thread = history_thread(history, origin);
-	thread->starts_trace = true;
-	begin_interval(history, origin, thread);
-}
-
 /* Viewers know a thread by its id alone, and take 0 for "none". So an id that is 0 or was used before is
  * raised by a multiple of STEP, which is above any id that Linux gives. */
 static int32_t unused_id(struct recording_set *set, int32_t id, bool is_thread)
@@ -246,16 +184,6 @@ static void complete_thread(struct recording_set *set, struct thread *thread)
 	}
 }
 
-/* A thread's end is not always followed by a switch record. */
-static void end_intervals_at_exit(struct cpu *cpu)
-{
-	for (size_t i = 0; i + 1 < cpu->intervals.count; i++) {
-		struct sched_interval *interval = &cpu->intervals.at[i];
-		if (interval->thread->exited > interval->start && interval->end == interval[1].start)
-			interval->end = MIN(interval->end, interval->thread->exited);
-	}
-}
-
 void history_finish(struct history *history)
 {
 	struct recording_set *set = history->set;
@@ -265,7 +193,5 @@ void history_finish(struct history *history)
 		set->processes.at[i]->shown_pid = unused_id(set, set->processes.at[i]->pid, false);
 	for (size_t i = history->first_space; i < set->spaces.count; i++)
 		address_space_index(set->spaces.at[i]);
-	vector_each (cpu, &history->recording->cpus)
-		end_intervals_at_exit(cpu);
 	map_free(&history->processes_by_pid);
 }

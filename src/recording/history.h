@@ -1,5 +1,5 @@
-/* Applies a recording's changes, in order of time, to its threads, address spaces and CPUs.
- * Only builder.c uses it. */
+/* Applies a recording's changes, in order of time, to its threads and address spaces.
+ * Only builder.c and scheduler.c use it. */
 #pragma once
 
 #include "recording/builder.h"
@@ -23,6 +23,3 @@ void history_rename(struct history *, struct origin, const char *name);
 void history_exec(struct history *, struct origin, const char *name);
 void history_fork(struct history *, struct origin child, int32_t parent_pid, int32_t parent_tid);
 void history_map(struct history *, struct origin, const struct mapped_file *);
-void history_switch_in(struct history *, struct origin);
-void history_switch_out(struct history *, struct origin);
-void history_trace_start(struct history *, struct origin);

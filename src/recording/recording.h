@@ -18,6 +18,14 @@ struct cpu {
 	VECTOR(struct sched_interval) intervals; /* in order */
 };
 
+/* What is known of a recording's scheduling as a whole. Its threads and CPUs have the rest. */
+struct schedule {
+	struct interval span;	 /* the time that it covers */
+	bool has_waits;		 /* some thread has a lifetime */
+	bool has_totals;	 /* some waits are only in samples that add them up */
+	uint64_t estimated_time; /* in waits whose ends are estimated */
+};
+
 /* Where a recording was made. What is unknown is zero; strings are interned in the recording set. */
 struct machine {
 	enum architecture architecture;
@@ -34,7 +42,8 @@ struct recording {
 	VECTOR(struct cpu) cpus;
 	struct address_space *kernel; /* which all processes share */
 	struct machine machine;
-	bool has_switches;
+	bool has_switches; /* all of them, so a thread runs whenever it does not wait */
+	struct schedule schedule;
 	unsigned return_slack; /* how far past a transfer's return address the real one may lie */
 
 	struct interval sideband_times; /* of the first and the last record about threads and mappings */

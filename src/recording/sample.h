@@ -6,12 +6,21 @@
 #include "base/error.h"
 #include "recording/transfer.h"
 
+enum sched_event {
+	SCHED_EVENT_NONE,
+	SCHED_EVENT_WAKE,
+	SCHED_EVENT_SWITCH, /* from here on, a sample has the stack of a wait */
+	SCHED_EVENT_CONTEXT_SWITCH,
+	SCHED_EVENT_OFF_CPU, /* of perf record --off-cpu: its period is the wait's length */
+};
+
 /* What was counted or hit. Events of one name are one, across recordings. */
 struct sampled_event {
 	const char *name;
 	uint64_t sample_count; /* each value in a group read counts as one */
 	bool counts_time;      /* its periods are nanoseconds */
 	bool is_tracepoint;    /* or a probe: each sample is a thing that happened */
+	enum sched_event sched_event;
 };
 
 /* A frame of text, where perf has done the naming. Its strings are interned in the recording set. */
@@ -46,6 +55,7 @@ struct sample {
 	uint32_t event; /* in the recording set's sampled_events */
 	uint64_t period;
 	bool is_group_member; /* a further event of a group read: a period, but no record of its own */
+	bool is_total;	      /* of many waits, at unknown times; `time` is the end of its file */
 	bool is_in_kernel, is_in_guest;
 	uint64_t address;
 

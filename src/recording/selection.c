@@ -48,6 +48,17 @@ const char *selection_thread_name(const struct selection *selection, const struc
 	return last->text;
 }
 
+struct interval selection_of_wait(const struct selection *selection, const struct thread *thread,
+				  const struct wait *wait)
+{
+	struct interval part = {MAX(wait->start, MAX(thread->lifetime.start, selection->from)),
+				MIN(wait->end, MIN(thread->lifetime.end, selection->to))};
+	while (part.start <= part.end && !selection_has_thread_at(selection, thread, part.start))
+		part.start = thread_next_rename(thread, part.start);
+	bool is_selected = part.start <= part.end && selection_has_cpu(selection, wait->cpu - 1);
+	return is_selected ? part : (struct interval){0};
+}
+
 bool selection_has_cpu(const struct selection *selection, int32_t cpu)
 {
 	return is_listed(selection->cpus.at, selection->cpus.count, cpu);

@@ -29,6 +29,9 @@ bool selection_has_moment(const struct selection *, const struct thread *, uint6
 /* What to call the thread as a whole: the last of its names that is selected. */
 const char *selection_thread_name(const struct selection *, const struct thread *);
 
+/* The selected part of one of the thread's waits, which may be empty. It goes by the CPU that it left. */
+struct interval selection_of_wait(const struct selection *, const struct thread *, const struct wait *);
+
 bool selection_has_cpu(const struct selection *, int32_t cpu);
 void selection_free(struct selection *);
 

@@ -10,7 +10,7 @@ struct log_block {
 
 static size_t size_of(enum change_kind kind)
 {
-	if (kind == SEEN || kind == EXIT || kind == SWITCH_IN || kind == SWITCH_OUT)
+	if (kind == SEEN || kind == EXIT || kind == LISTED)
 		return offsetof(struct sideband_change, name);
 	return kind == MAP ? sizeof(struct sideband_change) : offsetof(struct sideband_change, name) + WORD;
 }

@@ -5,12 +5,13 @@
 
 #include "recording/builder.h"
 
-enum change_kind { SEEN, NAME, RENAME, EXEC, FORK, EXIT, MAP, SWITCH_IN, SWITCH_OUT, TRACE_START };
+enum change_kind { SEEN, LISTED, NAME, RENAME, EXEC, FORK, EXIT, MAP, TRACE_START };
 
 struct sideband_change {
 	struct origin origin;
 	enum change_kind kind;
-	union { /* a kind that uses none of these has no room for them */
+	uint32_t number; /* in the order they were added */
+	union {		 /* a kind that uses none of these has no room for them */
 		const char *name;
 		struct {
 			int32_t pid, tid;

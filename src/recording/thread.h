@@ -17,6 +17,27 @@ struct interval {
 	uint64_t start, end;
 };
 
+/* Why a thread left its CPU. A switch record tells only whether it was preempted. */
+enum wait_state {
+	WAIT_SLEEPING,
+	WAIT_UNINTERRUPTIBLE, /* usually on a disk */
+	WAIT_STOPPED,
+	WAIT_PREEMPTED,
+	WAIT_NEW,  /* it has not run yet */
+	WAIT_DEAD, /* of a last switch, after which there is no wait */
+};
+
+/* A time off the CPU. The thread is blocked until it is woken, and from then on waits for a CPU. */
+struct wait {
+	uint64_t start, end;
+	uint64_t woken; /* 0 if unknown */
+	uint32_t waker; /* the index of that thread plus one, or 0 */
+	uint16_t cpu;	/* the one that it left plus one, or 0 */
+	uint8_t state;
+	bool is_woken_by_interrupt : 1; /* then the waker is only the thread that was interrupted */
+	bool is_estimated : 1;		/* its end is */
+};
+
 struct thread_name {
 	uint64_t since;
 	const char *text;
@@ -38,7 +59,8 @@ struct thread {
 	uint64_t exited;		  /* likewise */
 	VECTOR(struct thread *) forks;	  /* the first threads of the processes it made, in order */
 	VECTOR(struct thread_name) names; /* in order; the first also holds before its time */
-	VECTOR(struct interval) off_cpu;  /* in order; the last may end at UINT64_MAX */
+	struct interval lifetime;	  /* the part of it whose scheduling is known; zeros if none is */
+	VECTOR(struct wait) off_cpu;	  /* in order; the last may end at UINT64_MAX */
 	bool starts_trace;		  /* tracing was started while it ran */
 };
 
@@ -54,4 +76,14 @@ static inline const char *thread_name(const struct thread *thread)
 	return thread_name_at(thread, UINT64_MAX);
 }
 
+/* How many of the thread's waits have ended by `time`. */
+size_t thread_waits_before(const struct thread *, uint64_t time);
+
+/* The wait that a sample of a context switch at `time` belongs to, or NULL. */
+const struct wait *thread_wait_at_switch(const struct thread *, uint64_t time);
+
+/* How much of the time from `start` to `end` lies in none of its waits. */
+uint64_t thread_running_time(const struct thread *, uint64_t start, uint64_t end);
+
+const char *wait_state_name(enum wait_state);
 void thread_free(struct thread *);

@@ -55,6 +55,29 @@ const struct sampled_event *events_choose(const struct recording_set *set, const
 	return best;
 }
 
+bool event_measures_cpu(const struct sampled_event *event)
+{
+	return event->sample_count && !event->is_tracepoint && !event->sched_event &&
+	       !is_sporadic(event->name);
+}
+
+const struct sampled_event *events_choose_for_cpu(const struct recording_set *set)
+{
+	vector_each (event, &set->sampled_events)
+		if (event_measures_cpu(event))
+			return event;
+	return NULL;
+}
+
+static const struct sampled_event *choose_main(const struct recording_set *set, const char *wanted,
+					       enum event_preference preference)
+{
+	const struct sampled_event *first = events_choose(set, wanted), *running = events_choose_for_cpu(set);
+	if (wanted || preference == PREFER_FIRST)
+		return first;
+	return preference == ONLY_RUNNING || (running && first->sched_event) ? running : first;
+}
+
 static void refuse(const struct recording_set *set, const char *wanted, struct error *error)
 {
 	AUTO_BUFFER struct buffer names = {0};
@@ -80,15 +103,16 @@ bool events_are_all_main(const struct recording_set *set, const char *wanted)
 }
 
 struct event_role *events_assign_roles(const struct recording_set *set, const char *wanted,
-				       struct error *error)
+				       enum event_preference preference, struct error *error)
 {
-	const struct sampled_event *chosen = events_choose(set, wanted);
+	const struct sampled_event *chosen = choose_main(set, wanted, preference);
 	if (wanted && !chosen) {
 		refuse(set, wanted, error);
 		return NULL;
 	}
 	bool has_all_core_kinds = chosen && !(wanted && strcmp(wanted, chosen->name) == 0);
-	bool are_all_main = events_are_all_main(set, wanted);
+	bool are_all_main = chosen && events_are_all_main(set, wanted);
+	bool is_main_at_switch = chosen && !are_all_main && chosen->sched_event >= SCHED_EVENT_SWITCH;
 	struct event_role *roles = allocate_zeroed(set->sampled_events.count + 1, sizeof *roles);
 	vector_each (event, &set->sampled_events) {
 		bool is_main = event == chosen ||
@@ -100,6 +124,8 @@ struct event_role *events_assign_roles(const struct recording_set *set, const ch
 			.is_main = is_main || are_all_main,
 			.is_a_frame = are_all_main,
 			.is_sporadic = is_sporadic(event->name),
+			.is_at_switch =
+				event->sched_event >= SCHED_EVENT_SWITCH && (is_main || !is_main_at_switch),
 			.is_counted = is_main || !wanted,
 			.is_tracepoint = event->is_tracepoint,
 			.counts_time = event->counts_time,

@@ -9,7 +9,10 @@ struct queued_sample {
 	const struct thread *thread;
 	const struct event_role *role;
 	uint64_t order; /* of arrival */
-	bool is_untimed;
+	int32_t cpu;
+	bool is_untimed, is_total;
+	bool has_wait;			/* it has the stack of a wait that is selected */
+	bool is_selected;		/* itself; the wait may begin before the selected time */
 	uint32_t first_function, depth; /* of its stack in the queue's functions, outermost first */
 	struct argument *arguments;	/* from arguments_of_sample(), if it is shown as a mark */
 };

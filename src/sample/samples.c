@@ -81,26 +81,58 @@ static bool is_mark(const struct sample_pass *pass, const struct sample *sample,
 	       (!pass->slicing.makes_slices && (role->is_main || !sample->is_group_member));
 }
 
+static bool has_callers(const struct sample *sample)
+{
+	return sample->chain_count > 1 || sample->frame_count > 1 || cursor_left(&sample->user_stack) ||
+	       (sample->branches_are_calls && sample->branch_count);
+}
+
+/* Whether the sample has the stack of a wait of which some part is selected. */
+static bool has_wait(const struct sample_pass *pass, const struct sample *sample,
+		     const struct event_role *role)
+{
+	const struct thread *thread = sample->thread;
+	if (likely(!role->is_at_switch) || !pass->slicing.makes_slices || !has_callers(sample) ||
+	    sample->is_total || !thread->tid)
+		return false;
+	const struct wait *wait = thread_wait_at_switch(thread, sample->time);
+	return wait && selection_of_wait(pass->slicing.selection, thread, wait).end;
+}
+
+static uint64_t waiting_time(const struct sample_pass *pass, const struct sample *sample)
+{
+	struct interval part = selection_of_wait(pass->slicing.selection, sample->thread,
+						 thread_wait_at_switch(sample->thread, sample->time));
+	return part.end - part.start;
+}
+
 static bool needs_stack(const struct sample_pass *pass, const struct sample *sample,
 			const struct event_role *role)
 {
-	return role->is_main || is_mark(pass, sample, role);
+	return role->is_main || role->is_at_switch || is_mark(pass, sample, role);
 }
 
-static void enqueue(struct sample_pass *pass, const struct sample *sample, const struct event_role *role)
+static void enqueue(struct sample_pass *pass, const struct sample *sample, const struct event_role *role,
+		    bool is_selected)
 {
 	if (!needs_stack(pass, sample, role)) {
 		sample_queue_add(&pass->queue, sample, role, NULL, 0);
 		return;
 	}
+	bool is_waiting = has_wait(pass, sample, role),
+	     makes_slices = role->is_main || is_waiting || sample->is_total;
 	const struct backtrace *backtrace = resolver_resolve(&pass->resolver, sample);
 	struct queued_sample *queued = sample_queue_add(&pass->queue, sample, role, backtrace->functions.at,
-							role->is_main ? backtrace->functions.count : 0);
+							makes_slices ? backtrace->functions.count : 0);
 	queued->period = role->is_a_frame ? 1 : MAX(sample->period, 1);
-	if (is_mark(pass, sample, role))
+	queued->has_wait = is_waiting;
+	queued->is_selected = is_selected;
+	if (is_selected && is_mark(pass, sample, role))
 		queued->arguments = arguments_of_sample(sample, backtrace, pass->resolver.functions);
-	if (role->is_main && pass->slicing.makes_slices)
+	if (is_selected && role->is_main && pass->slicing.makes_slices)
 		count_weight(pass, backtrace, queued->period);
+	else if (is_waiting && pass->slicing.weight.has_off_cpu)
+		count_weight(pass, backtrace, waiting_time(pass, sample));
 }
 
 static bool is_selected(const struct sample_pass *pass, const struct sample *sample)
@@ -110,12 +142,22 @@ static bool is_selected(const struct sample_pass *pass, const struct sample *sam
 	       selection_has_cpu(selection, sample->cpu);
 }
 
-static bool take(void *context, const struct sample *sample)
+/* Nothing tells when or where the waits of a total were. */
+static bool is_total_wanted(struct sample_pass *pass, const struct event_role *role)
 {
-	struct sample_pass *pass = context;
-	const struct event_role *role = &pass->roles[sample->event];
-	if (!is_selected(pass, sample))
-		return true;
+	const struct selection *selection = pass->slicing.selection;
+	bool is_wanted = pass->slicing.makes_slices && (role->is_main || pass->slicing.weight.has_off_cpu);
+	if (!is_wanted || (!selection->from && selection->to == UINT64_MAX && !selection->cpus.count))
+		return is_wanted;
+	warnings_add(
+		pass->set->warnings, "waits_left_out",
+		"perf record --off-cpu added up the short waits, without their times or CPUs, so --time and --cpu leave them out; "
+		"record with --off-cpu-thresh=0, or with -e context-switches -c 1 --switch-events");
+	return false;
+}
+
+static void count_sample(struct sample_pass *pass, const struct sample *sample, const struct event_role *role)
+{
 	if (role->is_counted) {
 		vector_extend_to(&pass->stats->samples, sample->event + 1);
 		pass->stats->samples.at[sample->event] += !sample->is_group_member || pass->selects_event;
@@ -125,7 +167,19 @@ static bool take(void *context, const struct sample *sample)
 	pass->has_main |= role->is_main;
 	pass->has_others |= !role->is_main;
 	pass->untimed_count += sample->is_untimed || !sample->time;
-	enqueue(pass, sample, role);
+}
+
+static bool take(void *context, const struct sample *sample)
+{
+	struct sample_pass *pass = context;
+	const struct event_role *role = &pass->roles[sample->event];
+	bool is_wanted = is_selected(pass, sample);
+	if (is_wanted)
+		count_sample(pass, sample, role);
+	if (unlikely(sample->is_total) ? !is_total_wanted(pass, role) || !is_wanted
+				       : !is_wanted && !has_wait(pass, sample, role))
+		return true;
+	enqueue(pass, sample, role, is_wanted);
 	if (unlikely(sample_queue_size(&pass->queue) > LARGEST_QUEUE) &&
 	    spill_write(&pass->spill, &pass->queue, pass->error))
 		pass->sort_at = WORTH_SORTING;
@@ -176,7 +230,8 @@ static bool read_recording(struct sample_pass *pass, const struct recording *rec
 			"%s: samples have no times, so they are laid end to end, one period each; record with "
 			"perf record -T, and keep the field time in text",
 			recording->name);
-	if (pass->has_others && !pass->has_main && pass->slicing.makes_slices)
+	if (pass->has_others && !pass->has_main && pass->slicing.makes_slices &&
+	    !pass->slicing.weight.has_off_cpu)
 		warnings_add(
 			warnings, "other_event",
 			"%s: none of its samples are of the event that makes the slices and weights; choose another "
@@ -189,13 +244,18 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 		struct error *error)
 {
 	const struct recording_set *set = pass->set;
-	AUTO_FREE struct event_role *roles = events_assign_roles(set, options->event, error);
+	AUTO_FREE struct event_role *roles =
+		events_assign_roles(set, options->event, options->preference, error);
 	bool is_fine = roles;
 	pass->roles = roles;
 	pass->error = error;
 	pass->observer = options->observer;
 	pass->selects_event = options->event;
 	pass->slicing.selection = options->selection;
+	if (pass->slicing.makes_slices) {
+		pass->slicing.weight = options->weight;
+		pass->slicing.stacks = options->stacks;
+	}
 	pass->resolver = (struct resolver){
 		.functions = &set->programs->functions,
 		.places = {.hides_inlined = options->hides_inlined, .selected = options->selected},
@@ -207,13 +267,14 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 			    pass->slicing.makes_slices)
 			is_fine = read_recording(pass, *recording, progress, error);
 
-	vector_each (slicer, &pass->slicers)
-		slicer_finish(slicer, &pass->slicing);
+	for (size_t i = 0; i < set->threads.count; i++)
+		slicer_finish(&pass->slicers.at[i], &pass->slicing, set->threads.at[i]);
 	pass->stats->clamped_times += pass->slicing.clamped_times;
 	if (pass->quality.whole)
 		stack_quality_warn(&pass->quality, set);
 	vector_free(&pass->slicers);
 	map_free(&pass->slicing.totals);
+	parallelism_free(&pass->slicing.parallelism);
 	sample_queue_free(&pass->queue);
 	spill_free(&pass->spill);
 	stack_quality_free(&pass->quality);

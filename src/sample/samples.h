@@ -7,6 +7,7 @@
 #include "recording/stats.h"
 #include "sample/events.h"
 #include "symbols/patterns.h"
+#include "timeline/stack_table.h"
 #include "timeline/timeline.h"
 
 /* Sees each selected sample as it is read, for what needs more of it than its stack. */
@@ -22,6 +23,9 @@ struct sample_options {
 	bool ignores_trace; /* a recording that has one is taken to have none */
 	struct sample_observer observer;
 	struct patterns *selected; /* functions to put back on the stack after their tail calls, or NULL */
+	enum event_preference preference;
+	struct time_weight weight;
+	struct stack_table *stacks; /* NULL unless each sample's stack is wanted */
 };
 
 /* One pass over the samples of the recordings that have no trace; there may be several passes. It ends

@@ -2,214 +2,320 @@
  * running, and otherwise for one period. Frames that the two have in common stay one slice, unless the thread
  * changed its name in between: that may have been an exec, which text does not tell from a rename.
  *
- * Where context switches were recorded, "soon enough" is in time on a CPU, and slices cover only that.
- * Each time on a CPU starts with the stack of its first sample. If it is too short to have a sample, it gets
- * the stack before, marked as inferred. So a thread shows as busy as it was, at any sampling rate. */
+ * Where the thread's waits are known, "soon enough" is in time on a CPU, and the outer frames that two
+ * samples share go on in any case. A wait is an [off-cpu] under the stack that was taken at its switch. If
+ * none was, it is marked as inferred: a preemption lies under the whole stack of the sample before, and any
+ * other wait under those outer frames. */
 #include "sample/slicer.h"
 
+#include "sample/cpu_time.h"
+#include "sample/slices.h"
 #include "timeline/rename_mark.h"
 
 enum { MOST_HELD = 1 << 16 };
 
-static uint64_t later_by(uint64_t time, uint64_t duration)
+static bool shows_waits(const struct slicer *slicer, const struct slicing *slicing)
 {
-	return time + MIN(duration, UINT64_MAX - time);
+	return slicer->thread->lifetime.end && slicer->thread->tid && slicing->makes_slices;
 }
 
-static void show_mark_or_counter(struct slicer *slicer, struct slicing *slicing,
-				 const struct queued_sample *sample)
+/* The next wait that is not shown yet, if it begins before `time`. */
+static const struct wait *wait_before(const struct slicer *slicer, const struct slicing *slicing,
+				      uint64_t time)
 {
-	struct timeline *timeline = slicing->timeline;
-	struct event event = {.time = sample->time,
-			      .function = sample->role->name,
-			      .depth = event_depth(slicer->open_count)};
-	slicer->last_mark = sample->time;
-	if (sample->arguments) {
-		event.kind = EVENT_MARK;
-		batch_attach_arguments(&timeline->batch, timeline_add(timeline, event), sample->arguments);
-		free(sample->arguments);
-		return;
+	const struct thread *thread = slicer->thread;
+	if (slicer->next_wait >= thread->off_cpu.count || !shows_waits(slicer, slicing))
+		return NULL;
+	const struct wait *wait = &thread->off_cpu.at[slicer->next_wait];
+	return wait->start < time ? wait : NULL;
+}
+
+/* Another thread can rename this one while it waits. Each name then gets its part. */
+static void pass_wait(struct slicer *slicer, struct slicing *slicing, const struct wait *wait, bool has_stack)
+{
+	const struct thread *thread = slicer->thread;
+	struct interval shown = selection_of_wait(slicing->selection, thread, wait), part;
+	if (unlikely(wait->end >= slicer->next_rename) && slicer->next_rename != UINT64_MAX)
+		cpu_time_settle(slicer, slicing, slicer->next_rename);
+	for (; shown.start < shown.end; shown.start = part.end) {
+		part = (struct interval){shown.start,
+					 MIN(shown.end, thread_next_rename(thread, shown.start))};
+		if (selection_has_thread_at(slicing->selection, thread, part.start))
+			slices_show_wait(slicer, slicing, wait, part, has_stack);
 	}
-	struct map_entry *total = map_put(&slicing->totals, slicer->thread->index, sample->role->name);
-	total->value = later_by(MAX(total->value, 1), sample->period);
-	event.kind = EVENT_COUNTER;
-	event.value = MIN(total->value - 1, INT64_MAX);
-	timeline_add(timeline, event);
+	slicer->next_wait++;
 }
 
-static void release_held(struct slicer *slicer, struct slicing *slicing, uint64_t time)
+static void pass_waits_before(struct slicer *slicer, struct slicing *slicing, uint64_t time)
 {
-	while (slicer->released < slicer->held.count && slicer->held.at[slicer->released].time <= time)
-		show_mark_or_counter(slicer, slicing, &slicer->held.at[slicer->released++]);
-	if (slicer->released == slicer->held.count)
-		slicer->released = slicer->held.count = 0;
+	for (const struct wait *wait; (wait = wait_before(slicer, slicing, time));)
+		pass_wait(slicer, slicing, wait, false);
 }
 
-/* Written in place: timeline_add() would build the event on the stack, and stall on copying it. */
-static inline struct event *add_event(struct timeline *timeline, enum event_kind kind, uint64_t time,
-				      function_id function, size_t depth)
+static bool is_within_reach(const struct slicer *slicer, uint64_t time)
 {
-	if (unlikely(timeline->next == timeline->limit))
-		timeline_flush(timeline);
-	struct event *event = timeline->next++;
-	*event = (struct event){
-		.time = time, .function = function, .depth = event_depth(depth), .kind = (uint8_t)kind};
-	return event;
+	return time < slicer->next_rename &&
+	       (time - MIN(time, slicer->since) <= slicer->reach ||
+		thread_running_time(slicer->thread, slicer->since, time) <= slicer->reach);
 }
 
-static void leave_down_to(struct slicer *slicer, struct slicing *slicing, size_t depth, uint64_t time)
+static bool is_in_kernel(const struct slicer *slicer, function_id function)
 {
-	release_held(slicer, slicing, time);
-	struct timeline *timeline = slicing->timeline;
-	const function_id *stack = slicer->stack.at;
-	for (size_t open = slicer->open_count; open > depth; open--)
-		add_event(timeline, EVENT_LEAVE, time, stack[open - 1], open - 1);
-	slicer->open_count = MIN(slicer->open_count, depth);
+	const struct program *program =
+		function_get(&slicer->thread->recording->set->programs->functions, function)->program;
+	return program && (program->kind == PROGRAM_KERNEL || program->kind == PROGRAM_MODULE);
 }
 
-static void enter_rest(struct slicer *slicer, struct slicing *slicing, uint64_t time, unsigned flags)
+/* How many of the `common` frames can be taken to go on while nothing shows what the thread does. The
+ * kernel's do not. If it blocked, neither does the innermost function: that is the one which computed, or
+ * which made the system call. */
+static size_t count_outer_frames(const struct slicer *slicer, size_t common, bool blocks)
 {
-	release_held(slicer, slicing, time);
-	struct timeline *timeline = slicing->timeline;
-	const function_id *stack = slicer->stack.at;
-	for (size_t depth = slicer->open_count, count = slicer->stack.count; depth < count; depth++)
-		add_event(timeline, EVENT_ENTER, time, stack[depth], depth)->flags =
-			(uint8_t)(flags | EVENT_IS_NO_CALL);
-	slicer->open_count = slicer->stack.count;
+	size_t user_count = 0;
+	while (user_count <= common && user_count < slicer->stack.count &&
+	       !is_in_kernel(slicer, slicer->stack.at[user_count]))
+		user_count++;
+	return MIN(common, user_count - (user_count && blocks));
 }
 
-/* The thread's waits that begin from `start` on and before `end`. */
-struct waits {
-	const struct interval *at;
-	size_t count;
-};
-
-static struct waits waits_between(const struct thread *thread, uint64_t start, uint64_t end)
+/* Lets the last sample's slices go on through preemptions, for `budget` nanoseconds on a CPU. Returns when
+ * that is used up or the thread blocks, or else `limit`. */
+static uint64_t run_on(struct slicer *slicer, struct slicing *slicing, uint64_t budget, uint64_t limit)
 {
-	const struct interval *all = thread->off_cpu.at;
-	size_t last = count_while(i, thread->off_cpu.count, all[i].start < end);
-	size_t first = count_while(i, last, all[i].start < start);
-	return (struct waits){last > first ? all + first : NULL, last - first};
-}
-
-/* Whether the thread was on a CPU for no longer than the last sample's reach, from that sample to `time`. */
-static bool is_within_reach(const struct slicer *slicer, struct waits waits, uint64_t time)
-{
-	uint64_t running = 0, resumed = slicer->since;
-	if (time >= slicer->next_rename)
-		return false;
-	for (size_t i = 0; i < waits.count && running <= slicer->reach; i++) {
-		running += waits.at[i].start - resumed;
-		resumed = MIN(waits.at[i].end, time);
+	uint64_t resumed = slicer->since;
+	for (const struct wait *wait;
+	     (wait = wait_before(slicer, slicing, MIN(later_by(resumed, budget), limit)));) {
+		if (wait->state != WAIT_PREEMPTED)
+			return wait->start;
+		budget -= wait->start - MIN(wait->start, resumed);
+		resumed = wait->end;
+		pass_wait(slicer, slicing, wait, false);
 	}
-	return running + (time - resumed) <= slicer->reach;
+	return MIN(later_by(resumed, budget), limit);
 }
 
 /* For when no sample follows soon, and none at all before `limit`. */
 static void let_run_out(struct slicer *slicer, struct slicing *slicing, uint64_t limit)
 {
 	const struct thread *thread = slicer->thread;
-	uint64_t end = MIN(later_by(slicer->since, slicer->duration), MIN(limit, slicer->next_rename));
-	if (thread->recording->first_time)
-		end = MIN(end, slicing->selection->to);
-	if (thread->exited > slicer->since)
-		end = MIN(end, thread->exited);
-	struct waits waits = waits_between(thread, slicer->since, end);
-	leave_down_to(slicer, slicing, 0, MAX(waits.at ? waits.at[0].start : end, slicer->since));
-}
-
-/* Carries the last sample's slices on towards one at `time`, and returns when that one's begin. */
-static uint64_t carry_on(struct slicer *slicer, struct slicing *slicing, uint64_t time)
-{
-	struct waits waits = waits_between(slicer->thread, slicer->since, time);
-	if (!is_within_reach(slicer, waits, time)) {
-		let_run_out(slicer, slicing, time);
-		return time;
-	}
-	for (size_t i = 0; i < waits.count; i++) {
-		if (i)
-			enter_rest(slicer, slicing, waits.at[i - 1].end, EVENT_IS_INFERRED);
-		leave_down_to(slicer, slicing, 0, waits.at[i].start);
-	}
-	return waits.count ? MIN(waits.at[waits.count - 1].end, time) : time;
-}
-
-static void mark_rename(struct slicer *slicer, struct slicing *slicing, uint64_t time)
-{
-	const struct thread_name *before = thread_naming_at(slicer->thread, slicer->since);
-	const struct thread_name *name = thread_naming_at(slicer->thread, time);
-	uint64_t shown_at = MAX(name->since, slicer->last_mark);
-	if (name->text == before->text && !name->is_by_exec) /* the names between are not selected */
+	if (!slicer->open_count)
 		return;
-	release_held(slicer, slicing, shown_at);
-	timeline_mark_rename(slicing->timeline, before->text, name, shown_at, 0);
+	limit = MIN(limit, slicer->next_rename);
+	if (thread->recording->first_time)
+		limit = MIN(limit, slicing->selection->to);
+	if (thread->exited > slicer->since)
+		limit = MIN(limit, thread->exited);
+	slices_leave_down_to(slicer, slicing, 0, run_on(slicer, slicing, slicer->duration, limit));
 }
 
-static void slice(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample,
-		  const function_id *stack)
+static void mark_rename(struct slicer *slicer, struct slicing *slicing, const struct thread_name *name)
 {
-	uint64_t start = slicer->open_count ? carry_on(slicer, slicing, sample->time) : sample->time;
-	if (slicer->stack.count && sample->time >= slicer->next_rename)
-		mark_rename(slicer, slicing, sample->time);
+	const struct thread_name *before = slicer->name;
+	if (!selection_has_thread_at(slicing->selection, slicer->thread, name->since))
+		return;
+	slicer->name = name;
+	if (slicer->has_begun && name->since <= slicing->selection->to &&
+	    (name->text != before->text || name->is_by_exec))
+		timeline_mark_rename(slicing->timeline, before->text, name,
+				     slices_advance(slicer, slicing, name->since), 0);
+}
+
+static void pass_renames(struct slicer *slicer, struct slicing *slicing, uint64_t time)
+{
+	while (unlikely(slicer->next_rename <= time) && slicer->next_rename != UINT64_MAX) {
+		uint64_t rename = slicer->renamed = slicer->next_rename;
+		cpu_time_settle(slicer, slicing, rename);
+		let_run_out(slicer, slicing, rename);
+		pass_waits_before(slicer, slicing, rename);
+		mark_rename(slicer, slicing, thread_naming_at(slicer->thread, rename));
+		slicer->next_rename = thread_next_rename(slicer->thread, rename);
+	}
+}
+
+static bool blocks_before(const struct slicer *slicer, uint64_t time)
+{
+	const struct thread *thread = slicer->thread;
+	for (size_t i = slicer->next_wait; i < thread->off_cpu.count && thread->off_cpu.at[i].start < time;
+	     i++)
+		if (thread->off_cpu.at[i].state != WAIT_PREEMPTED)
+			return true;
+	return false;
+}
+
+/* Takes the timeline up to a sample at `time` that shares `common` frames with the last one, and returns
+ * when its own slices begin: when the thread last got a CPU, if that was within `reach`. */
+static uint64_t carry_on(struct slicer *slicer, struct slicing *slicing, uint64_t time, size_t common,
+			 uint64_t reach)
+{
+	bool is_reached = slicer->open_count && is_within_reach(slicer, time);
+	if (!is_reached && (!shows_waits(slicer, slicing) || !slicer->thread->recording->has_switches ||
+			    slicing->selection->cpus.count))
+		let_run_out(slicer, slicing, time);
+	if (likely(!shows_waits(slicer, slicing)))
+		return time;
+
+	size_t waits_shown = slicer->next_wait;
+	uint64_t stop = slicer->open_count
+				? run_on(slicer, slicing, is_reached ? UINT64_MAX : slicer->duration, time)
+				: 0;
+	if (stop == time)
+		return time;
+	size_t outer_count =
+		count_outer_frames(slicer, common, slicer->was_blocked || blocks_before(slicer, time));
+	slices_leave_down_to(slicer, slicing, outer_count, stop);
+	pass_waits_before(slicer, slicing, time);
+	bool has_waited = slicer->next_wait > waits_shown || (slicer->open_count && !slicer->duration);
+	uint64_t resumed =
+		has_waited ? MAX(slicer->thread->off_cpu.at[slicer->next_wait - 1].end, stop) : time;
+	return resumed <= time && time - resumed <= reach ? resumed : time;
+}
+
+static void open_stack(struct slicer *slicer, struct slicing *slicing, uint64_t time,
+		       const function_id *stack, size_t depth, uint64_t reach)
+{
 	size_t common = 0;
-	while (common < MIN(slicer->open_count, sample->depth) && slicer->stack.at[common] == stack[common])
+	while (common < MIN(slicer->open_count, depth) && slicer->stack.at[common] == stack[common])
 		common++;
-	leave_down_to(slicer, slicing, common, start);
-	slicer->stack.count = common;
-	vector_append(&slicer->stack, stack + common, sample->depth - common);
-	enter_rest(slicer, slicing, start, 0);
-	release_held(slicer, slicing, sample->time);
+	uint64_t start = carry_on(slicer, slicing, time, common, reach);
+	slices_enter(slicer, slicing, stack, depth, MIN(common, slicer->open_count),
+		     MAX(start, MIN(slicer->renamed, time)));
+	slicer->has_begun = true;
+}
+
+static void add_weight(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample,
+		       const function_id *stack, uint64_t weight)
+{
+	struct timeline *timeline = slicing->timeline;
+	slices_add_event(timeline, EVENT_SAMPLE, slicer->now, stack[sample->depth - 1], slicer->open_count)
+		->value = weight;
+	if (slicing->stacks && !sample->is_total)
+		slices_add_event(timeline, EVENT_STACK, slicer->now, FUNCTION_NONE, slicer->open_count)
+			->sample = (struct stack_sample){
+			stack_table_add(slicing->stacks, stack, sample->depth), sample->cpu};
 }
 
 static void hold(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample)
 {
 	uint64_t time = sample->time;
-	if (slicer->open_count &&
-	    (slicer->held.count >= MOST_HELD ||
-	     !is_within_reach(slicer, waits_between(slicer->thread, slicer->since, time), time)))
+	bool may_go_on = shows_waits(slicer, slicing) || is_within_reach(slicer, time);
+	if (!may_go_on || slicer->held.count >= MOST_HELD)
 		let_run_out(slicer, slicing, time);
 	vector_push(&slicer->held, *sample);
-	if (!slicer->open_count)
-		release_held(slicer, slicing, time);
+	if (slicer->open_count)
+		return;
+	/* A wait that has not ended may still get a stack. */
+	const struct wait *wait;
+	while ((wait = wait_before(slicer, slicing, later_by(time, 1))) && wait->end < time)
+		pass_wait(slicer, slicing, wait, false);
+	if (!wait)
+		slices_advance(slicer, slicing, time);
+}
+
+static void take_running(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample,
+			 const function_id *stack)
+{
+	uint64_t reach = sample->is_untimed ? UINT64_MAX : period_estimate_reach(&slicing->estimate, sample);
+	if (slicing->makes_slices)
+		open_stack(slicer, slicing, sample->time, stack, sample->depth, reach);
+	slicer->since = slices_advance(slicer, slicing, sample->time);
+	slicer->duration = period_estimate_duration(&slicing->estimate, sample);
+	slicer->reach = reach;
+	slicer->was_blocked = false;
+	add_weight(slicer, slicing, sample, stack,
+		   time_weight_is_set(slicing->weight) ? cpu_time_of_sample(slicer, slicing, sample)
+						       : sample->period);
+}
+
+/* The sample has the stack of `wait`, and is shown at its start. */
+static void take_waiting(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample,
+			 const function_id *stack, const struct wait *wait)
+{
+	struct interval shown = selection_of_wait(slicing->selection, slicer->thread, wait);
+	open_stack(slicer, slicing, wait->start, stack, sample->depth, 0);
+	slices_advance(slicer, slicing, shown.start);
+	while (&slicer->thread->off_cpu.at[slicer->next_wait] < wait) /* they are empty, or not selected */
+		slicer->next_wait++;
+	if (sample->role->is_main && sample->is_selected && !time_weight_is_set(slicing->weight))
+		add_weight(slicer, slicing, sample, stack, sample->period);
+	if (sample->arguments || (sample->is_selected && !sample->role->is_main))
+		vector_push(&slicer->held, *sample);
+	if (&slicer->thread->off_cpu.at[slicer->next_wait] == wait)
+		pass_wait(slicer, slicing, wait, true);
+	slicer->since = slicer->now;
+	slicer->duration = slicer->reach = 0;
+	slicer->was_blocked = wait->state != WAIT_PREEMPTED;
+}
+
+static void end_slices(struct slicer *slicer, struct slicing *slicing)
+{
+	uint64_t end = slicer->thread->lifetime.end;
+	pass_renames(slicer, slicing, shows_waits(slicer, slicing) ? end : 0);
+	let_run_out(slicer, slicing, UINT64_MAX);
+	cpu_time_settle(slicer, slicing, end);
+	pass_waits_before(slicer, slicing, end);
+}
+
+/* A total of waits has no place in time, so its slices have no length. */
+static void take_total(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample,
+		       const function_id *stack)
+{
+	end_slices(slicer, slicing);
+	slices_enter(slicer, slicing, stack, sample->depth, 0, sample->time);
+	slices_add_event(slicing->timeline, EVENT_ENTER, slicer->now, FUNCTION_OFF_CPU, slicer->open_count++)
+		->flags = EVENT_IS_NO_CALL;
+	vector_push(&slicer->stack, FUNCTION_OFF_CPU);
+	add_weight(slicer, slicing, sample, stack, sample->period);
+	slices_leave_down_to(slicer, slicing, 0, slicer->now);
+}
+
+static void visit(struct slicer *slicer, struct slicing *slicing, const struct thread *thread)
+{
+	timeline_switch(slicing->timeline, thread);
+	if (likely(slicer->thread))
+		return;
+	slicer->thread = thread;
+	slicer->now = thread->recording->first_time ? slicing->selection->from : 0;
+	slicer->name = thread_naming_at(thread, 0);
+	slicer->next_rename = thread_next_rename(thread, 0);
 }
 
 void slicer_take(struct slicer *slicer, struct slicing *slicing, struct queued_sample sample,
 		 const function_id *stack)
 {
 	bool is_main = sample.role->is_main;
-	uint64_t duration = is_main ? period_estimate_duration(&slicing->estimate, &sample) : 0;
-	uint64_t reach = is_main ? period_estimate_reach(&slicing->estimate, &sample) : 0;
-	slicer->thread = sample.thread;
-	timeline_switch(slicing->timeline, sample.thread);
+	visit(slicer, slicing, sample.thread);
 	if (!sample.time) /* end to end */
 		sample.time = MAX(later_by(slicer->since, is_main ? slicer->duration : 0),
 				  sample.thread->recording->first_time);
 	else if (sample.time < slicer->latest)
 		slicing->clamped_times++;
 	slicer->latest = sample.time = MAX(sample.time, slicer->latest);
-	if (!is_main) {
-		hold(slicer, slicing, &sample);
-		return;
-	}
+	pass_renames(slicer, slicing, sample.time);
 
-	if (slicing->makes_slices)
-		slice(slicer, slicing, &sample, stack);
-	slicer->since = sample.time;
-	slicer->next_rename = thread_next_rename(sample.thread, sample.time);
-	slicer->duration = duration;
-	slicer->reach = sample.is_untimed ? UINT64_MAX : reach;
-	add_event(slicing->timeline, EVENT_SAMPLE, sample.time, stack[sample.depth - 1], slicer->open_count)
-		->value = sample.period;
-	if (sample.arguments)
-		show_mark_or_counter(slicer, slicing, &sample);
+	const struct wait *wait = sample.has_wait ? thread_wait_at_switch(sample.thread, sample.time) : NULL;
+	if (unlikely(sample.is_total)) {
+		take_total(slicer, slicing, &sample, stack);
+	} else if (wait && (is_main || wait >= &sample.thread->off_cpu.at[slicer->next_wait])) {
+		take_waiting(slicer, slicing, &sample, stack, wait);
+	} else if (is_main) {
+		take_running(slicer, slicing, &sample, stack);
+		if (sample.arguments) {
+			vector_push(&slicer->held, sample);
+			slices_advance(slicer, slicing, slicer->now);
+		}
+	} else if (sample.is_selected) {
+		hold(slicer, slicing, &sample);
+	}
 }
 
-void slicer_finish(struct slicer *slicer, struct slicing *slicing)
+void slicer_finish(struct slicer *slicer, struct slicing *slicing, const struct thread *thread)
 {
-	if (slicer->thread) {
-		timeline_switch(slicing->timeline, slicer->thread);
-		let_run_out(slicer, slicing, UINT64_MAX);
-		release_held(slicer, slicing, UINT64_MAX);
+	bool has_waits =
+		thread->lifetime.end && slicing->makes_slices && !recording_has_trace(thread->recording);
+	if (slicer->thread || has_waits) {
+		visit(slicer, slicing, thread);
+		end_slices(slicer, slicing);
+		slices_release_held(slicer, slicing, UINT64_MAX, 0);
 	}
 	vector_free(&slicer->stack);
 	vector_free(&slicer->held);

@@ -8,13 +8,13 @@ void pauses_show_off_cpu(struct tracker *tracker, uint64_t until)
 	struct call_stack *stack = &tracker->stack;
 	const struct thread *thread = tracker->thread;
 	for (; tracker->off_cpu_shown < thread->off_cpu.count; tracker->off_cpu_shown++) {
-		const struct interval *off_cpu = &thread->off_cpu.at[tracker->off_cpu_shown];
+		const struct wait *off_cpu = &thread->off_cpu.at[tracker->off_cpu_shown];
 		if (off_cpu->start >= until)
 			return;
 		if (off_cpu->end <= stack->now || !stack->depth)
 			continue;
 		stack->now = MAX(stack->now, off_cpu->start);
-		call_stack_enter(stack, FUNCTION_OFF_CPU, 0);
+		call_stack_enter(stack, FUNCTION_OFF_CPU, (unsigned)off_cpu->state << EVENT_CAUSE_SHIFT);
 		stack->now = MIN(off_cpu->end, until);
 		call_stack_leave(stack, FUNCTION_OFF_CPU, 0);
 	}

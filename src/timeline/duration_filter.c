@@ -140,7 +140,7 @@ static void take_event(struct duration_filter *filter, struct duration_filter_th
 							       thread->held.events.count});
 	else if (event->kind == EVENT_LEAVE)
 		leave(filter, thread, event, batch);
-	else if (event->kind >= EVENT_MARK)
+	else if (event->kind >= EVENT_STACK)
 		vector_push(&thread->held.events, hold(thread, *event, batch));
 	release_if_all_shown(filter, thread);
 }

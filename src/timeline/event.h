@@ -17,6 +17,7 @@ enum event_kind {
 	EVENT_CALL_SITE,  /* on request: `value` is the return address of the call that is entered next */
 	EVENT_CALL_BEGIN, /* on request: a selected call is entered next; `value` is its rank from 1, or 0 */
 	EVENT_CALL_END,	  /* and it has returned */
+	EVENT_STACK,	  /* a sample as such, for a format that holds samples; see stack_table.h */
 	EVENT_MARK,	  /* an instant, named by `function` */
 	EVENT_COUNTER,	  /* the thread's counter that `function` names has `value` from now on */
 };
@@ -27,9 +28,10 @@ enum event_flag {
 	EVENT_IS_NO_CALL = 1 << 2,  /* on entering: the function was running already, as when a fiber wakes */
 	EVENT_IS_NO_RETURN =
 		1 << 2, /* on leaving: the call goes on in the next slice, as after a tail call */
+	EVENT_HAS_NO_STACK = 1 << 2,  /* of a sample: the open slices did not cause its weight */
 	EVENT_HAS_ARGUMENTS = 1 << 3, /* `value` is the index of the first; one without a key ends them */
-	EVENT_CAUSE_SHIFT = 4,	      /* on entering [gap], a gap_cause */
-	EVENT_FOLLOWS_CUT = 1 << 7,   /* the time since the thread's last event was not selected */
+	EVENT_CAUSE_SHIFT = 4,	    /* on entering [gap], a gap_cause; on entering [off-cpu], a wait_state */
+	EVENT_FOLLOWS_CUT = 1 << 7, /* the time since the thread's last event was not selected */
 };
 
 enum code_argument { CODE_LISTED, CODE_INSTRUCTIONS, CODE_END_TIME, CODE_ARGUMENTS };
@@ -52,6 +54,22 @@ struct fiber_switch {
 	uint16_t slice_count;
 };
 
+struct stack_sample {
+	uint32_t stack;
+	int32_t cpu; /* -1 if unknown */
+};
+
+/* Which time the weights wall, off-cpu and latency count. All zeros for any other weight. */
+struct time_weight {
+	bool has_on_cpu, has_off_cpu;
+	bool is_shared; /* between the threads that ran at once */
+};
+
+static inline bool time_weight_is_set(struct time_weight weight)
+{
+	return weight.has_on_cpu || weight.has_off_cpu;
+}
+
 struct event {
 	uint64_t time;
 	union {
@@ -61,6 +79,7 @@ struct event {
 		};
 		uint64_t value;
 		struct fiber_switch fiber;
+		struct stack_sample sample;
 	};
 	function_id function;
 	uint16_t depth; /* how many slices are open around it, up to DEEPEST_EVENT */
@@ -112,7 +131,7 @@ static inline bool event_is_shown(const struct event *event, unsigned max_depth)
 	return event->kind <= EVENT_LEAVE ? event->depth < max_depth : event->kind >= EVENT_MARK;
 }
 
-static inline unsigned event_gap_cause(const struct event *event)
+static inline unsigned event_cause(const struct event *event)
 {
 	return (event->flags & (EVENT_FOLLOWS_CUT - 1U)) >> EVENT_CAUSE_SHIFT;
 }

@@ -13,12 +13,13 @@ def padded(text):
     return text.encode() + bytes(8 - len(text.encode()) % 8)
 
 
-def tracing_data(system, text):
-    """The feature that holds the format of one tracepoint."""
+def tracing_data(system, *texts):
+    """The feature that holds the formats of tracepoints."""
     layouts = b"header_page\0" + struct.pack("<Q", 1) + b"\nheader_event\0" + bytes(8)
     no_symbols_or_strings = bytes(16)
     return (b"\x17\x08\x44tracing0.6\0\0\x08" + struct.pack("<I", 4096) + layouts + struct.pack("<II", 0, 1)
-            + system.encode() + b"\0" + struct.pack("<IQ", 1, len(text)) + text.encode() + no_symbols_or_strings)
+            + system.encode() + b"\0" + struct.pack("<I", len(texts))
+            + b"".join(struct.pack("<Q", len(text)) + text.encode() for text in texts) + no_symbols_or_strings)
 
 
 class Recording:

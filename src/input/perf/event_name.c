@@ -71,7 +71,9 @@ static uint32_t add_to_set(const struct perf_event *event, uint64_t number, stru
 	return recording_set_add_event(set, (struct sampled_event){
 						    .name = buffer_text(&name),
 						    .sample_count = event->sample_count,
-						    .counts_time = perf_event_is_clock(event),
+						    .counts_time = perf_event_is_clock(event) ||
+								   event->sched_event == SCHED_EVENT_OFF_CPU,
+						    .sched_event = event->sched_event,
 						    .is_tracepoint = event->type == PERF_TYPE_TRACEPOINT,
 					    });
 }

@@ -49,6 +49,7 @@ void perf_events_free(struct perf_events *events)
 	}
 	vector_free(&events->list);
 	map_free(&events->index_by_id);
+	map_free(&events->cpus_by_id);
 }
 
 struct perf_event *perf_events_by_id(const struct perf_events *events, uint64_t id)
@@ -114,4 +115,18 @@ struct origin perf_events_take_origin(const struct perf_events *events, struct c
 	if (origin.time == UINT64_MAX)
 		origin.time = 0;
 	return origin;
+}
+
+uint64_t perf_events_id_in_trailer(const struct perf_events *events, struct cursor body)
+{
+	if (!events->list.count || !perf_event_has(events->list.at, ATTR_SAMPLE_ID_ALL))
+		return 0;
+	uint64_t fields = events->list.at->sample_type;
+	uint64_t after_id =
+		fields & PERF_SAMPLE_IDENTIFIER ? 0 : fields & (PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+	size_t from_end = sizeof(uint64_t) * (1 + (size_t)__builtin_popcountll(after_id));
+	if (!(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) || from_end > cursor_left(&body))
+		return 0;
+	body.at = body.end - from_end;
+	return cursor_u64(&body);
 }

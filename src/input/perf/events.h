@@ -24,15 +24,19 @@ struct perf_event {
 	char *name; /* or NULL */
 	VECTOR(struct perf_field) fields;
 
+	enum sched_event sched_event;
 	uint64_t sample_count;
 	uint32_t index_in_set; /* once it has samples */
 };
 
 struct perf_events {
 	VECTOR(struct perf_event) list;
-	struct map index_by_id; /* the index plus one */
-	bool tell_switches;	/* context switches have SWITCH records */
-	uint64_t id_hash;	/* of all ids; the kernel gives none twice, so this tells runs apart */
+	struct map cpus_by_id;	 /* plus one, where the file tells */
+	struct map index_by_id;	 /* the index plus one */
+	size_t classified_count; /* how many perf_sched_classify() has seen */
+	bool sample_switches;
+	bool tell_switches; /* context switches have SWITCH records */
+	uint64_t id_hash;   /* of all ids; the kernel gives none twice, so this tells runs apart */
 };
 
 static inline bool perf_event_has(const struct perf_event *event, enum perf_attr_flag flag)
@@ -58,3 +62,6 @@ struct perf_event *perf_events_of_sample(const struct perf_events *, struct curs
 /* Cuts the trailer off the body of a kernel's record other than a sample, and returns what it says.
  * What it lacks is 0 for the time, and -1 for the rest. */
 struct origin perf_events_take_origin(const struct perf_events *, struct cursor *body);
+
+/* The id in the trailer of such a record, or 0. */
+uint64_t perf_events_id_in_trailer(const struct perf_events *, struct cursor body);

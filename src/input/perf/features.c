@@ -110,6 +110,27 @@ static void read_event_names(struct perf_header *header, struct cursor *contents
 	}
 }
 
+/* simpleperf names its events in a list of keys and values, with a line of NAME,TYPE,CONFIG for each. */
+static void read_simpleperf_names(struct perf_header *header, struct cursor *contents)
+{
+	const char *lines = "";
+	while (cursor_left(contents) && !contents->overrun) {
+		const char *key = cursor_text(contents), *value = cursor_text(contents);
+		if (!contents->overrun && strcmp(key, "event_type_info") == 0)
+			lines = value;
+	}
+	for (const char *comma; (comma = strchr(lines, ',')); lines = strchrnul(comma, '\n')) {
+		char *end;
+		uint64_t type = strtoull(comma + 1, &end, 10),
+			 config = strtoull(end + (*end == ','), NULL, 10);
+		lines += *lines == '\n';
+		vector_each (event, &header->events.list)
+			if (type == PERF_TYPE_TRACEPOINT && event->type == type && event->config == config &&
+			    !event->name)
+				event->name = format_text("%.*s", (int)(comma - lines), lines);
+	}
+}
+
 static void (*const readers[])(struct perf_header *, struct cursor *) = {
 	[FEATURE_TRACING_DATA] = read_tracing_data,
 	[FEATURE_BUILD_ID] = read_build_ids,
@@ -122,6 +143,7 @@ static void (*const readers[])(struct perf_header *, struct cursor *) = {
 	[FEATURE_DIR_FORMAT] = read_folder_format,
 	[FEATURE_CPU_PMU_CAPS] = read_capabilities,
 	[FEATURE_PMU_CAPS] = read_capabilities_by_unit,
+	[FEATURE_SIMPLEPERF_META_INFO] = read_simpleperf_names,
 };
 
 bool perf_feature_is_wanted(uint64_t feature)

@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "input/perf/run.h"
 #include "input/perf/sample.h"
+#include "input/perf/sched.h"
 #include "input/perf/tracepoints.h"
 #include "input/untimed_clock.h"
 
@@ -98,6 +99,8 @@ static struct sample make_sample(struct perf_replay *replay, const struct perf_r
 		.is_untimed = !(event->sample_type & PERF_SAMPLE_TIME),
 		.thread = recording_thread(recording, parsed->origin.tid, parsed->origin.cpu,
 					   parsed->origin.time),
+		.is_total = event->sched_event == SCHED_EVENT_OFF_CPU &&
+			    parsed->origin.time == replay->run->totals_time,
 		.cpu = parsed->origin.cpu,
 		.event = event->index_in_set,
 		.period = parsed->period,
@@ -163,6 +166,19 @@ static bool deliver(struct perf_replay *replay, const struct perf_record *record
 	return true;
 }
 
+static bool place_off_cpu(const struct perf_replay *replay, struct perf_record *record,
+			  struct perf_sample *parsed)
+{
+	bool is_whole = perf_sched_unpack_off_cpu(parsed);
+	parsed->origin.time =
+		perf_sched_is_total(parsed)
+			? replay->run->totals_time
+			: sched_sample_time(SCHED_EVENT_OFF_CPU, parsed->origin.time, parsed->period);
+	parsed->origin.cpu = NO_CPU;
+	record->misc = PERF_RECORD_MISC_USER; /* its stack has no kernel part */
+	return is_whole;
+}
+
 static bool read_block(struct perf_replay *replay, struct lane_reader *lane, struct error *error)
 {
 	struct perf_record record;
@@ -173,6 +189,9 @@ static bool read_block(struct perf_replay *replay, struct lane_reader *lane, str
 			return fail(error, "%s: changed while it was read; convert it once it is complete",
 				    lane->records.part->file->name);
 		if (record.type != PERF_RECORD_SAMPLE || !perf_sample_parse(&parsed, &record))
+			continue;
+		if (unlikely(parsed.event->sched_event == SCHED_EVENT_OFF_CPU) &&
+		    !place_off_cpu(replay, &record, &parsed))
 			continue;
 		lane->done++;
 		if (unlikely(replay->run->is_untimed) && !parsed.origin.time)

@@ -9,6 +9,7 @@
 #include "input/perf/replay.h"
 #include "input/perf/sample.h"
 #include "input/perf/sampled_addresses.h"
+#include "input/perf/sched.h"
 #include "input/perf/sideband.h"
 #include "input/perf/tracepoints.h"
 #include "symbols/kernel/kernel.h"
@@ -26,8 +27,7 @@ struct perf_indexer {
 	struct perf_aux aux;
 	struct perf_losses losses;
 	struct sampled_code sampled_code;
-	struct map cpus_by_id; /* plus one */
-	struct map cpus;       /* that were recorded */
+	struct map cpus; /* that were recorded */
 
 	bool has_met_kernel;
 	uint64_t compressed_traces;
@@ -72,7 +72,7 @@ static bool read_id_index(struct perf_indexer *indexer, const struct perf_record
 		cursor_u64(&body); /* the thread */
 		if (cpu >= CPU_LIMIT || body.overrun)
 			continue;
-		map_put(&indexer->cpus_by_id, id, 0)->value = cpu + 1;
+		map_put(&record->header->events.cpus_by_id, id, 0)->value = cpu + 1;
 		map_put(&indexer->cpus, cpu, 0)->value = true;
 	}
 	return !body.overrun;
@@ -83,7 +83,7 @@ static void index_trace(struct perf_indexer *indexer, const struct perf_record *
 {
 	struct origin origin = sample->origin;
 	if (origin.cpu == NO_CPU)
-		origin.cpu = (int32_t)map_get(&indexer->cpus_by_id, sample->id, 0) - 1;
+		origin.cpu = (int32_t)map_get(&record->header->events.cpus_by_id, sample->id, 0) - 1;
 	uint64_t offset =
 		record->offset + RECORD_HEADER_SIZE + (uint64_t)(sample->trace.at - record->body.at);
 	if (record->was_compressed)
@@ -92,18 +92,24 @@ static void index_trace(struct perf_indexer *indexer, const struct perf_record *
 		perf_aux_add_sample(&indexer->aux, record->file, origin, offset, cursor_left(&sample->trace));
 }
 
-/* Before Linux 4.3, perf recorded this tracepoint to learn whose trace a CPU held. */
-static void index_switch(struct perf_indexer *indexer, const struct perf_sample *sample)
+/* Leaves the sample with the time at which it counts as taken. */
+static bool index_scheduling(struct perf_indexer *indexer, const struct perf_events *events,
+			     struct perf_sample *sample)
 {
-	enum { NEXT_TID_AT = 56 };
-	struct cursor raw = sample->raw;
-	struct origin next = {.time = sample->origin.time, .pid = NO_ID, .cpu = sample->origin.cpu};
-	cursor_bytes(&raw, NEXT_TID_AT);
-	next.tid = (int32_t)cursor_u32(&raw);
-	if (raw.overrun || !sample->event->name || strcmp(sample->event->name, "sched:sched_switch") != 0)
-		return;
-	builder_switch_out(&indexer->builder, sample->origin);
-	builder_switch_in(&indexer->builder, next);
+	enum sched_event event = sample->event->sched_event;
+	if (event == SCHED_EVENT_OFF_CPU && !perf_sched_unpack_off_cpu(sample))
+		return false;
+	if (perf_sched_is_total(sample)) {
+		struct perf_run *run = indexer->run;
+		if (!run->totals_time)
+			run->totals_time = MAX(MAX(indexer->last_time, indexer->builder.last_time), 1);
+		sample->origin.time = run->totals_time;
+		indexer->builder.recording->schedule.has_totals = true;
+	} else if (sample->origin.time && (event || !events->tell_switches)) {
+		perf_sched_add_sample(&indexer->builder, sample);
+		sample->origin.time = sched_sample_time(event, sample->origin.time, sample->period);
+	}
+	return true;
 }
 
 static void index_time(struct perf_indexer *indexer, struct perf_lane *lane, struct perf_sample *sample)
@@ -137,6 +143,12 @@ static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 	struct perf_counter counter;
 	if (!perf_sample_parse(&sample, record))
 		return false;
+	struct perf_events *events = &record->header->events;
+	if (unlikely(events->classified_count != events->list.count))
+		perf_sched_classify(record->header, indexer->builder.recording->set);
+	if (unlikely(sample.event->sched_event || events->sample_switches) &&
+	    !index_scheduling(indexer, events, &sample))
+		return false;
 	uint64_t time = sample.origin.time;
 	count_sample(&record->header->contents, time);
 	index_time(indexer, lane, &sample);
@@ -155,8 +167,6 @@ static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 		indexer->first_time = time;
 	if (cursor_left(&sample.trace))
 		index_trace(indexer, record, &sample);
-	if (indexer->aux.kind && !record->header->events.tell_switches)
-		index_switch(indexer, &sample);
 	indexer->sample_count++;
 	sample.event->sample_count++;
 	while (perf_sample_next_counter(&sample, &record->header->events, &counter))
@@ -183,9 +193,12 @@ static bool index_other(struct perf_indexer *indexer, const struct perf_record *
 	       perf_losses_read(&indexer->losses, record) || is_of_no_use(record->type);
 }
 
-static void end_file(struct perf_indexer *indexer)
+static void end_file(struct perf_indexer *indexer, const struct perf_part *part)
 {
 	builder_end_file(&indexer->builder, indexer->file_start, indexer->last_time);
+	if (indexer->run->only == part->header && !part->header->is_in_folder) /* --split cuts waits too */
+		indexer->builder.recording->schedule.span =
+			(struct interval){indexer->file_start, indexer->builder.last_time};
 	indexer->file_start = indexer->builder.last_time;
 	indexer->has_file_samples = false;
 }
@@ -210,15 +223,15 @@ static void index_lane(struct perf_indexer *indexer, struct perf_lane *lane, str
 	perf_records_init(&records, part, lane->parts.count, indexer->run->recording->set->warnings);
 	while (perf_records_next(&records, &record, error)) {
 		if (unlikely(records.part != part)) {
+			end_file(indexer, part);
 			part = records.part;
-			end_file(indexer);
 		}
 		bool is_understood = record.type == PERF_RECORD_SAMPLE ? index_sample(indexer, lane, &record)
 								       : index_other(indexer, &record, error);
 		if (!is_understood)
 			skip_record(indexer, &record);
 	}
-	end_file(indexer);
+	end_file(indexer, part);
 	untimed_clock_free(&indexer->untimed_clock);
 	perf_records_deinit(&records);
 	watermark_finish(&lane->watermark);
@@ -294,13 +307,14 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	vector_each (header, &run->headers)
 		take_descriptions(&indexer.builder, *header);
 	perf_aux_finish(&indexer.aux, run->headers.at[0], &indexer.builder);
+	if (run->is_untimed) /* each thread has a time of its own, in which waits take none */
+		sched_log_free(&indexer.builder.sched_log);
 	builder_finish(&indexer.builder);
 	sampled_code_finish(&indexer.sampled_code, recording);
 	perf_losses_report(&indexer.losses, recording, indexer.sample_count);
 	report_skipped(&indexer, set);
 	perf_report_missing_files(run, indexer.cpus.count, set->warnings);
 	map_free(&indexer.cpus);
-	map_free(&indexer.cpus_by_id);
 
 	recording->first_time = indexer.first_time;
 	recording->last_time = indexer.last_time;

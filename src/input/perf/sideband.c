@@ -125,23 +125,30 @@ static void read_fork_or_exit(struct sideband *record)
 	if (record->type == PERF_RECORD_EXIT)
 		builder_exit(record->builder, record->origin);
 	else if (record->misc & MISC_FORK_IS_SYNTHESIZED)
-		builder_thread_seen(record->builder, record->origin);
+		builder_thread_listed(record->builder, record->origin);
 	else
 		builder_fork(record->builder, record->origin, parent_pid, parent_tid);
+}
+
+static void add_switch(struct sideband *record, enum sched_kind kind, enum wait_state state)
+{
+	builder_schedule(record->builder,
+			 (struct sched_record){record->origin, .kind = kind, .state = state});
 }
 
 static void read_switch(struct sideband *record)
 {
 	if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
-		builder_switch_in(record->builder, record->origin);
+		add_switch(record, SCHED_IN, 0);
 		return;
 	}
-	builder_switch_out(record->builder, record->origin);
+	add_switch(record, SCHED_OUT,
+		   record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? WAIT_PREEMPTED : WAIT_SLEEPING);
 	/* The next thread's own record comes only after its trace has started. */
 	if (record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
 		take_ids(record);
 		if (!record->body.overrun)
-			builder_switch_in(record->builder, record->origin);
+			add_switch(record, SCHED_IN, 0);
 	}
 }
 
@@ -183,6 +190,12 @@ bool perf_sideband_read(struct builder *builder, const struct perf_record *recor
 	struct sideband sideband = {
 		.builder = builder, .type = record->type, .misc = record->misc, .body = record->body};
 	sideband.origin = perf_events_take_origin(&record->header->events, &sideband.body);
+	if (sideband.origin.cpu == NO_CPU && record->type == PERF_RECORD_SWITCH) {
+		const struct perf_events *events = &record->header->events;
+		sideband.origin.cpu = (int32_t)map_get(&events->cpus_by_id,
+						       perf_events_id_in_trailer(events, record->body), 0) -
+				      1;
+	}
 	sideband.is_synthesized = !sideband.origin.time;
 	if (sideband.origin.time && perf_event_has(record->header->events.list.at, ATTR_WRITE_BACKWARD))
 		builder_ring_record(builder, sideband.origin.time);

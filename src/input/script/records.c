@@ -79,10 +79,14 @@ uint64_t script_record_read(struct builder *builder, const struct item *item)
 		read_fork(builder, origin, text + strlen("FORK("));
 	else if (starts_with(text, "EXIT(") && take_ids(text + strlen("EXIT("), ':', &origin))
 		builder_exit(builder, origin);
-	else if (starts_with(text, "SWITCH") && word_is(second, "IN"))
-		builder_switch_in(builder, origin);
-	else if (starts_with(text, "SWITCH") && word_is(second, "OUT"))
-		builder_switch_out(builder, origin);
+	else if (starts_with(text, "SWITCH") && !item->is_untimed && word_is(second, "IN"))
+		builder_schedule(builder, (struct sched_record){origin, .kind = SCHED_IN});
+	else if (starts_with(text, "SWITCH") && !item->is_untimed && word_is(second, "OUT"))
+		builder_schedule(builder,
+				 (struct sched_record){origin, .kind = SCHED_OUT,
+						       .state = word_is(word_at(second.end), "preempt")
+									? WAIT_PREEMPTED
+									: WAIT_SLEEPING});
 	else if (starts_with(text, "LOST "))
 		take_decimal(text_after(text, " lost "), &lost);
 	return lost;

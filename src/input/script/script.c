@@ -6,6 +6,7 @@
 #include "input/script/layout.h"
 #include "input/script/lines.h"
 #include "input/script/records.h"
+#include "input/script/sched.h"
 #include "input/script/transfers.h"
 #include "input/watermark.h"
 #include "recording/sampled_code.h"
@@ -17,6 +18,7 @@ struct script_reader {
 	struct watermark watermark;
 	struct map events; /* by interned name: the index in the recording set, plus one */
 	struct deferred_stacks deferred;
+	uint64_t totals_time; /* what stands in for the time of the totals of --off-cpu */
 	bool has_mappings;
 };
 
@@ -113,25 +115,55 @@ static void remember_thread(struct script_indexer *indexer, const struct item *i
 	known->pointer = (void *)item->command;
 }
 
+static uint64_t time_of_sample(const struct script_reader *reader, enum sched_event event,
+			       const struct item *item)
+{
+	return script_sched_is_total(event, item) ? reader->totals_time
+						  : sched_sample_time(event, item->origin.time, item->period);
+}
+
+static void remember_scheduling(struct script_indexer *indexer, const struct sampled_event *event,
+				const struct item *item)
+{
+	struct builder *builder = &indexer->builder;
+	const uint64_t *counts = builder->sched_log.counts;
+	bool needs_signs_of_life = (counts[SCHED_SWITCH] || counts[SCHED_SAMPLED_OUT]) && !counts[SCHED_IN];
+	if (item->is_untimed)
+		return;
+	if (script_sched_is_total(event->sched_event, item)) {
+		indexer->reader->totals_time = MAX(builder->last_time, 1);
+		builder->recording->schedule.has_totals = true;
+		return;
+	}
+	builder->last_time = MAX(builder->last_time, item->origin.time);
+	if (event->sched_event || needs_signs_of_life)
+		script_sched_add_sample(builder, event, item);
+}
+
 static void remember_sample(struct script_indexer *indexer, const struct item *item)
 {
 	struct recording_set *set = indexer->builder.recording->set;
 	struct map_entry *known = map_put(&indexer->reader->events, (uintptr_t)item->event, 0);
 	if (!known->value) {
 		const char *name = item->event ? item->event : "samples";
-		bool is_clock = starts_with(name, "cpu-clock") || starts_with(name, "task-clock");
+		bool is_clock = starts_with(name, "cpu-clock") || starts_with(name, "task-clock") ||
+				sched_event_named(name) == SCHED_EVENT_OFF_CPU;
 		known->value =
 			1 + recording_set_add_event(
 				    set, (struct sampled_event){.name = name,
 								.counts_time = is_clock && item->has_period,
-								.is_tracepoint = item->is_tracepoint});
+								.is_tracepoint = item->is_tracepoint,
+								.sched_event = sched_event_named(name)});
 	}
 	struct sampled_event *event = &set->sampled_events.at[known->value - 1];
 	event->sample_count++;
 	indexer->has_branch_stacks |= item->branches.count > 0;
 	event->is_tracepoint &= item->is_tracepoint;
-	watermark_add(&indexer->reader->watermark, item->origin.time);
-	remember_thread(indexer, item);
+	remember_scheduling(indexer, event, item);
+	struct item placed = *item;
+	placed.origin.time = time_of_sample(indexer->reader, event->sched_event, item);
+	watermark_add(&indexer->reader->watermark, placed.origin.time);
+	remember_thread(indexer, &placed);
 	bool is_bare_address = item->frames.count == 1 && !item->frames.at[0].symbol;
 	if (is_bare_address && sampled_code_wants_next(&indexer->sampled_code))
 		sampled_code_add(&indexer->sampled_code,
@@ -266,8 +298,12 @@ static bool deliver(void *context, const struct item *item)
 	add_frames(sampler, item);
 	uint64_t address = sampler->chain.count ? *sampler->chain.at : 0;
 	struct sample_field field = {.name = "fields", .text = item->text};
+	enum sched_event sched_event =
+		event ? reader->script.recording->set->sampled_events.at[event - 1].sched_event
+		      : SCHED_EVENT_NONE;
 	struct sample sample = {
-		.time = item->origin.time,
+		.time = time_of_sample(reader, sched_event, item),
+		.is_total = script_sched_is_total(sched_event, item),
 		.is_untimed = item->is_untimed,
 		.thread = script_thread(&reader->script, item->origin),
 		.cpu = item->origin.cpu,

@@ -1,0 +1,21 @@
+/* Makes one account of scheduling from whatever was recorded: each thread's lifetime and waits, and each
+ * CPU's intervals. Only builder.c uses it. */
+#pragma once
+
+#include "recording/history.h"
+
+struct scheduler {
+	struct history *history;
+	struct recording *recording;
+	bool has_records, has_tracepoint, has_sampled_switches;
+	VECTOR(struct origin) arrivals; /* by CPU: see take_next_thread() */
+};
+
+void scheduler_init(struct scheduler *, struct history *, const struct sched_log *);
+
+/* These come in order of time. */
+void scheduler_take(struct scheduler *, const struct sched_record *);
+void scheduler_take_first_sample(struct scheduler *, struct origin);
+void scheduler_take_trace_start(struct scheduler *, struct origin);
+
+void scheduler_finish(struct scheduler *);

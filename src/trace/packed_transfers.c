@@ -18,7 +18,10 @@ static bool are_equal(const struct transfer *a, const struct transfer *b)
 /* `recent` holds one more than the index of an entry, by a hash of it. */
 static uint32_t find_entry(struct packed_transfers *packed, uint32_t *recent, const struct transfer *entry)
 {
-	uint64_t hash = hash_pair(entry->address + entry->time, entry->function + entry->instructions);
+	uint64_t counts =
+		entry->time + ((uint64_t)entry->instructions << 16) + ((uint64_t)entry->cycles << 32);
+	uint64_t sort = (uint64_t)entry->kind << 16 | (uint64_t)entry->flags << 8 | entry->detail;
+	uint64_t hash = hash_pair(hash_pair(entry->address, counts), (uint64_t)entry->function << 24 | sort);
 	uint32_t *known = &recent[hash % (1 << RECENT_BITS)];
 	if (!*known || !are_equal(&packed->dictionary.at[*known - 1], entry)) {
 		vector_push(&packed->dictionary, *entry);

@@ -298,23 +298,34 @@ static int largest_cause_first(const void *left, const void *right)
 	return COMPARE(excess_sum(b->excess), excess_sum(a->excess)) ?: COMPARE(a->path, b->path);
 }
 
-/* One call in the source can be several paths: its caller may have several callers, or the compiler copied
- * it. */
-static bool is_same_cause(const struct comparer *comparer, const struct cause *cause, uint32_t path,
-			  struct source_place called_at)
+/* One call in the source can be several paths: the compiler may have copied it, or its caller may recurse. */
+static bool is_same_cause(const struct comparer *comparer, const struct cause *a, const struct cause *b)
 {
-	const struct profiled_path *a = &comparer->paths[cause->path], *b = &comparer->paths[path];
-	return a->function == b->function &&
-	       comparer->paths[a->parent].function == comparer->paths[b->parent].function &&
-	       cause->called_at.line == called_at.line;
+	const struct profiled_path *paths = comparer->paths, *a_path = &paths[a->path],
+				   *b_path = &paths[b->path];
+	return a_path->function == b_path->function &&
+	       paths[a_path->parent].function == paths[b_path->parent].function &&
+	       a->called_at.line == b->called_at.line && a->reached_from.line == b->reached_from.line;
 }
 
-static struct cause *find_cause(const struct comparer *comparer, uint32_t path, struct source_place called_at)
+static struct cause *find_cause(const struct comparer *comparer, const struct cause *wanted)
 {
 	vector_each (cause, &comparer->explanation->causes)
-		if (is_same_cause(comparer, cause, path, called_at))
+		if (is_same_cause(comparer, cause, wanted))
 			return cause;
 	return NULL;
+}
+
+static void complete_cause(const struct comparer *comparer, struct cause *cause)
+{
+	uint32_t outermost = cause->path;
+	while (comparer->paths[outermost].depth > 1)
+		outermost = comparer->paths[outermost].parent;
+	cause->called_at = path_called_at(comparer->profiles, cause->path);
+	cause->reached_from = path_called_at(comparer->profiles, outermost);
+	cause->inner_share = comparer->states[cause->inner_path].excess_within /
+			     (comparer->states[cause->path].excess_within ?: 1);
+	comparer->states[cause->path].cause = *cause;
 }
 
 static void list_causes(struct comparer *comparer, const uint32_t *paths, size_t count)
@@ -328,11 +339,8 @@ static void list_causes(struct comparer *comparer, const uint32_t *paths, size_t
 	vector_sort(&all, largest_cause_first);
 	all.count = MIN(all.count, MOST_CAUSES);
 	vector_each (cause, &all) {
-		cause->called_at = comparer->states[cause->path].cause.called_at =
-			path_called_at(comparer->profiles, cause->path);
-		cause->inner_share = comparer->states[cause->inner_path].excess_within /
-				     (comparer->states[cause->path].excess_within ?: 1);
-		struct cause *same = find_cause(comparer, cause->path, cause->called_at);
+		complete_cause(comparer, cause);
+		struct cause *same = find_cause(comparer, cause);
 		if (same) {
 			add_to_cause(same, cause->excess, 1);
 			same->call_count =
@@ -345,8 +353,7 @@ static void list_causes(struct comparer *comparer, const uint32_t *paths, size_t
 	vector_sort(&explanation->causes, largest_cause_first);
 	vector_each (call, &explanation->calls)
 		if (!call->incident)
-			call->cause = find_cause(comparer, call->main_path,
-						 comparer->states[call->main_path].cause.called_at);
+			call->cause = find_cause(comparer, &comparer->states[call->main_path].cause);
 	vector_free(&all);
 }
 

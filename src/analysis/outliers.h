@@ -18,6 +18,7 @@ static inline double excess_sum(struct excess excess)
 struct cause {
 	uint32_t path;
 	struct source_place called_at;
+	struct source_place reached_from; /* the line of the selected function that leads there */
 	struct excess excess;
 	double call_count; /* of the slow calls that have it */
 	bool is_rare;	   /* usual calls do not take the path at all */

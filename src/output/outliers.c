@@ -16,7 +16,6 @@ struct page {
 	const struct call_profiles *profiles;
 	struct buffer *out;
 	size_t width;
-	bool has_whole_names;
 };
 
 static size_t at_most(const struct page *page, size_t count, size_t most)
@@ -30,8 +29,9 @@ static void add_name(const struct page *page, const char *name, size_t reserved)
 	const char *text = buffer_text(page->out), *newline = memrchr(text, '\n', page->out->count);
 	size_t used = text_width(newline ? newline + 1 : text) + reserved;
 	add_short_name(page->out, name,
-		       page->has_whole_names ? SIZE_MAX
-					     : MAX(page->width - MIN(used, page->width), LEAST_NAME_WIDTH));
+		       page->results->settings->is_verbose
+			       ? SIZE_MAX
+			       : MAX(page->width - MIN(used, page->width), LEAST_NAME_WIDTH));
 }
 
 static const struct function *function_of(const struct page *page, uint32_t path)
@@ -145,16 +145,19 @@ static void add_cause(const struct page *page, const struct explanation *explana
 	size_t width = page->width - MIN(page->width, CAUSE_INDENT + strlen("100% in "));
 	add_cause_heading(page, explanation, cause);
 	add_difference(page, cause);
-	if (cause->is_rare && cause->inner_path != cause->path) {
+	if (cause->is_rare && cause->inner_path != cause->path && cause->inner_share > 0.25) {
 		buffer_printf(page->out, "%*s%.0f%% in ", CAUSE_INDENT, "",
 			      100 * fmin(cause->inner_share, 1));
 		add_path(page, cause->path, cause->inner_path, width);
 		buffer_add_byte(page->out, '\n');
 	}
 	if (path->depth > 1) {
+		AUTO_BUFFER struct buffer from = {0};
+		if (cause->reached_from.file && cause->reached_from.line)
+			add_position(&from, ", from ", cause->reached_from.file, cause->reached_from.line);
 		buffer_printf(page->out, "%*sunder ", CAUSE_INDENT, "");
-		add_path(page, explanation->function->path, path->parent, width);
-		buffer_add_byte(page->out, '\n');
+		add_path(page, explanation->function->path, path->parent, width - MIN(width, from.count));
+		buffer_printf(page->out, "%s\n", buffer_text(&from));
 	}
 	add_split(page, cause);
 }
@@ -333,8 +336,7 @@ static bool write_outliers(const struct results *results, struct destination *de
 {
 	const struct outlier_results *outliers = &results->outliers;
 	struct page page = {results, &outliers->profiles, &destination->own.bytes,
-			    destination->columns ?: USUAL_WIDTH,
-			    !destination->columns || results->settings->is_verbose};
+			    destination->columns ?: USUAL_WIDTH};
 	struct explanations all = outliers_explain(&outliers->profiles);
 	size_t shown = at_most(&page, all.count, MOST_FUNCTIONS);
 	if (outliers->is_ranked)

@@ -43,9 +43,9 @@ struct short_text program_colour(const struct program *program)
 	const char *suffix = strstr(program->name, ".so");
 	uint64_t hash =
 		hash_text(program->name, suffix ? (size_t)(suffix - program->name) : strlen(program->name));
-	double lightness = 0.68 + 0.06 * (double)(hash % 4), share = (double)(hash / 4 % 64) / 64;
+	double lightness = 0.78 + 0.03 * (double)(hash % 4), share = (double)(hash / 4 % 64) / 64;
 	if (!suffix)
-		return pastel(30 + 30 * share, lightness - 0.04);
+		return pastel(32 + 22 * share, lightness - 0.15);
 	double hue = 150 + 130 * share;
 	return pastel(hue < 185 ? hue : hue + 45, lightness); /* which steps over the C library's */
 }

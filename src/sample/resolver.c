@@ -4,16 +4,20 @@
 
 #include <linux/perf_event.h>
 
-static function_id function_of_frame(struct resolver *resolver, const struct named_frame *frame)
+static function_id function_of_frame(struct resolver *resolver, const struct named_frame *frame,
+				     bool is_inlined)
 {
 	if (!frame->symbol && !frame->program)
 		return FUNCTION_UNKNOWN;
 	if (!frame->symbol)
 		return function_starting_at(resolver->functions, frame->program, frame->address, NULL,
 					    FUNCTION_HAS_NO_BOUNDS);
-	struct map_entry *entry =
-		map_put(&resolver->named_functions, (uintptr_t)frame->program, (uintptr_t)frame->symbol);
-	if (!entry->value)
+	struct map_entry *entry = map_put(&resolver->named_functions, (uintptr_t)frame->program + is_inlined,
+					  (uintptr_t)frame->symbol);
+	if (!entry->value && is_inlined)
+		entry->value = function_inlined(resolver->functions, frame->program, frame->symbol,
+						(struct source_place){0});
+	else if (!entry->value)
 		entry->value = function_named(resolver->functions, frame->program, frame->symbol,
 					      strlen(frame->symbol));
 	return (function_id)entry->value;
@@ -44,7 +48,7 @@ static void add_named_frames(struct resolver *resolver, const struct sample *sam
 			break;
 		real_count += !is_inlined;
 		if (!is_inlined || !resolver->places.hides_inlined)
-			vector_push(&backtrace->functions, function_of_frame(resolver, frame));
+			vector_push(&backtrace->functions, function_of_frame(resolver, frame, is_inlined));
 	}
 	if (real_count == sample->chain_limit &&
 	    !ends_in_garbage(sample->frames[0].program, sample->frames[sample->frame_count - 1].program))

@@ -141,6 +141,10 @@ static void take_qualified_type(struct parser *parser, const char *closed, unsig
 	if (has_prefix(start, end, "impl ")) {
 		const char *target = find_outside_brackets(start, end, " for ");
 		start = target ? target + strlen(" for ") : start + strlen("impl ");
+		vector_each (part, &parser->name.parts) { /* the module that holds the impl is not T's */
+			part->kind = part->kind ?: NAME_IMPLICIT_SCOPE;
+			parser->name.kinds |= part->kind;
+		}
 	}
 	take(parser, start, NAME_TEMPLATE_ARGUMENTS);
 	take_path(parser, find_outside_brackets(start, end, " as ") ?: end, depth + 1);

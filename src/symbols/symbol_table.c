@@ -18,11 +18,11 @@ static size_t stem_length(const struct symbol *symbol)
 	return symbol_stem_length(symbol->name, strlen(symbol->name));
 }
 
-/* A system call without arguments has one entry point under all of these names, and __x64_sys_ is the usual
- * one. */
-static bool is_other_system_call_name(const char *name)
+/* glibc calls itself by __GI_ names. A system call without arguments has one entry point under several names,
+ * of which __x64_sys_ is the usual one. */
+static bool is_secondary_name(const char *name)
 {
-	return starts_with(name, "__ia32_") || starts_with(name, "__x32_") ||
+	return starts_with(name, "__GI_") || starts_with(name, "__ia32_") || starts_with(name, "__x32_") ||
 	       starts_with(name, "__do_sys_") || starts_with(name, "__se_sys_");
 }
 
@@ -42,7 +42,7 @@ static int by_merit(const struct symbol *a, const struct symbol *b)
 	bool b_is_public = !b_underscores && b->binding != BINDING_LOCAL;
 	int longer_first = COMPARE(stem_length(b), stem_length(a));
 	return COMPARE(is_vdso_name(b->name), is_vdso_name(a->name)) ?: COMPARE(b_is_public, a_is_public)
-		       ?: COMPARE(is_other_system_call_name(a->name), is_other_system_call_name(b->name))
+		       ?: COMPARE(is_secondary_name(a->name), is_secondary_name(b->name))
 		       ?: COMPARE(b->binding, a->binding)
 		       ?: COMPARE(a_underscores, b_underscores)
 		       ?: (a_is_public ? -longer_first : longer_first) ?: strcmp(a->name, b->name);

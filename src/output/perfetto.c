@@ -28,7 +28,7 @@ struct span_plan {
 struct perfetto_worker {
 	VECTOR(struct span_plan) plans;
 	VECTOR(struct interned) names;
-	VECTOR(uint32_t) name_by_function; /* an index into `names`, which may be left from an earlier span */
+	VECTOR(uint32_t) tail_by_function; /* an index into `tails`; 0 unless the span at hand has the name */
 	VECTOR(struct packet_tail) tails;  /* of one span: the end of a slice, then the begin of each name */
 };
 
@@ -64,7 +64,7 @@ static void close_writer(void *context, struct buffer *out UNUSED)
 	     worker < writer->workers + writer->worker_count; worker++) {
 		vector_free(&worker->plans);
 		vector_free(&worker->names);
-		vector_free(&worker->name_by_function);
+		vector_free(&worker->tail_by_function);
 		vector_free(&worker->tails);
 	}
 	free(writer->workers);
@@ -77,23 +77,26 @@ static void close_writer(void *context, struct buffer *out UNUSED)
 	free(writer);
 }
 
+static void forget_names(struct perfetto_worker *worker, const struct span_plan *plan)
+{
+	for (size_t i = 0; i < plan->name_count; i++)
+		worker->tail_by_function.at[worker->names.at[plan->first_name + i].function] = 0;
+}
+
 static struct span_plan scan_span(struct perfetto_worker *worker, const struct event *events, size_t count,
 				  unsigned max_depth)
 {
 	struct span_plan plan = {.first_name = worker->names.count};
-	uint32_t *name_by_function = worker->name_by_function.at;
+	uint32_t *tail_by_function = worker->tail_by_function.at;
 	for (const struct event *event = events; event < events + count; event++) {
-		size_t known = name_by_function[event->function];
-		if (likely(known - plan.first_name < plan.name_count &&
-			   worker->names.at[known].function == event->function))
+		if (likely(tail_by_function[event->function]) || event->kind == EVENT_LEAVE ||
+		    !event_is_shown(event, max_depth))
 			continue;
-		if (event->kind == EVENT_LEAVE || !event_is_shown(event, max_depth))
-			continue;
-		name_by_function[event->function] = (uint32_t)worker->names.count;
+		tail_by_function[event->function] = (uint32_t)++plan.name_count;
 		vector_push(&worker->names, (struct interned){.function = event->function,
 							      .is_counter = event->kind == EVENT_COUNTER});
-		plan.name_count++;
 	}
+	forget_names(worker, &plan);
 	while (count && !event_is_shown(&events[count - 1], max_depth))
 		count--;
 	plan.shows_anything = count;
@@ -159,7 +162,7 @@ static void introduce_span(const struct perfetto *writer, struct perfetto_worker
 	worker->tails.count = 0;
 	vector_push(&worker->tails, perfetto_end_tail(plan->sequence));
 	for (size_t i = 0; i < plan->name_count; i++) {
-		worker->name_by_function.at[names[i].function] = (uint32_t)worker->tails.count;
+		worker->tail_by_function.at[names[i].function] = (uint32_t)worker->tails.count;
 		vector_push(&worker->tails, perfetto_begin_tail(plan->sequence, functions, &names[i]));
 	}
 }
@@ -168,7 +171,7 @@ static void encode_span(const struct perfetto *writer, const struct perfetto_wor
 			struct encoding job, const struct span *span, const struct span_plan *plan)
 {
 	const unsigned max_depth = writer->results->settings->max_depth;
-	const uint32_t *tail_by_function = worker->name_by_function.at;
+	const uint32_t *tail_by_function = worker->tail_by_function.at;
 	const struct packet_tail *tails = worker->tails.at;
 	const struct event *event = job.batch->events.at + span->first, *end = event + span->count;
 	uint64_t time = plan->time_before;
@@ -202,7 +205,7 @@ static void encode(void *context, struct encoding job)
 	struct perfetto_worker *worker = &writer->workers[job.worker];
 	const struct span *spans = job.batch->spans.at;
 	const struct event *events = job.batch->events.at;
-	vector_extend_to(&worker->name_by_function, writer->results->functions->count);
+	vector_extend_to(&worker->tail_by_function, writer->results->functions->count);
 	vector_reserve(&worker->names, 1);
 	worker->plans.count = worker->names.count = 0;
 	vector_each (span, &job.batch->spans)
@@ -222,6 +225,7 @@ static void encode(void *context, struct encoding job)
 		if (worker->plans.at[i].shows_anything) {
 			introduce_span(writer, worker, spans[i].thread, &worker->plans.at[i], job.out);
 			encode_span(writer, worker, job, &spans[i], &worker->plans.at[i]);
+			forget_names(worker, &worker->plans.at[i]);
 		}
 	}
 }

@@ -87,6 +87,7 @@ struct arch {
 	/* The first entry in `code`, which runs at `address`. `stated_size` is the section's sh_entsize. */
 	struct plt_entry (*decode_plt_entry)(struct cursor code, uint64_t address, uint64_t stated_size);
 	uint32_t slot_relocations[2]; /* the types that put a function's address in a GOT slot */
+	uint32_t ifunc_relocation;    /* the type that puts there what an IFUNC's resolver returns */
 
 	struct arch_registers registers;
 	struct arch_idioms idioms;

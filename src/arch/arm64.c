@@ -158,6 +158,7 @@ const struct arch arch_aarch64 = {
 	.find_addresses = find_addresses,
 	.decode_plt_entry = decode_plt_entry,
 	.slot_relocations = {R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT},
+	.ifunc_relocation = R_AARCH64_IRELATIVE,
 	.registers = {.code_mask = UINT64_MAX >> 16,
 		      .word_size = 8,
 		      .stack_pointer = SP,

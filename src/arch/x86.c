@@ -60,7 +60,12 @@ static void find_addresses(struct cursor code, uint64_t address, struct addresse
 
 static struct plt_entry decode_plt_entry(struct cursor code, uint64_t address, uint64_t stated_size)
 {
-	struct plt_entry entry = {.size = MIN(stated_size == 8 ? 8 : 16, cursor_left(&code))};
+	/* A static program states no size. Its entries are a jump and a nop, without the code for lazy
+	 * binding. */
+	bool is_short =
+		stated_size == 8 || (cursor_left(&code) >= 8 && code_starts_with(code, "\xff\x25", 2) &&
+				     memcmp(code.at + 6, "\x66\x90", 2) == 0);
+	struct plt_entry entry = {.size = MIN(is_short ? 8 : 16, cursor_left(&code))};
 	struct cursor bytes = cursor_take(&code, entry.size, 1);
 	const uint8_t *start = bytes.at,
 		      *jump = memmem(start, entry.size, "\xff\x25", 2); /* jmp *slot(%rip) */
@@ -137,6 +142,7 @@ const struct arch arch_x86_64 = {
 	.decode_last_call = decode_last_call,
 	.decode_plt_entry = decode_plt_entry,
 	.slot_relocations = {R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT},
+	.ifunc_relocation = R_X86_64_IRELATIVE,
 	.registers = {.code_mask = UINT64_MAX,
 		      .word_size = 8,
 		      .stack_pointer = 7,

@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/openat2.h>
 #include <sys/mman.h>
@@ -80,6 +82,27 @@ int open_below(const char *root, const char *path)
 		return absent();
 	how.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
 	return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+}
+
+struct folder_names folder_names_list(const char *root, const char *folder, const char *glob)
+{
+	struct folder_names names = {0};
+	AUTO_FREE char *path = format_text("%s%s/.", root, folder);
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(path, &entries, NULL, versionsort);
+	for (int i = 0; i < count; i++) {
+		if (fnmatch(glob, entries[i]->d_name, FNM_PERIOD) == 0)
+			vector_push(&names, copy_text(entries[i]->d_name));
+		free(entries[i]);
+	}
+	return names;
+}
+
+void folder_names_free(struct folder_names *names)
+{
+	vector_each (name, names)
+		free(*name);
+	vector_free(names);
 }
 
 int open_unnamed(const char *folder)

@@ -42,6 +42,17 @@ int open_regular(const char *path);
 int open_below(const char *root, const char *path);
 bool lies_below(const char *root, const char *path);
 
+struct folder_names {
+	char **at;
+	size_t count, capacity;
+};
+
+/* The names in `folder` that match `glob`, sorted. `root` goes before the folder, and may be "". */
+struct folder_names folder_names_list(const char *root, const char *folder, const char *glob);
+void folder_names_free(struct folder_names *);
+
+#define AUTO_FOLDER_NAMES __attribute__((cleanup(folder_names_free)))
+
 /* A file in memory that holds a copy of the bytes, or -1. */
 int open_bytes(const void *bytes, size_t size);
 

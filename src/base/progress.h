@@ -20,6 +20,10 @@ struct progress_display {
 	struct progress (*begin)(void *context, const char *task);
 	void (*end)(void *context);
 	void *context;
+
+	/* Shows how many bytes of a file have come, until it is called without a name. `total` is 0 if
+	 * unknown. Any thread may call it, but only one at a time. */
+	void (*download)(void *context, const char *name, uint64_t done, uint64_t total);
 };
 
 static inline struct progress progress_begin(const struct progress_display *display, const char *task)

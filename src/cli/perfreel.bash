@@ -3,7 +3,7 @@
 
 _perfreel() {
 	local options="--output --split --quick --weight --group-by --symfs --binary --profile-for --debug-dir
-		--buildid-dir --vmlinux --kallsyms --inline --no-inline --stitch-lbr --no-demangle --show-stubs --time
+		--buildid-dir --debuginfod --vmlinux --kallsyms --inline --no-inline --stitch-lbr --no-demangle --show-stubs --time
 		--pid --tid --comm --cpu --event --function --slowest --min-duration --max-slices --max-depth
 		--slice-counts --strict --max-unresolved --max-regression --baseline --jobs --quiet --verbose --help
 		--version --sort --last --hide --autofdo-addresses"
@@ -33,7 +33,7 @@ _perfreel() {
 	--sort) choices=(-W "self total calls median p99 max function program") ;;
 	--group-by) choices=(-W "comm pid tid none") ;;
 	--autofdo-addresses) choices=(-W "offset segment") ;;
-	--symfs | --debug-dir | --buildid-dir) choices=(-d) ;;
+	--symfs | --debug-dir) choices=(-d) ;;
 	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
 	*) [[ $word == -* && $before != : ]] && choices=(-W "$options") ;;
 	esac

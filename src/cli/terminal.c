@@ -60,10 +60,30 @@ static void end(void *context)
 	bar->is_drawn = false;
 }
 
+/* It may run beside draw(), so it has state of its own, and writes its line in one piece. */
+static void draw_download(void *context, const char *name, uint64_t done, uint64_t total)
+{
+	static const double pause_between_draws = 0.1;
+	struct progress_bar *bar = context;
+	if (!name && bar->download_drawn) {
+		fputs("\r\033[K", stderr);
+		bar->download_drawn = 0;
+	}
+	if (!name || !bar->is_wanted || seconds_now() - bar->download_drawn < pause_between_draws)
+		return;
+	AUTO_BUFFER struct buffer shown = {0};
+	add_printable(&shown, name);
+	AUTO_FREE char *amount =
+		total ? format_text(": %s of %s", show_size(done).text, show_size(total).text)
+		      : copy_text("");
+	fprintf(stderr, "\rAsking debuginfod for %.40s%s\033[K", buffer_text(&shown), amount);
+	bar->download_drawn = seconds_now();
+}
+
 struct progress_display progress_bar_init(struct progress_bar *bar, bool is_quiet)
 {
 	const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
 	bool is_plain = (terminal && strcmp(terminal, "dumb") == 0) || (no_colour && *no_colour);
 	*bar = (struct progress_bar){.is_wanted = !is_quiet && !is_plain && isatty(STDERR_FILENO)};
-	return (struct progress_display){begin, end, bar};
+	return (struct progress_display){begin, end, bar, draw_download};
 }

@@ -12,7 +12,7 @@ PRINTF_LIKE(1) void say(const char *format, ...);
 struct progress_bar {
 	bool is_wanted, is_drawn;
 	const char *task;
-	double started, drawn; /* in seconds */
+	double started, drawn, download_drawn; /* in seconds */
 };
 
 /* The bar appears only once a task has taken a moment. */

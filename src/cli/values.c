@@ -28,10 +28,23 @@ static bool check_path(struct use use, bool is_folder)
 	return true;
 }
 
-bool take_folder(struct use use)
+bool take_buildid_dir(struct use use)
 {
-	*(const char **)use.field = use.value;
-	return check_path(use, true);
+	struct stat status;
+	use.options->search.buildid_dir = use.value;
+	return check_path(use, stat(use.value, &status) || !S_ISREG(status.st_mode));
+}
+
+bool take_debuginfod(struct use use)
+{
+#ifdef HAVE_DEBUGINFOD
+	use.options->search.asks_debuginfod = true;
+	return true;
+#else
+	return fail_usage(use.error,
+			  "--%s: perfreel was built without it; install libdebuginfod-dev and build again",
+			  use.name);
+#endif
 }
 
 bool take_file(struct use use)

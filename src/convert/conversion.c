@@ -7,6 +7,7 @@
 #include "convert/output_checks.h"
 #include "convert/passes.h"
 #include "input/duplicates.h"
+#include "symbols/find/debuginfod.h"
 
 static bool fill_outputs(struct passes *passes, struct outputs *outputs, struct error *error)
 {
@@ -82,6 +83,7 @@ bool conversion_run(struct conversion *conversion, const struct command *command
 	bool is_loaded =
 		only ? load(conversion, command->options, &command->inputs, only, &command->warnings, error)
 		     : load_each_once(conversion, command, error);
+	debuginfod_show_progress(conversion->programs.finders.debuginfod, display);
 	return is_loaded && plan_make(&conversion->plan, command, &conversion->set, only, error) &&
 	       plan_last_calls(&conversion->plan, display, error) &&
 	       run_plan(&conversion->plan, &conversion->pool, display, &conversion->results, error);

@@ -1,6 +1,8 @@
 #include "convert/program_warnings.h"
 
 #include "base/text.h"
+#include "symbols/find/debuginfod.h"
+#include "symbols/find/perf_archive.h"
 
 enum { MOST_PROGRAMS_NAMED = 5 };
 
@@ -13,7 +15,7 @@ static const char *remedy_for(const struct program *program, bool needs_code)
 		return "it is the recording kernel's; copy that machine's ~/.debug and give it with --buildid-dir DIR";
 	case PROGRAM_GENERATED:
 		return "it is generated code; have the runtime write /tmp/perf-PID.map or a jitdump (node "
-		       "--perf-basic-prof, java -XX:+DumpPerfMapAtExit, python -X perf), and keep that with the recording";
+		       "--perf-basic-prof, java -XX:+DumpPerfMapAtExit, python -X perf), and give that with --binary FILE, or the container's root with --symfs DIR";
 	case PROGRAM_KERNEL:
 	case PROGRAM_MODULE:
 		if (needs_code)
@@ -26,6 +28,15 @@ static const char *remedy_for(const struct program *program, bool needs_code)
 				 "file with --debug-dir DIR"
 			       : "give it with --binary FILE, or the root it lies under with --symfs DIR";
 	}
+}
+
+static const char *debuginfod_hint(const struct program *program UNUSED)
+{
+#ifdef HAVE_DEBUGINFOD
+	if (!program->programs->finders.debuginfod && (program->build_id.size || program->file.build_id.size))
+		return "; --debuginfod fetches a distribution's files";
+#endif
+	return "";
 }
 
 static void warn_of_program(const struct program_share *share, bool needs_code, struct warnings *warnings)
@@ -45,15 +56,20 @@ static void warn_of_program(const struct program_share *share, bool needs_code, 
 			program->path, share->percent, rejection->path, rejection->reason);
 	else if (program->status == PROGRAM_NO_SYMBOLS)
 		warnings_add(warnings, "no_symbols",
-			     "%s (%.1f%% of the weight) has no symbols, so its functions go by address; %s",
-			     program->path, share->percent, remedy_for(program, needs_code));
+			     "%s (%.1f%% of the weight) has no symbols, so its functions go by address; %s%s",
+			     program->path, share->percent, remedy_for(program, needs_code),
+			     debuginfod_hint(program));
+	else if (rejection->path)
+		warnings_add(warnings, "uncertain_file", "%s (%.1f%% of the weight) has no names: %s %s",
+			     program->path, share->percent, rejection->path, rejection->reason);
 	else if (program->jitdump)
 		warnings_add(warnings, "missing_binary",
 			     "%s (%.1f%% of the weight) was not found; give it with --binary FILE",
 			     program->jitdump, share->percent);
 	else
-		warnings_add(warnings, "missing_binary", "%s (%.1f%% of the weight) was not found; %s",
-			     program->path, share->percent, remedy_for(program, needs_code));
+		warnings_add(warnings, "missing_binary", "%s (%.1f%% of the weight) was not found; %s%s",
+			     program->path, share->percent, remedy_for(program, needs_code),
+			     debuginfod_hint(program));
 }
 
 static void warn_of_nameless_programs(const struct results *results, struct warnings *warnings)
@@ -118,7 +134,9 @@ static void warn_if_passed_over(const struct program *kernel, struct warnings *w
 static bool is_accounted_for(const struct given_file *binary, const struct program *program)
 {
 	if (program->rejection.path && strcmp(program->rejection.path, binary->path) == 0)
-		return program->status == PROGRAM_MISMATCH || program->status == PROGRAM_UNREADABLE;
+		return program->status < PROGRAM_NO_SYMBOLS;
+	if (program->described_by && strcmp(program->described_by, binary->path) == 0)
+		return true;
 	return build_id_matches(&binary->build_id, &program->build_id) ||
 	       build_id_matches(&binary->build_id, &program->file.build_id) ||
 	       (!program->file.elf && !program->described_by &&
@@ -131,6 +149,8 @@ static void warn_if_unused(const struct given_file *binary, const struct program
 	if (binary->is_used)
 		return;
 	const char *reason = "matches no recorded program by build id or by name";
+	if (ends_with(binary->path, ".map"))
+		reason = "is the best fit for no recorded process";
 	vector_each (program, &programs->all) {
 		const struct rejection *rejection = &(*program)->rejection;
 		if (is_accounted_for(binary, *program))
@@ -153,6 +173,13 @@ void warn_of_programs(const struct results *results, struct warnings *warnings)
 	}
 	vector_each (binary, &programs->finders.binaries)
 		warn_if_unused(binary, programs, warnings);
+	const struct perf_archive *archive = programs->finders.archive;
+	if (archive && archive->problem)
+		warnings_add(
+			warnings, "unusable_file",
+			"--buildid-dir %s could not be read%s: %s; give a folder, or a whole tarball of perf archive",
+			archive->path, archive->members.count ? " to its end" : "", archive->problem);
+	debuginfod_warn(programs->finders.debuginfod, warnings);
 	if (results->resolution.unmapped_percent > 0)
 		warnings_add(
 			warnings, "unmapped_code",

@@ -149,8 +149,8 @@ static bool is_compat_vdso(struct history *history, struct origin origin, const 
 	const struct address_space *space = history_thread(history, origin)->process->space;
 	for (size_t i = 0; i < MIN(space->mappings.count, MOST_ASKED); i++) {
 		struct program *program = space->mappings.at[i].program;
-		if (program->kind == PROGRAM_FILE && program_elf_class(program))
-			return program_elf_class(program) == ELFCLASS32;
+		if (program->kind == PROGRAM_FILE && program_peek(program)->elf_class)
+			return program_peek(program)->elf_class == ELFCLASS32;
 	}
 	return true;
 }

@@ -8,16 +8,6 @@
 /* The time of what a file says about the state at its end; builder_end_file() replaces it. */
 #define TIME_AT_END UINT64_MAX
 
-struct mapped_file {
-	uint64_t start, size, offset;
-	enum program_kind kind; /* the kernel and its modules go to the address space that all share */
-	bool is_shared;		/* and so does this plain file: FreeBSD's kernel, say */
-	bool is_one_function;	/* code that the kernel made, a BPF program say, whose name is the path */
-	const char *path;
-	struct build_id build_id; /* if none, builder_build_id() may give one */
-	struct inode_id inode;
-};
-
 /* See sideband_log.h. All zeros is an empty one. */
 struct sideband_log {
 	VECTOR(struct log_block) blocks;

@@ -151,13 +151,15 @@ void history_map(struct history *history, struct origin origin, const struct map
 		is_shared ? history->recording->kernel : history_thread(history, origin)->process->space;
 	struct programs *programs = history->set->programs;
 	struct recorded_system *system = &history->recording->machine.system;
+	struct mapped_file mapped = *file;
+	mapped.is_executable = space->previous && !space->mappings.count;
 	struct program *program =
 		file->is_one_function
 			? programs_add_kernel_function(programs, system, file->path, file->start, file->size)
-			: programs_add_mapped(programs, system, origin.pid, file->kind, file->path,
-					      &file->build_id, &file->inode);
+			: programs_add_mapped(programs, system, origin.pid, &mapped);
+	uint64_t offset = program->kind == PROGRAM_GENERATED ? file->start : file->offset;
 	uint64_t end = file->start + MIN(file->size, UINT64_MAX - file->start);
-	vector_push(&space->mappings, (struct mapping){file->start, end, file->offset, origin.time, program});
+	vector_push(&space->mappings, (struct mapping){file->start, end, offset, origin.time, program});
 }
 
 /* Viewers know a thread by its id alone, and take 0 for "none". So an id that is 0 or was used before is

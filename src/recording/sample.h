@@ -61,7 +61,8 @@ struct sample {
 
 	const uint64_t *chain; /* innermost first, with markers */
 	size_t chain_count;
-	size_t chain_limit;		  /* the most that the kernel would record; 0 if unknown */
+	bool chain_has_calls; /* its callers are addresses in the call instructions, and not after them */
+	size_t chain_limit;   /* the most that the kernel would record; 0 if unknown */
 	const struct named_frame *frames; /* innermost first, in place of all other stacks */
 	size_t frame_count;
 

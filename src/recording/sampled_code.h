@@ -36,5 +36,6 @@ static inline void sampled_code_add(struct sampled_code *code, struct sampled_ad
 	vector_push(&code->addresses, address);
 }
 
-/* Hands the addresses to the programs of the finished recording, and frees them. */
+/* Hands the addresses to the programs of the finished recording, and frees them. With them it also decides
+ * which anonymous mappings hold a program's code: see moved_code.h. */
 void sampled_code_finish(struct sampled_code *, const struct recording *);

@@ -83,7 +83,8 @@ struct place *places_look_up(struct places *places, uint64_t address, bool is_in
 			address);
 	struct place *place = entry->pointer;
 	if (unlikely(place->program && place->program->code_loads.count))
-		place->functions[0] = program_function_at_time(place->program, place->address, places->time);
+		place->functions[place->count - 1] =
+			program_function_at_time(place->program, place->address, places->time);
 	else
 		*places_recent(places, address) = *entry;
 	return place;

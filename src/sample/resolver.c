@@ -1,26 +1,56 @@
 #include "sample/resolver.h"
 
 #include "sample/unwinder.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf/inlines.h"
 
 #include <linux/perf_event.h>
 
-static function_id function_of_frame(struct resolver *resolver, const struct named_frame *frame,
-				     bool is_inlined)
+struct named_place {
+	size_t count;
+	function_id functions[]; /* innermost first */
+};
+
+/* Where a Java agent has named a frame after all that was inlined there, it stands for several functions. */
+static const struct named_place *add_named_place(struct resolver *resolver, const struct named_frame *frame,
+						 bool is_inlined)
 {
-	if (!frame->symbol && !frame->program)
-		return FUNCTION_UNKNOWN;
-	if (!frame->symbol)
-		return function_starting_at(resolver->functions, frame->program, frame->address, NULL,
-					    FUNCTION_HAS_NO_BOUNDS);
+	const char *arrow = is_inlined ? NULL : java_inline_arrow(frame->symbol);
+	struct inlined_chain inlined;
+	inlined.count = 0;
+	if (arrow && !resolver->places.hides_inlined)
+		inlined_chain_from_arrows(resolver->functions, frame->program, arrow + strlen("->"),
+					  &inlined);
+	struct named_place *place =
+		arena_allocate(&resolver->arena, sizeof *place + (inlined.count + 1) * sizeof(function_id));
+	while (inlined.count)
+		place->functions[place->count++] = inlined.functions[--inlined.count];
+	size_t length = arrow ? (size_t)(arrow - frame->symbol) : strlen(frame->symbol);
+	place->functions[place->count++] =
+		is_inlined ? function_inlined(resolver->functions, frame->program, frame->symbol,
+					      (struct source_place){0})
+			   : function_named(resolver->functions, frame->program, frame->symbol, length);
+	return place;
+}
+
+static void add_named_frame(struct resolver *resolver, const struct named_frame *frame, bool is_inlined)
+{
+	struct backtrace *backtrace = &resolver->backtrace;
+	if (!frame->symbol) {
+		vector_push(&backtrace->functions,
+			    frame->program
+				    ? function_starting_at(resolver->functions, frame->program,
+							   frame->address, NULL, FUNCTION_HAS_NO_BOUNDS)
+				    : FUNCTION_UNKNOWN);
+		return;
+	}
 	struct map_entry *entry = map_put(&resolver->named_functions, (uintptr_t)frame->program + is_inlined,
 					  (uintptr_t)frame->symbol);
-	if (!entry->value && is_inlined)
-		entry->value = function_inlined(resolver->functions, frame->program, frame->symbol,
-						(struct source_place){0});
-	else if (!entry->value)
-		entry->value = function_named(resolver->functions, frame->program, frame->symbol,
-					      strlen(frame->symbol));
-	return (function_id)entry->value;
+	if (!entry->pointer)
+		entry->pointer = (void *)add_named_place(resolver, frame, is_inlined);
+	const struct named_place *place = entry->pointer;
+	for (size_t i = 0; i < place->count; i++)
+		vector_push(&backtrace->functions, place->functions[i]);
 }
 
 /* perf also marks a function as inlined if DWARF and the symbol table differ on its name. One that is really
@@ -48,7 +78,7 @@ static void add_named_frames(struct resolver *resolver, const struct sample *sam
 			break;
 		real_count += !is_inlined;
 		if (!is_inlined || !resolver->places.hides_inlined)
-			vector_push(&backtrace->functions, function_of_frame(resolver, frame, is_inlined));
+			add_named_frame(resolver, frame, is_inlined);
 	}
 	if (real_count == sample->chain_limit &&
 	    !ends_in_garbage(sample->frames[0].program, sample->frames[sample->frame_count - 1].program))
@@ -87,7 +117,7 @@ static size_t add_kernel_chain(struct resolver *resolver, const struct sample *s
 				      places_find(&resolver->places, address - back, true));
 		else
 			add_guest(&resolver->backtrace);
-		back = 1;
+		back = !sample->chain_has_calls;
 		++*depth;
 	}
 	return sample->chain_count;
@@ -110,7 +140,8 @@ static void add_user_chain(struct resolver *resolver, const struct sample *sampl
 	for (size_t i = first + 1; i < sample->chain_count; i++) {
 		if (sample->chain[i] >= FIRST_CONTEXT_MARKER)
 			continue;
-		const struct place *place = places_find(&resolver->places, sample->chain[i] - 1, false);
+		const struct place *place =
+			places_find(&resolver->places, sample->chain[i] - !sample->chain_has_calls, false);
 		backtrace_add(backtrace, place);
 		has_caller |= place->program != NULL;
 		outermost = place->program;
@@ -184,5 +215,6 @@ void resolver_free(struct resolver *resolver)
 	places_free(&resolver->places);
 	lbr_stitcher_free(&resolver->stitcher);
 	map_free(&resolver->named_functions);
+	arena_free(&resolver->arena);
 	vector_free(&resolver->backtrace.functions);
 }

@@ -11,6 +11,7 @@ struct resolver {
 	struct lbr_stitcher stitcher;
 	bool stitches_lbr;
 	struct map named_functions; /* by program and symbol */
+	struct arena arena;	    /* for its values */
 	struct backtrace backtrace;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct build_id build_id_from(const void *bytes, size_t size)
@@ -11,6 +12,16 @@ struct build_id build_id_from(const void *bytes, size_t size)
 	if (id.size)
 		memcpy(id.bytes, bytes, id.size);
 	return memcmp(id.bytes, none.bytes, sizeof id.bytes) == 0 ? none : id;
+}
+
+struct build_id build_id_parse(const char *text)
+{
+	enum { FEWEST_BYTES = 4 };
+	uint8_t bytes[BUILD_ID_CAPACITY];
+	size_t size = MIN(strspn(text, "0123456789abcdefABCDEF") / 2, sizeof bytes);
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = (uint8_t)strtoul((char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
+	return build_id_from(bytes, size >= FEWEST_BYTES ? size : 0);
 }
 
 bool build_id_matches(const struct build_id *a, const struct build_id *b)

@@ -18,6 +18,9 @@ struct build_id_text {
 
 struct build_id build_id_from(const void *bytes, size_t size);
 
+/* From the hexadecimal digits that `text` starts with; none unless there are at least eight. */
+struct build_id build_id_parse(const char *text);
+
 /* Both exist and are equal. Older perf pads a short one with zeros, which do not count. */
 bool build_id_matches(const struct build_id *, const struct build_id *);
 struct build_id_text show_build_id(const struct build_id *);

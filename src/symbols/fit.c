@@ -144,11 +144,11 @@ static void test_offset(struct fit_test *test, uint64_t offset, bool is_return)
 		test->fit.unlikely++;
 }
 
-struct fit_score fit_measure(const struct program *program)
+struct fit_score fit_measure(const struct program *program, const struct fit_evidence *evidence)
 {
 	struct fit_test test = {program, arch_get(arch_of_elf_machine(program->file.header.e_machine))};
 	VECTOR(uint64_t) sorted = {0};
-	map_each (entry, &program->evidence.offsets)
+	map_each (entry, &evidence->offsets)
 		vector_push(&sorted, entry->first << 1 | entry->second);
 	vector_sort(&sorted, compare_u64);
 	for (size_t i = 0; i < sorted.count; i += sorted.count / MOST_TESTED + 1)
@@ -160,9 +160,9 @@ struct fit_score fit_measure(const struct program *program)
 }
 
 /* The right file can have a stray address too, where the record of a later mapping was lost. */
-bool fit_is_mismatch(struct fit_score fit, bool is_replaced)
+bool fit_is_mismatch(struct fit_score fit, bool is_doubted)
 {
-	unsigned least = is_replaced ? 1 : 2, wrong = fit.impossible + fit.unlikely;
-	return (fit.impossible >= least && fit.impossible * (is_replaced ? 50 : 20) >= fit.tested) ||
+	unsigned least = is_doubted ? 1 : 2, wrong = fit.impossible + fit.unlikely;
+	return (fit.impossible >= least && fit.impossible * (is_doubted ? 50 : 20) >= fit.tested) ||
 	       (wrong > least && wrong * 3 >= fit.tested);
 }

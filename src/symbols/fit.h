@@ -34,7 +34,7 @@ struct fit_score {
 };
 
 /* Tests the evidence against the segments and the functions that the program has read. */
-struct fit_score fit_measure(const struct program *);
+struct fit_score fit_measure(const struct program *, const struct fit_evidence *);
 
-/* Less is enough against a file that is known to have been replaced. */
-bool fit_is_mismatch(struct fit_score, bool is_replaced);
+/* Less is enough against a file that there is other reason to doubt. */
+bool fit_is_mismatch(struct fit_score, bool is_doubted);

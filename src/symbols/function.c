@@ -2,15 +2,10 @@
 
 #include "base/text.h"
 #include "symbols/aliases.h"
+#include "symbols/demangle.h"
 #include "symbols/program.h"
 
 #include <inttypes.h>
-
-#if __has_include(<libiberty/demangle.h>)
-#include <libiberty/demangle.h>
-#else
-#include <demangle.h> /* as on Fedora */
-#endif
 
 static unsigned traits_by_name(const char *symbol)
 {
@@ -150,20 +145,13 @@ size_t symbol_stem_length(const char *symbol, size_t length)
 	return is_version ? (size_t)(mark - symbol) : length;
 }
 
-static char *demangle(const char *symbol, size_t length)
-{
-	const char *suffix = ends_with(symbol, "@plt") ? "@plt" : "";
-	AUTO_FREE char *mangled = format_text("%.*s", (int)(length - strlen(suffix)), symbol);
-	AUTO_FREE char *name = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
-	return format_text("%s%s", name ? name : mangled, suffix);
-}
-
 char *symbol_demangle(const char *symbol)
 {
 	size_t length = symbol_stem_length(symbol, strlen(symbol));
-	if (starts_with(symbol, "_Z") || starts_with(symbol, "_R"))
-		return demangle(symbol, length);
-	return format_text("%.*s", (int)length, symbol);
+	const char *suffix = !symbol[length] && ends_with(symbol, "@plt") ? "@plt" : "";
+	AUTO_FREE char *mangled = format_text("%.*s", (int)(length - strlen(suffix)), symbol);
+	AUTO_FREE char *name = demangle(mangled);
+	return format_text("%s%s", name, suffix);
 }
 
 static char *spell_name(const struct functions *functions, const struct function *function)

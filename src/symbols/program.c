@@ -2,7 +2,15 @@
 
 #include "base/text.h"
 #include "symbols/code.h"
+#include "symbols/jit/choice.h"
 #include "symbols/kernel/kernel.h"
+#include "symbols/vdso.h"
+
+static const enum program_status status_after[] = {
+	[REJECTED_AS_UNREADABLE] = PROGRAM_UNREADABLE,
+	[REJECTED_AS_MISMATCH] = PROGRAM_MISMATCH,
+	[REJECTED_AS_UNCERTAIN] = PROGRAM_MISSING,
+};
 
 static void load(struct program *program)
 {
@@ -17,8 +25,12 @@ static void load(struct program *program)
 		program_read_file(program);
 	else if (program->kind == PROGRAM_FILE || program->kind == PROGRAM_VDSO)
 		find_file(&program->programs->finders, &query);
+	if (program->status == PROGRAM_MISSING && program->kind == PROGRAM_VDSO && !program->build_id.size)
+		vdso_load_from_cache(program);
+	if (program->status == PROGRAM_MISSING && !program->symbols.symbols.count)
+		embedded_symbols_load(program);
 	if (program->status == PROGRAM_MISSING && program->rejection.path)
-		program->status = program->rejection.is_mismatch ? PROGRAM_MISMATCH : PROGRAM_UNREADABLE;
+		program->status = status_after[program->rejection.kind];
 }
 
 void program_load(struct program *program)
@@ -44,6 +56,17 @@ const char *program_shown_name(const struct program *program)
 	return !program ? "" : program_is_generated(program) ? "[jit]" : program->name;
 }
 
+bool program_try_generated(struct program *program)
+{
+	program_load(program);
+	if (program->status == PROGRAM_FOUND)
+		return true;
+	rejection_free(&program->rejection);
+	program->status = PROGRAM_MISSING;
+	program->is_loaded = false;
+	return false;
+}
+
 uint64_t program_address_of_offset(struct program *program, uint64_t offset)
 {
 	program_load(program);
@@ -52,7 +75,7 @@ uint64_t program_address_of_offset(struct program *program, uint64_t offset)
 	vector_each (segment, &program->segments)
 		if (offset - segment->offset < segment->size)
 			return segment->address + (offset - segment->offset);
-	return offset;
+	return offset + program->offset_bias;
 }
 
 struct cursor program_segment_bytes(const struct program *program, uint64_t address)

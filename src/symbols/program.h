@@ -5,6 +5,7 @@
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/eh_frame.h"
 #include "symbols/dwarf/unwind_rules.h"
+#include "symbols/embedded.h"
 #include "symbols/find/search.h"
 #include "symbols/fit.h"
 #include "symbols/function.h"
@@ -35,14 +36,39 @@ struct load_segment {
 	bool is_code;
 };
 
+struct segments {
+	struct load_segment *at;
+	size_t count, capacity;
+};
+
 /* What a recording says of the system that it was made on. Any of it may be absent. */
 struct recorded_system {
 	const char *release;	 /* as uname -r gives it */
 	const char *kcore_dir;	 /* the folder that perf record --kcore filled */
+	const char *kallsyms;	 /* the text of one, if the recording carries it */
 	const char *anchor;	 /* the kernel symbol whose address was recorded: _text or _stext */
 	uint64_t anchor_address; /* which tells how far that boot had moved the kernel */
 	struct tsc_conversion tsc;
 	struct program *kernel; /* set by programs_add_mapped() */
+};
+
+/* What has to be known of a file before its program can be loaded. */
+struct program_headers {
+	bool is_read;
+	unsigned elf_class;	  /* ELFCLASSNONE if the file was not found */
+	struct segments segments; /* without their bytes */
+};
+
+struct mapped_file {
+	uint64_t start, size, offset;
+	enum program_kind kind; /* the kernel and its modules go to the address space that all share */
+	bool is_shared;		/* and so does this plain file: FreeBSD's kernel, say */
+	bool is_one_function;	/* code that the kernel made, a BPF program say, whose name is the path */
+	const char *path;
+	struct build_id build_id; /* or none */
+	struct inode_id inode;
+	const struct embedded_symbols *symbols; /* or NULL */
+	bool is_executable;			/* the first that an exec mapped */
 };
 
 struct program {
@@ -54,7 +80,10 @@ struct program {
 	const struct recorded_system *system; /* or NULL */
 	const char *jitdump;		      /* of generated code: the file that describes it, or NULL */
 	struct fit_evidence evidence;	      /* for want of a build id */
-	unsigned elf_class;		      /* see program_elf_class() */
+	struct process_mappings mappings;     /* the first few, and the latest */
+	bool was_executed;		      /* and not only mapped */
+	struct embedded_symbols embedded;
+	struct program_headers headers; /* see program_peek() */
 
 	pthread_mutex_t lock;
 	_Atomic bool is_loaded; /* and with it, all below */
@@ -62,7 +91,8 @@ struct program {
 	struct rejection rejection;
 	bool is_unverified; /* its file was replaced after it ran, and could not be tested */
 	struct elf_file file, debug_file;
-	VECTOR(struct load_segment) segments;
+	struct segments segments;
+	struct go_table *go_table; /* of a Go program without DWARF; or NULL */
 	struct symbol_table symbols;
 	struct frame_descriptions with_landing_pads; /* the functions that have a call-site table, by start */
 
@@ -104,8 +134,7 @@ struct program *programs_add_file(struct programs *, struct elf_file *);
 /* The same for what process `pid` mapped. Generated code is a program for each process, and a kernel is one
  * for each boot; the offsets of both are their addresses at run time. `system` outlives all loading. */
 struct program *programs_add_mapped(struct programs *, struct recorded_system *system, int32_t pid,
-				    enum program_kind, const char *path, const struct build_id *,
-				    const struct inode_id *);
+				    const struct mapped_file *);
 
 /* A function that the kernel made while it ran, as a module of its own. Its offsets are its addresses. */
 struct program *programs_add_kernel_function(struct programs *, const struct recorded_system *,
@@ -139,8 +168,11 @@ static inline bool program_lacks_debug_info(const struct program *program)
 	       (program->debug_info.is_opened || program->status != PROGRAM_FOUND);
 }
 
-/* ELFCLASS32 or ELFCLASS64, or ELFCLASSNONE if its file is not found. It does not load the program. */
-unsigned program_elf_class(struct program *);
+/* Loads generated code if something describes it. If not, it does not count as a program that was needed. */
+bool program_try_generated(struct program *);
+
+/* For readers, which are still collecting what the file will be tested by. It does not load the program. */
+const struct program_headers *program_peek(struct program *);
 
 /* The rest is for the code that loads a program, and holds its lock. */
 

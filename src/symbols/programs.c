@@ -27,6 +27,9 @@ static void free_program(struct program *program)
 	program_forget_file(program);
 	rejection_free(&program->rejection);
 	map_free(&program->evidence.offsets);
+	vector_free(&program->mappings);
+	vector_free(&program->embedded.symbols);
+	vector_free(&program->headers.segments);
 	pthread_mutex_destroy(&program->lock);
 	free(program);
 }
@@ -64,7 +67,8 @@ static struct program *add_program(struct programs *programs, enum program_kind 
 	program->index = (uint32_t)programs->all.count;
 	program->kind = kind;
 	program->path = path;
-	program->name = names_intern(&programs->names, base_name(path), undeleted_length(base_name(path)));
+	AUTO_FREE char *name = recorded_file_name(path);
+	program->name = names_intern_text(&programs->names, name);
 	program->build_id = *build_id;
 	pthread_mutex_init(&program->lock, NULL);
 	vector_push(&programs->all, program);
@@ -124,24 +128,70 @@ static bool is_kernel_page(const char *path)
 	return false;
 }
 
-struct program *programs_add_mapped(struct programs *programs, struct recorded_system *system, int32_t pid,
-				    enum program_kind kind, const char *path, const struct build_id *build_id,
-				    const struct inode_id *inode)
+static void remember_mapping(struct program *program, int32_t pid, const struct mapped_file *file)
 {
-	if (kind == PROGRAM_GENERATED && !is_kernel_page(path))
-		return add_generated(programs, pid);
-	uint64_t variant = 0;
-	if (kind == PROGRAM_KERNEL || kind == PROGRAM_MODULE)
-		variant = system->anchor_address;
-	else if (!build_id->size && inode->number)
-		variant = version_of_file(programs, system, path, inode)
-			  << 48; /* clear of the key's pointer */
-	struct program *program = add_program(programs, kind, path, build_id, variant);
+	enum { KEPT = 32 };
+	struct process_mappings *mappings = &program->mappings;
+	if (mappings->count ==
+	    KEPT) { /* of the processes that came later, the latest are likeliest to still run */
+		memmove(mappings->at + KEPT / 2, mappings->at + KEPT * 3 / 4,
+			KEPT / 4 * sizeof *mappings->at);
+		mappings->count = KEPT * 3 / 4;
+	}
+	vector_push(mappings,
+		    (struct process_mapping){pid, file->start,
+					     file->start + MIN(file->size, UINT64_MAX - file->start)});
+}
+
+static uint64_t variant_of(struct programs *programs, const struct recorded_system *system,
+			   const struct mapped_file *file)
+{
+	bool is_of_boot = file->kind == PROGRAM_KERNEL || file->kind == PROGRAM_MODULE;
+	if (is_of_boot && system->anchor_address)
+		return system->anchor_address;
+	if (file->symbols &&
+	    (is_of_boot || !file->build_id.size)) /* another recording's may be of other code */
+		return hash_pair((uintptr_t)system, 0);
+	if (!is_of_boot && !file->build_id.size && file->inode.number)
+		return version_of_file(programs, system, file->path, &file->inode)
+		       << 48; /* clear of the key's pointer */
+	return 0;
+}
+
+static struct program *add_mapped_file(struct programs *programs, struct recorded_system *system, int32_t pid,
+				       const struct mapped_file *file)
+{
+	struct program *program = add_program(programs, file->kind, file->path, &file->build_id,
+					      variant_of(programs, system, file));
 	if (!program->system) {
 		program->system = system;
-		program->evidence.inode = *inode;
+		program->evidence.inode = file->inode;
 	}
-	if (kind == PROGRAM_KERNEL)
+	program->was_executed |= file->is_executable;
+	if (file->symbols)
+		embedded_symbols_attach(program, file->symbols);
+	remember_mapping(program, pid, file);
+	return program;
+}
+
+/* Programs are run from a memfd, and JITs use one to map their code twice, once for writing. */
+static bool is_memfd_of_jit(struct program *program)
+{
+	return starts_with(program->path, "/memfd:") && !program->build_id.size && !program->was_executed &&
+	       !program->embedded.symbols.count && !program_peek(program)->elf_class;
+}
+
+struct program *programs_add_mapped(struct programs *programs, struct recorded_system *system, int32_t pid,
+				    const struct mapped_file *file)
+{
+	bool is_anonymous = file->kind == PROGRAM_GENERATED && !is_kernel_page(file->path);
+	struct program *program = is_anonymous ? NULL : add_mapped_file(programs, system, pid, file);
+	if (!program || is_memfd_of_jit(program)) {
+		program = add_generated(programs, pid);
+		remember_mapping(program, pid, file);
+		return program;
+	}
+	if (file->kind == PROGRAM_KERNEL)
 		system->kernel = program;
 	/* A JIT maps its dump only to get the path into the recording. */
 	if (starts_with(program->name, "jit-") && ends_with(program->name, ".dump")) {

@@ -109,7 +109,8 @@ class Recording:
         table = b"".join(self.attribute(event) + self.words(104 + 8 * event, 8) for event in range(count))
         start = 104 + len(ids) + len(table)
         header = self.words(0x32454c4946524550, 104, self.attribute_size + 16, 104 + len(ids), len(table), start,
-                            len(data) * is_finished, 0, 0, sum(1 << bit for bit in self.features), 0, 0, 0)
+                            len(data) * is_finished, 0, 0,
+                            *(sum(1 << bit % 64 for bit in self.features if bit // 64 == word) for word in range(4)))
         sections, contents = b"", b""
         for _, feature in sorted(self.features.items()):
             sections += self.words(start + len(data) + 16 * len(self.features) + len(contents), len(feature))

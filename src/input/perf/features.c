@@ -1,5 +1,7 @@
 #include "input/perf/features.h"
 
+#include "input/perf/simpleperf.h"
+
 static void take_string(struct cursor *contents, char **text)
 {
 	struct cursor padded = cursor_take(contents, cursor_u32(contents), 1);
@@ -113,6 +115,7 @@ static void read_event_names(struct perf_header *header, struct cursor *contents
 /* simpleperf names its events in a list of keys and values, with a line of NAME,TYPE,CONFIG for each. */
 static void read_simpleperf_names(struct perf_header *header, struct cursor *contents)
 {
+	simpleperf_of(header);
 	const char *lines = "";
 	while (cursor_left(contents) && !contents->overrun) {
 		const char *key = cursor_text(contents), *value = cursor_text(contents);
@@ -143,7 +146,9 @@ static void (*const readers[])(struct perf_header *, struct cursor *) = {
 	[FEATURE_DIR_FORMAT] = read_folder_format,
 	[FEATURE_CPU_PMU_CAPS] = read_capabilities,
 	[FEATURE_PMU_CAPS] = read_capabilities_by_unit,
+	[FEATURE_SIMPLEPERF_FILES] = simpleperf_read_files,
 	[FEATURE_SIMPLEPERF_META_INFO] = read_simpleperf_names,
+	[FEATURE_SIMPLEPERF_FILES2] = simpleperf_read_files2,
 };
 
 bool perf_feature_is_wanted(uint64_t feature)

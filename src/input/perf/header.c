@@ -2,6 +2,7 @@
 
 #include "input/perf/features.h"
 #include "input/perf/pipe.h"
+#include "input/perf/simpleperf.h"
 
 #include <inttypes.h>
 
@@ -173,4 +174,5 @@ void perf_header_free(struct perf_header *header)
 	free(header->release);
 	free(header->architecture);
 	buffer_free(&header->tracing_data);
+	simpleperf_free(header->simpleperf);
 }

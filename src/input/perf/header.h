@@ -34,6 +34,7 @@ struct perf_header {
 	bool is_from_perf_stat;
 	unsigned branch_capacity; /* how many branches the CPU's LBR holds */
 	struct buffer tracing_data;
+	struct simpleperf *simpleperf; /* NULL unless that wrote the file */
 };
 
 bool is_perf_data(struct cursor start);

@@ -109,6 +109,7 @@ static struct sample make_sample(struct perf_replay *replay, const struct perf_r
 		.address = parsed->address,
 		.chain = replay->chain.at,
 		.chain_count = replay->chain.count,
+		.chain_has_calls = record->header->simpleperf,
 		.chain_limit = chain_limit,
 		.branches = replay->branches.at,
 		.branch_count = replay->branches.count,

@@ -11,6 +11,7 @@
 #include "input/perf/sampled_addresses.h"
 #include "input/perf/sched.h"
 #include "input/perf/sideband.h"
+#include "input/perf/simpleperf.h"
 #include "input/perf/tracepoints.h"
 #include "symbols/kernel/kernel.h"
 
@@ -184,7 +185,8 @@ static bool index_other(struct perf_indexer *indexer, const struct perf_record *
 	contents->has_loss |= record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_THROTTLE;
 	contents->has_exit |= record->type == PERF_RECORD_EXIT;
 	if (perf_sideband_read(&indexer->builder, record, missing) || perf_pipe_read_record(record, error) ||
-	    perf_deferred_read(&indexer->run->deferred, record) || read_id_index(indexer, record))
+	    perf_deferred_read(&indexer->run->deferred, record) || read_id_index(indexer, record) ||
+	    simpleperf_read_record(indexer->builder.recording, record))
 		return true;
 	bool is_setting = record->type == RECORD_AUXTRACE_INFO || record->type == RECORD_TIME_CONV;
 	if (!is_setting && !perf_run_wants(indexer->run, record->header))

@@ -11,6 +11,8 @@ void perf_sampled_addresses_add(struct sampled_code *code, const struct perf_rec
 	sampled_code_add(code, (struct sampled_address){sample->origin,
 							is_user ? SAMPLED_INSTRUCTION : SAMPLED_ENTRY,
 							is_user ? sample->address : innermost});
+	if (record->header->simpleperf) /* which moves return addresses into the call */
+		return;
 	for (size_t i = 0; i < MOST_SAMPLED_CALLERS && cursor_left(&chain); i++)
 		sampled_code_add(
 			code, (struct sampled_address){sample->origin, SAMPLED_RETURN, cursor_u64(&chain)});

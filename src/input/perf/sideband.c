@@ -1,12 +1,14 @@
 #include "input/perf/sideband.h"
 
 #include "base/text.h"
+#include "input/perf/simpleperf.h"
 
 #include <sys/mman.h>
 
 /* A record with its trailer taken off. */
 struct sideband {
 	struct builder *builder;
+	struct simpleperf *simpleperf; /* or NULL */
 	uint32_t type;
 	uint16_t misc;
 	struct cursor body;
@@ -23,8 +25,8 @@ static void take_ids(struct sideband *record)
 static bool is_anonymous(const char *path)
 {
 	return path[0] != '/' || starts_with(path, "//anon") || starts_with(path, "/dev/zero") ||
-	       starts_with(path, "/anon_hugepage") || starts_with(path, "/memfd:") ||
-	       starts_with(path, "/SYSV");
+	       starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV") ||
+	       starts_with(base_name(path), "libhugetlbfs.tmp.");
 }
 
 static const char kernel_name[] = "[kernel.kallsyms]";
@@ -55,9 +57,8 @@ static void classify(struct recording *recording, struct mapped_file *file, bool
 		file->kind = PROGRAM_MODULE;
 	} else if (starts_with(file->path, "[vdso")) {
 		file->kind = PROGRAM_VDSO;
-	} else if (is_anonymous(file->path)) {
+	} else if (is_anonymous(file->path) && !file->symbols) {
 		file->kind = PROGRAM_GENERATED;
-		file->offset = file->start;
 	}
 }
 
@@ -89,11 +90,15 @@ static void read_mapping(struct sideband *record)
 	file.start = cursor_u64(body);
 	file.size = cursor_u64(body);
 	file.offset = cursor_u64(body);
+	uint32_t protection = 0;
 	if (record->type == PERF_RECORD_MMAP2) {
 		read_identity(cursor_take(body, 24, 1), record->misc & MISC_MMAP_HAS_BUILD_ID, &file);
-		cursor_bytes(body, 8); /* protection and flags */
+		protection = cursor_u32(body);
+		cursor_u32(body); /* the flags */
 	}
 	file.path = cursor_text(body);
+	/* An interpreter runs the bytecode of a dex file, which is mapped as data. */
+	is_code |= record->simpleperf && simpleperf_describe(record->simpleperf, protection, &file);
 	is_code |= starts_with(base_name(file.path), "jit-") && ends_with(file.path, ".dump");
 	if (body->overrun || !is_code || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
 	    mode == PERF_RECORD_MISC_GUEST_USER)
@@ -187,8 +192,11 @@ bool perf_sideband_read(struct builder *builder, const struct perf_record *recor
 	};
 	if (record->type >= COUNT_OF(readers) || !readers[record->type])
 		return false;
-	struct sideband sideband = {
-		.builder = builder, .type = record->type, .misc = record->misc, .body = record->body};
+	struct sideband sideband = {.builder = builder,
+				    .simpleperf = record->header->simpleperf,
+				    .type = record->type,
+				    .misc = record->misc,
+				    .body = record->body};
 	sideband.origin = perf_events_take_origin(&record->header->events, &sideband.body);
 	if (sideband.origin.cpu == NO_CPU && record->type == PERF_RECORD_SWITCH) {
 		const struct perf_events *events = &record->header->events;

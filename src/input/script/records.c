@@ -8,19 +8,6 @@ static bool take_ids(const char *text, char separator, struct origin *origin)
 	return text && *text == separator && take_id(text + 1, &origin->tid);
 }
 
-static struct build_id read_build_id(const char *text)
-{
-	struct build_id id = {0};
-	uint64_t byte;
-	for (; id.size < BUILD_ID_CAPACITY && text[0] && text[1]; text += 2) {
-		char digits[] = {text[0], text[1], '\0'};
-		if (take_hex(digits, &byte) != digits + 2)
-			break;
-		id.bytes[id.size++] = (uint8_t)byte;
-	}
-	return id;
-}
-
 /* PID/TID: [0x400000(0x1000) @ 0 08:01 42 0]: r-xp /path, with <BUILD ID> in place of the device if known. */
 static void read_mapping(struct builder *builder, struct origin origin, const char *text)
 {
@@ -34,7 +21,7 @@ static void read_mapping(struct builder *builder, struct origin origin, const ch
 	if (!identity)
 		return;
 	if (starts_with(identity, " <"))
-		file.build_id = read_build_id(identity + 2);
+		file.build_id = build_id_parse(identity + 2);
 	bool is_kernel = origin.pid == NO_ID; /* whose protection perf may give as ---p */
 	if (is_kernel || memchr(protection.at, 'x', word_length(protection)) || ends_with(file.path, ".dump"))
 		perf_sideband_map(builder, origin, file, is_kernel);

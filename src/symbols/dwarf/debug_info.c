@@ -49,7 +49,9 @@ static void open_shared_part(struct program *program, const struct elf_file *sou
 	struct cursor link = elf_section_bytes(source, &section);
 	const char *path = cursor_text(&link);
 	struct build_id id = build_id_from(link.at, cursor_left(&link));
-	if (find_shared_debug_file(&program->programs->finders, source, path, &id, &info->shared_file))
+	struct file_query query = {
+		.build_id = id, .link = path, .neighbour = source->path, .mappings = &program->mappings};
+	if (find_shared_debug_file(&program->programs->finders, query, &info->shared_file))
 		info->shared_dwarf = begin_dwarf(info, &info->shared_file);
 	if (info->shared_dwarf)
 		dwarf_setalt(info->dwarf, info->shared_dwarf);
@@ -119,8 +121,8 @@ static bool is_harmless(const char *path, const struct search_paths *paths)
 	return is_allowed && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/* libdw opens a .dwo file itself: the one beside the program, or else the one where it was compiled. So the
- * rules of find/search.h are checked here, for the path that it will take. */
+/* libdw opens a split unit itself: in the .dwp package beside the program, or else in the .dwo file there or
+ * where it was compiled. So the rules of find/search.h are checked here, for the path that it will take. */
 static bool may_open_split_unit(const struct program *program, const char *name, const char *compiled_in)
 {
 	const struct debug_info *info = &program->debug_info;
@@ -130,8 +132,10 @@ static bool may_open_split_unit(const struct program *program, const char *name,
 	AUTO_FREE char *beside = path_from(folder, name);
 	AUTO_FREE char *built = path_from(build_folder, name);
 	AUTO_FREE char *package = format_text("%s.dwp", path);
+	const struct search_paths *paths = program->programs->finders.paths;
+	bool has_package = access(package, F_OK) == 0;
 	const char *first = access(beside, F_OK) == 0 ? beside : access(built, F_OK) == 0 ? built : package;
-	return is_harmless(first, program->programs->finders.paths);
+	return is_harmless(first, paths) && (!has_package || is_harmless(package, paths));
 }
 
 Dwarf_Die debug_info_whole_unit(struct program *program, Dwarf_Die unit)
@@ -143,7 +147,9 @@ Dwarf_Die debug_info_whole_unit(struct program *program, Dwarf_Die unit)
 	if (may_open_split_unit(program, name, debug_info_text(&unit, DW_AT_comp_dir)))
 		dwarf_cu_info(unit.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
 	if (!split.addr)
-		debug_info_note_loss(&program->debug_info, name, "was not found, or libdw cannot read it");
+		debug_info_note_loss(
+			&program->debug_info, name,
+			"was not found, or libdw cannot read it (a .dwp package needs elfutils 0.191)");
 	return split.addr ? split : unit;
 }
 

@@ -3,6 +3,7 @@
  * found by their own ranges, since clang writes no .debug_aranges. */
 #include "symbols/dwarf/inlines.h"
 
+#include "symbols/go/frames.h"
 #include "symbols/program.h"
 
 #include <dwarf.h>
@@ -198,6 +199,28 @@ static struct source_position position_of_code(const struct scopes *scopes, uint
 	return (struct source_position){(unsigned)line, (unsigned)column};
 }
 
+void inlined_chain_from_arrows(struct functions *functions, struct program *program, const char *names,
+			       struct inlined_chain *chain)
+{
+	while (names && chain->count < DEEPEST_INLINING) {
+		const char *arrow = strstr(names, "->");
+		AUTO_FREE char *name =
+			format_text("%.*s", (int)(arrow ? (size_t)(arrow - names) : strlen(names)), names);
+		chain->functions[chain->count++] =
+			function_inlined(functions, program, name, (struct source_place){0});
+		names = arrow ? arrow + strlen("->") : NULL;
+	}
+}
+
+/* Only perf maps have arrows, and they have no times. */
+static void add_generated(struct program *program, uint64_t address, struct inlined_chain *chain)
+{
+	const struct code_load *code = code_load_at(&program->code_loads, address, UINT64_MAX);
+	symbol_table_find(&program->symbols, address, &chain->valid_until);
+	if (code)
+		inlined_chain_from_arrows(&program->programs->functions, program, code->inlined, chain);
+}
+
 void program_inlined_positions(struct program *program, uint64_t address, struct inlined_chain *chain,
 			       struct source_position positions[DEEPEST_INLINING + 1])
 {
@@ -205,6 +228,14 @@ void program_inlined_positions(struct program *program, uint64_t address, struct
 		function_get(&program->programs->functions, program_function(program, address));
 	chain->count = 0;
 	chain->valid_until = UINT64_MAX;
+	if (program->go_table) {
+		go_inlined(program, address, chain, positions);
+		return;
+	}
+	if (program->code_loads.count && !positions) {
+		add_generated(program, address, chain);
+		return;
+	}
 	pthread_mutex_lock(&program->lock);
 	if (!program->scopes)
 		program->scopes = read_units(program);

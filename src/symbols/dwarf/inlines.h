@@ -15,6 +15,10 @@ struct inlined_chain {
 /* Also gives the function at `address` its file and line, so ask before any event names that. */
 void program_inlined(struct program *, uint64_t address, struct inlined_chain *);
 
+/* Appends the functions of a Java agent's "OUTER->INNER". */
+void inlined_chain_from_arrows(struct functions *, struct program *, const char *names,
+			       struct inlined_chain *);
+
 struct source_position {
 	unsigned line, column; /* 0 if unknown */
 };

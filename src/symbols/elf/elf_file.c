@@ -2,30 +2,42 @@
 
 #include "base/file.h"
 
-struct build_id elf_build_id_in_notes(struct cursor notes)
+/* An overrun cursor if there is none. */
+static struct cursor find_note(struct cursor notes, const char *owner, uint32_t wanted)
 {
 	while (cursor_left(&notes)) {
 		uint64_t name_size = cursor_u32(&notes), size = cursor_u32(&notes), type = cursor_u32(&notes);
 		const uint8_t *name = cursor_bytes(&notes, (name_size + 3) / 4 * 4);
-		const uint8_t *contents = cursor_bytes(&notes, (size + 3) / 4 * 4);
-		if (name && contents && type == NT_GNU_BUILD_ID && name_size == 4 &&
-		    memcmp(name, "GNU", 4) == 0)
-			return build_id_from(contents, size);
+		struct cursor contents = cursor_take(&notes, (size + 3) / 4, 4);
+		if (!notes.overrun && type == wanted && name_size == strlen(owner) + 1 &&
+		    memcmp(name, owner, name_size) == 0)
+			return cursor_take(&contents, size, 1);
 	}
-	return (struct build_id){0};
+	return cursor_take(&notes, 1, 1);
 }
 
-static struct build_id read_build_id(const struct elf_file *file)
+struct cursor elf_file_find_note(const struct elf_file *file, const char *owner, uint32_t type)
 {
-	struct build_id id = {0};
-	for (struct elf_section section = {0}; !id.size && elf_file_next_section(file, &section);)
+	struct cursor note = find_note(cursor_over(NULL, 0, false), owner, type);
+	for (struct elf_section section = {0}; note.overrun && elf_file_next_section(file, &section);)
 		if (section.header.sh_type == SHT_NOTE)
-			id = elf_build_id_in_notes(elf_section_bytes(file, &section));
+			note = find_note(elf_section_bytes(file, &section), owner, type);
 	GElf_Phdr segment;
-	for (int i = 0; !id.size && gelf_getphdr(file->elf, i, &segment); i++)
+	for (int i = 0; note.overrun && gelf_getphdr(file->elf, i, &segment); i++)
 		if (segment.p_type == PT_NOTE)
-			id = elf_build_id_in_notes(elf_file_bytes(file, segment.p_offset, segment.p_filesz));
-	return id;
+			note = find_note(elf_file_bytes(file, segment.p_offset, segment.p_filesz), owner,
+					 type);
+	return note;
+}
+
+static struct build_id build_id_of(struct cursor note)
+{
+	return build_id_from(note.at, cursor_left(&note));
+}
+
+struct build_id elf_build_id_in_notes(struct cursor notes)
+{
+	return build_id_of(find_note(notes, "GNU", NT_GNU_BUILD_ID));
 }
 
 static bool read_header(struct elf_file *file, const char *path)
@@ -35,7 +47,7 @@ static bool read_header(struct elf_file *file, const char *path)
 		return false;
 	}
 	file->path = copy_text(path);
-	file->build_id = read_build_id(file);
+	file->build_id = build_id_of(elf_file_find_note(file, "GNU", NT_GNU_BUILD_ID));
 	return true;
 }
 
@@ -111,6 +123,17 @@ struct cursor elf_file_bytes(const struct elf_file *file, uint64_t offset, uint6
 struct cursor elf_section_bytes(const struct elf_file *file, const struct elf_section *section)
 {
 	return elf_file_bytes(file, section->header.sh_offset, section->header.sh_size);
+}
+
+struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t skipped = address - segment.p_vaddr;
+		if (segment.p_type == PT_LOAD && skipped < segment.p_filesz)
+			return elf_file_bytes(file, segment.p_offset + skipped, segment.p_filesz - skipped);
+	}
+	return elf_file_bytes(file, 0, 0);
 }
 
 bool elf_file_has_code(const struct elf_file *file)

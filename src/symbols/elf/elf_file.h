@@ -39,6 +39,12 @@ bool elf_file_find_section(const struct elf_file *, const char *name, struct elf
 struct cursor elf_file_bytes(const struct elf_file *, uint64_t offset, uint64_t size);
 struct cursor elf_section_bytes(const struct elf_file *, const struct elf_section *);
 
+/* From an address of the linker's to the end of its segment; empty if no segment has it. */
+struct cursor elf_file_bytes_at(const struct elf_file *, uint64_t address);
+
+/* The contents of a note. An overrun cursor if there is none. */
+struct cursor elf_file_find_note(const struct elf_file *, const char *owner, uint32_t type);
+
 /* False for a separate debug file, whose code sections have no contents. */
 bool elf_file_has_code(const struct elf_file *);
 bool elf_file_has_dwarf(const struct elf_file *);

@@ -3,6 +3,8 @@
 #include "arch/arch.h"
 #include "base/text.h"
 
+#include <inttypes.h>
+
 static bool is_in_code(const struct elf_file *file, const GElf_Sym *entry)
 {
 	GElf_Shdr section;
@@ -94,6 +96,50 @@ uint64_t elf_symbol_address(const struct elf_file *file, const char *wanted)
 	return 0;
 }
 
+/* Of an IFUNC's names, the one that a programmer calls has the fewest underscores; index() is an old
+ * strchr(). */
+static bool is_better_name(const struct symbol *symbol, const struct symbol *other)
+{
+	int order = COMPARE(strspn(other->name, "_"), strspn(symbol->name, "_"));
+	return order ? order > 0 : symbol->binding > other->binding;
+}
+
+/* The symbol of each IFUNC by the address of its resolver. It holds until the table next grows. */
+static struct map index_ifuncs(const struct symbol_table *table)
+{
+	struct map by_address = {0};
+	vector_each (symbol, &table->symbols) {
+		struct map_entry *entry = symbol->is_ifunc ? map_put(&by_address, symbol->start, 0) : NULL;
+		if (entry && (!entry->pointer || is_better_name(symbol, entry->pointer)))
+			entry->pointer = symbol;
+	}
+	return by_address;
+}
+
+/* A call to an IFUNC of the same file goes through a slot whose relocation has only the resolver's address.
+ */
+static void name_ifunc_slots_in(const struct elf_file *file, const struct elf_section *relocations,
+				struct symbol_table *table, struct map *names)
+{
+	Elf_Data *data = elf_getdata(relocations->handle, NULL);
+	struct map ifuncs = {0};
+	bool is_indexed = false;
+	GElf_Rela relocation;
+	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+		if (GELF_R_TYPE(relocation.r_info) != arch_of(file)->ifunc_relocation)
+			continue;
+		ifuncs = is_indexed ? ifuncs : index_ifuncs(table);
+		is_indexed = true;
+		const struct symbol *ifunc = map_get_pointer(&ifuncs, (uint64_t)relocation.r_addend, 0);
+		AUTO_FREE char *unnamed = format_text("*ABS*+0x%" PRIx64,
+						      (uint64_t)relocation.r_addend); /* as objdump has it */
+		const char *name = ifunc ? ifunc->name : unnamed;
+		map_put(names, relocation.r_offset, 0)->pointer =
+			(void *)names_intern(&table->names, name, strcspn(name, "@"));
+	}
+	map_free(&ifuncs);
+}
+
 static void name_slots_in(const struct elf_file *file, const struct elf_section *relocations,
 			  struct map *names)
 {
@@ -145,9 +191,12 @@ static void add_stubs_in(const struct elf_file *file, const struct elf_section *
 void elf_add_plt_stubs(const struct elf_file *file, struct symbol_table *table)
 {
 	struct map slot_names = {0};
-	for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
-		if (section.header.sh_type == SHT_RELA && arch_of(file)->slot_relocations[0])
+	for (struct elf_section section = {0}; elf_file_next_section(file, &section);) {
+		if (section.header.sh_type == SHT_RELA && arch_of(file)->slot_relocations[0]) {
 			name_slots_in(file, &section, &slot_names);
+			name_ifunc_slots_in(file, &section, table, &slot_names);
+		}
+	}
 	for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
 		if (section.header.sh_flags & SHF_EXECINSTR &&
 		    (starts_with(section.name, ".plt") || strcmp(section.name, ".iplt") == 0))

@@ -14,5 +14,5 @@ void elf_add_section_symbols(const struct elf_file *, const struct elf_section *
 /* The value of a symbol of any type, or 0. */
 uint64_t elf_symbol_address(const struct elf_file *, const char *wanted);
 
-/* Each PLT entry, as "callee@plt". */
+/* Each PLT entry, as "callee@plt". The table has the file's symbols already. */
 void elf_add_plt_stubs(const struct elf_file *, struct symbol_table *);

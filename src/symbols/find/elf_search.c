@@ -1,14 +1,15 @@
 #include "symbols/find/elf_search.h"
 
 #include "base/text.h"
+#include "symbols/elf/packed_elf.h"
 
 #include <zlib.h>
 
 static bool open_candidate(struct file_query *query, const struct offered_file *candidate,
 			   struct elf_file *file)
 {
-	return elf_file_open(file, candidate->descriptor, candidate->path) ||
-	       file_query_reject(query, candidate, false, "is not an ELF file");
+	return packed_elf_open(file, candidate->descriptor, candidate->path) ||
+	       file_query_reject(query, candidate, REJECTED_AS_UNREADABLE, "is not an ELF file");
 }
 
 static bool keep_if(struct elf_file *file, bool condition)
@@ -23,11 +24,12 @@ static bool is_wanted_program(struct file_query *query, const struct offered_fil
 {
 	const struct build_id *id = &query->build_id;
 	if (id->size ? !build_id_matches(id, &file->build_id) : !candidate->is_named)
-		return file_query_reject(query, candidate, true, "lacks the recorded build id %s",
-					 show_build_id(id).text);
+		return file_query_reject(query, candidate, REJECTED_AS_MISMATCH,
+					 "lacks the recorded build id %s", show_build_id(id).text);
 	/* The kernel's debug file will do for names, and its code is not what ran in any case. */
 	return query->role == FILE_VMLINUX || elf_file_has_code(file) ||
-	       file_query_reject(query, candidate, false, "is a debug file, and holds no code");
+	       file_query_reject(query, candidate, REJECTED_AS_UNREADABLE,
+				 "is a debug file, and holds no code");
 }
 
 bool accept_program(struct file_query *query, const struct offered_file *candidate, struct elf_file *file)
@@ -73,7 +75,8 @@ static bool is_wanted_debug_file(struct file_query *query, const struct offered_
 		return strcmp(file->path, search->program->path) != 0;
 	/* A debug file often has the name of its program, which is then no reason to complain. */
 	return !elf_file_find_section(file, ".text", &section) &&
-	       file_query_reject(query, candidate, !is_same_build, "is %s",
+	       file_query_reject(query, candidate,
+				 is_same_build ? REJECTED_AS_UNREADABLE : REJECTED_AS_MISMATCH, "is %s",
 				 is_same_build ? "cut short" : "of another build");
 }
 
@@ -84,18 +87,17 @@ static bool accept_debug_file(struct file_query *query, const struct offered_fil
 	       keep_if(file, is_wanted_debug_file(query, candidate));
 }
 
-bool find_debug_file(struct finders *finders, const char *path, const struct elf_file *program,
-		     struct elf_file *found, struct rejection *rejection)
+bool find_debug_file(struct finders *finders, struct file_query query, const struct elf_file *program,
+		     struct elf_file *found)
 {
 	struct debug_search search = {.program = program, .found = found};
-	struct file_query query = {.role = FILE_DEBUG,
-				   .path = path,
-				   .build_id = program->build_id,
-				   .neighbour = program->path,
-				   .accept = accept_debug_file,
-				   .context = &search,
-				   .rejection = rejection};
 	struct elf_section section;
+	query.role = FILE_DEBUG;
+	query.build_id = program->build_id;
+	query.neighbour = program->path;
+	query.is_local_only = elf_file_find_section(program, ".debug_info", &section);
+	query.accept = accept_debug_file;
+	query.context = &search;
 	if (elf_file_find_section(program, ".gnu_debuglink", &section)) {
 		struct cursor link = elf_section_bytes(program, &section);
 		const char *name = cursor_text(&link);
@@ -113,13 +115,10 @@ static bool accept_same_build(struct file_query *query, const struct offered_fil
 	       keep_if(file, build_id_matches(&query->build_id, &file->build_id));
 }
 
-bool find_shared_debug_file(struct finders *finders, const struct elf_file *debug_file, const char *link,
-			    const struct build_id *id, struct elf_file *found)
+bool find_shared_debug_file(struct finders *finders, struct file_query query, struct elf_file *found)
 {
-	return find_file(finders, &(struct file_query){.role = FILE_SHARED_DEBUG,
-						       .build_id = *id,
-						       .link = link,
-						       .neighbour = debug_file->path,
-						       .accept = accept_same_build,
-						       .context = found});
+	query.role = FILE_SHARED_DEBUG;
+	query.accept = accept_same_build;
+	query.context = found;
+	return find_file(finders, &query);
 }

@@ -11,10 +11,10 @@ bool accept_program(struct file_query *, const struct offered_file *, struct elf
 /* Searches with that test alone. */
 bool find_program(struct finders *, struct file_query, struct elf_file *found);
 
-/* The separate debug file of `program`, which was recorded at `path`. */
-bool find_debug_file(struct finders *, const char *path, const struct elf_file *program,
-		     struct elf_file *found, struct rejection *);
+/* The separate debug file of `program`, which the query has found. */
+bool find_debug_file(struct finders *, struct file_query, const struct elf_file *program,
+		     struct elf_file *found);
 
-/* The file that dwz made of what `debug_file` has in common with others, which it links to by `link`. */
-bool find_shared_debug_file(struct finders *, const struct elf_file *debug_file, const char *link,
-			    const struct build_id *, struct elf_file *found);
+/* The file that dwz made of what the query's neighbour has in common with others, by its link and build id.
+ */
+bool find_shared_debug_file(struct finders *, struct file_query, struct elf_file *found);

@@ -7,7 +7,8 @@
 typedef bool finder(struct finders *, struct file_query *);
 
 finder find_given, find_in_debug_dirs, find_at_recorded_path, find_beside, find_in_perf_cache,
-	find_in_top_of_root, find_in_library_folders, find_own_vdso;
+	find_in_top_of_root, find_in_library_folders, find_own_vdso, find_in_process_root,
+	find_in_process_mappings, find_any_perf_map, find_on_debuginfod;
 
 void given_file_open(struct given_file *, const char *path);
 void library_index_free(struct library_index *);
@@ -16,6 +17,8 @@ void library_index_free(struct library_index *);
 
 /* A descriptor of -1 stands for the failure in errno. */
 bool offer(struct file_query *, struct offered_file);
+
+bool offer_given(struct file_query *, struct given_file *, bool is_named);
 
 /* Offers a path of this machine, one that cannot leave `folder`, or one of the recorded machine. */
 bool offer_path(struct file_query *, const char *path, bool is_named);

@@ -1,4 +1,4 @@
-/* The finders that work out a path: from the recorded one, or by the conventions for debug files and caches.
+/* The finders that work out a path: from the recorded one, or by the conventions for debug files.
  */
 #include "base/text.h"
 #include "symbols/find/finder.h"
@@ -64,11 +64,32 @@ static bool find_installed_vmlinux(struct finders *finders, struct file_query *q
 	return false;
 }
 
+/* A deleted file may have been put back, and a module may be compressed in another way than the recorded one.
+ */
+static bool find_by_path(struct finders *finders, struct file_query *query)
+{
+	static const char *const module_suffixes[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz"};
+	AUTO_FREE char *path = format_text("%.*s", (int)undeleted_length(query->path), query->path);
+	if (offer_recorded(finders, query, path, true))
+		return true;
+	for (size_t i = 0; i < COUNT_OF(module_suffixes); i++) {
+		for (size_t j = 0; ends_with(path, module_suffixes[i]) && j < COUNT_OF(module_suffixes);
+		     j++) {
+			AUTO_FREE char *other =
+				format_text("%.*s%s", (int)(strlen(path) - strlen(module_suffixes[i])), path,
+					    module_suffixes[j]);
+			if (i != j && offer_recorded(finders, query, other, true))
+				return true;
+		}
+	}
+	return false;
+}
+
 bool find_at_recorded_path(struct finders *finders, struct file_query *query)
 {
 	switch (query->role) {
 	case FILE_PROGRAM:
-	case FILE_JIT: return query->path && offer_recorded(finders, query, query->path, true);
+	case FILE_JIT: return query->path && find_by_path(finders, query);
 	case FILE_DEBUG: return find_linked_debug_file(finders, query);
 	case FILE_SHARED_DEBUG:
 		return query->link[0] == '/' && offer_recorded(finders, query, query->link, true);
@@ -93,35 +114,12 @@ bool find_beside(struct finders *finders, struct file_query *query)
 	       (query->role == FILE_DEBUG && offer_beside(finders, query, ".debug/"));
 }
 
-static bool offer_cached(struct finders *finders, struct file_query *query, const char *member)
-{
-	const struct search_paths *paths = finders->paths;
-	const char *home = paths->roots.count ? "" : getenv("HOME");
-	AUTO_FREE char *usual = format_text("%s/.debug", home ? home : "");
-	AUTO_FREE char *path =
-		path_by_build_id(paths->buildid_dir ? paths->buildid_dir : usual, &query->build_id, member);
-	return paths->buildid_dir ? offer_path(query, path, false)
-				  : offer_recorded(finders, query, path, false);
-}
-
-bool find_in_perf_cache(struct finders *finders, struct file_query *query)
-{
-	if (!query->build_id.size || !query->path)
-		return false;
-	switch (query->role) {
-	case FILE_PROGRAM: /* which old versions of perf keep without a folder of its own */
-		return offer_cached(finders, query, "/elf") || offer_cached(finders, query, "");
-	case FILE_VMLINUX: return offer_cached(finders, query, "/elf");
-	case FILE_DEBUG: return offer_cached(finders, query, "/debug");
-	case FILE_VDSO: return offer_cached(finders, query, "/vdso");
-	case FILE_KALLSYMS: return offer_cached(finders, query, "/kallsyms");
-	default: return false;
-	}
-}
-
 /* A symfs is often just a folder that the programs were copied into. */
 bool find_in_top_of_root(struct finders *finders, struct file_query *query)
 {
-	return (query->role == FILE_PROGRAM || query->role == FILE_JIT) && query->path &&
-	       finders->paths->roots.count && offer_recorded(finders, query, base_name(query->path), true);
+	if ((query->role != FILE_PROGRAM && query->role != FILE_JIT) || !query->path ||
+	    !finders->paths->roots.count)
+		return false;
+	AUTO_FREE char *name = recorded_file_name(query->path);
+	return offer_recorded(finders, query, name, true);
 }

@@ -1,6 +1,6 @@
 /* The files that the user named, which are matched by build id, or else by name. */
 #include "base/file.h"
-#include "symbols/elf/elf_file.h"
+#include "symbols/elf/packed_elf.h"
 #include "symbols/find/finder.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@ void given_file_open(struct given_file *given, const char *path)
 	given->failure = errno;
 	struct elf_file file;
 	struct elf_section section;
-	if (!elf_file_open(&file, copy_descriptor(given->descriptor), path))
+	if (!packed_elf_open(&file, copy_descriptor(given->descriptor), path))
 		return;
 	given->build_id = file.build_id;
 	given->is_executable =
@@ -21,7 +21,7 @@ void given_file_open(struct given_file *given, const char *path)
 	elf_file_close(&file);
 }
 
-static bool offer_given(struct file_query *query, struct given_file *given, bool is_named)
+bool offer_given(struct file_query *query, struct given_file *given, bool is_named)
 {
 	if (!given->path)
 		return false;
@@ -34,13 +34,20 @@ static bool offer_given(struct file_query *query, struct given_file *given, bool
 	return true;
 }
 
+/* A module is the same, compressed or not. */
+static size_t stem_length(const char *name)
+{
+	const char *suffix = strstr(name, ".ko.");
+	return suffix ? (size_t)(suffix - name) + strlen(".ko") : strlen(name);
+}
+
 static bool has_wanted_name(const struct given_file *given, const struct file_query *query)
 {
-	const char *wanted = query->link ? query->link : query->path, *name = base_name(given->path);
-	if (!wanted || (query->role == FILE_DEBUG && !query->link))
+	const char *path = query->link ? query->link : query->path, *name = base_name(given->path);
+	if (!path || (query->role == FILE_DEBUG && !query->link) || query->role == FILE_ANY_VDSO)
 		return false;
-	wanted = base_name(wanted);
-	return strlen(name) == undeleted_length(wanted) && starts_with(wanted, name);
+	AUTO_FREE char *wanted = recorded_file_name(path);
+	return stem_length(name) == stem_length(wanted) && strncmp(name, wanted, stem_length(name)) == 0;
 }
 
 /* FreeBSD's kernel is mapped like any program. */
@@ -53,6 +60,8 @@ static bool wants_kernel(const struct file_query *query)
 
 bool find_given(struct finders *finders, struct file_query *query)
 {
+	if (query->role == FILE_SOURCE)
+		return false;
 	if (query->role == FILE_KALLSYMS)
 		return offer_given(query, &finders->kallsyms, true);
 	if (wants_kernel(query) && offer_given(query, &finders->vmlinux, true))

@@ -5,8 +5,6 @@
 #include "symbols/elf/elf_file.h"
 #include "symbols/find/finder.h"
 
-#include <dirent.h>
-
 struct library_index {
 	struct names names;
 	struct map is_listed;	/* by folder */
@@ -28,10 +26,12 @@ static uint64_t key_of(struct library_index *index, const struct build_id *id)
 	return (uintptr_t)names_intern_text(&index->names, show_build_id(id).text);
 }
 
-static int may_be_program(const struct dirent *entry)
+/* A library has several names, of which the file's own says most. */
+static bool is_link(const char *root, const char *path)
 {
-	return (entry->d_type == DT_REG || entry->d_type == DT_UNKNOWN) && !ends_with(entry->d_name, ".a") &&
-	       !ends_with(entry->d_name, ".o");
+	AUTO_FREE char *whole = format_text("%s%s", root, path);
+	struct stat status;
+	return lstat(whole, &status) == 0 && S_ISLNK(status.st_mode);
 }
 
 static void add_file(struct library_index *index, const char *root, const char *path)
@@ -49,16 +49,15 @@ static void add_file(struct library_index *index, const char *root, const char *
 /* Of the folder that `member` lies in, or names with a final slash. */
 static void add_folder(struct library_index *index, const char *root, const char *member)
 {
-	int length = (int)(base_name(member) - member);
-	AUTO_FREE char *folder = format_text("%s%.*s.", root, length, member);
-	if (map_put(&index->is_listed, (uintptr_t)names_intern_text(&index->names, folder), 0)->value++)
+	AUTO_FREE char *folder = format_text("%.*s", (int)(base_name(member) - member), member);
+	uintptr_t key = (uintptr_t)names_intern_text(&index->names, folder);
+	if (map_put(&index->is_listed, key, (uintptr_t)names_intern_text(&index->names, root))->value++)
 		return;
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, may_be_program, versionsort);
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE char *path = format_text("%.*s%s", length, member, entries[i]->d_name);
-		add_file(index, root, path);
-		free(entries[i]);
+	AUTO_FOLDER_NAMES struct folder_names names = folder_names_list(root, *folder ? folder : ".", "*");
+	vector_each (name, &names) {
+		AUTO_FREE char *path = format_text("%s%s", folder, *name);
+		if (!ends_with(path, ".a") && !ends_with(path, ".o") && !is_link(root, path))
+			add_file(index, root, path);
 	}
 }
 

@@ -1,7 +1,9 @@
 #include "symbols/find/search.h"
 
 #include "base/file.h"
+#include "symbols/find/debuginfod.h"
 #include "symbols/find/finder.h"
+#include "symbols/find/perf_archive.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -10,8 +12,12 @@
 
 /* What the user gave comes first, and what is slow last. */
 static finder *const all_finders[] = {
-	find_given,	    find_in_debug_dirs,	 find_at_recorded_path, find_beside,
-	find_in_perf_cache, find_in_top_of_root, find_own_vdso,		find_in_library_folders,
+	find_given,	    find_in_process_root, /* before the recorded path, where this machine may have a
+						     namesake */
+	find_in_debug_dirs, find_at_recorded_path, find_beside,
+	find_in_perf_cache, find_in_top_of_root,   find_in_process_mappings,
+	find_any_perf_map,  find_own_vdso,	   find_in_library_folders,
+	find_on_debuginfod,
 };
 
 bool find_file(struct finders *finders, struct file_query *query)
@@ -30,6 +36,11 @@ void finders_init(struct finders *finders, const struct search_paths *paths)
 		given_file_open(&finders->binaries.at[i], paths->binaries.at[i]);
 	given_file_open(&finders->vmlinux, paths->vmlinux);
 	given_file_open(&finders->kallsyms, paths->kallsyms);
+	struct stat status;
+	if (paths->buildid_dir && stat(paths->buildid_dir, &status) == 0 && !S_ISDIR(status.st_mode))
+		finders->archive = perf_archive_new(paths->buildid_dir);
+	if (paths->asks_debuginfod)
+		finders->debuginfod = debuginfod_new();
 }
 
 void finders_deinit(struct finders *finders)
@@ -40,6 +51,8 @@ void finders_deinit(struct finders *finders)
 	close_indirect(&finders->vmlinux.descriptor);
 	close_indirect(&finders->kallsyms.descriptor);
 	library_index_free(finders->libraries);
+	perf_archive_free(finders->archive);
+	debuginfod_free(finders->debuginfod);
 }
 
 void rejection_free(struct rejection *rejection)
@@ -49,13 +62,13 @@ void rejection_free(struct rejection *rejection)
 	*rejection = (struct rejection){0};
 }
 
-bool file_query_reject(struct file_query *query, const struct offered_file *candidate, bool is_mismatch,
-		       const char *format, ...)
+bool file_query_reject(struct file_query *query, const struct offered_file *candidate,
+		       enum rejection_kind kind, const char *format, ...)
 {
 	struct rejection *rejection = query->rejection;
 	if (!candidate->is_named || !rejection || rejection->path)
 		return false;
-	*rejection = (struct rejection){.path = copy_text(candidate->path), .is_mismatch = is_mismatch};
+	*rejection = (struct rejection){.path = copy_text(candidate->path), .kind = kind};
 	va_list arguments;
 	va_start(arguments, format);
 	int length = vasprintf(&rejection->reason, format, arguments);
@@ -71,7 +84,8 @@ bool offer(struct file_query *query, struct offered_file candidate)
 		return query->accept(query, &candidate);
 	if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)
 		return false;
-	return file_query_reject(query, &candidate, false, "cannot be opened: %s", strerror(errno));
+	return file_query_reject(query, &candidate, REJECTED_AS_UNREADABLE, "cannot be opened: %s",
+				 strerror(errno));
 }
 
 bool offer_path(struct file_query *query, const char *path, bool is_named)
@@ -111,6 +125,14 @@ size_t undeleted_length(const char *path)
 {
 	static const char mark[] = " (deleted)";
 	return strlen(path) - (ends_with(path, mark) ? strlen(mark) : 0);
+}
+
+char *recorded_file_name(const char *path)
+{
+	static const char memfd[] = "/memfd:";
+	bool is_memfd = starts_with(path, memfd) && undeleted_length(path) > strlen(memfd);
+	const char *name = base_name(is_memfd ? path + strlen(memfd) : path);
+	return format_text("%.*s", (int)undeleted_length(name), name);
 }
 
 bool is_running_release(const char *release)

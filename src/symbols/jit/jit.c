@@ -1,9 +1,8 @@
 /* Formats: Linux's tools/perf/Documentation, jitdump-specification.txt and jit-interface.txt. */
 #include "symbols/jit/jit.h"
 
-#include "base/file.h"
-#include "base/text.h"
-#include "symbols/program.h"
+#include "symbols/demangle.h"
+#include "symbols/symbol_table.h"
 
 enum { JITDUMP_MAGIC = 0x4a695444, RECORD_HEADER_SIZE = 16, TIMES_ARE_TSC = 1 };
 enum { CODE_LOAD, CODE_MOVE };
@@ -65,28 +64,16 @@ void perf_map_parse(char *text, struct code_loads *loads)
 {
 	for (char *line; (line = strsep(&text, "\r\n"));) {
 		uint64_t start = strtoull(line, &line, 16), end = start + strtoull(line, &line, 16);
-		if (start < end && (*line == ' ' || *line == '\t'))
-			vector_push(loads,
-				    (struct code_load){start, end, .name = line + strspn(line, " \t")});
+		if (start >= end || (*line != ' ' && *line != '\t'))
+			continue;
+		struct code_load load = {start, end, .name = line + strspn(line, " \t")};
+		const char *arrow = java_inline_arrow(load.name);
+		if (arrow) {
+			line[arrow - line] = '\0';
+			load.inlined = arrow + strlen("->");
+		}
+		vector_push(loads, load);
 	}
-}
-
-static bool accept_description(struct file_query *query, const struct offered_file *candidate)
-{
-	struct program *program = query->context;
-	free(program->described_by);
-	program->described_by = copy_text(candidate->path);
-	return read_whole(candidate->descriptor, &program->description);
-}
-
-static bool read_description(struct program *program, const char *path)
-{
-	struct file_query query = {.role = FILE_JIT,
-				   .path = path,
-				   .accept = accept_description,
-				   .context = program,
-				   .rejection = &program->rejection};
-	return find_file(&program->programs->finders, &query);
 }
 
 static int by_start(const void *left, const void *right)
@@ -141,10 +128,8 @@ void code_loads_free(struct code_loads *loads)
 	vector_free(loads);
 }
 
-/* The symbol table serves questions without a time, and holds the last code at each address. */
-static void index_code(struct program *program)
+void code_loads_index(struct code_loads *loads)
 {
-	struct code_loads *loads = &program->code_loads;
 	uint64_t reach = 0;
 	for (size_t i = 0; i < loads->count; i++)
 		loads->at[i].order = i;
@@ -152,21 +137,12 @@ static void index_code(struct program *program)
 	vector_each (load, loads)
 		load->reach = reach = MAX(reach, load->end);
 	index_overlaps(loads);
-	vector_each (load, loads)
-		if (code_load_at(loads, load->start, UINT64_MAX) == load)
-			symbol_table_add(&program->symbols,
-					 (struct symbol){load->start, load->end, load->name});
-	symbol_table_finish(&program->symbols, 0);
 }
 
-bool jit_load(struct program *program)
+void code_loads_add_symbols(const struct code_loads *loads, struct symbol_table *symbols)
 {
-	struct buffer *description = &program->description;
-	if (program->jitdump && read_description(program, program->jitdump))
-		jitdump_parse(cursor_over(description->at, description->count, false), &program->system->tsc,
-			      &program->code_loads);
-	if (!program->code_loads.count && read_description(program, program->path))
-		perf_map_parse((char *)buffer_text(description), &program->code_loads);
-	index_code(program);
-	return program->code_loads.count;
+	vector_each (load, loads)
+		if (code_load_at(loads, load->start, UINT64_MAX) == load)
+			symbol_table_add(symbols, (struct symbol){load->start, load->end, load->name});
+	symbol_table_finish(symbols, 0);
 }

@@ -6,7 +6,7 @@
 #include "base/range_index.h"
 #include "base/tsc.h"
 
-struct program;
+struct symbol_table;
 
 /* A function that a JIT wrote. A later one may take its place. */
 struct code_load {
@@ -15,6 +15,7 @@ struct code_load {
 	const uint8_t *bytes; /* NULL if they are not known */
 	uint64_t reach;	      /* the highest end among this one and those that start before it */
 	size_t order;
+	const char *inlined; /* of a Java agent's "A->B->C", whose name is A: "B->C"; or NULL */
 };
 
 struct code_loads {
@@ -28,9 +29,11 @@ struct code_loads {
 void jitdump_parse(struct cursor, const struct tsc_conversion *, struct code_loads *);
 void perf_map_parse(char *text, struct code_loads *);
 
-/* Fills in a program of generated code. False if nothing describes it. */
-bool jit_load(struct program *);
+/* Once all are there. */
+void code_loads_index(struct code_loads *);
 
+/* The table serves questions without a time, and gets the last code at each address. */
+void code_loads_add_symbols(const struct code_loads *, struct symbol_table *);
 void code_loads_free(struct code_loads *);
 
 /* What was at `address` at `time`, or else came first after it; NULL if nothing ever was. */

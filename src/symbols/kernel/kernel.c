@@ -51,6 +51,16 @@ static bool accept_kallsyms(struct file_query *query, const struct offered_file 
 	return keep_kallsyms(kernel, candidate->path);
 }
 
+static bool read_embedded_kallsyms(struct program *kernel)
+{
+	if (!kernel->system->kallsyms)
+		return false;
+	kernel->description.count = 0;
+	buffer_add_text(&kernel->description, kernel->system->kallsyms);
+	kallsyms_parse((char *)buffer_text(&kernel->description), &kernel->kallsyms);
+	return keep_kallsyms(kernel, "the recording's own kallsyms");
+}
+
 /* perf record -z keeps no build id. Then the release has to be the same, and the anchor where it was. */
 static bool read_running_kallsyms(struct program *kernel)
 {
@@ -80,7 +90,8 @@ static bool find_kallsyms(struct program *kernel)
 				   .neighbour = kcore,
 				   .accept = accept_kallsyms,
 				   .context = kernel};
-	if (find_file(&kernel->programs->finders, &query) || read_running_kallsyms(kernel))
+	if (find_file(&kernel->programs->finders, &query) || read_embedded_kallsyms(kernel) ||
+	    read_running_kallsyms(kernel))
 		return true;
 	query.build_id = kernel->build_id;
 	return find_file(&kernel->programs->finders, &query);
@@ -102,6 +113,7 @@ static bool find_vmlinux(struct program *kernel)
 	struct finders *finders = &kernel->programs->finders;
 	struct file_query query = program_query(kernel);
 	query.accept = accept_vmlinux;
+	query.is_local_only = kernel->kallsyms.count; /* it is hundreds of megabytes */
 	return (finders->vmlinux.path || !finders->kallsyms.path) && find_file(finders, &query);
 }
 

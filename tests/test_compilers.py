@@ -396,7 +396,7 @@ def test_another_build_without_a_build_id(perfreel, tmp_path):
         assert all(counts(perfreel, recording, "--profile-for", "prog"))
     build("-O0")
     for recording in [trace, samples]:
-        assert "do not fit this code" in refusal(perfreel, recording, "--profile-for", "prog")
+        assert "is not the program that was recorded" in refusal(perfreel, recording, "--profile-for", "prog")
 
 
 def test_a_program_that_did_not_run(perfreel, workload, lopsided):

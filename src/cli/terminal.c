@@ -65,7 +65,7 @@ static void draw_download(void *context, const char *name, uint64_t done, uint64
 {
 	static const double pause_between_draws = 0.1;
 	struct progress_bar *bar = context;
-	if (!name && bar->download_drawn) {
+	if (!name && bar->download_drawn > 0) {
 		fputs("\r\033[K", stderr);
 		bar->download_drawn = 0;
 	}

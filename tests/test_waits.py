@@ -151,6 +151,14 @@ def test_text(perfreel, switch, wake):
         "a b;main;nap;[off-cpu]": 300, "a b;main;nap;[off-cpu];[runnable]": 50}
 
 
+def test_text_without_exits_does_not_keep_threads_running(perfreel):
+    lines = [f"app {tid} [000] {time}: {text}" for tid, time, text in [
+        (7, 1.0, "PERF_RECORD_SWITCH IN"), (7, 1.001, "1000000 cpu-clock: 10 f (/app)"),
+        (8, 2.0, "PERF_RECORD_SWITCH IN"), (8, 2.001, "1000000 cpu-clock: 20 g (/app)")]]
+    (perfreel.folder / "t.txt").write_text(re.sub(r"(\.\d+):", lambda time: time[1].ljust(7, "0") + ":", "\n".join(lines)) + "\n")
+    assert perfreel.folded("t.txt", "--weight=wall") == {"app;f": MS, "app;g": MS}
+
+
 def test_a_trace(perfreel, scenario):
     program = scenario.program("_start: call f\nf: syscall\n.on: call g\ng: syscall")
     recording = scenario.begin(program)

@@ -104,15 +104,12 @@ static void add_process_bars(const struct overview *overview, const struct proce
 {
 	struct buffer *out = &destination->own.bytes;
 	const uint64_t group = (uint64_t)1 << 61;
-	uint32_t row_count = 0;
 	if (bars->count)
 		describe_track(out, group, 0, bars->at[0].shown.start);
+	for (uint32_t i = 0; i < bars->track_count; i++)
+		describe_track(out, group + 1 + i, group, bars->at[0].shown.start);
 	vector_each (bar, bars) {
-		uint64_t track = group + 1 + bar->row;
-		if (bar->row == row_count) {
-			describe_track(out, track, group, bar->shown.start);
-			row_count++;
-		}
+		uint64_t track = group + 1 + bar->track;
 		struct open_event open =
 			begin_event(out, track, bar->shown.start, TYPE_BEGIN,
 				    selection_thread_name(overview->selection, bar->process->first_thread));

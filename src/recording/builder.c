@@ -73,6 +73,7 @@ void builder_fork(struct builder *builder, struct origin child, int32_t parent_p
 
 void builder_exit(struct builder *builder, struct origin origin)
 {
+	builder->lacks_exits = false;
 	add_change(builder, EXIT, origin);
 }
 
@@ -217,6 +218,7 @@ void builder_finish(struct builder *builder)
 	span->end = span->end ? span->end : builder->last_time;
 	history_init(&player.history, builder->recording);
 	scheduler_init(&player.scheduler, &player.history, &builder->sched_log);
+	player.scheduler.lacks_exits = builder->lacks_exits;
 	sched_log_finish(&builder->sched_log);
 	sideband_log_drain(&builder->changes, play, &player);
 	play_sched_log(&player, NULL);

@@ -20,6 +20,7 @@ struct builder {
 	struct map mapped_files; /* by path, and by a hash of what else tells files apart */
 	struct map build_ids_by_path, seen_threads;
 	struct sched_log sched_log;
+	bool lacks_exits; /* set by a reader whose input may leave them out; the first one clears it */
 	struct arena arena;
 	uint64_t last_time; /* of the changes so far */
 

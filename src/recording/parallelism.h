@@ -4,13 +4,18 @@
 
 #include "recording/recording.h"
 
-/* All zeros can be freed. */
-struct parallelism {
-	const struct recording *recording;
-	VECTOR(uint64_t) starts, ends; /* of the threads' runs, each sorted */
+/* The starts and the ends of the times that threads ran, each sorted. */
+struct thread_runs {
+	VECTOR(uint64_t) starts, ends;
 };
 
-/* Makes it that of the recording, unless it is already. */
+/* All zeros can be freed. */
+struct parallelism {
+	struct map by_recording;
+	const struct thread_runs *runs; /* of the one that was measured last */
+};
+
+/* Chooses the recording for the two below. Only the first call for each takes time. */
 void parallelism_measure(struct parallelism *, const struct recording *);
 
 /* At least 1. */

@@ -187,10 +187,17 @@ static bool is_superseded(const struct scheduler *scheduler, enum sched_kind kin
 	case SCHED_WAIT_START:
 	case SCHED_WAIT_END: return scheduler->recording->has_switches;
 	case SCHED_RUNS:
-		return scheduler->has_records || !scheduler->recording->has_switches ||
-		       recording_has_trace(scheduler->recording);
+		return (scheduler->has_records && !scheduler->lacks_exits) ||
+		       !scheduler->recording->has_switches || recording_has_trace(scheduler->recording);
 	default: return false;
 	}
+}
+
+static uint64_t *last_seen(struct scheduler *scheduler, const struct thread *thread)
+{
+	size_t index = thread->index - scheduler->history->first_thread;
+	vector_extend_to(&scheduler->last_seen, index + 1);
+	return &scheduler->last_seen.at[index];
 }
 
 void scheduler_take(struct scheduler *scheduler, const struct sched_record *record)
@@ -204,6 +211,9 @@ void scheduler_take(struct scheduler *scheduler, const struct sched_record *reco
 		return;
 	}
 	struct thread *thread = history_thread(scheduler->history, origin);
+	*last_seen(scheduler, thread) = origin.time;
+	if (record->kind == SCHED_RUNS && scheduler->has_records)
+		return;
 	switch (record->kind) {
 	case SCHED_IN:
 	case SCHED_WAIT_END: switch_in(scheduler, origin, thread); return;
@@ -242,8 +252,12 @@ static void end_intervals_at_exit(struct cpu *cpu)
 	}
 }
 
-static void end_life(struct thread *thread, struct interval recorded)
+static void end_life(struct scheduler *scheduler, struct thread *thread)
 {
+	struct interval recorded = scheduler->recording->schedule.span;
+	if (scheduler->lacks_exits && !open_wait(thread) && *last_seen(scheduler, thread))
+		recorded.end = MAX(*last_seen(scheduler, thread),
+				   thread->off_cpu.count ? vector_last(&thread->off_cpu).end : 0);
 	struct interval *lifetime = &thread->lifetime;
 	lifetime->start = MAX(lifetime->start, recorded.start);
 	lifetime->end = MIN(thread->exited ? thread->exited : UINT64_MAX, recorded.end);
@@ -263,8 +277,11 @@ void scheduler_finish(struct scheduler *scheduler)
 		if (!recording->has_switches && !thread->off_cpu.count)
 			thread->lifetime = (struct interval){0};
 		if (is_accounted(thread))
-			end_life(thread, schedule->span);
+			end_life(scheduler, thread);
 		schedule->has_waits |= is_accounted(thread);
 	}
+	/* Samples of every switch have the stacks of the same waits. */
+	schedule->has_totals &= !scheduler->has_tracepoint && !scheduler->has_sampled_switches;
 	vector_free(&scheduler->arrivals);
+	vector_free(&scheduler->last_seen);
 }

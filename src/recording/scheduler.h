@@ -8,6 +8,8 @@ struct scheduler {
 	struct history *history;
 	struct recording *recording;
 	bool has_records, has_tracepoint, has_sampled_switches;
+	bool lacks_exits; /* they may have been left out, so a thread that runs ends where it is last seen */
+	VECTOR(uint64_t) last_seen;	/* by thread, from the first of this recording on */
 	VECTOR(struct origin) arrivals; /* by CPU: see take_next_thread() */
 };
 

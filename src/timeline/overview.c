@@ -45,19 +45,29 @@ static int by_start(const void *left, const void *right)
 						: COMPARE(a->process->index, b->process->index);
 }
 
-/* Each bar takes the first row that is free, which puts a parent above its children. */
-static void assign_rows(struct process_bars *bars)
+/* A bar nests in its parent's if it fits there beside its siblings, as cc1 and as do in cc. Any other takes a
+ * track that is free. */
+static void assign_tracks(struct process_bars *bars, size_t process_count)
 {
-	struct heap busy = {0}, free_rows = {0};
-	uint32_t row_count = 0;
+	struct room {
+		struct interval left; /* in a process's bar, for further children */
+		uint32_t track;
+	};
+	AUTO_FREE struct room *rooms = allocate_zeroed(process_count + 1, sizeof *rooms);
+	struct heap busy = {0};
 	vector_each (bar, bars) {
-		while (busy.count && busy.at[0].key <= bar->shown.start)
-			heap_push(&free_rows, (struct heap_item){.key = heap_pop(&busy).tie_break});
-		bar->row = free_rows.count ? (uint32_t)heap_pop(&free_rows).key : row_count++;
-		heap_push(&busy, (struct heap_item){.key = bar->shown.end, .tie_break = bar->row});
+		struct room *room = &rooms[bar->parent ? bar->parent->index : process_count];
+		if (bar->shown.start >= room->left.start && bar->shown.end <= room->left.end) {
+			bar->track = room->track;
+			room->left.start = bar->shown.end;
+		} else {
+			bool has_free = busy.count && busy.at[0].key <= bar->shown.start;
+			bar->track = has_free ? (uint32_t)heap_pop(&busy).tie_break : bars->track_count++;
+			heap_push(&busy, (struct heap_item){.key = bar->shown.end, .tie_break = bar->track});
+		}
+		rooms[bar->process->index] = (struct room){bar->shown, bar->track};
 	}
 	vector_free(&busy);
-	vector_free(&free_rows);
 }
 
 static struct interval shown_part(const struct selection *selection, const struct thread *thread,
@@ -89,6 +99,6 @@ struct process_bars overview_processes(const struct overview *overview)
 	if (!has_fork || bars.count < 2)
 		bars.count = 0;
 	vector_sort(&bars, by_start);
-	assign_rows(&bars);
+	assign_tracks(&bars, overview->set->processes.count);
 	return bars;
 }

@@ -24,12 +24,13 @@ struct process_bar {
 	const struct process *process;
 	const struct process *parent; /* or NULL */
 	struct interval shown;
-	uint32_t row; /* bars of one row do not overlap */
+	uint32_t track; /* the bars of one track nest */
 };
 
 struct process_bars {
 	struct process_bar *at;
 	size_t count, capacity;
+	uint32_t track_count;
 };
 
 /* In order of start. There are none unless a selected process was seen to fork another. */

@@ -127,7 +127,8 @@ static void remember_scheduling(struct script_indexer *indexer, const struct sam
 {
 	struct builder *builder = &indexer->builder;
 	const uint64_t *counts = builder->sched_log.counts;
-	bool needs_signs_of_life = (counts[SCHED_SWITCH] || counts[SCHED_SAMPLED_OUT]) && !counts[SCHED_IN];
+	bool needs_signs_of_life =
+		counts[SCHED_SWITCH] || counts[SCHED_SAMPLED_OUT] || counts[SCHED_IN] || counts[SCHED_OUT];
 	if (item->is_untimed)
 		return;
 	if (script_sched_is_total(event->sched_event, item)) {
@@ -359,6 +360,7 @@ bool script_read(struct recording_set *set, const struct file *file, struct erro
 	struct script_reader *reader = NEW(struct script_reader);
 	struct script_indexer indexer = {.reader = reader};
 	builder_init(&indexer.builder, set, file->name);
+	indexer.builder.lacks_exits = true;
 	struct recording *recording = indexer.builder.recording;
 	reader->script = (struct script){.file = file, .recording = recording, .layout = layout};
 

@@ -72,6 +72,7 @@ summary=
 OPTIONAL_LIBRARY([libipt], [intel-pt.h -lipt], [libipt-dev], [Intel PT])
 OPTIONAL_LIBRARY([capstone], [capstone], [libcapstone-dev], [disassembly])
 OPTIONAL_LIBRARY([traceevent], [libtraceevent], [libtraceevent-dev], [fields of tracepoints])
+OPTIONAL_LIBRARY([libmd], [libmd], [libmd-dev], [checksums of sources])
 dnl These two are loaded when they are needed (see base/shared_library.h), so only their headers are built with.
 OPTIONAL_LIBRARY([debuginfod], [elfutils/debuginfod.h -ldl], [libdebuginfod-dev], [debuginfod])
 OPTIONAL_LIBRARY([libarchive], [archive.h -ldl], [libarchive-dev], [tarballs of perf archive])

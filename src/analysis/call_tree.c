@@ -1,5 +1,6 @@
 #include "analysis/call_tree.h"
 
+#include "analysis/grouping.h"
 #include "analysis/weigh.h"
 #include "symbols/program.h"
 
@@ -73,19 +74,8 @@ static inline uint32_t child_of(struct call_tree *tree, uint32_t parent, functio
 
 static uint32_t group_of(struct call_tree *tree, const struct thread *thread, uint64_t time)
 {
-	const struct process *process = thread->process;
-	AUTO_FREE char *name = NULL;
-	switch (tree->settings->grouping) {
-	case GROUP_BY_COMM: name = copy_text(thread_name_at(thread, time)); break;
-	case GROUP_BY_PID:
-		name = format_text("%s-%d", thread_name_at(process->first_thread, time), process->pid);
-		break;
-	case GROUP_BY_TID:
-		name = format_text("%s-%d/%d", thread_name_at(thread, time), process->pid, thread->tid);
-		break;
-	default: return CALL_TREE_ROOT;
-	}
-	return child_of(tree, CALL_TREE_ROOT, function_named(tree->functions, NULL, name, strlen(name)));
+	function_id group = group_at(tree->functions, tree->settings->grouping, thread, time);
+	return group ? child_of(tree, CALL_TREE_ROOT, group) : CALL_TREE_ROOT;
 }
 
 /* The same stack as `node`, in another group. */
@@ -98,14 +88,6 @@ static uint32_t regroup(struct call_tree *tree, uint32_t node, uint32_t group)
 		group = child_of(tree, group, stack.at[--stack.count]);
 	vector_free(&stack);
 	return group;
-}
-
-static uint64_t next_group_change(const struct call_tree *tree, const struct thread *thread, uint64_t time)
-{
-	enum grouping grouping = tree->settings->grouping;
-	if (grouping == GROUP_BY_NONE)
-		return UINT64_MAX;
-	return thread_next_rename(grouping == GROUP_BY_PID ? thread->process->first_thread : thread, time);
 }
 
 /* Calls go on through a rename, but what they do from then on belongs to the new name. */
@@ -148,8 +130,8 @@ static void add_span(struct call_tree *tree, const struct span *span, const stru
 	const struct event *end = event + span->count;
 	vector_extend_to(&tree->cursors, span->thread->index + 1);
 	for (;;) {
-		uint64_t change =
-			next_group_change(tree, span->thread, tree->cursors.at[span->thread->index].time);
+		uint64_t change = group_next_change(tree->settings->grouping, span->thread,
+						    tree->cursors.at[span->thread->index].time);
 		size_t left = (size_t)(end - event);
 		size_t before = change == UINT64_MAX ? left : count_while(i, left, event[i].time < change);
 		add_events(tree, span, event, event + before);

@@ -47,6 +47,10 @@ struct output_settings {
 	bool is_event_a_clock;
 	bool has_calls;	  /* slices come from a trace, so each is a real call with a real duration */
 	bool weighs_time; /* the weights are nanoseconds */
+	bool has_inlined; /* some slices may be of inlined functions */
+	bool hides_inlined;
+	bool is_code_counted; /* by the decoder, since no filter stands between it and the costs */
+	bool hides_frames;    /* some functions run without a slice of their own */
 	bool is_verbose;
 };
 

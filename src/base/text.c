@@ -74,6 +74,13 @@ void add_json_string(struct buffer *out, const char *text)
 	buffer_add_byte(out, '"');
 }
 
+char *put_hex(char *out, uint64_t value)
+{
+	for (int shift = (63 - __builtin_clzll(value | 1)) / 4 * 4; shift >= 0; shift -= 4)
+		*out++ = "0123456789abcdef"[value >> shift & 15];
+	return out;
+}
+
 char *put_decimal(char *out, uint64_t value)
 {
 	char *end = out + 1;

@@ -27,6 +27,7 @@ void add_json_string(struct buffer *, const char *text);
 
 /* Writes up to 20 digits and returns their end. */
 char *put_decimal(char *out, uint64_t value);
+char *put_hex(char *out, uint64_t value);
 
 enum { SECOND = 1000 * 1000 * 1000 }; /* in nanoseconds */
 

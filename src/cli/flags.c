@@ -42,6 +42,7 @@ static const struct flag flags[] = {
 	{"binary", 0, "FILE", take_binary, 0, "the program of that build id or name; repeatable"},
 	{"profile-for", 0, "FILE", take_profile_for, 0, "likewise, and compiler profiles are for it"},
 	{"debug-dir", 0, "DIR", take_debug_dir, 0, "look for debug files in DIR too; repeatable"},
+	{"source-map", 0, "OLD=NEW", take_source_map, 0, "sources compiled in OLD are in NEW; repeatable"},
 	{"buildid-dir", 0, "DIR", take_buildid_dir, 0,
 	 "perf's cache of programs (~/.debug), or a perf archive"},
 	{"debuginfod", 0, NULL, take_debuginfod, 0, "fetch what is missing from DEBUGINFOD_URLS"},

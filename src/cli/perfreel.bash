@@ -3,11 +3,12 @@
 
 _perfreel() {
 	local options="--output --split --quick --weight --group-by --symfs --binary --profile-for --debug-dir
-		--buildid-dir --debuginfod --vmlinux --kallsyms --inline --no-inline --stitch-lbr --no-demangle --show-stubs --time
+		--source-map --buildid-dir --debuginfod --vmlinux --kallsyms --inline --no-inline --stitch-lbr --no-demangle --show-stubs --time
 		--pid --tid --comm --cpu --event --function --slowest --min-duration --max-slices --max-depth
 		--slice-counts --strict --max-unresolved --max-regression --baseline --jobs --quiet --verbose --help
 		--version --sort --last --hide --autofdo-addresses"
 	local formats="perfetto chrome folded flamegraph pprof functions csv callgraph perfscript profgen bolt
+		lines annotate callgrind lcov
 		autofdo listing memprof summary outliers calls"
 	local weights="time instructions calls wall off-cpu latency period samples bytes allocations accesses"
 

@@ -75,6 +75,17 @@ bool take_debug_dir(struct use use)
 	return check_path(use, true);
 }
 
+bool take_source_map(struct use use)
+{
+	const char *sign = strchr(use.value, '=');
+	if (!sign || sign == use.value || !sign[1])
+		return fail_usage(use.error, "--%s %s: expected two folders, such as /build/project=.",
+				  use.name, use.value);
+	vector_push(&use.options->search.source_maps, use.value);
+	use.value = sign + 1;
+	return check_path(use, true);
+}
+
 bool take_binary(struct use use)
 {
 	vector_push(&use.options->search.binaries, use.value);

@@ -18,6 +18,7 @@ bool take_buildid_dir(struct use);
 bool take_debuginfod(struct use);
 bool take_symfs(struct use);
 bool take_debug_dir(struct use);
+bool take_source_map(struct use);
 bool take_binary(struct use);
 bool take_profile_for(struct use);
 bool take_function(struct use);

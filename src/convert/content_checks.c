@@ -1,6 +1,5 @@
 #include "convert/content_checks.h"
 
-#include "arch/disassembler.h"
 #include "base/text.h"
 #include "convert/pattern_checks.h"
 
@@ -13,8 +12,6 @@ bool check_kind(const struct plan *plan, struct error *error)
 		return fail(error,
 			    "%s: a listing needs a hardware trace with all its branches, and it has none; %s",
 			    name, remedy);
-	if (plan->needs & NEEDS_CODE && !disassembler_require("a listing", error))
-		return false;
 	if (plan->needs & NEEDS_CODE && options->is_quick)
 		return fail(error, "%s: a listing needs all branches; leave out --quick", name);
 	if (options->shows_counts && !recording_set_has_trace(set))

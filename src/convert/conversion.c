@@ -6,6 +6,7 @@
 #include "convert/outlier_pass.h"
 #include "convert/output_checks.h"
 #include "convert/passes.h"
+#include "convert/source_analysis.h"
 #include "input/duplicates.h"
 #include "symbols/find/debuginfod.h"
 
@@ -19,6 +20,7 @@ static bool fill_outputs(struct passes *passes, struct outputs *outputs, struct 
 		return false;
 	diagnose(passes->plan, outputs->results);
 	return check_for_content(passes, outputs->results, error) &&
+	       source_analysis_run(passes, outputs->results, error) &&
 	       profile_pass_finish(&passes->profiling, error);
 }
 

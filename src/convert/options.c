@@ -7,6 +7,7 @@ void options_free(struct options *options)
 	vector_free(&options->search.roots);
 	vector_free(&options->search.debug_dirs);
 	vector_free(&options->search.binaries);
+	vector_free(&options->search.source_maps);
 	vector_free(&options->profile_for);
 	vector_free(&options->call_filter.globs);
 	vector_free(&options->hide.hidden);

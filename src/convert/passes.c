@@ -37,6 +37,7 @@ void passes_init(struct passes *passes, const struct plan *plan, struct thread_p
 
 void passes_deinit(struct passes *passes)
 {
+	frame_store_free(&passes->frames);
 	profile_pass_free(&passes->profiling);
 	timeline_branch_deinit(&passes->timeline);
 	tracks_free(&passes->tracks);
@@ -67,6 +68,7 @@ static struct sample_options sampling_of(struct passes *passes)
 				       plan->options->stitches_lbr,
 				       plan->ignores_trace,
 				       passes->profiling.samples,
+				       plan->needs & NEEDS_SITES ? &passes->frames : NULL,
 				       plan->options->call_filter.globs.count ? &passes->call_filter.patterns
 									      : NULL,
 				       plan->preference,
@@ -286,6 +288,7 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 		if (!options->call_filter.globs.count)
 			pass.both = (struct batch_sink){deliver_to_all, outputs};
 	}
+	passes->trace.code_counts = passes->plan->settings.is_code_counted ? &results->code.counted : NULL;
 	bool is_fine = profile_pass_begin(&passes->profiling, passes->plan, &passes->trace, results, error) &&
 		       run(passes, &pass, outputs->has_timeline, error);
 	duration_filter_finish(&filter);

@@ -9,6 +9,7 @@
 #include "convert/profile_pass.h"
 #include "convert/timeline_branch.h"
 #include "convert/trace_passes.h"
+#include "sample/frames.h"
 
 struct passes {
 	struct trace_passes trace;
@@ -20,6 +21,7 @@ struct passes {
 	struct timeline_branch timeline;
 	struct tracks tracks;
 	struct threshold threshold;
+	struct frame_store frames;
 };
 
 void passes_init(struct passes *, const struct plan *, struct thread_pool *, struct progress_display);

@@ -3,6 +3,7 @@
 #include "convert/content_checks.h"
 #include "convert/heap_profile.h"
 #include "convert/output_checks.h"
+#include "convert/source_analysis.h"
 #include "convert/split.h"
 #include "convert/time_range.h"
 #include "convert/weight.h"
@@ -46,7 +47,7 @@ bool plan_make(struct plan *plan, const struct command *command, const struct re
 	plan->settings.selection = &plan->selection;
 	return plan_outputs(plan, only, error) && check_kind(plan, error) &&
 	       check_output_paths(plan, &command->inputs, error) && plan_weight(plan, error) &&
-	       check_sort(plan, error) && plan_times(plan, error);
+	       check_sort(plan, error) && plan_times(plan, error) && source_analysis_plan(plan, error);
 }
 
 void plan_free(struct plan *plan)

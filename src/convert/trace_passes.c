@@ -5,10 +5,13 @@
 void trace_passes_init(struct trace_passes *passes, const struct plan *plan, struct thread_pool *pool)
 {
 	const struct options *options = plan->options;
-	*passes = (struct trace_passes){.set = plan->set, .selection = &plan->selection};
+	*passes = (struct trace_passes){.set = plan->set,
+					.selection = &plan->selection,
+					.keeps_all_code = plan->needs & (NEEDS_SITE_TREE | NEEDS_PROFILE)};
 	decoder_init(&passes->decoder, plan->set, pool,
 		     (struct decode_options){.shows_stubs = options->shows_stubs,
 					     .shows_inlined = options->shows_inlined,
+					     .reports_code = plan->needs & (NEEDS_CODE | NEEDS_SITES),
 					     .lists_code = plan->needs & NEEDS_CODE,
 					     .is_quick = options->is_quick,
 					     .is_verbose = options->settings.is_verbose});
@@ -95,7 +98,9 @@ bool trace_pass(struct trace_passes *passes, struct timeline *timeline, struct s
 	stacks.tracking.selection = passes->selection;
 	stacks.tracking.probes = passes->probes;
 	stacks.tracking.marks_call_sites = passes->marks_call_sites;
-	struct decode_request request = {passes->selection, stats, passes->ranges};
+	struct decode_request request = {passes->selection, stats, passes->ranges, passes->code_counts,
+					 passes->keeps_all_code};
+	passes->code_counts = NULL;
 	passes->ranges = NULL;
 	passes->probes = (struct probe_sink){0};
 	return feed_stacks(passes, &stacks, request, is_done, progress, error);

@@ -11,6 +11,8 @@ struct trace_passes {
 	const struct selection *selection;
 	const struct range_sink *ranges; /* who else is to see the next pass; NULL and zeros if nobody */
 	struct probe_sink probes;
+	struct code_counts *code_counts; /* likewise, if the decoder is to count the code */
+	bool keeps_all_code;
 	struct prepass prepass;
 	bool marks_call_sites;
 };

@@ -130,7 +130,7 @@ bool plan_weight(struct plan *plan, struct error *error)
 	const struct recording_set *set = plan->set;
 	struct output_settings *settings = &plan->settings;
 	bool has_trace = recording_set_has_trace(set),
-	     adds_up = plan->needs & (NEEDS_CALL_TREE | NEEDS_COSTS);
+	     adds_up = plan->needs & (NEEDS_CALL_TREE | NEEDS_COSTS | NEEDS_SITES);
 	if (settings->weight == WEIGHT_DEFAULT)
 		settings->weight = usual_weight(plan, adds_up && events_choose(set, plan->event));
 	if (settings->weight >= WEIGHT_BYTES && set->sampled_events.count)
@@ -156,6 +156,9 @@ bool plan_weight(struct plan *plan, struct error *error)
 				  : NULL;
 	if (settings->event && events_are_all_main(set, plan->event))
 		settings->event = "all tracepoints";
+	settings->hides_inlined = plan->options->hides_inlined;
+	settings->hides_frames = hides_anything(&plan->options->hide);
+	settings->has_inlined = plan->options->shows_inlined || set->sampled_events.count;
 	settings->is_event_a_clock = event && event->counts_time;
 	settings->weighs_time = settings->weight == WEIGHT_TIME || is_time_weight ||
 				(settings->weight == WEIGHT_PERIOD && settings->is_event_a_clock);

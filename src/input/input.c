@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/resource.h>
 
 struct opener {
@@ -75,14 +76,19 @@ static bool starts_recording(struct cursor start)
 	return reader_for(start);
 }
 
-/* The output perfscript looks like perf script's text, but it holds counts, and no samples. */
+/* Some outputs can look like perf script's text. perfscript holds counts and no samples, and lines and
+ * annotate quote source code, which may say anything. */
 static bool is_own_output(struct cursor start)
 {
-	static const char opening[] = "PERF_RECORD_MMAP2 1/1: [", no_inode[] = " 00:00 0 0]: r-xp ";
+	static const char *const first_lines[] = {"PERF_RECORD_MMAP2 1/1: \\[* 00:00 0 0]: r-xp *",
+						  "[0-9]* in [0-9]* line", "[0-9]* in [0-9]* lines",
+						  "* in *: [0-9]*% of all"};
 	const uint8_t *end = memchr(start.at, '\n', cursor_left(&start));
-	size_t length = end ? (size_t)(end - start.at) : 0;
-	return length > strlen(opening) && memcmp(start.at, opening, strlen(opening)) == 0 &&
-	       memmem(start.at, length, no_inode, strlen(no_inode));
+	AUTO_FREE char *line = format_text("%.*s", end ? (int)(end - start.at) : 0, start.at);
+	for (size_t i = 0; i < COUNT_OF(first_lines); i++)
+		if (fnmatch(first_lines[i], line, 0) == 0)
+			return true;
+	return false;
 }
 
 /* Unpacks the input and finds its reader, which stays NULL if it is no recording. */

@@ -53,7 +53,8 @@ struct format {
 
 extern const struct format perfetto_format, chrome_format, folded_format, flamegraph_format, pprof_format,
 	functions_format, csv_format, outliers_format, calls_format, callgraph_format, listing_format,
-	perfscript_format, profgen_format, bolt_format, autofdo_format, memprof_format, summary_format;
+	perfscript_format, profgen_format, bolt_format, autofdo_format, memprof_format, summary_format,
+	lines_format, annotate_format, callgrind_format, lcov_format;
 
 /* A listing streams as timelines do, but has no slices and is never thinned. */
 static inline bool format_has_slices(const struct format *format)

@@ -108,8 +108,21 @@ bool outputs_open(struct outputs *outputs, const struct output_request *requests
 	return true;
 }
 
+/* Batches are encoded apart, yet a range of code runs from the event before it. */
+static void note_times_before(struct outputs *outputs, struct batch *batch)
+{
+	vector_each (span, &batch->spans) {
+		vector_extend_to(&outputs->last_times, span->thread->index + 1);
+		span->time_before = outputs->last_times.at[span->thread->index];
+		outputs->last_times.at[span->thread->index] =
+			batch->events.at[span->first + span->count - 1].time;
+	}
+}
+
 void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 {
+	if (outputs->results->needs & NEEDS_CODE && feeds & FEEDS_AGGREGATES)
+		note_times_before(outputs, batch);
 	if (outputs->sorter && feeds & FEEDS_TIMELINES && !thread_sorter_hold(outputs->sorter, batch))
 		feeds |= FEEDS_TIMELINES_BY_THREAD;
 	struct output_slot *slot = &outputs->slots[ordered_queue_next_slot(&outputs->queue)];
@@ -188,6 +201,7 @@ void outputs_close(struct outputs *outputs)
 		batch_free(&outputs->slots[slot].batch);
 	}
 	free(outputs->slots);
+	vector_free(&outputs->last_times);
 	thread_sorter_free(outputs->sorter);
 	vector_each (output, &outputs->list) {
 		close_writer(output);

@@ -13,10 +13,7 @@ enum { LONGEST_WORD = 32 };
 
 static char *put_address(char *out, uint64_t address)
 {
-	uint64_t value = is_inside(address) ? address : 1; /* where no program has code */
-	for (int shift = (63 - __builtin_clzll(value | 1)) / 4 * 4; shift >= 0; shift -= 4)
-		*out++ = "0123456789abcdef"[value >> shift & 15];
-	return out;
+	return put_hex(out, is_inside(address) ? address : 1); /* where no program has code */
 }
 
 static void write_sample(void *context, const struct context_sample *context_sample, uint64_t count)

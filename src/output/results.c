@@ -7,6 +7,8 @@ void results_init(struct results *results, const struct recording_set *set,
 		.set = set, .functions = &set->programs->functions, .settings = settings, .needs = needs};
 	call_tree_init(&results->tree, results->functions, settings);
 	function_costs_init(&results->costs, results->functions, settings);
+	code_costs_init(&results->code, results->functions, settings, needs & NEEDS_SITE_TREE);
+	results->line_finder = NEW(struct line_finder);
 }
 
 void results_add(struct results *results, const struct batch *batch)
@@ -15,11 +17,14 @@ void results_add(struct results *results, const struct batch *batch)
 		call_tree_add(&results->tree, batch);
 	if (results->needs & NEEDS_COSTS)
 		function_costs_add(&results->costs, batch);
+	if (results->needs & NEEDS_SITES)
+		code_costs_add(&results->code, batch);
 }
 
 void results_finish(struct results *results)
 {
 	function_costs_finish(&results->costs);
+	code_costs_finish(&results->code);
 	results->resolution = symbol_resolution_measure(results->set->programs, &results->stats);
 }
 
@@ -30,6 +35,13 @@ void results_free(struct results *results)
 	tracks_free(&results->outliers.tracks);
 	function_costs_deinit(&results->costs);
 	call_tree_deinit(&results->tree);
+	code_costs_deinit(&results->code);
+	line_costs_free(&results->lines);
+	vector_free(&results->hot_functions);
+	coverage_free(&results->coverage);
+	if (results->line_finder)
+		sources_free(&results->line_finder->sources);
+	free(results->line_finder);
 	stats_free(&results->stats);
 	stack_table_free(results->stacks);
 	vector_free(&results->resolution.programs);

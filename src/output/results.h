@@ -2,7 +2,10 @@
 #pragma once
 
 #include "analysis/call_tree.h"
+#include "analysis/code_costs.h"
+#include "analysis/coverage.h"
 #include "analysis/function_costs.h"
+#include "analysis/hot_functions.h"
 #include "analysis/outliers.h"
 #include "analysis/slow_calls.h"
 #include "analysis/symbol_resolution.h"
@@ -21,6 +24,11 @@ enum format_need {
 	NEEDS_CODE = 1 << 4,
 	NEEDS_OUTLIERS = 1 << 5,
 	NEEDS_END_TIME = 1 << 6,
+	NEEDS_SITES = 1 << 12, /* and the next four need this too */
+	NEEDS_SITE_TREE = 1 << 13,
+	NEEDS_LINES = 1 << 14,
+	NEEDS_HOT_FUNCTIONS = 1 << 15,
+	NEEDS_COVERAGE = 1 << 16,
 };
 
 struct slice_counts {
@@ -61,6 +69,11 @@ struct results {
 	struct call_tree tree;
 	struct function_costs costs;
 	struct outlier_results outliers;
+	struct code_costs code;
+	struct line_costs lines;
+	struct hot_functions hot_functions;
+	struct coverage coverage;
+	struct line_finder *line_finder; /* writers fill its caches too */
 	struct profiles profiles;
 	VECTOR(const struct profile *) chosen_profiles; /* by output_request.program */
 };

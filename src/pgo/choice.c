@@ -2,96 +2,18 @@
 
 #include "base/text.h"
 #include "symbols/code.h"
+#include "symbols/main_program.h"
 
-enum { OBVIOUS_PERCENT = 90, MOST_CANDIDATES_LISTED = 8 };
-
-struct profile_candidate {
-	struct profile *profile;
-	uint64_t weight;
-};
-
-static int heaviest_first(const void *left, const void *right)
-{
-	const struct profile_candidate *a = left, *b = right;
-	return a->weight != b->weight ? COMPARE(b->weight, a->weight)
-				      : COMPARE(a->profile->program->index, b->profile->program->index);
-}
-
-static bool is_executable(const struct program *program)
-{
-	return program->kind == PROGRAM_FILE && !ends_with(program->name, ".so") &&
-	       !strstr(program->name, ".so.");
-}
-
-/* What every program runs on, and few mean to optimize. */
-static bool is_part_of_system(const struct program *program)
-{
-	static const char *const prefixes[] = {"ld-",	 "libc.",     "libc-",	  "libm.",	"libm-",
-					       "libc++", "libstdc++", "libgcc_s", "libpthread", "libthr."};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (starts_with(program->name, prefixes[i]))
-			return true;
-	return program->kind != PROGRAM_FILE;
-}
-
-/* An executable that outweighs each of its libraries, and by far all other executables. */
-static const struct profile_candidate *find_obvious(const struct profile_candidate *candidates, size_t count)
-{
-	if (count == 1)
-		return candidates;
-	const struct profile_candidate *best = NULL;
-	uint64_t in_executables = 0;
-	for (size_t i = 0; i < count; i++) {
-		const struct program *program = candidates[i].profile->program;
-		if (!best && !is_part_of_system(program))
-			best = &candidates[i];
-		in_executables += is_executable(program) ? candidates[i].weight : 0;
-	}
-	bool is_obvious = best && is_executable(best->profile->program) &&
-			  100 * best->weight >= OBVIOUS_PERCENT * in_executables;
-	return is_obvious ? best : NULL;
-}
-
-static bool has_namesake(const struct profile_candidate *candidates, size_t count,
-			 const struct program *program)
-{
-	for (size_t i = 0; i < count; i++)
-		if (candidates[i].profile->program != program &&
-		    candidates[i].profile->program->path == program->path)
-			return true;
-	return false;
-}
-
-static void refuse_to_choose(const struct profile_candidate *candidates, size_t count, struct error *error)
-{
-	uint64_t total = 0;
-	for (size_t i = 0; i < count; i++)
-		total += candidates[i].weight;
-	AUTO_BUFFER struct buffer list = {0};
-	for (size_t i = 0; i < MIN(count, MOST_CANDIDATES_LISTED); i++) {
-		const struct program *program = candidates[i].profile->program;
-		buffer_printf(&list, "%s%s (%.1f%%", i ? ", " : "", program->path,
-			      100 * (double)candidates[i].weight / (double)total);
-		if (has_namesake(candidates, count, program))
-			buffer_printf(&list, ", build id %s", show_build_id(&program->build_id).text);
-		buffer_add_byte(&list, ')');
-	}
-	if (count > MOST_CANDIDATES_LISTED)
-		buffer_printf(&list, " and %zu more", count - MOST_CANDIDATES_LISTED);
-	error_set(error, "a compiler profile is for one program; choose with --profile-for FILE among %s",
-		  buffer_text(&list));
-}
-
-struct profile *profiles_choose(const struct profiles *profiles, struct error *error)
+struct profile *profiles_choose(struct profiles *profiles, struct error *error)
 {
 	bool has_steps = false;
 	vector_each (profile, &profiles->all)
 		has_steps = has_steps || (*profile)->step_total;
-	VECTOR(struct profile_candidate) candidates = {0};
+	struct program_weights candidates = {0};
 	vector_each (profile, &profiles->all) {
 		uint64_t weight = has_steps ? (*profile)->step_total : (*profile)->address_total;
 		if (weight)
-			vector_push(&candidates, (struct profile_candidate){*profile, weight});
+			vector_push(&candidates, (struct program_weight){(*profile)->program, weight});
 	}
 	if (!candidates.count) {
 		error_set(
@@ -99,14 +21,10 @@ struct profile *profiles_choose(const struct profiles *profiles, struct error *e
 			"no compiler profile can be made, since no selected sample or branch lies in a mapped program; text from perf script needs --show-mmap-events");
 		return NULL;
 	}
-	vector_sort(&candidates, heaviest_first);
-
-	const struct profile_candidate *obvious = find_obvious(candidates.at, candidates.count);
-	struct profile *chosen = obvious ? obvious->profile : NULL;
-	if (!obvious)
-		refuse_to_choose(candidates.at, candidates.count, error);
+	struct program *chosen = main_program_choose(
+		&candidates, "a compiler profile is for one program; choose with --profile-for FILE", error);
 	vector_free(&candidates);
-	return chosen;
+	return profiles_find(profiles, chosen);
 }
 
 static bool refuse_other_build(const char *path, const struct build_id *id, const struct program *recorded,

@@ -6,7 +6,7 @@
 
 /* The one program that a user who named none must mean. NULL, with the candidates in the error, if there is
  * none. */
-struct profile *profiles_choose(const struct profiles *, struct error *);
+struct profile *profiles_choose(struct profiles *, struct error *);
 
 /* Fails, saying why, if the target is not what was recorded or nothing was recorded in it. */
 bool target_check(const struct target *, const struct programs *, struct error *);

@@ -38,19 +38,34 @@ void stats_count_transfers(struct stats *stats, const struct functions *function
 	stats->returns += returns / BY_RETURN_INSTRUCTION;
 }
 
-static uint32_t selected_instructions(const struct selection *selection, const struct transfer *transfer)
+/* The transfer that counts the instructions which ran up to `transfers[index]`, or NULL. */
+static const struct transfer *counting_transfer(const struct transfer *transfers, size_t index, size_t count)
 {
-	return selection_share(selection, transfer[-1].time, transfer->time, transfer->instructions);
+	while (index < count && transfers[index].kind == TRANSFER_CODE)
+		index++;
+	return index < count ? &transfers[index] : NULL;
+}
+
+static uint32_t selected_instructions(const struct selection *selection, const struct transfer *transfers,
+				      const struct transfer *transfer)
+{
+	const struct transfer *before = transfer - 1;
+	while (before > transfers && before->kind == TRANSFER_CODE)
+		before--;
+	return selection_share(selection, before->time, transfer->time, transfer->instructions);
 }
 
 void stats_count_edges(struct stats *stats, const struct selection *selection,
 		       const struct transfer *transfers, size_t count, struct transfer_range selected)
 {
-	const struct transfer *first = transfers + selected.first, *past = transfers + selected.end;
-	if (selected.first && first < past)
-		stats->instructions -= first->instructions - selected_instructions(selection, first);
-	if (selected.end && selected.end < count)
-		stats->instructions += selected_instructions(selection, past);
+	const struct transfer *first =
+		selected.first ? counting_transfer(transfers, selected.first, selected.end) : NULL;
+	const struct transfer *past = selected.end ? counting_transfer(transfers, selected.end, count) : NULL;
+	if (first)
+		stats->instructions -=
+			first->instructions - selected_instructions(selection, transfers, first);
+	if (past)
+		stats->instructions += selected_instructions(selection, transfers, past);
 }
 
 void stats_add(struct stats *sum, const struct stats *stats)

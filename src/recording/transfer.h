@@ -24,7 +24,7 @@ enum transfer_kind {
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
 	TRANSFER_PROBE, /* someone wants to see the stack here; `address` is the index of its branch range */
 	TRANSFER_INLINED,     /* `inlined` are the inlined functions that run from here on */
-	TRANSFER_CODE,	      /* for a listing: `instructions` ran straight from the start of `code` */
+	TRANSFER_CODE,	      /* `code` ran up to now; the next other transfer counts its instructions */
 	TRANSFER_PAYLOAD_BIT, /* of an emulated PTWRITE, in `address`; `detail` is set for the first of 64 */
 	TRANSFER_MARK,	      /* `detail` is a mark_kind, and `address` its value */
 };
@@ -66,13 +66,6 @@ enum mark_kind {
 	MARK_KINDS,
 };
 
-/* Code as it was when it ran, which a JIT or the kernel may have changed since. */
-struct listed_code {
-	uint64_t address, linked_address; /* in the process, and in its program */
-	struct cursor bytes;
-	enum architecture architecture;
-};
-
 struct transfer {
 	uint64_t time;
 	uint32_t instructions; /* since the transfer before, this one's own included */
@@ -80,8 +73,9 @@ struct transfer {
 	union {
 		uint64_t address;
 		const function_id
-			*inlined; /* outermost first, up to FUNCTION_NONE; good for the whole pass */
-		const struct listed_code *code; /* it lasts as long as the decoder */
+			*inlined;	 /* outermost first, up to FUNCTION_NONE; good for the whole pass */
+		struct code_range *code; /* see recording/code.h */
+		const struct block *first_block; /* stands for `code` within the decoder */
 	};
 	function_id function;
 	uint8_t kind, flags, detail;

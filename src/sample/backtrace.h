@@ -1,6 +1,7 @@
 /* A sample's stack, while it is put together. */
 #pragma once
 
+#include "recording/code.h"
 #include "sample/places.h"
 
 /* Why the outer frames are missing. */
@@ -14,7 +15,9 @@ enum cut {
 };
 
 struct backtrace {
-	VECTOR(function_id) functions; /* innermost first */
+	VECTOR(function_id) functions;	     /* innermost first */
+	VECTOR(struct sampled_frame) frames; /* likewise, without the inlined functions of places */
+	bool wants_frames;
 	enum cut cut;
 	const struct program *frameless; /* where a walk of frame pointers ended at its first step, or NULL */
 };
@@ -33,4 +36,9 @@ static inline void backtrace_add(struct backtrace *backtrace, const struct place
 	if (unlikely(count > PLACE_ROOM))
 		memcpy(end, place->functions, count * sizeof *end);
 	backtrace->functions.count += count;
+	if (unlikely(backtrace->wants_frames))
+		vector_push(&backtrace->frames,
+			    (struct sampled_frame){.function = place->functions[count - 1],
+						   .program = place->program,
+						   .address = place->program ? place->address : 0});
 }

@@ -11,10 +11,11 @@ struct queued_sample {
 	uint64_t order; /* of arrival */
 	int32_t cpu;
 	bool is_untimed, is_total;
-	bool has_wait;			/* it has the stack of a wait that is selected */
-	bool is_selected;		/* itself; the wait may begin before the selected time */
-	uint32_t first_function, depth; /* of its stack in the queue's functions, outermost first */
-	struct argument *arguments;	/* from arguments_of_sample(), if it is shown as a mark */
+	bool has_wait;			    /* it has the stack of a wait that is selected */
+	bool is_selected;		    /* itself; the wait may begin before the selected time */
+	uint32_t first_function, depth;	    /* of its stack in the queue's functions, outermost first */
+	const struct sampled_frame *frames; /* the addresses of that stack, if they are wanted */
+	struct argument *arguments;	    /* from arguments_of_sample(), if it is shown as a mark */
 };
 
 /* A point in the order of time, and among samples of equal time in the order of arrival. */

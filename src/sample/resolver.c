@@ -3,6 +3,7 @@
 #include "sample/unwinder.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/inlines.h"
+#include "symbols/dwarf/lines.h"
 
 #include <linux/perf_event.h>
 
@@ -67,10 +68,60 @@ static bool ends_in_garbage(const struct program *innermost, const struct progra
 	return innermost && !outermost;
 }
 
+/* The recorded program that a frame of text names. The text's own has only a path, unless it is that one. */
+static struct program *mapped_program(const struct program *named)
+{
+	struct program *found = NULL;
+	vector_each (program, &named->programs->all) {
+		if ((*program)->path != named->path)
+			continue;
+		program_load(*program);
+		if ((*program)->file.elf && found)
+			return NULL;
+		found = (*program)->file.elf ? *program : found;
+	}
+	return found;
+}
+
+/* Some versions of perf print the addresses of a call chain as offsets in their files. */
+static struct sampled_frame locate_named_frame(struct resolver *resolver, const struct named_frame *named,
+					       bool is_caller)
+{
+	struct sampled_frame frame = {.function = function_of_frame(resolver, named, false)};
+	uint64_t address = named->address - is_caller;
+	const struct place *place = places_find(&resolver->places, address, is_kernel_address(address));
+	if (place->program &&
+	    (!named->program || named->program->path == place->program->path || is_kernel_address(address))) {
+		frame.program = place->program;
+		frame.address = place->address;
+	} else if (named->program && (frame.program = mapped_program(named->program))) {
+		frame.address = program_address_of_offset(frame.program, address);
+	}
+	return frame;
+}
+
+/* Inlined frames come before the frame that they lie in. Where that has debug info, it has them too. */
+static void add_located_frame(struct resolver *resolver, const struct sample *sample, size_t index)
+{
+	struct backtrace *backtrace = &resolver->backtrace;
+	size_t real = index;
+	while (lies_in_next_frame(sample, real))
+		real++;
+	struct sampled_frame frame = locate_named_frame(
+		resolver, &sample->frames[real], sample->frames[real].address != sample->frames[0].address);
+	if (real != index)
+		frame = (struct sampled_frame){
+			.function = function_of_frame(resolver, &sample->frames[index], true),
+			.is_inlined = frame.program && program_has_lines(frame.program)};
+	vector_push(&backtrace->frames, frame);
+}
+
 static void add_named_frames(struct resolver *resolver, const struct sample *sample)
 {
 	struct backtrace *backtrace = &resolver->backtrace;
 	size_t real_count = 0;
+	if (backtrace->wants_frames)
+		places_visit(&resolver->places, sample->thread, sample->time);
 	for (size_t i = 0; i < sample->frame_count; i++) {
 		const struct named_frame *frame = &sample->frames[i];
 		bool is_inlined = lies_in_next_frame(sample, i);
@@ -79,6 +130,8 @@ static void add_named_frames(struct resolver *resolver, const struct sample *sam
 		real_count += !is_inlined;
 		if (!is_inlined || !resolver->places.hides_inlined)
 			add_named_frame(resolver, frame, is_inlined);
+		if (backtrace->wants_frames)
+			add_located_frame(resolver, sample, i);
 	}
 	if (real_count == sample->chain_limit &&
 	    !ends_in_garbage(sample->frames[0].program, sample->frames[sample->frame_count - 1].program))
@@ -198,7 +251,7 @@ static void add_recorded_frames(struct resolver *resolver, const struct sample *
 const struct backtrace *resolver_resolve(struct resolver *resolver, const struct sample *sample)
 {
 	struct backtrace *backtrace = &resolver->backtrace;
-	backtrace->functions.count = 0;
+	backtrace->functions.count = backtrace->frames.count = 0;
 	backtrace->cut = CUT_NONE;
 	backtrace->frameless = NULL;
 	if (sample->frame_count)
@@ -217,4 +270,5 @@ void resolver_free(struct resolver *resolver)
 	map_free(&resolver->named_functions);
 	arena_free(&resolver->arena);
 	vector_free(&resolver->backtrace.functions);
+	vector_free(&resolver->backtrace.frames);
 }

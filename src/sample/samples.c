@@ -3,6 +3,7 @@
 #include "sample/samples.h"
 
 #include "sample/arguments.h"
+#include "sample/frames.h"
 #include "sample/resolver.h"
 #include "sample/slicer.h"
 #include "sample/spill.h"
@@ -19,6 +20,7 @@ struct sample_pass {
 	const _Atomic bool *is_done;
 	struct error *error;
 	struct sample_observer observer;
+	struct frame_store *frames;
 	struct resolver resolver;
 	struct stack_quality quality;
 	struct slicing slicing;
@@ -125,6 +127,7 @@ static void enqueue(struct sample_pass *pass, const struct sample *sample, const
 	struct queued_sample *queued = sample_queue_add(&pass->queue, sample, role, backtrace->functions.at,
 							makes_slices ? backtrace->functions.count : 0);
 	queued->period = role->is_a_frame ? 1 : MAX(sample->period, 1);
+	queued->frames = pass->frames && makes_slices ? frame_store_add(pass->frames, backtrace) : NULL;
 	queued->has_wait = is_waiting;
 	queued->is_selected = is_selected;
 	if (is_selected && is_mark(pass, sample, role))
@@ -250,6 +253,7 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 	pass->roles = roles;
 	pass->error = error;
 	pass->observer = options->observer;
+	pass->frames = pass->slicing.makes_slices ? options->frames : NULL;
 	pass->selects_event = options->event;
 	pass->slicing.selection = options->selection;
 	if (pass->slicing.makes_slices) {
@@ -260,6 +264,7 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 		.functions = &set->programs->functions,
 		.places = {.hides_inlined = options->hides_inlined, .selected = options->selected},
 		.stitches_lbr = options->stitches_lbr};
+	pass->resolver.backtrace.wants_frames = pass->frames;
 	vector_extend_to(&pass->slicers, set->threads.count);
 	vector_each (recording, &set->recordings)
 		if (is_fine && (*recording)->source.read_samples &&

@@ -22,7 +22,8 @@ struct sample_options {
 	bool hides_inlined, stitches_lbr;
 	bool ignores_trace; /* a recording that has one is taken to have none */
 	struct sample_observer observer;
-	struct patterns *selected; /* functions to put back on the stack after their tail calls, or NULL */
+	struct frame_store *frames; /* keeps the addresses of stacks; NULL if they are not wanted */
+	struct patterns *selected;  /* functions to put back on the stack after their tail calls, or NULL */
 	enum event_preference preference;
 	struct time_weight weight;
 	struct stack_table *stacks; /* NULL unless each sample's stack is wanted */

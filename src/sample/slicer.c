@@ -182,6 +182,14 @@ static void open_stack(struct slicer *slicer, struct slicing *slicing, uint64_t 
 	slicer->has_begun = true;
 }
 
+static void add_addresses(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample)
+{
+	if (unlikely(sample->frames))
+		slices_add_event(slicing->timeline, EVENT_ADDRESSES, slicer->now, FUNCTION_NONE,
+				 slicer->open_count)
+			->frames = sample->frames;
+}
+
 static void add_weight(struct slicer *slicer, struct slicing *slicing, const struct queued_sample *sample,
 		       const function_id *stack, uint64_t weight)
 {
@@ -217,6 +225,7 @@ static void take_running(struct slicer *slicer, struct slicing *slicing, const s
 	uint64_t reach = sample->is_untimed ? UINT64_MAX : period_estimate_reach(&slicing->estimate, sample);
 	if (slicing->makes_slices)
 		open_stack(slicer, slicing, sample->time, stack, sample->depth, reach);
+	add_addresses(slicer, slicing, sample);
 	slicer->since = slices_advance(slicer, slicing, sample->time);
 	slicer->duration = period_estimate_duration(&slicing->estimate, sample);
 	slicer->reach = reach;
@@ -232,6 +241,7 @@ static void take_waiting(struct slicer *slicer, struct slicing *slicing, const s
 {
 	struct interval shown = selection_of_wait(slicing->selection, slicer->thread, wait);
 	open_stack(slicer, slicing, wait->start, stack, sample->depth, 0);
+	add_addresses(slicer, slicing, sample);
 	slices_advance(slicer, slicing, shown.start);
 	while (&slicer->thread->off_cpu.at[slicer->next_wait] < wait) /* they are empty, or not selected */
 		slicer->next_wait++;
@@ -261,6 +271,7 @@ static void take_total(struct slicer *slicer, struct slicing *slicing, const str
 {
 	end_slices(slicer, slicing);
 	slices_enter(slicer, slicing, stack, sample->depth, 0, sample->time);
+	add_addresses(slicer, slicing, sample);
 	slices_add_event(slicing->timeline, EVENT_ENTER, slicer->now, FUNCTION_OFF_CPU, slicer->open_count++)
 		->flags = EVENT_IS_NO_CALL;
 	vector_push(&slicer->stack, FUNCTION_OFF_CPU);

@@ -59,6 +59,9 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 		} else if (likely(is_plain_return(top, transfer))) {
 			put_event(event++, transfer, top->function, --depth, EVENT_LEAVE);
 			top--;
+		} else if (transfer->kind == TRANSFER_CODE && !transfer->instructions) {
+			put_event(event, transfer, top->function, depth, EVENT_CODE);
+			event++->code = transfer->code;
 		} else if (is_plain_jump(top, transfer)) {
 			put_event(event, transfer, top->function, depth - 1, EVENT_LEAVE);
 			event++->flags = EVENT_IS_NO_RETURN;

@@ -147,12 +147,6 @@ void marks_take_payload_bit(struct tracker *tracker, const struct transfer *tran
 
 void marks_take_code(struct tracker *tracker, const struct transfer *transfer)
 {
-	const struct argument arguments[CODE_ARGUMENTS + 1] = {
-		[CODE_LISTED] = {"", .code = transfer->code},
-		[CODE_INSTRUCTIONS] = count_argument("", transfer->instructions),
-		[CODE_END_TIME] = count_argument("", MAX(transfer->time, tracker->stack.now)),
-	};
-	struct event *event = add_instant(tracker, EVENT_CODE, transfer->function);
-	batch_attach_arguments(&tracker->tracking->timeline->batch, event, arguments);
 	tracker_advance(tracker, transfer);
+	add_instant(tracker, EVENT_CODE, transfer->function)->code = transfer->code;
 }

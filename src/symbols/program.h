@@ -108,6 +108,7 @@ struct program {
 	/* These fill up with use, under the lock. */
 	struct debug_info debug_info;
 	struct scopes *scopes;
+	struct line_index *lines;
 	struct unwind_rules unwind_rules;
 };
 

@@ -23,6 +23,7 @@ static void free_program(struct program *program)
 	buffer_free(&program->description);
 	free(program->described_by);
 	scopes_free(program->scopes);
+	line_index_free(program->lines);
 	debug_info_close(&program->debug_info);
 	program_forget_file(program);
 	rejection_free(&program->rejection);

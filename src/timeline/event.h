@@ -8,10 +8,10 @@
 enum event_kind {
 	EVENT_ENTER,
 	EVENT_LEAVE,
-	EVENT_WORK,	  /* only instructions and cycles */
-	EVENT_SAMPLE,	  /* `value` is a weight of the open slices: a period, or bytes */
-	EVENT_CODE,	  /* for a listing: instructions that ran straight; its arguments are those of enum
-			     code_argument */
+	EVENT_WORK,   /* only instructions and cycles */
+	EVENT_SAMPLE, /* `value` is a weight of the open slices: a period, or bytes */
+	EVENT_CODE,   /* on request: `code` ran since the last event; a later one counts its instructions */
+	EVENT_ADDRESSES,  /* on request: `frames` has those of the sample whose slices are open */
 	EVENT_SUSPEND,	  /* a fiber stops running: its slices are left next, but its calls go on */
 	EVENT_RESUME,	  /* a fiber starts or wakes, on an empty stack; its slices are entered again next */
 	EVENT_CALL_SITE,  /* on request: `value` is the return address of the call that is entered next */
@@ -33,8 +33,6 @@ enum event_flag {
 	EVENT_CAUSE_SHIFT = 4,	    /* on entering [gap], a gap_cause; on entering [off-cpu], a wait_state */
 	EVENT_FOLLOWS_CUT = 1 << 7, /* the time since the thread's last event was not selected */
 };
-
-enum code_argument { CODE_LISTED, CODE_INSTRUCTIONS, CODE_END_TIME, CODE_ARGUMENTS };
 
 enum { DEEPEST_EVENT = UINT16_MAX };
 
@@ -80,6 +78,8 @@ struct event {
 		uint64_t value;
 		struct fiber_switch fiber;
 		struct stack_sample sample;
+		struct code_range *code; /* see recording/code.h, for both */
+		const struct sampled_frame *frames;
 	};
 	function_id function;
 	uint16_t depth; /* how many slices are open around it, up to DEEPEST_EVENT */
@@ -94,7 +94,6 @@ struct argument {
 		uint64_t number;
 		double ratio;
 		const char *text;
-		const struct listed_code *code; /* of an EVENT_CODE */
 	};
 };
 
@@ -102,6 +101,7 @@ struct argument {
 struct span {
 	const struct thread *thread;
 	size_t first, count;
+	uint64_t time_before; /* of the thread's last event, or 0; set only for a listing */
 };
 
 struct batch {

@@ -72,7 +72,7 @@ struct block_place {
 void block_decode(struct block *, struct instruction_decoder *, const struct decode_options *,
 		  struct block_place);
 
-/* For a listing, or to show inlined functions, each block is followed in memory by this. */
+/* To report code, or to show inlined functions, each block is followed in memory by this. */
 struct block_detail {
 	struct cursor code;    /* the bytes that it was decoded from */
 	function_id inlined[]; /* as for TRANSFER_INLINED */

@@ -1,5 +1,6 @@
 #include "trace/decoder.h"
 
+#include "trace/code_ranges.h"
 #include "trace/merge.h"
 #include "trace/packet_decoder.h"
 #include "trace/planner.h"
@@ -78,6 +79,8 @@ static void decode(void *context, size_t slot, size_t worker_index)
 		worker->cache = block_cache_new(&decoder->graph);
 	chunk->range_sink = pass->request.ranges;
 	packet_decoder_for(chunk->place.recording)->decode(chunk, worker->cache, &worker->bytes);
+	if (decoder->graph.options.reports_code)
+		code_ranges_finish(chunk, worker->cache, &pass->request);
 	if (!chunk->place.recording->trace.has_time)
 		return;
 	if (pass->request.selection && pass->request.selection->comms.count)
@@ -159,6 +162,9 @@ bool decoder_run(struct decoder *decoder, struct transfer_sink sink, struct deco
 		error_set(error, "%s", pass.error.message);
 	free_pass(&pass);
 
+	for (size_t i = 0; request.code_counts && i < last; i++)
+		if (decoder->workers[i].cache)
+			code_table_take_counts(&decoder->workers[i].cache->code, request.code_counts);
 	for (size_t i = 0; request.stats && i <= last; i++) {
 		stats_add(request.stats, &decoder->workers[i].stats);
 		stats_free(&decoder->workers[i].stats);

@@ -8,7 +8,7 @@
 
 enum {
 	MOST_DIRECT_STEPS = 15, /* in a row; flow.c takes longer runs, and notices endless ones */
-	ROOM_FOR_A_PACKET = 64 * (MOST_DIRECT_STEPS + 1), /* in transfers */
+	ROOM_FOR_A_PACKET = 2 * 64 * (MOST_DIRECT_STEPS + 1), /* in transfers, with those of code */
 };
 
 struct position {
@@ -17,18 +17,32 @@ struct position {
 	uint64_t bias, instructions;
 	struct transfer *next;
 	size_t top, bottom; /* of the return stack */
+
+	/* If code is reported, the range that starts at `first` is open until `block` is reached by a branch.
+	 * Its transfer is at `next`. */
+	bool reports_code;
+	const struct block *first;
 };
 
-static ALWAYS_INLINE struct position position_load(struct flow *flow)
+static ALWAYS_INLINE struct position position_load(struct flow *flow, bool reports_code)
 {
 	const struct return_stack *returns = &flow->returns;
+	bool is_open = reports_code && flow->state == FLOW_FOLLOWING &&
+		       flow->block->kind != BLOCK_UNDECODABLE && continues_code(flow, flow->block);
 	return (struct position){flow,
 				 flow->block,
 				 flow->bias,
 				 flow->instructions,
-				 flow->next,
+				 flow->next - is_open,
 				 returns->top,
-				 returns->top - returns->depth};
+				 returns->top - returns->depth,
+				 reports_code,
+				 is_open ? flow->next[-1].first_block : flow->block};
+}
+
+static ALWAYS_INLINE bool has_open_range(const struct position *position)
+{
+	return position->reports_code && position->first != position->block;
 }
 
 static ALWAYS_INLINE void position_store(const struct position *position)
@@ -37,7 +51,9 @@ static ALWAYS_INLINE void position_store(const struct position *position)
 	flow->block = position->block;
 	flow->bias = position->bias;
 	flow->instructions = position->instructions;
-	flow->next = position->next;
+	flow->next = position->next + has_open_range(position);
+	if (position->reports_code)
+		flow->code_end = has_open_range(position) ? block_detail(position->block)->code.at : NULL;
 	flow->returns.top = position->top;
 	flow->returns.depth = position->top - position->bottom;
 }
@@ -53,12 +69,29 @@ static ALWAYS_INLINE struct block *linked(const struct block *block, size_t way)
 	return atomic_load_explicit(&block->next[way], memory_order_acquire);
 }
 
+/* Each block writes the whole transfer of its range, and a taken branch moves on to the next transfer. So
+ * nothing depends on a branch bit that the CPU would have to predict. */
+static ALWAYS_INLINE void put_code(struct position *position, bool branches)
+{
+	struct transfer *transfer = position->next;
+	transfer->time = position->instructions;
+	transfer->instructions = transfer->cycles = 0;
+	transfer->first_block = position->first;
+	transfer->kind = TRANSFER_CODE;
+	transfer->detail = branches;
+	position->next += branches;
+	const struct block *const firsts[] = {position->first, position->block};
+	position->first = firsts[branches];
+}
+
 /* Runs the block, and returns it. */
-static ALWAYS_INLINE struct block *step_to(struct position *position, struct block *next)
+static ALWAYS_INLINE struct block *step_to(struct position *position, struct block *next, bool branches)
 {
 	struct block *block = position->block;
 	position->instructions += block->instructions;
 	position->block = next;
+	if (position->reports_code)
+		put_code(position, branches);
 	return block;
 }
 
@@ -66,6 +99,8 @@ static ALWAYS_INLINE struct block *step_to(struct position *position, struct blo
 static ALWAYS_INLINE void put_transfer(struct position *position, enum transfer_kind kind, unsigned flags,
 				       uint64_t address)
 {
+	position->next += has_open_range(position);
+	position->first = position->block;
 	struct transfer *transfer = position->next++;
 	transfer->time = position->instructions;
 	transfer->instructions = transfer->cycles = 0;
@@ -78,7 +113,7 @@ static ALWAYS_INLINE void put_transfer(struct position *position, enum transfer_
 
 static ALWAYS_INLINE void step_call(struct position *position, struct block *callee)
 {
-	struct block *call = step_to(position, callee);
+	struct block *call = step_to(position, callee, true);
 	position->flow->returns.entries[++position->top % RETURN_STACK_SIZE] =
 		(struct pending_return){call, position->bias};
 	position->bottom += position->top - position->bottom > RETURN_STACK_SIZE;
@@ -87,14 +122,15 @@ static ALWAYS_INLINE void step_call(struct position *position, struct block *cal
 
 static ALWAYS_INLINE void step_return(struct position *position, struct block *target, uint64_t bias)
 {
-	step_to(position, target);
+	step_to(position, target, true);
 	position->bias = bias;
 	put_transfer(position, TRANSFER_RETURN, BY_RETURN_INSTRUCTION, target->address);
 }
 
-static ALWAYS_INLINE void step_jump(struct position *position, struct block *to, unsigned flags)
+static ALWAYS_INLINE void step_jump(struct position *position, struct block *to, unsigned flags,
+				    bool branches)
 {
-	const struct block *from = step_to(position, to);
+	const struct block *from = step_to(position, to, branches);
 	if (!is_same_function(from, to) && !(to->arrival & TO_STUB) &&
 	    !see_through_stub(position->flow, position->next, from, to))
 		put_transfer(position, TRANSFER_JUMP, flags, to->address);
@@ -108,11 +144,11 @@ static ALWAYS_INLINE bool step_directly(struct position *position)
 		if (unlikely(!next || !left))
 			return false;
 		if (position->block->kind == BLOCK_JUMP)
-			step_to(position, next);
+			step_to(position, next, position->block->branch_size);
 		else if (likely(position->block->kind == BLOCK_CALL))
 			step_call(position, next);
 		else if (position->block->kind == BLOCK_JUMP_OUT)
-			step_jump(position, next, BY_DIRECT_JUMP);
+			step_jump(position, next, BY_DIRECT_JUMP, position->block->branch_size);
 		else
 			return false;
 	}
@@ -143,14 +179,14 @@ static ALWAYS_INLINE bool step_by_bit(struct position *position, size_t way)
 			struct block *next = linked(position->block, way);
 			if (position->block->kind != BLOCK_CONDITIONAL_OUT || !next)
 				return false;
-			step_jump(position, next, BY_DIRECT_JUMP);
+			step_jump(position, next, BY_DIRECT_JUMP, way);
 			return true;
 		}
 	}
 	struct block *next = linked(position->block, way);
 	if (unlikely(!next))
 		return false;
-	step_to(position, next);
+	step_to(position, next, way);
 	return true;
 }
 
@@ -195,7 +231,7 @@ static ALWAYS_INLINE bool step_to_target(struct position *position, uint64_t add
 	uint64_t bias = address - target->address;
 	if (position->block->kind == BLOCK_INDIRECT_JUMP && likely(!position->flow->loaded_stack)) {
 		position->bias = bias;
-		step_jump(position, target, 0);
+		step_jump(position, target, 0, true);
 	} else if (position->block->kind == BLOCK_INDIRECT_CALL) {
 		step_call(position, target);
 		position->bias = bias;

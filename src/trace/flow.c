@@ -19,7 +19,7 @@ void flow_init(struct flow *flow, struct block_cache *cache, struct chunk *chunk
 		.chunk = chunk,
 		.state = FLOW_PAUSED,
 		.source = source,
-		.wants_detail = chunk->range_sink || options->lists_code || options->shows_inlined,
+		.wants_detail = chunk->range_sink || options->reports_code || options->shows_inlined,
 		.walks_no_code = options->is_quick || !chunk->place.recording->trace.has_conditionals,
 		.returns_lost_by = GAP_MISMATCH};
 	chunk->mismatch.block = NULL;
@@ -98,6 +98,18 @@ static ALWAYS_INLINE struct block *pass_conditionals_in_ranges(struct flow *flow
 	return block;
 }
 
+static ALWAYS_INLINE struct block *pass_conditionals_in_detail(struct flow *flow, struct block *block,
+							       branch_bits *bits)
+{
+	if (!flow->cache->graph->options.reports_code)
+		return pass_conditionals_in_ranges(flow, block, bits);
+	for (; block->kind == BLOCK_CONDITIONAL && *bits != NO_BRANCH_BITS; *bits <<= 1) {
+		run(flow, block, *bits >> 63);
+		block = successor(flow, block, *bits >> 63);
+	}
+	return block;
+}
+
 static COLD struct block *pass_payload_bit(struct flow *flow, struct block *block, size_t way)
 {
 	struct block *next = pass_conditional_out(flow, block, way);
@@ -110,7 +122,7 @@ branch_bits flow_take_branches(struct flow *flow, branch_bits bits)
 {
 	struct block *block = flow->block;
 	while (bits != NO_BRANCH_BITS) {
-		block = unlikely(flow->wants_detail) ? pass_conditionals_in_ranges(flow, block, &bits)
+		block = unlikely(flow->wants_detail) ? pass_conditionals_in_detail(flow, block, &bits)
 						     : pass_conditionals(flow, block, &bits);
 		if (bits == NO_BRANCH_BITS)
 			break;

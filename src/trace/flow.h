@@ -41,6 +41,8 @@ struct flow {
 	struct transfer *next, *limit; /* the room in chunk->transfers */
 	size_t segment_start;	       /* the transfers before this one are another thread's */
 
+	const uint8_t *code_end; /* in the bytes of the last block that ran, unless it branched */
+
 	struct block_cache *cache;
 	struct chunk *chunk;
 	enum flow_state state;
@@ -63,6 +65,10 @@ typedef uint64_t branch_bits;
 #define NO_BRANCH_BITS ((branch_bits)1 << 63)
 
 void flow_init(struct flow *, struct block_cache *, struct chunk *, struct packet_source);
+
+/* Whether the steps of fast_steps.h can give the detail that is wanted: none, or the code if none of it
+ * changes. */
+bool flow_may_go_fast(const struct flow *);
 
 static inline size_t flow_transfer_count(const struct flow *flow)
 {

@@ -15,6 +15,15 @@ static bool shows_already(const struct flow *flow, const function_id *wanted)
 	return wanted[i] == last->inlined[i];
 }
 
+static void report_code(struct flow *flow, const struct block *block, bool branches)
+{
+	if (!continues_code(flow, block))
+		emit(flow, TRANSFER_CODE, 0, 0, block->function)->first_block = block;
+	flow->next[-1].time = flow->instructions;
+	flow->next[-1].detail = branches;
+	flow->code_end = branches ? NULL : block_detail(block)->code.at + block->size;
+}
+
 void flow_run_in_detail(struct flow *flow, const struct block *block, unsigned count, bool branches)
 {
 	if (flow->cache->graph->options.shows_inlined && !(block->arrival & TO_STUB) &&
@@ -25,7 +34,16 @@ void flow_run_in_detail(struct flow *flow, const struct block *block, unsigned c
 		add_to_range(flow, block, branches, RANGE_ENDS_IN_BRANCH);
 	if (flow->cache->graph->options.lists_code)
 		emit(flow, TRANSFER_CODE, 0, 0, block->function)->code =
-			block_cache_list(flow->cache, block, block->address + flow->bias);
+			code_table_find(&flow->cache->code, block, count, branches, flow->bias)->range;
+	else if (flow->cache->graph->options.reports_code)
+		report_code(flow, block, branches);
+}
+
+bool flow_may_go_fast(const struct flow *flow)
+{
+	const struct graph *graph = flow->cache->graph;
+	return !flow->wants_detail || (!flow->chunk->range_sink && !graph->options.shows_inlined &&
+				       !graph->options.lists_code && !graph->sites.list.count);
 }
 
 void flow_end_range(struct flow *flow, enum range_ending ending)

@@ -67,6 +67,13 @@ static ALWAYS_INLINE void add_to_range(struct flow *flow, const struct block *bl
 	chunk->ranges.count += ends;
 }
 
+/* Whether the block goes straight on from the last transfer's range. One that has its time is closed. */
+static ALWAYS_INLINE bool continues_code(const struct flow *flow, const struct block *block)
+{
+	return flow->code_end == block_detail(block)->code.at && flow->next[-1].kind == TRANSFER_CODE &&
+	       !flow->next[-1].instructions;
+}
+
 static ALWAYS_INLINE void run(struct flow *flow, const struct block *block, bool branches)
 {
 	if (unlikely(flow->wants_detail))
@@ -98,15 +105,24 @@ static ALWAYS_INLINE bool is_same_function(const struct block *a, const struct b
 	return a->function == b->function || a->arrival & b->arrival & TO_NO_BOUNDS;
 }
 
+/* The segment's last transfer before `next` that is not just code, or NULL. */
+static ALWAYS_INLINE struct transfer *last_control_transfer(const struct flow *flow, struct transfer *next)
+{
+	for (; next > flow->chunk->transfers.at + flow->segment_start; next--)
+		if (likely(next[-1].kind != TRANSFER_CODE))
+			return next - 1;
+	return NULL;
+}
+
 /* If the transfer before `next` called the stub `from`, it becomes a call of what the stub jumps to. */
 static ALWAYS_INLINE bool see_through_stub(const struct flow *flow, struct transfer *next,
 					   const struct block *from, const struct block *to)
 {
-	if (!(from->arrival & TO_STUB) || next <= flow->chunk->transfers.at + flow->segment_start ||
-	    next[-1].kind != TRANSFER_CALL || !(next[-1].flags & TO_STUB))
+	struct transfer *call = from->arrival & TO_STUB ? last_control_transfer(flow, next) : NULL;
+	if (!call || call->kind != TRANSFER_CALL || !(call->flags & TO_STUB))
 		return false;
-	next[-1].function = to->function;
-	next[-1].flags = to->arrival | BY_CALL_INSTRUCTION;
+	call->function = to->function;
+	call->flags = to->arrival | BY_CALL_INSTRUCTION;
 	return true;
 }
 

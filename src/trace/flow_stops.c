@@ -4,7 +4,8 @@ static function_id current_function(const struct flow *flow)
 {
 	if (flow->state == FLOW_FOLLOWING)
 		return flow->block->function;
-	return flow_transfer_count(flow) > flow->segment_start ? flow->next[-1].function : FUNCTION_NONE;
+	const struct transfer *last = last_control_transfer(flow, flow->next);
+	return last ? last->function : FUNCTION_NONE;
 }
 
 struct transfer *flow_add_transfer(struct flow *flow, enum transfer_kind kind, unsigned detail,

@@ -30,6 +30,8 @@ struct block_cache *block_cache_new(struct graph *graph)
 {
 	struct block_cache *cache = NEW(struct block_cache);
 	cache->graph = graph;
+	if (graph->options.reports_code)
+		code_table_grow(&cache->code);
 	block_cache_set_view(cache, cache->view);
 	return cache;
 }
@@ -41,7 +43,7 @@ void block_cache_free(struct block_cache *cache)
 	instruction_decoder_free(&cache->decoder);
 	arena_free(&cache->blocks);
 	map_free(&cache->view_numbers);
-	map_free(&cache->listed_code);
+	code_table_free(&cache->code);
 	free(cache);
 }
 
@@ -81,6 +83,9 @@ static struct block *make_block_with_detail(struct block_cache *cache, struct bl
 								     (chain.count + 1) * sizeof(function_id));
 	block_decode(block, &cache->decoder, options, place);
 	struct block_detail *detail = (struct block_detail *)(block + 1);
+	if (is_patched(place) &&
+	    block->kind == BLOCK_CONDITIONAL) /* no range goes on into it, or out of it */
+		block->kind = BLOCK_CONDITIONAL_OUT;
 	detail->code = code;
 	memcpy(detail->inlined, chain.functions, chain.count * sizeof(function_id));
 	return block;
@@ -89,7 +94,7 @@ static struct block *make_block_with_detail(struct block_cache *cache, struct bl
 static struct block *make_block(struct block_cache *cache, struct block_place place)
 {
 	const struct decode_options *options = &cache->graph->options;
-	if (options->shows_inlined || options->lists_code)
+	if (options->shows_inlined || options->reports_code)
 		return make_block_with_detail(cache, place);
 	struct block *block = arena_allocate(&cache->blocks, sizeof *block);
 	block_decode(block, &cache->decoder, options, place);
@@ -147,16 +152,4 @@ struct block *block_cache_link(struct block_cache *cache, struct block *block, s
 	struct block *next = block_at(cache, place, 0);
 	block->next[way] = next;
 	return next;
-}
-
-const struct listed_code *block_cache_list(struct block_cache *cache, const struct block *block,
-					   uint64_t address)
-{
-	struct map_entry *entry = map_put(&cache->listed_code, (uintptr_t)block, address);
-	if (!entry->pointer) {
-		struct listed_code *code = entry->pointer = arena_allocate(&cache->blocks, sizeof *code);
-		*code = (struct listed_code){address, block->address, block_detail(block)->code,
-					     block->architecture};
-	}
-	return entry->pointer;
 }

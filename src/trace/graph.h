@@ -3,6 +3,7 @@
 #pragma once
 
 #include "trace/block.h"
+#include "trace/code_table.h"
 #include "trace/patched_sites.h"
 #include "trace/run_cache.h"
 
@@ -38,7 +39,7 @@ struct block_cache {
 	struct code_view view;
 	uint64_t view_number, view_count;
 	struct map view_numbers; /* a number for each view so far, by which `recent` is keyed */
-	struct map listed_code;
+	struct code_table code;
 	struct found_block {
 		uint64_t address, view_number;
 		struct block *block;
@@ -79,6 +80,3 @@ static inline struct block *block_cache_find(struct block_cache *cache, uint64_t
 
 /* Fills in and returns block->next[way]. NULL if that lies outside the block's program, or is patched. */
 struct block *block_cache_link(struct block_cache *, struct block *block, size_t way);
-
-/* What a TRANSFER_CODE says of the block, which runs at the virtual `address`. */
-const struct listed_code *block_cache_list(struct block_cache *, const struct block *, uint64_t address);

@@ -62,6 +62,15 @@ static ALWAYS_INLINE void assign(struct interpolation *interpolation, struct tra
 	interpolation->given.instructions = given;
 }
 
+/* Without code, an interval like that would have no transfers and teach nothing. Times must not depend on
+ * whether code is reported. */
+static bool are_only_code(const struct transfer *transfer, const struct transfer *end)
+{
+	while (transfer < end && transfer->kind == TRANSFER_CODE)
+		transfer++;
+	return transfer == end;
+}
+
 void interpolation_assign_times(struct interpolation *interpolation, struct transfer *transfers, size_t count,
 				struct anchor next, bool is_waiting)
 {
@@ -80,7 +89,8 @@ void interpolation_assign_times(struct interpolation *interpolation, struct tran
 	if (waits) { /* take the code to have run at its usual pace, and the pauses to share the rest */
 		each = MIN(each, interpolation->usual);
 		wait = resumes ? (int64_t)((elapsed - each * (double)span) / waits) : 0;
-	} else if (span >= ENOUGH_TO_LEARN_FROM) {
+	} else if (span >= ENOUGH_TO_LEARN_FROM &&
+		   !are_only_code(transfers + interpolation->timed, transfers + count)) {
 		interpolation->usual = each;
 	}
 

@@ -1,6 +1,7 @@
 /* What a pass over the trace is asked for, besides its transfers. */
 #pragma once
 
+#include "recording/code.h"
 #include "recording/selection.h"
 #include "recording/stats.h"
 #include "trace/branch_range.h"
@@ -9,5 +10,11 @@ struct decode_request {
 	const struct selection *selection; /* what is counted; the pass ends soon after it. NULL for all. */
 	struct stats *stats;		   /* or NULL */
 	const struct range_sink *ranges;   /* or NULL */
+
+	/* If this is set, the decoder counts the code itself, all but hidden stubs. Unless `keeps_all_code`,
+	 * it then reports only the ranges that say where a call is, which is much faster. */
+	struct code_counts *code_counts;
+	bool keeps_all_code;
+
 	uint64_t tail_size; /* decodes only about so many bytes at the end of each stream; 0 for all */
 };

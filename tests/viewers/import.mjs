@@ -6,14 +6,16 @@ import { createRequire } from "node:module";
 import { folder } from "./browser.mjs";
 
 const readers = {
-  // The unit, and the weight of each stack.
+  // The unit, and the weight of each stack of functions that are not inlined.
   pprof(bytes) {
     const profile = createRequire(`${folder}/`)("pprof-format").Profile.decode(bytes);
     const text = (index) => profile.stringTable.strings[index];
     const names = new Map(profile.function.map(({ id, name }) => [id, text(name)]));
-    const places = new Map(profile.location.map(({ id, line }) => [id, names.get(line[0].functionId)]));
+    const places = new Map(profile.location.map(({ id, line }) => [id, names.get(line.at(-1).functionId)]));
     const stackOf = (sample) => sample.locationId.map((id) => places.get(id)).reverse().join(";");
-    const stacks = Object.fromEntries(profile.sample.map((sample) => [stackOf(sample), Number(sample.value[0])]));
+    const stacks = {};
+    for (const sample of profile.sample)
+      stacks[stackOf(sample)] = (stacks[stackOf(sample)] ?? 0) + Number(sample.value[0]);
     return { unit: text(profile.sampleType[0].unit), stacks };
   },
 

@@ -157,13 +157,16 @@ Dwarf_Die debug_info_whole_unit(struct program *program, Dwarf_Die unit)
 static struct cursor section_contents(const struct elf_file *file, const char *name)
 {
 	struct elf_section section;
-	const Elf_Data *data =
-		elf_file_find_section(file, name, &section) ? elf_getdata(section.handle, NULL) : NULL;
+	AUTO_FREE char *old_name = format_text(".z%s", name + 1); /* of GNU's first kind of compression */
+	bool is_found = elf_file_find_section(file, name, &section) ||
+			elf_file_find_section(file, old_name, &section);
+	const Elf_Data *data = is_found ? elf_getdata(section.handle, NULL) : NULL;
 	return cursor_over(data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0,
 			   elf_file_bytes(file, 0, 0).swapped);
 }
 
-static bool read_own_files(const struct debug_info *info, Dwarf_Die *unit, struct source_files *files)
+bool debug_info_line_header(const struct debug_info *info, Dwarf_Die *unit, struct source_files *files,
+			    struct line_program *program)
 {
 	const Dwarf *dwarf = dwarf_cu_getdwarf(unit->cu);
 	const struct elf_file *file = dwarf == info->dwarf ? &info->file : &info->shared_file;
@@ -175,7 +178,7 @@ static bool read_own_files(const struct debug_info *info, Dwarf_Die *unit, struc
 	struct line_sections sections = {section_contents(file, ".debug_line"),
 					 section_contents(file, ".debug_line_str"),
 					 section_contents(file, ".debug_str")};
-	return source_files_read(&sections, offset, files);
+	return source_files_read(&sections, offset, files, program);
 }
 
 /* libdw is asked only for the tables that source_files.c does not read, and for those of split units, which
@@ -186,7 +189,7 @@ static const struct source_files *files_of(struct debug_info *info, Dwarf_Die *u
 	if (entry->pointer)
 		return entry->pointer;
 	struct source_files *files = entry->pointer = NEW(struct source_files);
-	if (read_own_files(info, unit, files))
+	if (debug_info_line_header(info, unit, files, &(struct line_program){0}))
 		return files;
 	Dwarf_Files *listed;
 	size_t count;
@@ -201,19 +204,25 @@ static const struct source_files *files_of(struct debug_info *info, Dwarf_Die *u
 	return files;
 }
 
-char *debug_info_source_path(struct debug_info *info, Dwarf_Die *entry)
+char *debug_info_file_path(Dwarf_Die *unit, const struct source_file *file)
+{
+	const char *compiled_in = debug_info_text(unit, DW_AT_comp_dir);
+	AUTO_FREE char *path = file->folder ? path_from(file->folder, file->name) : copy_text(file->name);
+	bool has_it_already = compiled_in && file->folder && strcmp(file->folder, compiled_in) == 0;
+	return compiled_in && *compiled_in && strcmp(compiled_in, ".") != 0 && !has_it_already
+		       ? path_from(compiled_in, path)
+		       : copy_text(path);
+}
+
+char *debug_info_source_path(struct debug_info *info, Dwarf_Die *entry, unsigned which)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word index;
 	Dwarf_Die unit;
-	if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute), &index) ||
+	if (dwarf_formudata(dwarf_attr_integrate(entry, which, &attribute), &index) ||
 	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
 		return NULL;
 	const struct source_files *files = files_of(info, &unit);
-	if (index >= files->count || !files->at[index].name)
-		return NULL;
-	const struct source_file *file = &files->at[index];
-	const char *compiled_in = debug_info_text(&unit, DW_AT_comp_dir);
-	AUTO_FREE char *path = file->folder ? path_from(file->folder, file->name) : copy_text(file->name);
-	return compiled_in && compiled_in[0] == '/' ? path_from(compiled_in, path) : copy_text(path);
+	return index < files->count && files->at[index].name ? debug_info_file_path(&unit, &files->at[index])
+							     : NULL;
 }

@@ -33,5 +33,12 @@ Dwarf_Die debug_info_whole_unit(struct program *, Dwarf_Die unit);
 /* The attribute's text, looked for in the entry's abstract origin and declaration too, or NULL. */
 const char *debug_info_text(Dwarf_Die *, unsigned attribute);
 
-/* The path of the file in which the entry is defined, to be freed; or NULL. */
-char *debug_info_source_path(struct debug_info *, Dwarf_Die *);
+/* Reads the head of a unit's line table. False if it has none, or it is damaged. */
+bool debug_info_line_header(const struct debug_info *, Dwarf_Die *unit, struct source_files *,
+			    struct line_program *);
+
+/* The path of one of a unit's files, to be freed. */
+char *debug_info_file_path(Dwarf_Die *unit, const struct source_file *);
+
+/* The path of the file that an entry's DW_AT_decl_file or DW_AT_call_file names, to be freed; or NULL. */
+char *debug_info_source_path(struct debug_info *, Dwarf_Die *, unsigned attribute);

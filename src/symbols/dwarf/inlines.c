@@ -147,8 +147,10 @@ static struct scope *find_function(struct program *program, uint64_t address, ui
 
 static struct source_place place_of(struct program *program, Dwarf_Die *entry)
 {
-	AUTO_FREE char *path = debug_info_source_path(&program->debug_info, entry);
+	AUTO_FREE char *path = debug_info_source_path(&program->debug_info, entry, DW_AT_decl_file);
 	int line = 0;
+	if (!path) /* a function that the compiler made up */
+		path = debug_info_source_path(&program->debug_info, entry, DW_AT_call_file);
 	if (!path)
 		return (struct source_place){0};
 	dwarf_decl_line(entry, &line);
@@ -180,23 +182,16 @@ static void place_function(struct program *program, struct function *function)
 	function->is_placed = true;
 }
 
-static struct source_position position_of_call(Dwarf_Die *inlined)
+static struct source_position position_of_call(struct program *program, Dwarf_Die *inlined)
 {
+	AUTO_FREE char *path = debug_info_source_path(&program->debug_info, inlined, DW_AT_call_file);
 	Dwarf_Attribute attribute;
 	Dwarf_Word line = 0, column = 0;
 	dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line);
 	dwarf_formudata(dwarf_attr(inlined, DW_AT_call_column, &attribute), &column);
-	return (struct source_position){(unsigned)line, (unsigned)column};
-}
-
-static struct source_position position_of_code(const struct scopes *scopes, uint64_t address)
-{
-	struct scope *unit = find_child(&scopes->units, address, &(uint64_t){0});
-	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->entry, address) : NULL;
-	int line = 0, column = 0;
-	dwarf_lineno(row, &line);
-	dwarf_linecol(row, &column);
-	return (struct source_position){(unsigned)line, (unsigned)column};
+	return (struct source_position){path ? functions_keep_text(&program->programs->functions, path)
+					     : NULL,
+					(unsigned)line, (unsigned)column};
 }
 
 void inlined_chain_from_arrows(struct functions *functions, struct program *program, const char *names,
@@ -249,18 +244,29 @@ void program_inlined_positions(struct program *program, uint64_t address, struct
 		if (scope && !scope->function)
 			scope->function = name_inlined(program, &scope->entry);
 		if (scope && scope->function && positions)
-			positions[chain->count] = position_of_call(&scope->entry);
+			positions[chain->count] = position_of_call(program, &scope->entry);
 		if (scope && scope->function)
 			chain->functions[chain->count++] = scope->function;
 	}
 	if (positions)
-		positions[chain->count] = position_of_code(program->scopes, address);
+		positions[chain->count] = program_line_locked(program, address);
 	pthread_mutex_unlock(&program->lock);
 }
 
 void program_inlined(struct program *program, uint64_t address, struct inlined_chain *chain)
 {
 	program_inlined_positions(program, address, chain, NULL);
+}
+
+struct source_position program_function_line(struct program *program, uint64_t address)
+{
+	struct inlined_chain chain;
+	struct source_position positions[DEEPEST_INLINING + 1];
+	program_inlined_positions(program, address, &chain, positions);
+	const struct function *function =
+		function_get(&program->programs->functions, program_function(program, address));
+	return function->file && function->line ? (struct source_position){function->file, function->line}
+						: positions[0];
 }
 
 bool program_has_source(struct program *program, uint64_t address)

@@ -2,7 +2,7 @@
  * The first call opens the program's debug info, and each reads only what leads to its address. */
 #pragma once
 
-#include "symbols/function.h"
+#include "symbols/dwarf/lines.h"
 
 enum { DEEPEST_INLINING = 128 };
 
@@ -19,13 +19,12 @@ void program_inlined(struct program *, uint64_t address, struct inlined_chain *)
 void inlined_chain_from_arrows(struct functions *, struct program *, const char *names,
 			       struct inlined_chain *);
 
-struct source_position {
-	unsigned line, column; /* 0 if unknown */
-};
-
 /* The same, and where `address` is in the function it lies in and then in each of the chain's. */
 void program_inlined_positions(struct program *, uint64_t address, struct inlined_chain *,
 			       struct source_position positions[DEEPEST_INLINING + 1]);
+
+/* Where the function at `address` is defined, or failing that the line of that address. */
+struct source_position program_function_line(struct program *, uint64_t address);
 
 /* Whether the debug info has a function there; also true if there is no debug info at all. */
 bool program_has_source(struct program *, uint64_t address);

@@ -59,11 +59,15 @@ static void read_described_list(struct header *header, const struct source_files
 		for (size_t i = 0; i < field_count; i++) {
 			uint64_t content = cursor_uleb128(&fields), number = 0;
 			const char *text = NULL;
-			read_value(header, cursor_uleb128(&fields), &text, &number);
+			const uint8_t *start = bytes->at;
+			uint64_t form = cursor_uleb128(&fields);
+			read_value(header, form, &text, &number);
 			if (content == DW_LNCT_path)
 				entry.name = text;
 			else if (content == DW_LNCT_directory_index)
 				entry.folder = folder_at(folders, number);
+			else if (content == DW_LNCT_MD5 && form == DW_FORM_data16 && !bytes->overrun)
+				entry.checksum = start;
 		}
 		vector_push(list, entry);
 	}
@@ -83,18 +87,27 @@ static void read_plain_list(struct header *header, const struct source_files *fo
 	}
 }
 
-bool source_files_read(const struct line_sections *sections, uint64_t offset, struct source_files *files)
+bool source_files_read(const struct line_sections *sections, uint64_t offset, struct source_files *files,
+		       struct line_program *program)
 {
 	struct header header = {sections, sections->lines};
 	struct cursor *bytes = &header.bytes;
 	cursor_bytes(bytes, offset);
-	header.is_64_bit = cursor_u32(bytes) == UINT32_MAX;
-	cursor_bytes(bytes, header.is_64_bit ? 8 : 0);
+	uint32_t short_size = cursor_u32(bytes);
+	header.is_64_bit = short_size == UINT32_MAX;
+	*bytes = cursor_take(bytes, header.is_64_bit ? cursor_u64(bytes) : short_size, 1);
 	unsigned version = cursor_u16(bytes);
 	cursor_bytes(bytes, version >= 5 ? 2 : 0); /* the sizes of addresses */
-	*bytes = cursor_take(bytes, read_offset(&header), 1);
-	cursor_bytes(bytes, version >= 4 ? 5 : 4);	      /* how lines are encoded */
-	cursor_bytes(bytes, (uint8_t)(cursor_u8(bytes) - 1)); /* the lengths of opcodes */
+	struct cursor rest_of_header = cursor_take(bytes, read_offset(&header), 1);
+	program->opcodes = *bytes;
+	*bytes = rest_of_header;
+	program->instruction_size = cursor_u8(bytes);
+	cursor_bytes(bytes,
+		     version >= 4 ? 2 : 1); /* operations in a VLIW instruction, and the first is_stmt */
+	program->line_base = (int8_t)cursor_u8(bytes);
+	program->line_range = cursor_u8(bytes);
+	program->opcode_base = cursor_u8(bytes);
+	program->operand_counts = cursor_bytes(bytes, (uint8_t)(program->opcode_base - 1));
 
 	struct source_files folders = {0};
 	void (*read_list)(struct header *, const struct source_files *, struct source_files *) =

@@ -10,8 +10,9 @@ struct line_sections {
 };
 
 struct source_file {
-	const char *folder,
-		*name; /* NULL if unknown; a folder may be relative to where the unit was compiled */
+	const char *folder;	 /* NULL if unknown; it may be relative to where the unit was compiled */
+	const char *name;	 /* NULL if unknown */
+	const uint8_t *checksum; /* its MD5, or NULL */
 };
 
 struct source_files {
@@ -19,5 +20,14 @@ struct source_files {
 	size_t count, capacity;
 };
 
+/* What follows the header, and how it is encoded. */
+struct line_program {
+	struct cursor opcodes;
+	const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
+	uint8_t instruction_size, line_range, opcode_base;
+	int8_t line_base;
+};
+
 /* False if the table at `offset` is damaged, or has its names somewhere else. */
-bool source_files_read(const struct line_sections *, uint64_t offset, struct source_files *);
+bool source_files_read(const struct line_sections *, uint64_t offset, struct source_files *,
+		       struct line_program *);

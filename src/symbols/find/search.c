@@ -12,11 +12,19 @@
 
 /* What the user gave comes first, and what is slow last. */
 static finder *const all_finders[] = {
-	find_given,	    find_in_process_root, /* before the recorded path, where this machine may have a
-						     namesake */
-	find_in_debug_dirs, find_at_recorded_path, find_beside,
-	find_in_perf_cache, find_in_top_of_root,   find_in_process_mappings,
-	find_any_perf_map,  find_own_vdso,	   find_in_library_folders,
+	find_given,
+	/* Before the recorded path, where this machine may have a namesake. */
+	find_in_process_root,
+	find_in_debug_dirs,
+	find_at_recorded_path,
+	find_beside,
+	find_in_perf_cache,
+	find_in_top_of_root,
+	find_in_process_mappings,
+	find_any_perf_map,
+	find_own_vdso,
+	find_in_library_folders,
+	find_source_file,
 	find_on_debuginfod,
 };
 

@@ -1,7 +1,8 @@
 /* Finds the files of the recorded machine on this one. A query says what is wanted, and search.c puts it to
  * one list of finders. They offer open descriptors, so what was checked is what is read.
  *
- * A path from a recording is not trusted: only regular files are opened, and with a symfs none outside it. */
+ * A path from a recording is not trusted: only regular files are opened, and with a symfs none outside it but
+ * source files. */
 #pragma once
 
 #include "base/names.h"
@@ -12,8 +13,9 @@ struct search_paths {
 	VECTOR(const char *) roots;	 /* --symfs: folders that stand for the recorded machine's "/" */
 	VECTOR(const char *) debug_dirs; /* besides /usr/lib/debug */
 	VECTOR(const char *) binaries;
-	const char
-		*buildid_dir; /* perf's cache or a tarball of it; by default ~/.debug, or .debug in a root */
+	VECTOR(const char *) source_maps; /* each is OLD=NEW */
+	/* perf's cache or a tarball of it; by default ~/.debug, or .debug in a root */
+	const char *buildid_dir;
 	const char *vmlinux, *kallsyms;
 	bool asks_debuginfod;
 };

@@ -14,12 +14,13 @@ static ALWAYS_INLINE struct packet decode_usual_tip(const uint8_t *at)
 	return (struct packet){.type = PACKET_INVALID};
 }
 
-static ALWAYS_INLINE branch_bits take_usual_packets(struct walk *walk, struct run_cache *runs)
+static ALWAYS_INLINE branch_bits take_usual_packets(struct walk *walk, struct run_cache *runs,
+						    bool reports_code)
 {
 	struct flow *flow = &walk->flow;
 	if (flow->limit - flow->next < ROOM_FOR_A_PACKET)
 		flow_make_room(flow, flow_transfer_count(flow));
-	struct position position = position_load(flow);
+	struct position position = position_load(flow, reports_code);
 	const uint8_t *at = walk->at;
 	branch_bits left = NO_BRANCH_BITS;
 	while (likely(position_has_room(&position))) {
@@ -49,7 +50,9 @@ branch_bits walk_fast(struct walk *walk)
 {
 	enum { LONG_RUN = 80 }; /* instructions between transfers */
 	struct flow *flow = &walk->flow;
+	if (flow->wants_detail)
+		return take_usual_packets(walk, NULL, true);
 	if (flow->instructions < LONG_RUN * flow_transfer_count(flow))
-		return take_usual_packets(walk, NULL);
-	return take_usual_packets(walk, &flow->cache->runs);
+		return take_usual_packets(walk, NULL, false);
+	return take_usual_packets(walk, &flow->cache->runs, false);
 }

@@ -101,7 +101,7 @@ static bool take_fast(struct walk *walk)
 static void take_packets(struct walk *walk)
 {
 	/* With a CYC before nearly every packet, the fast loop would stop as soon as it began. */
-	bool goes_fast = !walk->flow.wants_detail && !walk->clock.settings->has_cycles;
+	bool goes_fast = flow_may_go_fast(&walk->flow) && !walk->clock.settings->has_cycles;
 	for (;;) {
 		struct packet packet = peek_past_timing(walk);
 		if (goes_fast && take_fast(walk))

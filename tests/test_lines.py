@@ -1,0 +1,249 @@
+"""Cost and coverage by source line, judged by Valgrind, gcov, genhtml, perf and pprof."""
+import collections
+import os
+import re
+import shutil
+
+import pytest
+
+from support import require, require_built, run
+from support.answers import rows_of
+from support.lines import annotated_counts, gcov_lines, line_of, make_traced, parse_lcov, table_rows
+from support.recorded import script
+from support.simulated import simulate
+
+ROUNDS = 10000
+EVERY_BUILD = [(name, compiler, level, dwarf)
+               for name, compilers in [("hashing.c", ["gcc", "clang"]), ("inventory.cc", ["g++", "clang++"])]
+               for compiler in compilers for level in ["-O0", "-O2"] for dwarf in ["-gdwarf-4", "-gdwarf-5"]]
+SOME_BUILDS = [EVERY_BUILD[i] for i in [3, 4, 9, 14]]
+
+
+@pytest.fixture
+def hashing(once):
+    """A folder with hashing.c, prog and prog.data."""
+    return once(make_traced, "hashing.c", "gcc", "-O2", "-gdwarf-5")
+
+
+@pytest.fixture
+def sampled(tmp_path, perf_record, hashing):
+    """The same, with samples of a build that has frame pointers in perf.data."""
+    shutil.copy(hashing / "hashing.c", tmp_path)
+    run("gcc", "-O2", "-g", "-fno-omit-frame-pointer", "hashing.c", "-o", "prog", cwd=tmp_path)
+    perf_record(command=[tmp_path / "prog", "60000000"])
+    return tmp_path
+
+
+def pprof(*arguments):
+    require("go")
+    return run("go", "tool", "pprof", *arguments, cwd="/")
+
+
+# Traces
+
+
+@pytest.mark.parametrize("build", EVERY_BUILD if "EVERY_BUILD" in os.environ else SOME_BUILDS)
+def test_instructions_of_each_line_are_valgrinds(perfreel, tmp_path, once, build):
+    require("valgrind")
+    folder = judged = once(make_traced, *build)
+    if build[1].startswith("clang") and build[3] == "-gdwarf-5":  # which Valgrind reads only from 3.20 on
+        judged = once(make_traced, *build[:3], "-gdwarf-4")
+    run("valgrind", "--tool=callgrind", f"--callgrind-out-file={tmp_path}/theirs", judged / "prog")
+    perfreel(folder / "prog.data", "-oours.callgrind")
+    theirs = annotated_counts(tmp_path / "theirs", judged / build[0])
+    assert len(theirs) > 10
+    assert annotated_counts(tmp_path / "ours.callgrind", folder / build[0]) == theirs
+
+
+def test_calls_have_their_counts_and_inclusive_cost(perfreel, hashing):
+    require("callgrind_annotate")
+    perfreel(hashing / "prog.data", "--weight=instructions", "--show-stubs", "-oa.callgrind", "-oa.csv")
+    table = rows_of((perfreel.folder / "a.csv").read_text())
+    shown = run("callgrind_annotate", "--show-percs=no", perfreel.folder / "a.callgrind")
+    assert re.search(rf"hash_all\(argv.*\n *{table['hash_all', 'prog']['total']:,} +=> .*:hash_all \(1x\)", shown)
+    assert re.search(rf"strlen\(text.*\n(.*=>.*\n)*.*:strlen@plt \({ROUNDS // 4:,}x\)", shown)
+
+
+@pytest.mark.parametrize("name", ["detours", "fibers", "retpoline", "detours-overflow", "detours-attached", "ls-cyc"])
+def test_asking_for_lines_changes_no_other_output(perfreel, tmp_path, workload, name):
+    def others(*more):
+        perfreel(workload(name), "-oa.folded", "-oa.csv", *more)
+        return (tmp_path / "a.folded").read_text(), (tmp_path / "a.csv").read_text()
+
+    assert others("-oa.callgrind") == others()
+    total = int(re.search(r"summary: (\d+)", (tmp_path / "a.callgrind").read_text())[1])
+    assert total == perfreel.summary(workload(name))["instructions"]
+
+
+def test_the_same_bytes_at_any_number_of_jobs(perfreel, tmp_path, workload):
+    def written(jobs):
+        perfreel(workload("detours"), "-j", jobs, *(f"-o{name}:{name}" for name in names))
+        return [(tmp_path / name).read_bytes() for name in names]
+
+    names = ["lines", "callgrind", "pprof", "lcov"]
+    assert written(1) == written(4)
+
+
+def test_lines_follow_the_selection(perfreel, hashing):
+    def rows(*options):
+        return table_rows(perfreel(hashing / "prog.data", "--weight=instructions", "-olines:-", *options).stdout)
+
+    test, call = (f"hashing.c:{line_of(hashing / 'hashing.c', text)}" for text in ["i % 4 == 0", "printf"])
+    everything, selected = rows(), rows("--function=hash_all")
+    assert everything[test] == selected[test] == 2 * ROUNDS
+    assert call in everything and call not in selected
+    assert sum(selected.values()) == sum(
+        perfreel.folded(hashing / "prog.data", "--weight=instructions", "--function=hash_all").values())
+
+
+def test_annotate_has_source_runs_and_taken_shares(perfreel, hashing):
+    require_built("HAVE_CAPSTONE")
+    text = perfreel(hashing / "prog.data", "--function=hash_all", "-oannotate:-").stdout
+    assert re.findall(r"(?m)^(\S+) in ", text) == ["hash_all"]
+    assert re.search(r"if \(i % 4 == 0\)\n.* 10,000 .* test.*\n.* 10,000 +[27]5\.0% .* j", text)
+    assert re.search(r"sum = never\(sum\);\n +[0-9a-f]+ +call.* <never", text)
+    assert f"(from line {line_of(hashing / 'hashing.c', 'mix(sum')})  x ^= x >> 13;" in text
+
+
+def test_the_listing_has_each_line(perfreel, hashing):
+    require_built("HAVE_CAPSTONE")
+    options = [hashing / "prog.data", "--function=hash_all", "--show-stubs", "--weight=instructions"]
+    rows = [row.split("\t") for row in perfreel(*options, "-olisting:-").stdout.splitlines()]
+    listed = collections.Counter(row[2] for row in rows if row[2:])
+    assert listed == table_rows(perfreel(*options, "-olines:-").stdout)
+
+
+def test_pprof_has_callers_at_their_calls(perfreel, tmp_path, hashing):
+    perfreel(hashing / "prog.data", "--weight=instructions", "-oa.pprof")
+    listed = pprof("-list", "^(main|hash_all|mix)$", tmp_path / "a.pprof")
+    assert re.search(rf"\n +{2 * ROUNDS} +{2 * ROUNDS} +\d+:\s+if \(i % 4", listed)
+    assert re.search(r"\n +22500 +22500 +\d+:\s+x \^= x >> 13", listed)
+    assert re.search(r"\n +7500 +45000 +\d+:\s+sum = mix", listed)
+    assert int(re.search(r"\n +\d+ +(\d+) +\d+:\s+printf", listed)[1]) > 10 * ROUNDS
+    perfreel(hashing / "prog.data", "--no-inline", "-oa.pprof")
+    assert "mix" not in pprof("-top", tmp_path / "a.pprof")
+
+
+def test_code_that_the_linker_dropped_lends_no_lines(perfreel, tmp_path, hashing):
+    padding = "volatile int sink;\nvoid unused(void) {\n" + "sink++;\n" * 2000 + "}\n"
+    (tmp_path / "a.c").write_text((hashing / "hashing.c").read_text() + padding)
+    run("gcc", "-O2", "-g", "-ffunction-sections", "-Wl,--gc-sections", "a.c", "-o", "prog", cwd=tmp_path)
+    files = parse_lcov(perfreel(simulate(tmp_path, "a", [tmp_path / "prog"]), "-olcov:-").stdout)
+    assert max(files[f"{tmp_path}/a.c"]["lines"]) < line_of(tmp_path / "a.c", "int sink")
+
+
+# Coverage
+
+
+@pytest.mark.parametrize("name, compiler", [("hashing.c", "gcc"), ("inventory.cc", "g++")])
+def test_coverage_is_gcovs(perfreel, tmp_path, once, name, compiler):
+    require("gcov", "genhtml")
+    folder = once(make_traced, name, compiler, "-O0", "-gdwarf-5")
+    run(compiler, "-O0", "--coverage", folder / name, "-o", "counted", cwd=tmp_path)
+    run(tmp_path / "counted")
+    theirs = gcov_lines(tmp_path, folder / name)
+    perfreel(folder / "prog.data", "-oa.info")
+    ours = parse_lcov((tmp_path / "a.info").read_text())[str(folder / name)]["lines"]
+    assert {line: ours[line] > 0 for line in theirs} == {line: count > 0 for line, count in theirs.items()}
+    assert name.endswith(".cc") or {line: ours[line] for line in theirs} == theirs
+    assert "lines......" in run("genhtml", "--branch-coverage", "-o", tmp_path / "pages", tmp_path / "a.info")
+
+
+def test_functions_and_branches_of_several_runs(perfreel, tmp_path, hashing):
+    again = simulate(tmp_path, "again", [hashing / "prog", "4"])
+    covered = parse_lcov(perfreel(hashing / "prog.data", again, "-olcov:-").stdout)[str(hashing / "hashing.c")]
+    assert {name.split(".")[0]: count for name, count in covered["functions"].items()} == {
+        "main": 2, "hash_all": 2, "never": 0}
+    test = line_of(hashing / "hashing.c", "i % 4 == 0")
+    assert sorted(int(count) for line, count in covered["branches"] if line == test) == [2501, 7503]
+
+
+def test_what_coverage_refuses_and_warns_of(perfreel, workload, hashing, sampled):
+    assert "samples cannot show" in perfreel("-oa.info", status=1).stderr
+    assert "partial_coverage" in perfreel.warning_codes(workload("detours-overflow"), "-oa.info")
+    assert "partial_coverage" not in perfreel.warning_codes(workload("detours"), "-oa.info")
+    assert "build it with -g" in perfreel(workload("ls"), "-oa.info", status=1).stderr
+    assert "no recorded process" in perfreel(workload("ls"), "--binary", hashing / "prog", "-oa.info", status=1).stderr
+
+
+# Samples
+
+
+def test_sampled_lines_are_perfs(perfreel, sampled):
+    report = run("perf", "report", "-i", sampled / "perf.data", "--stdio", "--no-children", "-gnone", "-n",
+                 "--dsos=prog", "--sort=srcline")
+    theirs = collections.Counter()
+    for count, place in re.findall(r"% +(\d+) +(hashing.c:\d+)", report):
+        theirs[place] += int(count)
+    ours = table_rows(perfreel("--weight=samples", "-olines:-").stdout)
+    assert sum(theirs.values()) > 50
+    assert {place: count for place, count in ours.items() if place.startswith("hashing")} == theirs
+
+    (sampled / "text").write_text(script(sampled / "perf.data", "--show-mmap-events"))
+    from_text = table_rows(perfreel("text", "--weight=samples", "-olines:-").stdout)
+    assert {place: count for place, count in from_text.items() if place.startswith("hashing")} == theirs
+    (sampled / "text").write_text(script(sampled / "perf.data"))
+    assert "--show-mmap-events" in perfreel("text", "-olines:-").stderr
+
+
+def test_sampled_pprof_has_the_hot_line(perfreel, sampled):
+    rows = table_rows(perfreel("--weight=samples", "-olines:-", "-oa.pprof").stdout)
+    hot = next(place for place in rows if place.startswith("hashing"))
+    assert re.search(rf"\n +{rows[hot]} +\d+ +{hot.split(':')[1]}:", pprof("-list", ".", sampled / "a.pprof"))
+    perfreel("-oa.pprof")
+    assert re.search(r"PeriodType: cpu-clock:u nanoseconds\nPeriod: 250000\nDuration: \d", pprof("-raw", sampled / "a.pprof"))
+
+
+# Sources
+
+
+def hot_row(perfreel, *options):
+    done = perfreel("a.data", "-olines:-", "-osummary.json", *options)
+    return ("i % 4 == 0" in done.stdout, re.findall(r'"code": "(\w*source\w*|no_lines)"',
+                                                    (perfreel.folder / "summary.json").read_text()))
+
+
+def build_in_old(tmp_path, hashing, compiler, *flags):
+    require(compiler)
+    (tmp_path / "old").mkdir()
+    shutil.copy(hashing / "hashing.c", tmp_path / "old")
+    run(compiler, "-O1", *flags, "hashing.c", "-o", "../prog", cwd=tmp_path / "old")
+    simulate(tmp_path, "a", [tmp_path / "prog"])
+
+
+def test_sources_that_moved(perfreel, tmp_path, hashing):
+    build_in_old(tmp_path, hashing, "gcc", "-g")
+    assert hot_row(perfreel) == (True, [])
+    (tmp_path / "old").rename(tmp_path / "new")
+    assert hot_row(perfreel) == (False, ["missing_source"])
+    assert hot_row(perfreel, f"--source-map={tmp_path}/ol=new") == (False, ["missing_source"])
+    assert hot_row(perfreel, f"--source-map={tmp_path}/old/=new") == (True, [])
+    assert "SF:new/hashing.c" in perfreel("a.data", f"--source-map={tmp_path}/old=new", "-olcov:-").stdout
+    shutil.copytree(tmp_path / "new", f"{tmp_path}/root{tmp_path}/old")
+    assert hot_row(perfreel, "--symfs=root", "--symfs=/") == (True, [])
+
+
+def test_sources_that_changed(perfreel, tmp_path, hashing):
+    require_built("HAVE_LIBMD")
+    build_in_old(tmp_path, hashing, "clang", "-gdwarf-5")
+    source = tmp_path / "old/hashing.c"
+    os.utime(source, (2**32, 2**32))
+    assert hot_row(perfreel) == (True, [])
+    source.write_text(source.read_text() + "\n")
+    assert hot_row(perfreel) == (False, ["source_mismatch"])
+
+
+def test_a_newer_source_with_windows_line_ends(perfreel, tmp_path, hashing):
+    build_in_old(tmp_path, hashing, "gcc", "-g")
+    source = tmp_path / "old/hashing.c"
+    before = perfreel("a.data", "-olines:-").stdout
+    source.write_bytes(b"\xef\xbb\xbf" + source.read_bytes().replace(b"\n", b"\r\n"))
+    os.utime(source, (2**32, 2**32))
+    assert hot_row(perfreel) == (True, ["source_newer"])
+    assert perfreel("a.data", "-olines:-").stdout == before
+
+
+def test_without_debug_information(perfreel, tmp_path, hashing):
+    build_in_old(tmp_path, hashing, "gcc", "-g0")
+    assert hot_row(perfreel) == (False, ["no_lines"])
+    assert re.search(r"\(prog\) +hash_all", perfreel("a.data", "-olines:-").stdout)

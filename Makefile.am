@@ -26,7 +26,7 @@ src/output/flamegraph_script.c: src/output/flamegraph.js
 		echo '#include "output/flamegraph_page.h"'; echo 'const char flamegraph_script[] ='; \
 		sed -e '/^ *\/\//d' -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n"/' $(srcdir)/src/output/flamegraph.js; echo ';'; } >$@
 
-dist_man_MANS = man/perfreel.1 man/perfreel-ci.7 man/perfreel-compilers.7 man/perfreel-inputs.7 \
+dist_man_MANS = man/perfreel.1 man/perfreel-arm.7 man/perfreel-ci.7 man/perfreel-compilers.7 man/perfreel-inputs.7 \
 	man/perfreel-memprof.7 man/perfreel-pmclog.7 man/perfreel-programs.7 man/perfreel-pt.7 man/perfreel-outliers.7 man/perfreel-samples.7 \
 	man/perfreel-lines.7 man/perfreel-waits.7
 EXTRA_DIST = src/cli/perfreel.bash src/output/flamegraph.js HACKING bootstrap testdata tests

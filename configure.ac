@@ -70,6 +70,7 @@ AC_DEFUN([SUMMARIZE], [summary=$(printf '%s\n  %-28s %s' "$summary" "$1:" "$2")]
 
 summary=
 OPTIONAL_LIBRARY([libipt], [intel-pt.h -lipt], [libipt-dev], [Intel PT])
+OPTIONAL_LIBRARY([opencsd], [opencsd/c_api/opencsd_c_api.h -lopencsd_c_api], [libopencsd-dev], [CoreSight ETM and ETE])
 OPTIONAL_LIBRARY([capstone], [capstone], [libcapstone-dev], [disassembly])
 OPTIONAL_LIBRARY([traceevent], [libtraceevent], [libtraceevent-dev], [fields of tracepoints])
 OPTIONAL_LIBRARY([libmd], [libmd], [libmd-dev], [checksums of sources])

@@ -43,7 +43,7 @@ def test_choices(perfreel):
     for option in ["--weight", "--group-by"]:
         choices = set(re.search("one of (.*)", perfreel(f"{option}=?", status=2).stderr)[1].split(", "))
         assert complete(option, "=") == choices
-        assert choices <= set(re.findall(r"\w+", page("perfreel.1")))
+        assert choices <= set(re.findall(r"[\w-]+", page("perfreel.1")))
 
 
 def test_summary_keys(perfreel, workload):

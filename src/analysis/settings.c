@@ -10,6 +10,7 @@ const char *const weight_names[WEIGHTS] = {
 	[WEIGHT_LATENCY] = "latency",
 	[WEIGHT_PERIOD] = "period",
 	[WEIGHT_SAMPLES] = "samples",
+	[WEIGHT_OP_LATENCY] = "op-latency",
 	[WEIGHT_BYTES] = "bytes",
 	[WEIGHT_ALLOCATIONS] = "allocations",
 	[WEIGHT_ACCESSES] = "accesses",
@@ -37,6 +38,8 @@ const char *weight_unit(const struct output_settings *settings)
 {
 	if (settings->weighs_time)
 		return "nanoseconds";
+	if (settings->weight == WEIGHT_OP_LATENCY)
+		return "cycles";
 	return settings->weight == WEIGHT_PERIOD ? "events" : weight_names[settings->weight];
 }
 

@@ -13,6 +13,7 @@ enum weight {
 	WEIGHT_LATENCY,
 	WEIGHT_PERIOD,
 	WEIGHT_SAMPLES,
+	WEIGHT_OP_LATENCY,
 	WEIGHT_BYTES, /* these three are for heap profiles, whose samples have events of these names */
 	WEIGHT_ALLOCATIONS,
 	WEIGHT_ACCESSES,

@@ -66,6 +66,14 @@ static struct instruction decode_word(uint32_t word)
 		return (struct instruction){INSTRUCTION_RETURN, SIZE};
 	if ((word & 0xff000000) == 0xd4000000) /* svc, hvc, smc, brk */
 		return (struct instruction){INSTRUCTION_FAR_CALL, SIZE};
+	if ((word & 0xfffff0ff) == 0xd50330df || (word & 0xffffffe0) == 0xd5233060) /* isb, tstart */
+		return (struct instruction){INSTRUCTION_BARRIER, SIZE};
+	if ((word & 0xffffffdf) == 0xd503205f || (word & 0xffffffc0) == 0xd5031000) /* wfe, wfi; wfet, wfit */
+		return (struct instruction){INSTRUCTION_WAIT, SIZE};
+	/* GCC's unwinder goes to a landing pad by add sp, sp, x4 and ret. That must not pass for a plain
+	 * return, since a landing pad often follows the very call that threw. */
+	if (word == 0x8b2463ff)
+		return (struct instruction){INSTRUCTION_STACK_LOAD, SIZE, .source_register = -1};
 	if (loads_stack_pointer(word))
 		return (struct instruction){INSTRUCTION_STACK_LOAD, SIZE,
 					    .source_register = (int)field(word, 5, 5)};
@@ -142,6 +150,37 @@ static bool saves_stack_pointer(struct cursor code, int reg)
 	return false;
 }
 
+/* stp x19, x20, [x0] begins to fill a jmp_buf, and the stack pointer follows. */
+static bool is_set_jump(struct cursor block)
+{
+	bool fills_buffer = false, takes_stack_pointer = false;
+	while (cursor_left(&block)) {
+		uint32_t word = next_word(&block);
+		fills_buffer |= word == 0xa9005013;
+		takes_stack_pointer |= copies_stack_pointer(word);
+	}
+	return fills_buffer && takes_stack_pointer;
+}
+
+/* A veneer takes a branch further than 128 MB. It works out its target in x16 and x17, which are kept for
+ * linkers, by adrp and add or from a literal, and goes there by br x16. */
+static bool is_veneer(struct cursor code)
+{
+	enum { LONGEST = 5, IP0 = 16, IP1 = 17 };
+	static const uint32_t br_x16 = 0xd61f0200, bti_c = 0xd503245f;
+	for (unsigned count = 0; count < LONGEST; count++) {
+		uint32_t word = next_word(&code);
+		if (word == br_x16)
+			return count;
+		bool makes_address = (word & 0x1f000000) == 0x10000000 || (word & 0xff000000) == 0x58000000 ||
+				     (word & 0xff800000) == 0x91000000 || (word & 0xffe0fc00) == 0x8b000000;
+		if (word != bti_c &&
+		    !(makes_address && (field(word, 0, 5) == IP0 || field(word, 0, 5) == IP1)))
+			return false;
+	}
+	return false;
+}
+
 static const struct signal_trampoline trampolines[] = {
 	{"\x68\x11\x80\xd2\x01\x00\x00\xd4", 8, 312, NULL}, /* rt_sigreturn */
 };
@@ -168,5 +207,7 @@ const struct arch arch_aarch64 = {
 		      .perf_mask = 0x1ffffffff,
 		      .trampolines = trampolines,
 		      .trampoline_count = COUNT_OF(trampolines)},
-	.idioms = {.saves_stack_pointer = saves_stack_pointer},
+	.idioms = {.is_thunk = is_veneer,
+		   .is_set_jump = is_set_jump,
+		   .saves_stack_pointer = saves_stack_pointer},
 };

@@ -16,6 +16,8 @@ enum instruction_kind {
 	INSTRUCTION_FAR_JUMP,
 	INSTRUCTION_PTWRITE,
 	INSTRUCTION_STACK_LOAD, /* sets the stack pointer from anything but the frame pointer */
+	INSTRUCTION_BARRIER,	/* no branch, but Arm's traces have a bit for it */
+	INSTRUCTION_WAIT,	/* likewise, in some of them */
 };
 
 struct instruction {

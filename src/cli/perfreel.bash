@@ -10,7 +10,7 @@ _perfreel() {
 	local formats="perfetto chrome folded flamegraph pprof functions csv callgraph perfscript profgen bolt
 		lines annotate callgrind lcov
 		autofdo listing memprof summary outliers calls"
-	local weights="time instructions calls wall off-cpu latency period samples bytes allocations accesses"
+	local weights="time instructions calls wall off-cpu latency period samples op-latency bytes allocations accesses"
 
 	# Bash makes "=" and ":" words of their own.
 	local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}

@@ -9,6 +9,7 @@
 #include "convert/source_analysis.h"
 #include "input/duplicates.h"
 #include "symbols/find/debuginfod.h"
+#include "trace/packet_decoder.h"
 
 static bool fill_outputs(struct passes *passes, struct outputs *outputs, struct error *error)
 {
@@ -53,7 +54,8 @@ static bool load(struct conversion *conversion, const struct options *options, c
 	conversion->programs.pool = &conversion->pool;
 	recording_set_init(&conversion->set, &conversion->programs, &conversion->warnings);
 	conversion->set.shows_stubs = options->shows_stubs;
-	return inputs_load(&conversion->set, inputs, only, error);
+	return inputs_load(&conversion->set, inputs, only, error) &&
+	       packet_decoders_check_clocks(&conversion->set, error);
 }
 
 static void unload(struct conversion *conversion)

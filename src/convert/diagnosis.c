@@ -11,16 +11,18 @@ static void warn_of_gaps(const struct stats *stats, struct warnings *warnings)
 		[GAP_OVERFLOW] =
 			{"overflow",
 			 "the CPU made trace faster than it could store it; record with fewer timing "
-			 "packets (no cyc, a higher mtc_period), or less code"},
+			 "packets and no cycle counts, or less code (perf record --filter)"},
 		[GAP_LOST] =
 			{"lost_trace",
-			 "perf's buffer was full, or a thread ran on unseen; record with a larger buffer, such as -m,128M"},
+			 "perf's buffer was full, a thread ran on unseen, or the trace was strobed; record with a larger buffer, such as -m,128M"},
 		[GAP_MISSING_CODE] =
 			{"missing_code",
 			 "the code that ran is not at hand; of generated code, only a jitdump holds the bytes"},
 		[GAP_MISMATCH] = {"trace_mismatch",
 				  "the trace does not fit the code; check that the programs are the recorded "
 				  "builds, and do not change their own code"},
+		[GAP_UNSUPPORTED_CODE] = {"unsupported_code",
+					  "32-bit Arm code ran, which is not decoded; record a 64-bit build"},
 	};
 	for (size_t cause = 0; cause < GAP_CAUSES; cause++)
 		if (stats->gaps[cause])

@@ -72,7 +72,8 @@ static struct sample_options sampling_of(struct passes *passes)
 				       plan->options->call_filter.globs.count ? &passes->call_filter.patterns
 									      : NULL,
 				       plan->preference,
-				       plan->time_weight};
+				       plan->time_weight,
+				       .weighs_latency = plan->settings.weight == WEIGHT_OP_LATENCY};
 }
 
 static bool collect_overlay(struct passes *passes, struct pass *pass, struct overlay *overlay,

@@ -9,10 +9,10 @@ static void advise_on_samples(const struct profile_pass *pass, const struct prof
 		warnings_add(
 			warnings, "weak_profile",
 			"the profile of %s rests on %s plain sample%s, the weakest kind: addresses without branches; where the "
-			"CPU allows, record with perf record -j any,u or -e intel_pt//u",
+			"CPU allows, record with perf record -j any,u or -e intel_pt//u, or on Arm -e cs_etm//u",
 			profile->path, show_count(profile->address_total).text,
 			plural(profile->address_total));
-	else if (pass->plain_recording && profile->address_total)
+	else if (pass->plain_recording && profile->address_total && !profile_lacks_ranges(profile))
 		warnings_add(
 			warnings, "mixed_profile",
 			"the plain samples of %s, such as those in %s, are left out of its profile, since other recordings have "

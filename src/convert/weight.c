@@ -34,6 +34,13 @@ static bool check_time_weight(const struct plan *plan, const struct sampled_even
 {
 	enum weight weight = plan->settings.weight;
 	const struct recording *lacking = recording_without_scheduling(weight, plan->set);
+	if (lacking && weight == WEIGHT_LATENCY && plan->set->sampled_events.count &&
+	    plan->set->sampled_events.at->has_latencies)
+		return fail_usage(
+			error,
+			"%s: the weight latency is of time on a CPU, which it lacks; for the latency of "
+			"its sampled instructions, give --weight=op-latency",
+			lacking->name);
 	if (lacking)
 		return fail_usage(
 			error, "%s: the weight %s%s needs %scontext switches, which it lacks; record with %s",
@@ -62,6 +69,7 @@ static bool weight_applies(enum weight weight, const struct options *options, co
 	case WEIGHT_LATENCY: return !recording_without_scheduling(weight, set);
 	case WEIGHT_TIME: return has_trace || (event && event->counts_time);
 	case WEIGHT_INSTRUCTIONS: return recording_set_has_instructions(set) && !options->is_quick;
+	case WEIGHT_OP_LATENCY: return event && event->has_latencies;
 	case WEIGHT_CALLS: return has_trace && !options->is_quick;
 	default: return event || !has_trace;
 	}

@@ -49,7 +49,7 @@ static bool write_autofdo(struct profile_output output, struct destination *dest
 			  struct error *error UNUSED)
 {
 	const struct profile *profile = output.profile;
-	bool is_weak = profile_has_only_addresses(profile);
+	bool is_weak = profile_lacks_ranges(profile);
 	write_section(output, destination, is_weak ? ranges_for_addresses(profile) : profile_ranges(profile),
 		      "-");
 	write_section(output, destination, is_weak ? profile_addresses(profile) : (struct rows){0}, NULL);

@@ -12,8 +12,8 @@ static bool write_profgen(struct profile_output output, struct destination *dest
 	const struct profile *profile = output.profile;
 	uint64_t base = profile_first_page(profile, true).address;
 	write_counted_rows(destination,
-			   profile_has_only_addresses(profile) ? profile_addresses(profile)
-							       : profile_ranges(profile),
+			   profile_lacks_ranges(profile) ? profile_addresses(profile)
+							 : profile_ranges(profile),
 			   "-", base);
 
 	struct rows branches = profile_branches(profile), arriving = {0};

@@ -35,7 +35,8 @@ static void add_gaps_and_marks(struct buffer *out, const struct stats *stats)
 {
 	buffer_add_text(out, "  \"gaps\": {");
 	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
-		add_member(out, gap_cause_name(cause), stats->gaps[cause]);
+		if (cause != GAP_UNSUPPORTED_CODE || stats->gaps[cause]) /* which only Arm has */
+			add_member(out, gap_cause_name(cause), stats->gaps[cause]);
 	buffer_add_text(out, "},\n  \"marks\": {");
 	for (enum mark_kind kind = 0; kind < MARK_KINDS; kind++)
 		add_member(out, mark_kind_name(kind), stats->marks[kind]);

@@ -26,6 +26,7 @@ struct profile {
 	struct map mispredicts;	   /* by (from, to) */
 	struct map addresses;	   /* of the samples that have no branches, by (address, 0) */
 	uint64_t step_total, address_total;
+	uint64_t lone_total;	  /* of the steps, the branches that were sampled alone, as by Arm SPE */
 	uint64_t stackless_total; /* of the steps, those from samples without a call stack */
 	uint64_t gap_total;	  /* how often the trace was lost in it */
 
@@ -42,6 +43,13 @@ void profile_deinit(struct profile *);
 static inline bool profile_has_only_addresses(const struct profile *profile)
 {
 	return !profile->step_total;
+}
+
+/* Branches that were sampled alone give no ranges, so the addresses of the samples must stand in for those.
+ */
+static inline bool profile_lacks_ranges(const struct profile *profile)
+{
+	return profile->step_total == profile->lone_total;
 }
 
 static inline bool is_inside(uint64_t address)

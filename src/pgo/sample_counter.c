@@ -82,11 +82,21 @@ static void take_branch_stack(struct sample_counter *counter, const struct sampl
 	}
 }
 
+static void take_own_branch(struct sample_counter *counter, const struct sample *sample)
+{
+	resolve_branches(counter, sample);
+	vector_each (touched, &counter->touched) {
+		uint64_t before = (*touched)->step_total;
+		add_steps(counter, sample, *touched);
+		(*touched)->lone_total += (*touched)->step_total - before;
+	}
+}
+
 enum sample_kind sample_counter_take(struct sample_counter *counter, const struct sample *sample,
 				     bool is_main_event)
 {
 	address_resolver_set_view(counter->resolver, sample->thread, sample->time);
-	bool has_history = sample->branch_count && !sample->branches_are_calls;
+	bool has_history = sample->branch_count && !sample->branches_are_calls && !sample->branch_is_own;
 	counter->filtered_count += has_history && sample->branches_are_filtered;
 	if (has_history && !sample->branches_are_filtered) {
 		take_branch_stack(counter, sample);
@@ -95,6 +105,8 @@ enum sample_kind sample_counter_take(struct sample_counter *counter, const struc
 	struct resolved_address resolved =
 		sample->frame_count ? address_resolver_find_frame(counter->resolver, sample->frames)
 				    : address_resolver_find(counter->resolver, sample->address);
+	if (is_main_event && sample->branch_is_own && sample->branch_count)
+		take_own_branch(counter, sample);
 	if (!is_main_event || !resolved.profile)
 		return SAMPLE_IS_UNUSED;
 	profile_add_address(resolved.profile, resolved.address);

@@ -179,11 +179,8 @@ static void complete_thread(struct recording_set *set, struct thread *thread)
 	thread->shown_tid = unused_id(set, thread->tid, true);
 	if (!thread->names.count)
 		name_by_id(set, thread);
-	if (thread->recording->streams.count && !thread->recording->trace.has_time) {
-		/* Nothing tells where in such a trace the name changed. */
-		thread->names.at[0].text = thread_name(thread);
-		thread->names.count = 1;
-	}
+	if (thread->recording->streams.count && !thread->recording->trace.has_time)
+		thread_keep_last_name(thread);
 }
 
 void history_finish(struct history *history)

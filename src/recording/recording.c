@@ -12,6 +12,9 @@ static void free_recording(struct recording *recording)
 	vector_each (stream, &recording->streams)
 		vector_free(&stream->pieces);
 	vector_free(&recording->streams);
+	if (recording->unframed_trace)
+		file_close(recording->unframed_trace);
+	free(recording->unframed_trace);
 	patches_free(&recording->patches);
 	vector_each (cpu, &recording->cpus)
 		vector_free(&cpu->intervals);

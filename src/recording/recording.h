@@ -55,6 +55,7 @@ struct recording {
 
 	struct trace_settings trace;
 	VECTOR(struct trace_stream) streams;
+	struct file *unframed_trace; /* a temporary file that streams lie in, or NULL */
 	struct patches patches;
 };
 
@@ -79,7 +80,7 @@ void recording_set_deinit(struct recording_set *);
 /* The index of the event of that name, which is added if it is new. Its count adds to the known one's. */
 uint32_t recording_set_add_event(struct recording_set *, struct sampled_event);
 
-/* Intel PT, or the text that perf made of it. */
+/* A hardware trace, or the text that perf made of it. */
 static inline bool recording_has_trace(const struct recording *recording)
 {
 	return recording->streams.count || recording->source.read_transfers;

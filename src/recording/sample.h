@@ -21,6 +21,7 @@ struct sampled_event {
 	bool counts_time;      /* its periods are nanoseconds */
 	bool is_tracepoint;    /* or a probe: each sample is a thing that happened */
 	enum sched_event sched_event;
+	bool has_latencies; /* see `latency` in struct sample */
 };
 
 /* A frame of text, where perf has done the naming. Its strings are interned in the recording set. */
@@ -54,8 +55,10 @@ struct sample {
 	int32_t cpu;	/* -1 if unknown */
 	uint32_t event; /* in the recording set's sampled_events */
 	uint64_t period;
-	bool is_group_member; /* a further event of a group read: a period, but no record of its own */
-	bool is_total;	      /* of many waits, at unknown times; `time` is the end of its file */
+	bool is_group_member;  /* a further event of a group read: a period, but no record of its own */
+	bool is_total;	       /* of many waits, at unknown times; `time` is the end of its file */
+	bool counts_as_record; /* though it is a group member, as for the further events of an SPE record */
+	uint32_t latency;      /* the cycles that the sampled instruction took; 0 if unknown */
 	bool is_in_kernel, is_in_guest;
 	uint64_t address;
 
@@ -68,7 +71,8 @@ struct sample {
 
 	const struct branch *branches; /* newest first */
 	size_t branch_count;
-	bool branches_are_calls;    /* an LBR call stack */
+	bool branches_are_calls; /* an LBR call stack */
+	bool branch_is_own; /* there is no history: the only branch, if any, is the sampled instruction */
 	bool branches_are_filtered; /* only some kinds were recorded: the code between two did not run
 				       straight */
 	uint64_t branch_index;	    /* the hardware's, of the newest; UINT64_MAX if unknown */

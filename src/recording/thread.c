@@ -58,6 +58,12 @@ const char *wait_state_name(enum wait_state state)
 	return names[state];
 }
 
+void thread_keep_last_name(struct thread *thread)
+{
+	thread->names.at[0].text = thread_name(thread);
+	thread->names.count = 1;
+}
+
 void thread_free(struct thread *thread)
 {
 	vector_free(&thread->forks);

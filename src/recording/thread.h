@@ -86,4 +86,8 @@ const struct wait *thread_wait_at_switch(const struct thread *, uint64_t time);
 uint64_t thread_running_time(const struct thread *, uint64_t start, uint64_t end);
 
 const char *wait_state_name(enum wait_state);
+
+/* For a trace without time, in which nothing tells where the name changed. */
+void thread_keep_last_name(struct thread *);
+
 void thread_free(struct thread *);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/tsc.h"
+#include "recording/etm_unit.h"
 
 /* Code that an address filter lets through: offsets in a file, or addresses in the kernel. */
 struct traced_range {
@@ -12,7 +13,7 @@ struct traced_range {
 enum { MOST_TRACED_RANGES = 4 }; /* as many as a CPU has */
 
 /* Each has a reader of its settings in input/perf/, and a row in trace/packet_decoder.c. */
-enum trace_format { TRACE_INTEL_PT, TRACE_FORMATS };
+enum trace_format { TRACE_INTEL_PT, TRACE_ETM, TRACE_FORMATS };
 
 struct intel_pt_settings {
 	bool has_events; /* Event Trace */
@@ -21,6 +22,10 @@ struct intel_pt_settings {
 	uint32_t nominal_ratio; /* of the TSC to the bus clock */
 	uint16_t cpu_family;
 	uint8_t cpu_model, cpu_stepping;
+};
+
+struct etm_settings {
+	bool stamps_count_timer; /* so `conversion` is theirs for certain */
 };
 
 struct trace_settings {
@@ -43,6 +48,7 @@ struct trace_settings {
 
 	union {
 		struct intel_pt_settings pt;
+		struct etm_settings etm;
 	};
 };
 
@@ -71,6 +77,8 @@ struct trace_stream {
 	uint64_t tsc_reference; /* a value of the trace's clock near it, for packets that lack the top bits */
 	bool follows_hole;	/* what ran just before it is unknown */
 	enum stream_ending ending;
+	uint64_t end_time;   /* when the kernel stored it; 0 if unknown */
+	struct etm_unit etm; /* which wrote it, for that format */
 	uint64_t size;
 	VECTOR(struct trace_piece) pieces;
 };

@@ -7,6 +7,7 @@ const char *gap_cause_name(enum gap_cause cause)
 		[GAP_LOST] = "lost",
 		[GAP_MISSING_CODE] = "missing_code",
 		[GAP_MISMATCH] = "mismatch",
+		[GAP_UNSUPPORTED_CODE] = "unsupported_code",
 	};
 	return names[cause];
 }

@@ -45,7 +45,7 @@ enum pause_cause { PAUSE_SYSCALL, PAUSE_INTERRUPT, PAUSE_UNTRACED_CODE, PAUSE_GU
 /* The `detail` of a RESUME whose address says nothing about the stack. */
 enum { RESUME_IN_SAME_FRAME = 1 };
 
-enum gap_cause { GAP_OVERFLOW, GAP_LOST, GAP_MISSING_CODE, GAP_MISMATCH, GAP_CAUSES };
+enum gap_cause { GAP_OVERFLOW, GAP_LOST, GAP_MISSING_CODE, GAP_MISMATCH, GAP_UNSUPPORTED_CODE, GAP_CAUSES };
 
 enum mark_kind {
 	MARK_PTWRITE,

@@ -15,6 +15,7 @@ enum { WORTH_SORTING = 1 << 20, LARGEST_QUEUE = 32 << 20, PART_FROM_DISK = 8 << 
 struct sample_pass {
 	const struct recording_set *set;
 	const struct event_role *roles;
+	bool weighs_latency;
 	bool selects_event; /* then a group read counts as a sample of that event */
 	struct stats *stats;
 	const _Atomic bool *is_done;
@@ -126,7 +127,8 @@ static void enqueue(struct sample_pass *pass, const struct sample *sample, const
 	const struct backtrace *backtrace = resolver_resolve(&pass->resolver, sample);
 	struct queued_sample *queued = sample_queue_add(&pass->queue, sample, role, backtrace->functions.at,
 							makes_slices ? backtrace->functions.count : 0);
-	queued->period = role->is_a_frame ? 1 : MAX(sample->period, 1);
+	queued->period =
+		role->is_a_frame ? 1 : MAX(pass->weighs_latency ? sample->latency : sample->period, 1);
 	queued->frames = pass->frames && makes_slices ? frame_store_add(pass->frames, backtrace) : NULL;
 	queued->has_wait = is_waiting;
 	queued->is_selected = is_selected;
@@ -163,7 +165,8 @@ static void count_sample(struct sample_pass *pass, const struct sample *sample, 
 {
 	if (role->is_counted) {
 		vector_extend_to(&pass->stats->samples, sample->event + 1);
-		pass->stats->samples.at[sample->event] += !sample->is_group_member || pass->selects_event;
+		pass->stats->samples.at[sample->event] +=
+			!sample->is_group_member || sample->counts_as_record || pass->selects_event;
 	}
 	if (pass->observer.see)
 		pass->observer.see(pass->observer.context, sample, role);
@@ -255,6 +258,7 @@ static bool run(struct sample_pass *pass, const struct sample_options *options, 
 	pass->observer = options->observer;
 	pass->frames = pass->slicing.makes_slices ? options->frames : NULL;
 	pass->selects_event = options->event;
+	pass->weighs_latency = options->weighs_latency;
 	pass->slicing.selection = options->selection;
 	if (pass->slicing.makes_slices) {
 		pass->slicing.weight = options->weight;

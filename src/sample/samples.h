@@ -27,6 +27,7 @@ struct sample_options {
 	enum event_preference preference;
 	struct time_weight weight;
 	struct stack_table *stacks; /* NULL unless each sample's stack is wanted */
+	bool weighs_latency;	    /* in place of the period */
 };
 
 /* One pass over the samples of the recordings that have no trace; there may be several passes. It ends

@@ -108,8 +108,12 @@ static void propose_suspended_frame(struct tracker *tracker, const struct transf
 			propose(tracker, (struct candidate){frames, index, suspended, BY_SUSPENDED_RETURN});
 			return;
 		}
+		/* On AArch64, swapcontext() has a callee switch stacks, and later wakes at a place of its
+		 * own. */
+		bool has_switched = index + 2 == frames->count && frame[1].flags & FRAME_LOADED_STACK &&
+				    transfer->kind == TRANSFER_JUMP;
 		if (frame->function == transfer->function &&
-		    (is_top || frame->set_jumps & set_jump_bit(transfer->address))) {
+		    (is_top || has_switched || frame->set_jumps & set_jump_bit(transfer->address))) {
 			propose(tracker, (struct candidate){frames, index, suspended, BY_SUSPENDED_FUNCTION});
 			return;
 		}

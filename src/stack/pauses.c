@@ -82,7 +82,7 @@ void pauses_take_pause(struct tracker *tracker, const struct transfer *transfer)
 void pauses_take_gap(struct tracker *tracker, const struct transfer *transfer)
 {
 	bool is_lost = tracker->state == TRACKER_LOST;
-	if (is_lost && (transfer->detail == GAP_MISSING_CODE || transfer->detail == GAP_MISMATCH))
+	if (is_lost && transfer->detail != GAP_OVERFLOW && transfer->detail != GAP_LOST)
 		return;
 	tracker->tracking->stats->gaps[transfer->detail] += tracker_counts(tracker, transfer);
 	end_wait(tracker, transfer);

@@ -88,6 +88,8 @@ static enum block_kind kind_of(const struct block *block, enum instruction_kind 
 	case INSTRUCTION_FAR_CALL: return BLOCK_FAR_CALL;
 	case INSTRUCTION_FAR_RETURN: return BLOCK_FAR_RETURN;
 	case INSTRUCTION_FAR_JUMP: return BLOCK_FAR_JUMP;
+	case INSTRUCTION_BARRIER: return BLOCK_BARRIER;
+	case INSTRUCTION_WAIT: return BLOCK_WAIT;
 	case INSTRUCTION_PTWRITE: return BLOCK_PTWRITE;
 	case INSTRUCTION_STACK_LOAD: return BLOCK_STACK_LOAD;
 	}

@@ -39,6 +39,8 @@ enum block_kind {
 	BLOCK_STACK_LOAD,    /* see INSTRUCTION_STACK_LOAD */
 	BLOCK_THREAD_SWITCH, /* the kernel goes on with another thread */
 	BLOCK_PTWRITE,
+	BLOCK_BARRIER, /* see INSTRUCTION_BARRIER */
+	BLOCK_WAIT,
 };
 
 enum { FALL_THROUGH, TAKEN };

@@ -86,6 +86,9 @@ void flow_take_target(struct flow *, uint64_t address);
  * direct branch out of the traced ranges may be what stopped it, even without an address. */
 void flow_pause(struct flow *, const uint64_t *address, bool may_be_filtered);
 
+/* Tracing stops before the flow's block runs. */
+void flow_pause_here(struct flow *, enum pause_cause);
+
 /* Walks on to `address`, or starts there if the flow is lost or cannot get there. */
 void flow_reach(struct flow *, uint64_t address);
 

@@ -96,6 +96,11 @@ static void pause_at(struct flow *flow, enum pause_cause cause, uint64_t resume_
 	stop(flow, FLOW_PAUSED);
 }
 
+void flow_pause_here(struct flow *flow, enum pause_cause cause)
+{
+	pause_at(flow, cause, 0);
+}
+
 static void enter_kernel(struct flow *flow, enum pause_cause cause, uint64_t resume_address, uint64_t address)
 {
 	flow->notify(flow->listener, flow, FLOW_WILL_CHANGE_PRIVILEGE);

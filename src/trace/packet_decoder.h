@@ -10,6 +10,9 @@ struct packet_decoder {
 	const char *missing_library; /* NULL unless this build lacks one that it needs */
 	const char *packages;	     /* which provide that library */
 
+	/* Settles the recording's `has_time` and `conversion`, where only the packets can. May be NULL. */
+	bool (*check_clock)(struct recording *, struct error *);
+
 	/* Moves the place's start to the first sync point from `position` on, or to the end of its stream.
 	 * Where the sync point has a time, it raises the place's to it. */
 	bool (*find_sync)(struct chunk_place *, uint64_t position, struct error *);
@@ -23,3 +26,6 @@ const struct packet_decoder *packet_decoder_for(const struct recording *);
 
 /* Fails, and names the package, if this build cannot decode one of the traces. */
 bool packet_decoders_require(const struct recording_set *, struct error *);
+
+/* The last step of loading the recordings. */
+bool packet_decoders_check_clocks(struct recording_set *, struct error *);

@@ -62,12 +62,24 @@ static void end_segment(struct flow *flow)
 	chunk->segments.count -= !last->count;
 }
 
+/* NULL unless the trace names a thread that the recording knows. A kernel that does not keep the id leaves it
+ * 0, so the idle thread is known only from context switch records. */
+static const struct thread *named_thread(const struct timekeeper *keeper)
+{
+	const struct chunk_place *place = keeper->place;
+	return keeper->named_tid > 0 ? recording_thread(place->recording, keeper->named_tid,
+							place->stream->cpu, now(keeper))
+				     : NULL;
+}
+
 /* For a time in which no context switch was recorded: the thread that perf names for the buffer, or else the
  * first one that was traced on its CPU. */
 static const struct thread *thread_of_stream(const struct timekeeper *keeper)
 {
 	const struct recording *recording = keeper->place->recording;
 	const struct trace_stream *stream = keeper->place->stream;
+	if (named_thread(keeper))
+		return named_thread(keeper);
 	if (stream->tid < 0 && stream->cpu >= 0 && (size_t)stream->cpu < recording->cpus.count)
 		vector_each (interval, &recording->cpus.at[stream->cpu].intervals)
 			if (interval->thread->starts_trace)
@@ -120,15 +132,28 @@ void timekeeper_find_thread(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct recording *recording = keeper->place->recording;
 	int32_t cpu = keeper->place->stream->cpu;
+	bool is_named = named_thread(keeper);
 	const struct sched_interval *interval =
-		recording->trace.has_time ? recording_sched_interval(recording, cpu, now(keeper)) : NULL;
-	bool may_have_migrated = cpu >= 0 && !recording->has_switches;
-	if (keeper->has_switched &&
+		recording->trace.has_time && !is_named ? recording_sched_interval(recording, cpu, now(keeper))
+						       : NULL;
+	bool may_have_migrated = is_named || (cpu >= 0 && !recording->has_switches);
+	if (keeper->has_switched && !is_named &&
 	    interval < keeper->interval) /* the clock lags behind the switch instruction */
 		interval = keeper->interval;
 	if (!flow->chunk->segments.count || interval != keeper->interval || may_have_migrated)
 		begin_segment(keeper, flow, interval);
 	update_view(keeper, flow);
+}
+
+void timekeeper_name_thread(struct timekeeper *keeper, struct flow *flow, int32_t tid)
+{
+	if (tid == keeper->named_tid)
+		return;
+	keeper->named_tid = tid;
+	if (flow->state == FLOW_FOLLOWING && named_thread(keeper) && named_thread(keeper) != keeper->thread)
+		hand_over(keeper, flow, NULL);
+	else if (flow->state != FLOW_FOLLOWING && flow->state != FLOW_INTERRUPTED)
+		flow_pause(flow, NULL, false); /* the gap, if any, was the last thread's */
 }
 
 void timekeeper_resume(struct timekeeper *keeper, struct flow *flow)
@@ -188,8 +213,11 @@ void timekeeper_init(struct timekeeper *keeper, struct flow *flow)
 {
 	const struct chunk_place *place = &flow->chunk->place;
 	const struct trace_settings *settings = &place->recording->trace;
-	*keeper = (struct timekeeper){
-		.place = place, .settings = settings, .interval_end = UINT64_MAX, .view_end = UINT64_MAX};
+	*keeper = (struct timekeeper){.place = place,
+				      .named_tid = -1,
+				      .settings = settings,
+				      .interval_end = UINT64_MAX,
+				      .view_end = UINT64_MAX};
 	interpolation_init(&keeper->interpolation, place->time, settings->has_time ? first_guess_of_pace : 1);
 	flow->notify = listen_to_flow;
 	flow->listener = keeper;

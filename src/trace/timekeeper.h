@@ -11,6 +11,7 @@ struct timekeeper {
 	struct interpolation interpolation;
 	uint64_t cycles; /* so far; the packet decoder counts them */
 	const struct thread *thread;
+	int32_t named_tid;		       /* the thread that the trace itself says is running, or -1 */
 	const struct sched_interval *interval; /* NULL unless the stream is a CPU's */
 	uint64_t interval_end;
 	uint64_t view_end;	     /* when a mapping or a patch next changes the code */
@@ -40,7 +41,10 @@ static ALWAYS_INLINE void timekeeper_set_time(struct timekeeper *keeper, struct 
 /* Starts a segment if the thread has changed, and updates the view of code. */
 void timekeeper_find_thread(struct timekeeper *, struct flow *);
 
-/* The same before the flow resumes, after a pause whose length the trace may not tell. */
+/* The trace says that this thread runs from now on. */
+void timekeeper_name_thread(struct timekeeper *, struct flow *, int32_t tid);
+
+/* timekeeper_find_thread() before the flow resumes, after a pause whose length the trace may not tell. */
 void timekeeper_resume(struct timekeeper *, struct flow *);
 
 /* Adds a mark of the core's frequency, unless the running thread has one of that frequency already. */

@@ -59,6 +59,17 @@ static const struct target targets[] = {
 	  "input --slice-counts --max-slices 5 --time +1us,+1s" TO("perfetto"),
 	  "input --function f* --slowest 2" TO("chrome")},
 	 .frame_count = 4},
+	{"etm",
+	 "input",
+	 {"input" TIMELINES, "input --inline" AGGREGATES, "input" TO("listing"), "input --quick" TO("folded"),
+	  "input --profile-for arm" TO("profgen") TO("bolt") TO("perfscript"),
+	  "input --slice-counts --max-slices 5 --time +1us,+1s" TO("perfetto")},
+	 .frame_count = 4},
+	{"spe",
+	 "input",
+	 {"input" TIMELINES, "input --weight op-latency" AGGREGATES,
+	  "input --profile-for arm" TO("autofdo") TO("bolt")},
+	 .frame_count = 2},
 	{"exception_tables", .parse = parse_exception_tables},
 	{"call_frames", "unwound", {"stacks.data --no-inline" TO("folded")}, .frame_count = 1},
 	{"program", "demo", {"stacks.data" TO("folded") TO("autofdo"), "traced.data --inline" TO("csv")}},
@@ -70,7 +81,8 @@ static const struct target targets[] = {
 
 static const struct target *target;
 
-/* Inputs are far smaller than a chunk, so the linker sends decoder_init() here to cut one at every PSB. */
+/* Inputs are far smaller than a chunk, so the linker sends decoder_init() here to cut one at every sync
+ * point. */
 typeof(decoder_init) real_decoder_init __asm__("__real_decoder_init");
 typeof(decoder_init) wrapped_decoder_init __asm__("__wrap_decoder_init");
 

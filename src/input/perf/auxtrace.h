@@ -1,7 +1,8 @@
 /* The records about a hardware trace. They become a recording's trace settings and streams. */
 #pragma once
 
-#include "input/perf/aux_streams.h"
+#include "input/perf/aux_fragments.h"
+#include "input/perf/etm_settings.h"
 #include "input/perf/records.h"
 
 /* All zeros to begin with. */
@@ -10,6 +11,9 @@ struct perf_aux {
 	VECTOR(uint64_t) info;
 	struct tsc_conversion conversion;
 	struct aux_pieces pieces;
+	struct aux_reports reports; /* of the formats that start afresh with each */
+	struct etm_setup etm;
+	struct aux_fragments spe; /* which perf_aux_finish() leaves to the caller */
 	bool has_samples;
 	uint64_t partial_count;
 	struct patches patches;
@@ -22,5 +26,5 @@ bool perf_aux_read(struct perf_aux *, const struct perf_header *, const struct p
 void perf_aux_add_sample(struct perf_aux *, const struct file *, struct origin, uint64_t file_offset,
 			 uint64_t size);
 
-/* Adds the trace to the builder's recording, and frees `aux`. */
-void perf_aux_finish(struct perf_aux *aux, const struct perf_header *, struct builder *);
+/* Adds the trace to the builder's recording, and frees `aux` but for its SPE. */
+void perf_aux_finish(struct perf_aux *aux, const struct perf_header *, struct builder *, struct error *);

@@ -222,19 +222,26 @@ bool perf_replay(void *reader, struct sample_sink sink, const struct progress *p
 	struct perf_replay replay = {.run = run, .sink = sink};
 	size_t count = run->lanes.count;
 	AUTO_FREE struct lane_reader *lanes = allocate_zeroed(count, sizeof *lanes);
-	uint64_t done = 0, total = 0;
+	struct spe_reader spe = {&run->spe};
+	uint64_t done = 0, total = run->spe.watermark.count;
 	for (size_t i = 0; i < count; i++) {
 		const struct perf_lane *lane = &run->lanes.at[i];
 		lanes[i].watermark = &lane->watermark;
 		perf_records_init(&lanes[i].records, lane->parts.at, lane->parts.count, NULL);
 		total += lane->watermark.count;
 	}
-	for (struct lane_reader *lane; (lane = earliest_lane(lanes, count)); done += WATERMARK_BLOCK) {
-		sink.settle(sink.context, watermark_after(lane->watermark, lane->done));
-		progress_report(progress, MIN(done, total), total);
-		if (!read_block(&replay, lane, error))
+	for (bool goes_on = true; goes_on; done += WATERMARK_BLOCK) {
+		struct lane_reader *lane = earliest_lane(lanes, count);
+		uint64_t time = lane ? watermark_after(lane->watermark, lane->done) : UINT64_MAX;
+		bool is_spe_next = spe.done < run->spe.watermark.count && spe_reader_watermark(&spe) <= time;
+		if (!lane && !is_spe_next)
 			break;
+		sink.settle(sink.context, is_spe_next ? spe_reader_watermark(&spe) : time);
+		progress_report(progress, MIN(done, total), total);
+		goes_on = is_spe_next ? spe_reader_deliver(&spe, sink, error)
+				      : read_block(&replay, lane, error);
 	}
+	buffer_free(&spe.room);
 	for (size_t i = 0; i < count; i++) {
 		perf_records_deinit(&lanes[i].records);
 		untimed_clock_free(&lanes[i].untimed_clock);

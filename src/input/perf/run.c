@@ -49,7 +49,6 @@ static bool is_of_no_use(uint32_t type)
 	case PERF_RECORD_BPF_EVENT:
 	case PERF_RECORD_CGROUP:
 	case PERF_RECORD_TEXT_POKE:
-	case RECORD_AUX_OUTPUT_HW_ID:
 	case RECORD_FINISHED_ROUND:
 	case RECORD_THREAD_MAP:
 	case RECORD_CPU_MAP:
@@ -290,6 +289,7 @@ static void free_run(void *reader)
 		watermark_free(&lane->watermark);
 	}
 	perf_deferred_free(&run->deferred);
+	spe_free(&run->spe);
 	vector_free(&run->headers);
 	vector_free(&run->lanes);
 	free(run);
@@ -308,7 +308,10 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 		index_lane(&indexer, lane, error);
 	vector_each (header, &run->headers)
 		take_descriptions(&indexer.builder, *header);
-	perf_aux_finish(&indexer.aux, run->headers.at[0], &indexer.builder);
+	perf_aux_finish(&indexer.aux, run->headers.at[0], &indexer.builder, error);
+	if (indexer.aux.spe.count)
+		spe_index(&run->spe, indexer.aux.spe, indexer.aux.conversion, &indexer.builder,
+			  &indexer.sampled_code, error);
 	if (run->is_untimed) /* each thread has a time of its own, in which waits take none */
 		sched_log_free(&indexer.builder.sched_log);
 	builder_finish(&indexer.builder);
@@ -319,8 +322,10 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	map_free(&indexer.cpus);
 
 	recording->first_time = indexer.first_time;
-	recording->last_time = indexer.last_time;
-	if (indexer.sample_count)
+	recording->last_time = MAX(indexer.last_time, run->spe.last_time);
+	if (run->spe.first_time && (!indexer.first_time || run->spe.first_time < indexer.first_time))
+		recording->first_time = run->spe.first_time;
+	if (indexer.sample_count || run->spe.watermark.count)
 		recording->source =
 			(struct source){.read_samples = perf_replay, .free = free_run, .reader = run};
 	else

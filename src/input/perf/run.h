@@ -2,6 +2,7 @@
 #pragma once
 
 #include "input/perf/deferred.h"
+#include "input/perf/spe.h"
 #include "input/watermark.h"
 
 /* The files that one thread of perf record wrote, in order. Only --threads makes more than one lane. */
@@ -15,7 +16,8 @@ struct perf_run {
 	VECTOR(struct perf_header *) headers; /* in order of time */
 	VECTOR(struct perf_lane) lanes;
 	struct perf_deferred deferred;
-	uint64_t totals_time;		/* what stands in for the time of the totals of --off-cpu */
+	uint64_t totals_time; /* what stands in for the time of the totals of --off-cpu */
+	struct spe spe;
 	bool is_untimed;		/* its samples go by an untimed_clock, one for each lane */
 	const struct perf_header *only; /* if set, the other files give only names and mappings */
 	bool should_be_whole;		/* the user did not pick single files of a set */

@@ -490,3 +490,10 @@ def test_fleet(tmp_path, recipe):
     merged = llvm("llvm-profdata", "merge", "--sample", "--text", tmp_path / "prog.prof", "-o", "-")
     assert totals_and_entries(merged)[1]["often"] == 3 * ROUNDS
     assert re.search(rf" 1 often 0 0 {3 * ROUNDS}\n", (tmp_path / "prog.fdata").read_text())
+
+
+def test_through_perf_data(tmp_path, recipe):
+    follow(tmp_path, recipe, "Through perf.data")
+    assert "often" in shell(tmp_path, recipe, "llvm-profdata show --sample prog.prof")
+    assert "often" in (tmp_path / "prog.fdata").read_text()
+    assert "often" in shell(tmp_path, recipe, "dump_gcov --gcov_version=1 prog.afdo")

@@ -42,6 +42,8 @@ struct output_settings {
 	enum sort_column sort;
 	enum autofdo_addresses autofdo_addresses;
 	unsigned max_depth;
+	unsigned sample_period; /* in instructions, for samples that are made from a trace */
+	unsigned sample_branches, sample_frames;
 	uint64_t start_time; /* no event is earlier */
 	uint64_t end_time;   /* of the last instruction or sample; known only with NEEDS_END_TIME */
 	const char *event;   /* the sampled one that gives the weights, or NULL */

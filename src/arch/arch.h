@@ -66,7 +66,8 @@ struct arch_idioms {
 
 struct arch {
 	const char *name;
-	const char *uname_globs[2]; /* match what uname -m prints */
+	const char *uname;	    /* what uname -m usually prints */
+	const char *uname_globs[2]; /* match all that it may print */
 	uint16_t elf_machine;
 	enum architecture compat; /* of the 32-bit processes that its kernel runs, if any */
 	uint8_t alignment;	  /* of instructions */

@@ -5,6 +5,7 @@
 
 const struct arch arch_arm = {
 	.name = "AArch32",
+	.uname = "armv7l",
 	.uname_globs = {"arm*"},
 	.elf_machine = EM_ARM,
 	.alignment = 2,

@@ -187,6 +187,7 @@ static const struct signal_trampoline trampolines[] = {
 
 const struct arch arch_aarch64 = {
 	.name = "AArch64",
+	.uname = "aarch64",
 	.uname_globs = {"aarch64*", "arm64"},
 	.elf_machine = EM_AARCH64,
 	.compat = ARCH_ARM,

@@ -132,6 +132,7 @@ static const uint8_t perf_numbers_64[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19
 
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
+	.uname = "x86_64",
 	.uname_globs = {"x86_64"},
 	.elf_machine = EM_X86_64,
 	.compat = ARCH_I386,
@@ -167,6 +168,7 @@ static const struct signal_trampoline trampolines_32[] = {
 
 const struct arch arch_i386 = {
 	.name = "i386",
+	.uname = "i686",
 	.uname_globs = {"i*86"},
 	.elf_machine = EM_386,
 	.alignment = 1,

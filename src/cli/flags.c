@@ -9,7 +9,7 @@
 #include <sched.h>
 #include <stddef.h>
 
-enum { USUAL_MAX_DEPTH = 250, FIRST_LONG_ONLY = 256 };
+enum { USUAL_MAX_DEPTH = 250, USUAL_SAMPLE_BRANCHES = 64, USUAL_SAMPLE_FRAMES = 127, FIRST_LONG_ONLY = 256 };
 
 struct flag {
 	const char *name;
@@ -36,6 +36,12 @@ static const struct flag flags[] = {
 	 "of the table of functions, such as total or max"},
 	{"autofdo-addresses", 0, "KIND", take_autofdo_addresses, AT(settings.autofdo_addresses),
 	 "segment for AutoFDO 0.19, offset for later ones"},
+	{"sample-period", 0, "N", take_count, AT(settings.sample_period),
+	 "instructions between samples of perfdata, perfscript"},
+	{"sample-branches", 0, "N", take_sample_depth, AT(settings.sample_branches),
+	 "the depth of perfdata's branch stacks (64)"},
+	{"sample-frames", 0, "N", take_sample_depth, AT(settings.sample_frames),
+	 "the depth of its call chains (127)"},
 
 	{"symfs", 0, "DIR", take_symfs, 0, "look for the recorded programs under DIR; repeatable",
 	 "Programs and names"},
@@ -208,6 +214,8 @@ static bool check_pairs(const struct options *options, struct error *error)
 bool flags_parse(struct options *options, int argc, char **argv, struct error *error)
 {
 	*options = (struct options){.settings.max_depth = USUAL_MAX_DEPTH,
+				    .settings.sample_branches = USUAL_SAMPLE_BRANCHES,
+				    .settings.sample_frames = USUAL_SAMPLE_FRAMES,
 				    .selection.to = UINT64_MAX,
 				    .gates = {.max_unresolved = -1, .max_regression = -1},
 				    .jobs = usable_cpu_count()};

@@ -6,10 +6,10 @@ _perfreel() {
 		--source-map --buildid-dir --debuginfod --vmlinux --kallsyms --inline --no-inline --stitch-lbr --no-demangle --show-stubs --time
 		--pid --tid --comm --cpu --event --function --slowest --min-duration --max-slices --max-depth
 		--slice-counts --strict --max-unresolved --max-regression --baseline --jobs --quiet --verbose --help
-		--version --sort --last --hide --autofdo-addresses"
+		--version --sort --last --hide --autofdo-addresses --sample-period --sample-branches --sample-frames"
 	local formats="perfetto chrome folded flamegraph pprof functions csv callgraph perfscript profgen bolt
 		lines annotate callgrind lcov
-		autofdo listing memprof summary outliers calls"
+		autofdo perfdata listing memprof summary outliers calls"
 	local weights="time instructions calls wall off-cpu latency period samples op-latency bytes allocations accesses"
 
 	# Bash makes "=" and ":" words of their own.
@@ -36,6 +36,11 @@ _perfreel() {
 	--autofdo-addresses) choices=(-W "offset segment") ;;
 	--symfs | --debug-dir) choices=(-d) ;;
 	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
+||||||| parent of 0f6cdc8 (Write a trace as a perf.data of samples)
+	--symfs | --debug-dir | --buildid-dir) choices=(-d) ;;
+	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
+	--symfs | --debug-dir | --buildid-dir) choices=(-d) ;;
+	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --sample-* | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
 	*) [[ $word == -* && $before != : ]] && choices=(-W "$options") ;;
 	esac
 	[[ ${choices[0]} == -W ]] || compopt -o filenames 2>/dev/null

@@ -92,15 +92,20 @@ bool take_binary(struct use use)
 	return check_path(use, false);
 }
 
-static bool take_number(struct use use, unsigned long most)
+static bool take_number_from(struct use use, unsigned long least, unsigned long most)
 {
 	char *end;
 	unsigned long number = strtoul(use.value, &end, 10);
-	if (*end || use.value[0] == '-' || number < 1 || number > most)
-		return fail_usage(use.error, "--%s %s: expected a whole number from 1 to %lu", use.name,
-				  use.value, most);
+	if (*end || end == use.value || use.value[0] == '-' || number < least || number > most)
+		return fail_usage(use.error, "--%s %s: expected a whole number from %lu to %lu", use.name,
+				  use.value, least, most);
 	*(unsigned *)use.field = (unsigned)number;
 	return true;
+}
+
+static bool take_number(struct use use, unsigned long most)
+{
+	return take_number_from(use, 1, most);
 }
 
 bool take_jobs(struct use use)
@@ -116,6 +121,12 @@ bool take_max_depth(struct use use)
 bool take_count(struct use use)
 {
 	return take_number(use, UINT_MAX);
+}
+
+bool take_sample_depth(struct use use)
+{
+	enum { DEEPEST = 1024 }; /* a record of perf.data has 64 KiB at most */
+	return take_number_from(use, 0, DEEPEST);
 }
 
 bool take_profile_for(struct use use)

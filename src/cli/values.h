@@ -23,6 +23,7 @@ bool take_binary(struct use);
 bool take_profile_for(struct use);
 bool take_function(struct use);
 bool take_count(struct use);
+bool take_sample_depth(struct use);
 bool take_jobs(struct use);
 bool take_max_depth(struct use);
 bool take_percent(struct use);

@@ -14,6 +14,8 @@ bool check_kind(const struct plan *plan, struct error *error)
 			    name, remedy);
 	if (plan->needs & NEEDS_CODE && options->is_quick)
 		return fail(error, "%s: a listing needs all branches; leave out --quick", name);
+	if (plan->needs & NEEDS_TRACE_SAMPLES && options->is_quick)
+		return fail_usage(error, "perfdata needs every branch; leave out --quick");
 	if (options->shows_counts && !recording_set_has_trace(set))
 		return fail(error, "%s: --slice-counts needs a trace, and it has only samples; %s", name,
 			    remedy);

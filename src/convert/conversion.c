@@ -22,6 +22,7 @@ static bool fill_outputs(struct passes *passes, struct outputs *outputs, struct 
 	diagnose(passes->plan, outputs->results);
 	return check_for_content(passes, outputs->results, error) &&
 	       source_analysis_run(passes, outputs->results, error) &&
+	       sampling_pass_finish(&passes->trace_sampling, &outputs->results->stats, error) &&
 	       profile_pass_finish(&passes->profiling, error);
 }
 

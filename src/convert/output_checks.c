@@ -75,7 +75,8 @@ bool check_output_paths(const struct plan *plan, const struct inputs *inputs, st
 				error,
 				"-o %s: that is a program, and would be overwritten; choose another name",
 				output->path);
-		if (is_recording(output->path))
+		if (is_recording(output->path) &&
+		    !(output->format->samples && is_own_perf_data(output->path)))
 			return fail_usage(
 				error,
 				"-o %s: that is a recording, and would be overwritten; choose another name, or delete it first",

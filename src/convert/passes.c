@@ -38,6 +38,7 @@ void passes_init(struct passes *passes, const struct plan *plan, struct thread_p
 void passes_deinit(struct passes *passes)
 {
 	frame_store_free(&passes->frames);
+	sampling_pass_free(&passes->trace_sampling);
 	profile_pass_free(&passes->profiling);
 	timeline_branch_deinit(&passes->timeline);
 	tracks_free(&passes->tracks);
@@ -99,10 +100,14 @@ static bool read_trace(struct passes *passes, struct trace_passes *trace, struct
 	struct timeline timeline;
 	window_init(&window, passes->plan->set, selection, sink);
 	timeline_init(&timeline, selection_is_all(selection) ? sink : window_sink(&window));
+	passes->before_call_filter[0] = &timeline;
+	passes->before_call_filter[1] = &window.out;
+	passes->before_call_filter[2] = overlay.threads.count ? &overlay.merged : NULL;
 	is_fine = is_fine && trace_pass(trace, &timeline, pass->stats, pass->is_done,
 					progress_begin(&passes->display, pass->task), error);
 	timeline_flush(&timeline);
 	timeline_deinit(&timeline);
+	memset(passes->before_call_filter, 0, sizeof passes->before_call_filter);
 	window_finish(&window);
 	overlay_finish(&overlay);
 	return is_fine;
@@ -270,6 +275,26 @@ static void thin(void *context, struct batch *batch)
 	duration_filter_add(context, batch);
 }
 
+static bool is_in_kept_call(void *context, const struct thread *thread)
+{
+	struct passes *passes = context;
+	for (size_t i = 0; i < COUNT_OF(passes->before_call_filter); i++)
+		if (passes->before_call_filter[i])
+			timeline_flush(passes->before_call_filter[i]);
+	return call_filter_is_keeping(&passes->call_filter, thread);
+}
+
+static bool begin_compiler_outputs(struct passes *passes, struct outputs *outputs, struct error *error)
+{
+	if (!profile_pass_begin(&passes->profiling, passes->plan, &passes->trace, outputs->results, error))
+		return false;
+	struct call_test calls = {passes->plan->options->call_filter.globs.count ? is_in_kept_call : NULL,
+				  passes};
+	sampling_pass_begin(&passes->trace_sampling, passes->plan, &passes->trace, outputs,
+			    passes->profiling.resolver, calls);
+	return true;
+}
+
 bool passes_convert(struct passes *passes, struct outputs *outputs, struct error *error)
 {
 	const struct options *options = passes->plan->options;
@@ -290,7 +315,7 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 			pass.both = (struct batch_sink){deliver_to_all, outputs};
 	}
 	passes->trace.code_counts = passes->plan->settings.is_code_counted ? &results->code.counted : NULL;
-	bool is_fine = profile_pass_begin(&passes->profiling, passes->plan, &passes->trace, results, error) &&
+	bool is_fine = begin_compiler_outputs(passes, outputs, error) &&
 		       run(passes, &pass, outputs->has_timeline, error);
 	duration_filter_finish(&filter);
 	results->slices.too_short = filter.dropped;

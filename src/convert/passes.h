@@ -7,6 +7,7 @@
 #pragma once
 
 #include "convert/profile_pass.h"
+#include "convert/sampling_pass.h"
 #include "convert/timeline_branch.h"
 #include "convert/trace_passes.h"
 #include "sample/frames.h"
@@ -15,6 +16,8 @@ struct passes {
 	struct trace_passes trace;
 	const struct plan *plan;
 	struct profile_pass profiling;
+	struct sampling_pass trace_sampling;
+	struct timeline *before_call_filter[3]; /* where events may wait on their way there; some are NULL */
 	struct progress_display display;
 	struct hidden_functions hidden;
 	struct call_filter call_filter;

@@ -7,6 +7,7 @@
 #include "convert/split.h"
 #include "convert/time_range.h"
 #include "convert/weight.h"
+#include "pgo/trace_sampler.h"
 
 static bool plan_outputs(struct plan *plan, const struct input *only, struct error *error)
 {
@@ -45,6 +46,8 @@ bool plan_make(struct plan *plan, const struct command *command, const struct re
 			      .selection = options->selection,
 			      .event = options->event};
 	plan->settings.selection = &plan->selection;
+	if (!plan->settings.sample_period)
+		plan->settings.sample_period = trace_sampler_default_period(set);
 	return plan_outputs(plan, only, error) && check_kind(plan, error) &&
 	       check_output_paths(plan, &command->inputs, error) && plan_weight(plan, error) &&
 	       check_sort(plan, error) && plan_times(plan, error) && source_analysis_plan(plan, error);

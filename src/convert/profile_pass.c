@@ -15,13 +15,6 @@ static void join_ranges(void *context, const struct thread *thread, const struct
 {
 	struct profile_pass *pass = context;
 	range_counter_join(&pass->range_counter, thread, ranges, count);
-	if (pass->ranges.probe_period)
-		range_sampler_join(&pass->range_sampler, thread, ranges, count);
-}
-
-static void see_stack(void *context, const struct thread *thread, uint64_t time, const struct frames *frames)
-{
-	range_sampler_see(context, thread, time, frames);
 }
 
 static void see_sample(void *context, const struct sample *sample, const struct event_role *role)
@@ -38,13 +31,8 @@ static void see_sample(void *context, const struct sample *sample, const struct 
 static void join_trace_pass(struct profile_pass *pass, struct trace_passes *trace)
 {
 	range_counter_init(&pass->range_counter, trace->decoder.pool->size + 1, pass->set->threads.count);
-	pass->ranges = (struct range_sink){count_ranges, join_ranges, pass, 0};
+	pass->ranges = (struct range_sink){count_ranges, join_ranges, pass};
 	trace->ranges = &pass->ranges;
-	if (pass->results->profiles.wants_context_samples) {
-		range_sampler_init(&pass->range_sampler, pass->resolver, pass->set);
-		pass->ranges.probe_period = pass->range_sampler.period;
-		trace->probes = (struct probe_sink){see_stack, &pass->range_sampler};
-	}
 }
 
 bool profile_pass_begin(struct profile_pass *pass, const struct plan *plan, struct trace_passes *trace,
@@ -128,7 +116,6 @@ void profile_pass_free(struct profile_pass *pass)
 {
 	map_free(&pass->sample_kinds);
 	sample_counter_free(&pass->sample_counter);
-	range_sampler_deinit(&pass->range_sampler);
 	range_counter_deinit(&pass->range_counter);
 	address_resolver_free(pass->resolver);
 }

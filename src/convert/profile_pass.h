@@ -4,7 +4,6 @@
 
 #include "convert/trace_passes.h"
 #include "pgo/range_counter.h"
-#include "pgo/range_sampler.h"
 #include "pgo/sample_counter.h"
 #include "sample/samples.h"
 
@@ -18,7 +17,6 @@ struct profile_pass {
 	struct range_sink ranges;
 	struct sample_observer samples;
 	struct range_counter range_counter;
-	struct range_sampler range_sampler;
 	struct sample_counter sample_counter;
 	struct map sample_kinds;     /* by recording; see enum sample_kind */
 	const char *plain_recording; /* the name of one whose samples have no branches, or NULL */

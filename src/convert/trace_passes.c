@@ -98,10 +98,15 @@ bool trace_pass(struct trace_passes *passes, struct timeline *timeline, struct s
 	stacks.tracking.selection = passes->selection;
 	stacks.tracking.probes = passes->probes;
 	stacks.tracking.marks_call_sites = passes->marks_call_sites;
-	struct decode_request request = {passes->selection, stats, passes->ranges, passes->code_counts,
-					 passes->keeps_all_code};
+	struct decode_request request = {.selection = passes->selection,
+					 .stats = stats,
+					 .ranges = passes->ranges,
+					 .relay = passes->relay,
+					 .code_counts = passes->code_counts,
+					 .keeps_all_code = passes->keeps_all_code};
 	passes->code_counts = NULL;
 	passes->ranges = NULL;
+	passes->relay = (struct segment_relay){0};
 	passes->probes = (struct probe_sink){0};
 	return feed_stacks(passes, &stacks, request, is_done, progress, error);
 }

@@ -10,6 +10,7 @@ struct trace_passes {
 	const struct recording_set *set;
 	const struct selection *selection;
 	const struct range_sink *ranges; /* who else is to see the next pass; NULL and zeros if nobody */
+	struct segment_relay relay;
 	struct probe_sink probes;
 	struct code_counts *code_counts; /* likewise, if the decoder is to count the code */
 	bool keeps_all_code;

@@ -149,10 +149,10 @@ bool plan_weight(struct plan *plan, struct error *error)
 		event = events_choose_for_cpu(
 			set); /* nothing adds up, so the switches serve as the stacks of waits */
 	plan->ignores_trace = has_trace && adds_up && event && settings->weight >= WEIGHT_PERIOD;
-	if (plan->ignores_trace && plan->needs & (NEEDS_CODE | NEEDS_PROFILE))
+	if (plan->ignores_trace && plan->needs & (NEEDS_CODE | NEEDS_PROFILE | NEEDS_TRACE_SAMPLES))
 		return fail_usage(
 			error,
-			"the weight %s is of samples, and a listing or a profile is of the trace; make them in separate runs",
+			"the weight %s is of samples, and a listing, a profile or perfdata is of the trace; make them in separate runs",
 			weight_names[settings->weight]);
 
 	settings->has_calls = has_trace && settings->weight < WEIGHT_PERIOD;

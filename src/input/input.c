@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "input/folder.h"
+#include "input/perf/header.h"
 #include "input/perf/perf_data.h"
 #include "input/reader.h"
 
@@ -103,24 +104,39 @@ static bool identify(struct input *input, struct warnings *warnings, struct erro
 	return !error_is_set(error);
 }
 
-static bool has_reader(const char *path)
+/* Whether the file at `path` is a recording whose start passes the test, if there is one. */
+static bool has_reader(const char *path, file_recognizer *test)
 {
 	struct input input;
 	struct warnings ignored = {0};
 	struct error error = {0};
+	AUTO_BUFFER struct buffer storage = {0};
 	if (strcmp(path, "-") == 0 || !path_has_type(path, S_IFREG))
 		return false;
-	bool is_found = open_file(&input, path, &error) && identify(&input, &ignored, &error) && input.reader;
+	bool is_found = open_file(&input, path, &error) && identify(&input, &ignored, &error) &&
+			input.reader && (!test || test(file_read_start(input.file, &storage, &error)));
 	close_input(&input);
 	warnings_free(&ignored);
 	return is_found;
 }
 
+static bool has_own_event_id(struct cursor start)
+{
+	enum { FARTHEST = 160 }; /* it follows the header of a file, or the first attribute of a pipe */
+	return is_perf_data(start) && memmem(start.at, MIN(cursor_left(&start), FARTHEST), OWN_PERF_DATA_ID,
+					     strlen(OWN_PERF_DATA_ID));
+}
+
+bool is_own_perf_data(const char *path)
+{
+	return has_reader(path, has_own_event_id);
+}
+
 bool is_recording(const char *path)
 {
 	AUTO_FREE char *folder = folder_of(path), *header = format_text("%sdata", folder);
-	return has_reader(path) ||
-	       (name_thread_number(path) >= 0 && path_has_type(path, S_IFREG) && has_reader(header));
+	return has_reader(path, NULL) ||
+	       (name_thread_number(path) >= 0 && path_has_type(path, S_IFREG) && has_reader(header, NULL));
 }
 
 bool inputs_include(const struct inputs *inputs, const char *path)

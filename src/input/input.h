@@ -36,6 +36,9 @@ bool inputs_include(const struct inputs *, const char *path);
 /* Whether the file at `path`, an input or not, is a recording or a part of one. */
 bool is_recording(const char *path);
 
+/* Whether it is one that the output perfdata made. */
+bool is_own_perf_data(const char *path);
+
 /* Adds all inputs to the recording set. If `only` is given, it adds just that one, with the thread names and
  * mappings from the earlier files of its set. */
 bool inputs_load(struct recording_set *, const struct inputs *, const struct input *only, struct error *);

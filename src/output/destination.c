@@ -2,6 +2,7 @@
 
 #include "output/deflate.h"
 
+#include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -66,6 +67,14 @@ void destination_spill(struct destination *destination)
 {
 	if (destination->own.bytes.count >= 1 << 20)
 		destination_flush(destination);
+}
+
+void destination_rewrite_start(struct destination *destination, const void *bytes, size_t size)
+{
+	destination_flush(destination);
+	if (!destination->file.failure &&
+	    pwrite(destination->file.descriptor, bytes, size, 0) != (ssize_t)size)
+		destination->file.failure = errno;
 }
 
 bool destination_end(struct destination *destination, struct error *error)

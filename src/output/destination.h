@@ -37,6 +37,15 @@ void destination_write(struct destination *, struct piece *);
 void destination_spill(struct destination *);
 void destination_flush(struct destination *);
 
+/* Whether it is a plain file of perfreel's own making, whose start can be written again. */
+static inline bool destination_can_rewrite(const struct destination *destination)
+{
+	return destination->file.target && !destination->is_gzip;
+}
+
+/* Flushes `own`, and replaces the first `size` bytes. */
+void destination_rewrite_start(struct destination *, const void *bytes, size_t size);
+
 /* Writes the last bytes; output_file_commit() then makes them appear. */
 bool destination_end(struct destination *, struct error *);
 void destination_close(struct destination *);

@@ -21,6 +21,14 @@ struct timeline_writer {
 		       struct destination *); /* optional: what follows the events, before close() */
 };
 
+/* Writes the samples of a trace as they come, which is only roughly in order of time. */
+struct sample_writer {
+	void *(*open)(const struct results *, struct destination *);
+	void (*write)(void *writer, const struct sample *);
+	void (*finish)(void *writer); /* only if there was a sample, and nothing failed */
+	void (*free)(void *writer);
+};
+
 /* A compiler profile, and where it is to go. */
 struct profile_output {
 	const struct profile *profile;
@@ -45,8 +53,9 @@ struct format {
 	bool (*check)(const struct recording_set *, struct error *);
 	bool (*check_profile)(struct profile_output, struct warnings *, struct error *);
 
-	/* One of these three. */
+	/* One of these. */
 	const struct timeline_writer *timeline;
+	const struct sample_writer *samples;
 	bool (*write)(const struct results *, struct destination *, struct error *);
 	bool (*write_profile)(struct profile_output, struct destination *, struct error *);
 };
@@ -54,7 +63,7 @@ struct format {
 extern const struct format perfetto_format, chrome_format, folded_format, flamegraph_format, pprof_format,
 	functions_format, csv_format, outliers_format, calls_format, callgraph_format, listing_format,
 	perfscript_format, profgen_format, bolt_format, autofdo_format, memprof_format, summary_format,
-	lines_format, annotate_format, callgrind_format, lcov_format;
+	lines_format, annotate_format, callgrind_format, lcov_format, perfdata_format;
 
 /* A listing streams as timelines do, but has no slices and is never thinned. */
 static inline bool format_has_slices(const struct format *format)

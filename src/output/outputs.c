@@ -55,6 +55,8 @@ static void write_and_add_up(void *context, size_t slot_index)
 	struct results *results = outputs->results;
 	struct output_slot *slot = &outputs->slots[slot_index];
 	for (size_t i = 0; i < outputs->list.count; i++) {
+		if (outputs->list.at[i].sample_writer)
+			continue;
 		destination_write(&outputs->list.at[i].destination, &slot->pieces[i]);
 		if (outputs->list.at[i].destination.file.failure)
 			outputs->has_failed = true;
@@ -85,6 +87,8 @@ static bool open_output(struct outputs *outputs, const struct output_request *re
 		outputs->sorter = thread_sorter_new((struct batch_sink){take_sorted, outputs});
 	if (output->format->holds_samples && !outputs->results->stacks)
 		outputs->results->stacks = stack_table_new();
+	if (output->format->samples)
+		output->sample_writer = output->format->samples->open(outputs->results, &output->destination);
 	if (output->format->timeline)
 		output->writer = output->format->timeline->open(outputs->results, worker_count,
 								&output->destination.own.bytes);
@@ -96,6 +100,7 @@ bool outputs_open(struct outputs *outputs, const struct output_request *requests
 {
 	size_t slot_count = 2 * pool->size - 1;
 	*outputs = (struct outputs){.results = results};
+	vector_reserve(&outputs->list, count); /* writers keep pointers into it */
 	outputs->slots = allocate_zeroed(slot_count, sizeof *outputs->slots);
 	for (size_t i = 0; i < slot_count; i++)
 		outputs->slots[i].pieces = allocate_zeroed(count, sizeof(struct piece));
@@ -134,8 +139,20 @@ void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 	outputs->timeline_batches += !!(feeds & FEEDS_TIMELINES);
 	if (!outputs->queue.loaded) /* the headers wait until there is something to put under them */
 		vector_each (output, &outputs->list)
-			destination_flush(&output->destination);
+			if (!output->sample_writer)
+				destination_flush(&output->destination);
 	ordered_queue_submit(&outputs->queue);
+}
+
+void outputs_take_sample(struct outputs *outputs, const struct sample *sample)
+{
+	vector_each (output, &outputs->list) {
+		if (!output->sample_writer)
+			continue;
+		output->format->samples->write(output->sample_writer, sample);
+		if (output->destination.file.failure)
+			outputs->has_failed = true;
+	}
 }
 
 void outputs_drain(struct outputs *outputs)
@@ -160,6 +177,8 @@ static bool write_rest(const struct results *results, struct output *output, str
 	if (output->writer && format->timeline->finish)
 		format->timeline->finish(output->writer, destination);
 	close_writer(output);
+	if (output->sample_writer)
+		format->samples->finish(output->sample_writer);
 	return (!format->write || format->write(results, destination, error)) &&
 	       (!format->write_profile ||
 		format->write_profile((struct profile_output){results->chosen_profiles.at[output->program],
@@ -205,6 +224,8 @@ void outputs_close(struct outputs *outputs)
 	thread_sorter_free(outputs->sorter);
 	vector_each (output, &outputs->list) {
 		close_writer(output);
+		if (output->sample_writer)
+			output->format->samples->free(output->sample_writer);
 		destination_close(&output->destination);
 	}
 	vector_free(&outputs->list);

@@ -17,7 +17,8 @@ struct output {
 	const char *path;
 	struct destination destination;
 	size_t program;
-	void *writer; /* of a timeline */
+	void *writer;	     /* of a timeline */
+	void *sample_writer; /* it runs beside the queue, and has the destination to itself */
 };
 
 struct output_slot;
@@ -42,6 +43,9 @@ enum feed { FEEDS_TIMELINES = 1 << 0, FEEDS_AGGREGATES = 1 << 1, FEEDS_TIMELINES
 
 /* Takes the batch as a batch_sink does, for the outputs that `feeds` names. */
 void outputs_take(struct outputs *, struct batch *, unsigned feeds);
+
+/* From one thread at a time. */
+void outputs_take_sample(struct outputs *, const struct sample *);
 
 /* Waits for the last batch, and completes the results. Their stats must be final by now. */
 void outputs_drain(struct outputs *);

@@ -29,6 +29,7 @@ enum format_need {
 	NEEDS_LINES = 1 << 14,
 	NEEDS_HOT_FUNCTIONS = 1 << 15,
 	NEEDS_COVERAGE = 1 << 16,
+	NEEDS_TRACE_SAMPLES = 1 << 17,
 };
 
 struct slice_counts {

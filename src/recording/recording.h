@@ -44,6 +44,7 @@ struct recording {
 	struct machine machine;
 	bool has_switches; /* all of them, so a thread runs whenever it does not wait */
 	struct schedule schedule;
+	bool is_own_output;    /* perfreel made it from a trace */
 	unsigned return_slack; /* how far past a transfer's return address the real one may lie */
 
 	struct interval sideband_times; /* of the first and the last record about threads and mappings */

@@ -32,6 +32,9 @@ struct named_frame {
 	bool is_inlined;
 };
 
+/* The id of the event in a perf.data file that perfreel wrote. */
+#define OWN_PERF_DATA_ID "perfreel"
+
 /* An entry of a branch stack. */
 struct branch {
 	uint64_t from, to;

@@ -22,8 +22,8 @@ enum transfer_kind {
 	TRANSFER_SYNC,	     /* the position is stated again; news only at the start or after a gap */
 	TRANSFER_GAP,	     /* the trace is lost until the next RESUME or SYNC; `detail` is a gap_cause */
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
-	TRANSFER_PROBE, /* someone wants to see the stack here; `address` is the index of its branch range */
-	TRANSFER_INLINED,     /* `inlined` are the inlined functions that run from here on */
+	TRANSFER_PROBE,	     /* a sample needs the call stack here; `address` is its number */
+	TRANSFER_INLINED,    /* `inlined` are the inlined functions that run from here on */
 	TRANSFER_CODE,	      /* `code` ran up to now; the next other transfer counts its instructions */
 	TRANSFER_PAYLOAD_BIT, /* of an emulated PTWRITE, in `address`; `detail` is set for the first of 64 */
 	TRANSFER_MARK,	      /* `detail` is a mark_kind, and `address` its value */

@@ -23,6 +23,8 @@ static void warn_of_cuts(const struct stack_quality *quality, const struct recor
 {
 	static const char for_heap[] =
 		"at the runtime's limit on frames; run with MEMPROF_OPTIONS=malloc_context_size=255";
+	static const char for_own[] =
+		"where perfreel's perfdata ends them; make it with a larger --sample-frames";
 	static const char *const advice[CUT_CAUSES] = {
 		[CUT_BY_CHAIN_LIMIT] =
 			"at the kernel's limit on frames; raise kernel.perf_event_max_stack with sysctl "
@@ -42,7 +44,9 @@ static void warn_of_cuts(const struct stack_quality *quality, const struct recor
 			warnings_add(set->warnings, "truncated_stacks",
 				     "%.1f%% of the stacks lie under [truncated], being cut %s",
 				     MAX(percent, 0.1),
-				     recording_set_heap_profile(set) ? for_heap : advice[cause]);
+				     recording_set_heap_profile(set)	    ? for_heap
+				     : set->recordings.at[0]->is_own_output ? for_own
+									    : advice[cause]);
 	}
 }
 

@@ -157,9 +157,8 @@ static bool take_jump(struct tracker *tracker, const struct transfer *transfer,
 static void take_probe(struct tracker *tracker, const struct transfer *transfer)
 {
 	const struct probe_sink *probes = &tracker->tracking->probes;
-	tracker_advance(tracker, transfer);
 	if (probes->see)
-		probes->see(probes->context, tracker->thread, transfer->time, &tracker->stack.frames);
+		probes->see(probes->context, transfer->address, &tracker->stack.frames);
 }
 
 static bool follow_running(struct tracker *tracker, const struct transfer *transfer,

@@ -11,7 +11,7 @@ struct candidate;
 
 /* Is shown a thread's stack at each TRANSFER_PROBE, in order. */
 struct probe_sink {
-	void (*see)(void *context, const struct thread *, uint64_t time, const struct frames *); /* or NULL */
+	void (*see)(void *context, uint64_t number, const struct frames *); /* or NULL */
 	void *context;
 };
 

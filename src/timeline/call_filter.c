@@ -240,6 +240,14 @@ static void list_ranks(struct call_filter *filter)
 	vector_free(&filter->slowest);
 }
 
+bool call_filter_is_keeping(const struct call_filter *filter, const struct thread *thread)
+{
+	if (thread->index >= filter->threads.count)
+		return false;
+	const struct call_filter_thread *state = &filter->threads.at[thread->index];
+	return state->open_in_match && state->match.is_kept;
+}
+
 void call_filter_end(struct call_filter *filter)
 {
 	timeline_flush(&filter->out);

@@ -45,3 +45,6 @@ void call_filter_deinit(struct call_filter *);
 /* A pass lies between these two. With `slowest`, the first must be a prepass, which lets nothing through. */
 struct batch_sink call_filter_begin(struct call_filter *, bool is_prepass, struct batch_sink next);
 void call_filter_end(struct call_filter *);
+
+/* Whether the thread is within a call that is kept, after the events that the filter has taken so far. */
+bool call_filter_is_keeping(const struct call_filter *, const struct thread *);

@@ -14,13 +14,22 @@ enum range_ending {
 	RANGE_IS_LOST,
 };
 
+/* How control left the traced code, where a range stops. */
+enum range_exit {
+	RANGE_HAS_NO_EXIT,	/* it did not: the chunk ends here, say */
+	RANGE_IS_INTERRUPTED,	/* at the start of `last` */
+	RANGE_EXITS_BY_SYSCALL, /* just before `last` */
+	RANGE_EXITS_BY_BRANCH,	/* the one that ends `last` */
+};
+
 /* Code that ran straight from the start of one block to another. Either may be undecodable, and then
  * have no program. The blocks last as long as the decoder. */
 struct branch_range {
 	const struct block *first, *last;
-	uint32_t transfer_count; /* how many transfers the chunk had when the range ended */
-	uint8_t ending;
-	bool is_probed; /* a TRANSFER_PROBE asks for the call stack just after its branch */
+	uint64_t bias;		      /* from their addresses to virtual ones */
+	uint32_t instructions;	      /* how many the chunk had when the range ended */
+	uint32_t transfer_count : 28; /* likewise */
+	uint32_t ending : 2, exit : 2;
 };
 
 /* Gets the branch ranges of each selected segment twice. */
@@ -32,5 +41,4 @@ struct range_sink {
 	/* In order, just before the segment's transfers go to their sink. */
 	void (*join)(void *context, const struct thread *, const struct branch_range *, size_t count);
 	void *context;
-	unsigned probe_period; /* about how many branch ranges go by between probes; 0 for none */
 };

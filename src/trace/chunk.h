@@ -24,6 +24,7 @@ struct segment {
 	size_t first, count;
 	size_t first_range, range_count;
 	uint64_t time_before; /* of the transfer before the first, once the chunk is packed */
+	size_t first_selected_range, selected_range_count;
 };
 
 struct chunk {
@@ -31,7 +32,7 @@ struct chunk {
 	VECTOR(struct transfer) transfers;
 	VECTOR(struct segment) segments;
 	VECTOR(struct branch_range) ranges;
-	const struct range_sink *range_sink; /* NULL if no ranges are wanted */
+	bool wants_ranges;
 	struct mismatch mismatch;
 	struct error error;
 

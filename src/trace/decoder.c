@@ -77,7 +77,7 @@ static void decode(void *context, size_t slot, size_t worker_index)
 		return;
 	if (!worker->cache)
 		worker->cache = block_cache_new(&decoder->graph);
-	chunk->range_sink = pass->request.ranges;
+	chunk->wants_ranges = pass->request.ranges || pass->request.relay.deliver;
 	packet_decoder_for(chunk->place.recording)->decode(chunk, worker->cache, &worker->bytes);
 	if (decoder->graph.options.reports_code)
 		code_ranges_finish(chunk, worker->cache, &pass->request);

@@ -19,7 +19,7 @@ void flow_init(struct flow *flow, struct block_cache *cache, struct chunk *chunk
 		.chunk = chunk,
 		.state = FLOW_PAUSED,
 		.source = source,
-		.wants_detail = chunk->range_sink || options->reports_code || options->shows_inlined,
+		.wants_detail = chunk->wants_ranges || options->reports_code || options->shows_inlined,
 		.walks_no_code = options->is_quick || !chunk->place.recording->trace.has_conditionals,
 		.returns_lost_by = GAP_MISMATCH};
 	chunk->mismatch.block = NULL;
@@ -147,8 +147,6 @@ branch_bits flow_take_branches(struct flow *flow, branch_bits bits)
 		bits <<= 1;
 	}
 	flow->block = block;
-	if (unlikely(flow->chunk->range_sink))
-		flow_probe_if_due(flow);
 	return bits;
 }
 

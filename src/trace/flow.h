@@ -50,7 +50,6 @@ struct flow {
 	bool walks_no_code; /* conditional branches were not recorded, or are not to be read */
 	bool loaded_stack;  /* the stack pointer was loaded since the last indirect jump */
 	bool left_guest;    /* and has not resumed since */
-	size_t next_probe;  /* in branch ranges */
 	uint64_t interrupted_at;
 	struct packet_source source;
 	void (*notify)(void *listener, struct flow *, enum flow_event);
@@ -120,4 +119,4 @@ void flow_lose(struct flow *, enum gap_cause);
 struct transfer *flow_add_transfer(struct flow *, enum transfer_kind, unsigned detail, uint64_t value);
 
 /* Ends the branch range that is being followed, as at the end of a chunk. */
-void flow_end_range(struct flow *, enum range_ending);
+void flow_end_range(struct flow *, enum range_ending, enum range_exit);

@@ -1,4 +1,4 @@
-/* The detail that only some outputs want: branch ranges, probes, code and inlined functions. */
+/* The detail that only some outputs want: branch ranges, code and inlined functions. */
 #include "trace/flow_steps.h"
 
 /* Whether the last transfer left just these inlined functions open. */
@@ -30,7 +30,7 @@ void flow_run_in_detail(struct flow *flow, const struct block *block, unsigned c
 	    !shows_already(flow, block_detail(block)->inlined))
 		emit(flow, TRANSFER_INLINED, 0, 0, block->function)->inlined = block_detail(block)->inlined;
 	flow->instructions += count;
-	if (flow->chunk->range_sink)
+	if (flow->chunk->wants_ranges)
 		add_to_range(flow, block, branches, RANGE_ENDS_IN_BRANCH);
 	if (flow->cache->graph->options.lists_code)
 		emit(flow, TRANSFER_CODE, 0, 0, block->function)->code =
@@ -46,20 +46,10 @@ bool flow_may_go_fast(const struct flow *flow)
 				       !graph->options.lists_code && !graph->sites.list.count);
 }
 
-void flow_end_range(struct flow *flow, enum range_ending ending)
+void flow_end_range(struct flow *flow, enum range_ending ending, enum range_exit exit)
 {
-	if (flow->chunk->range_sink && flow->state == FLOW_FOLLOWING)
-		add_to_range(flow, flow->block, true, ending);
-}
-
-void flow_probe_if_due(struct flow *flow)
-{
-	struct chunk *chunk = flow->chunk;
-	size_t count = chunk->ranges.count, period = chunk->range_sink->probe_period;
-	if (!period || count < flow->next_probe + period ||
-	    vector_last(&chunk->ranges).ending != RANGE_ENDS_IN_BRANCH)
+	if (!flow->chunk->wants_ranges || flow->state != FLOW_FOLLOWING)
 		return;
-	vector_last(&chunk->ranges).is_probed = true;
-	flow->next_probe = count - count % period;
-	flow_add_transfer(flow, TRANSFER_PROBE, 0, count - 1);
+	add_to_range(flow, flow->block, true, ending);
+	vector_last(&flow->chunk->ranges).exit = exit & 3;
 }

@@ -32,7 +32,6 @@ COLD void flow_take_rare_target(struct flow *, struct block *, uint64_t address)
 
 /* Runs the first `count` of the block's instructions, and writes down the detail that is wanted. */
 void flow_run_in_detail(struct flow *, const struct block *, unsigned count, bool branches);
-void flow_probe_if_due(struct flow *);
 
 static ALWAYS_INLINE struct transfer *emit(struct flow *flow, enum transfer_kind kind, unsigned flags,
 					   uint64_t address, function_id function)
@@ -61,8 +60,9 @@ static ALWAYS_INLINE void add_to_range(struct flow *flow, const struct block *bl
 	struct chunk *chunk = flow->chunk;
 	vector_reserve(&chunk->ranges, 2);
 	struct branch_range *range = chunk->ranges.at + chunk->ranges.count;
-	range[0] = (struct branch_range){range->first ? range->first : block, block,
-					 (uint32_t)flow_transfer_count(flow), (uint8_t)ending, false};
+	range[0] = (struct branch_range){
+		range->first ? range->first : block,   block,	  flow->bias, (uint32_t)flow->instructions,
+		flow_transfer_count(flow) & 0xfffffff, ending & 3};
 	range[1].first = NULL;
 	chunk->ranges.count += ends;
 }

@@ -16,9 +16,9 @@ struct transfer *flow_add_transfer(struct flow *flow, enum transfer_kind kind, u
 	return transfer;
 }
 
-static void stop(struct flow *flow, enum flow_state state)
+static void stop(struct flow *flow, enum flow_state state, enum range_exit exit)
 {
-	flow_end_range(flow, state == FLOW_LOST ? RANGE_IS_LOST : RANGE_STOPS);
+	flow_end_range(flow, state == FLOW_LOST ? RANGE_IS_LOST : RANGE_STOPS, exit);
 	flow->state = state;
 	flow->block = &flow->cache->graph->nowhere;
 }
@@ -34,7 +34,7 @@ void flow_lose(struct flow *flow, enum gap_cause cause)
 	flow_add_transfer(flow, TRANSFER_GAP, cause, 0);
 	return_stack_clear(&flow->returns);
 	flow->returns_lost_by = cause;
-	stop(flow, FLOW_LOST);
+	stop(flow, FLOW_LOST, RANGE_HAS_NO_EXIT);
 }
 
 static bool is_missing(const struct block *block)
@@ -93,7 +93,10 @@ void flow_start(struct flow *flow, enum transfer_kind kind, uint64_t address)
 static void pause_at(struct flow *flow, enum pause_cause cause, uint64_t resume_address)
 {
 	emit(flow, TRANSFER_PAUSE, 0, resume_address, FUNCTION_NONE)->detail = (uint8_t)cause;
-	stop(flow, FLOW_PAUSED);
+	stop(flow, FLOW_PAUSED,
+	     cause == PAUSE_SYSCALL	 ? RANGE_EXITS_BY_SYSCALL
+	     : cause == PAUSE_USER_SPACE ? RANGE_EXITS_BY_BRANCH
+					 : RANGE_IS_INTERRUPTED);
 }
 
 void flow_pause_here(struct flow *flow, enum pause_cause cause)
@@ -207,7 +210,7 @@ void flow_interrupt(struct flow *flow, uint64_t address)
 	flow_reach(flow, address);
 	flow->interrupted_at = address;
 	if (flow->state == FLOW_FOLLOWING)
-		stop(flow, FLOW_INTERRUPTED);
+		stop(flow, FLOW_INTERRUPTED, RANGE_IS_INTERRUPTED);
 }
 
 static bool can_walk_to(struct flow *flow, uint64_t address)
@@ -240,7 +243,7 @@ void flow_abort(struct flow *flow, uint64_t address, bool distrusts_target)
 	flow_reach(flow, address);
 	flow_add_transfer(flow, TRANSFER_MARK, MARK_TRANSACTION_ABORT, 0);
 	if (flow->state == FLOW_FOLLOWING)
-		stop(flow, FLOW_ABORTED);
+		stop(flow, FLOW_ABORTED, RANGE_IS_INTERRUPTED);
 }
 
 void flow_pass_ptwrite(struct flow *flow)

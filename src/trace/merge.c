@@ -49,12 +49,16 @@ static void merge_segment(struct merge *merge, struct chunk *chunk, struct segme
 		continue_thread_time(merge, segment, transfers);
 		segment_count_selected(chunk, segment, merge->request, merge->stats, merge->worker);
 	}
-	if (ranges && segment->range_count)
-		ranges->join(ranges->context, segment->thread, chunk->ranges.at + segment->first_range,
-			     segment->range_count);
+	if (ranges && segment->selected_range_count)
+		ranges->join(ranges->context, segment->thread,
+			     chunk->ranges.at + segment->first_selected_range, segment->selected_range_count);
 	if (hole_precedes(&merge->holes, chunk, segment))
 		deliver(merge, segment, &hole, 1);
-	deliver(merge, segment, transfers, segment->count);
+	struct segment_relay relay = merge->request->relay;
+	if (!relay.deliver)
+		deliver(merge, segment, transfers, segment->count);
+	else if (!relay.deliver(relay.context, chunk, segment, transfers, merge->sink))
+		merge->is_stopped = true;
 	if (hole_follows(chunk, segment))
 		deliver(merge, segment, &hole, 1);
 }

@@ -4,7 +4,15 @@
 #include "recording/code.h"
 #include "recording/selection.h"
 #include "recording/stats.h"
-#include "trace/branch_range.h"
+#include "trace/chunk.h"
+
+/* Passes each segment's transfers on to the sink in the decoder's place, and may add its own. It sees the
+ * segment's branch ranges too. */
+struct segment_relay {
+	bool (*deliver)(void *context, const struct chunk *, const struct segment *, const struct transfer *,
+			struct transfer_sink); /* or NULL */
+	void *context;
+};
 
 struct decode_request {
 	const struct selection *selection; /* what is counted; the pass ends soon after it. NULL for all. */
@@ -17,4 +25,5 @@ struct decode_request {
 	bool keeps_all_code;
 
 	uint64_t tail_size; /* decodes only about so many bytes at the end of each stream; 0 for all */
+	struct segment_relay relay;
 };

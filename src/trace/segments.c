@@ -23,15 +23,11 @@ void segment_count_selected(struct chunk *chunk, struct segment *segment,
 			     ? segment->range_count
 			     : count_while(i, segment->range_count,
 					   ranges[i].transfer_count < segment->first + selected.end);
-	segment->first_range += before;
-	segment->range_count = end - MIN(before, end);
-	for (size_t i = 0; request->ranges->probe_period && i < segment->count; i++)
-		if (transfers[i].kind == TRANSFER_PROBE &&
-		    transfers[i].address - segment->first_range >= segment->range_count)
-			chunk->transfers.at[segment->first + i].kind = TRANSFER_NONE;
-	if (segment->range_count)
+	segment->first_selected_range = segment->first_range + before;
+	segment->selected_range_count = end - MIN(before, end);
+	if (segment->selected_range_count)
 		request->ranges->count(request->ranges->context, worker, segment->thread, ranges + before,
-				       segment->range_count);
+				       segment->selected_range_count);
 }
 
 /* Cuts off what follows the thread's first change of name, which is nothing if there is none. */

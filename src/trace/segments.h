@@ -4,7 +4,7 @@
 #include "trace/chunk.h"
 #include "trace/request.h"
 
-/* Counts what is selected of the segment, and leaves it only the branch ranges that are. `stats` is the
+/* Counts what is selected of the segment, and notes which of its branch ranges are. `stats` is the
  * calling thread's own, and `worker` its number. */
 void segment_count_selected(struct chunk *, struct segment *, const struct decode_request *, struct stats *,
 			    size_t worker);

@@ -110,7 +110,7 @@ static void hand_over(struct timekeeper *keeper, struct flow *flow, const struct
 	struct transfer *pause = flow_add_transfer(flow, TRANSFER_PAUSE, PAUSE_UNTRACED_CODE, address);
 	function_id function = pause->function;
 	pause->function = FUNCTION_NONE;
-	flow_end_range(flow, RANGE_STOPS);
+	flow_end_range(flow, RANGE_STOPS, RANGE_HAS_NO_EXIT);
 	begin_segment(keeper, flow, interval);
 	update_view(keeper, flow);
 	flow_add_transfer(flow, TRANSFER_RESUME, flow->walks_no_code ? RESUME_IN_SAME_FRAME : 0, address)
@@ -227,7 +227,7 @@ void timekeeper_finish(struct timekeeper *keeper, struct flow *flow)
 {
 	timekeeper_set_time(keeper, flow, interpolation_estimate(&keeper->interpolation, flow->instructions),
 			    0);
-	flow_end_range(flow, RANGE_STOPS);
+	flow_end_range(flow, RANGE_STOPS, RANGE_HAS_NO_EXIT);
 	end_segment(flow);
 	flow->chunk->transfers.count = flow_transfer_count(flow);
 }

@@ -301,6 +301,9 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	builder_init(&indexer.builder, set, (run->only ? run->only : run->headers.at[0])->file->name);
 	struct recording *recording = indexer.builder.recording;
 	run->recording = recording;
+	uint64_t own_id;
+	memcpy(&own_id, OWN_PERF_DATA_ID, sizeof own_id);
+	recording->is_own_output = perf_events_by_id(&run->headers.at[0]->events, own_id);
 	recording->run_id = run->headers.at[0]->events.id_hash;
 	if (run->kcore_folder)
 		recording->machine.system.kcore_dir = names_intern_text(&set->names, run->kcore_folder);

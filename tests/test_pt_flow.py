@@ -160,7 +160,7 @@ def test_overflow_keeps_the_frames_that_returns_confirm(perfreel, scenario):
 
 def test_overflow_drops_the_frames_that_none_confirms(scenario):
     scenario.record(CALLS + "other: syscall", "sync:100,_start tnt:N ovf fup:other pgd")
-    assert scenario.tree() == "_start(f([gap])) other([syscall])"
+    assert scenario.tree() == "_start(f([gap])) [truncated](other([syscall]))"
 
 
 def test_mismatch_resumes_at_the_next_address(perfreel, scenario):

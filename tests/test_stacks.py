@@ -1,6 +1,8 @@
 """Stacks through exceptions, jumps, signals and fibers: more shapes, both compilers, and real interpreters."""
 import os
 
+import pytest
+
 from support import PERFREEL, require, run
 from support.simulated import PTSIM, score, simulate
 
@@ -34,11 +36,26 @@ def test_jumps_and_signals(perfreel):
     check_builds(perfreel, "jumps.c", "gcc -O2", "gcc -O2 -static -s", "gcc -O2 -D_FORTIFY_SOURCE=2", "clang-19 -O2 -s")
 
 
-def test_outer_frames_come_back_after_many_gaps(perfreel, tmp_path):
-    """Much is unknown with a gap every 20,000 instructions, but one that loses the stack must not lose it for good."""
-    for compiler, source, least in [("g++", "unwinding.cc", 80), ("gcc", "jumps.c", 70)]:
-        run(compiler, "-O2", "-pthread", "-o", tmp_path / "program", PROGRAMS / source)
-        assert score_of(perfreel, tmp_path / "program", replay=["--overflow-every", 20000]) >= least, source
+@pytest.mark.parametrize("compiler, source", [("g++", "unwinding.cc"), ("gcc", "jumps.c"), ("gcc", "fibers.c")])
+def test_programs_with_an_overflow_every_20000_instructions(perfreel, tmp_path, compiler, source):
+    run(compiler, "-O2", "-pthread", "-o", tmp_path / "program", PROGRAMS / source)
+    assert score_of(perfreel, tmp_path / "program", replay=["--overflow-every", 20000]) >= 95
+
+
+def test_an_interpreter_keeps_its_depth_through_overflows(perfreel):
+    """Where the overflows fall differs from run to run, and one early in a run can cost much."""
+    require("lua5.4")
+    assert score_of(perfreel, "lua5.4", PROGRAMS / "errors.lua", replay=["--overflow-every", 20000]) >= 85
+
+
+def test_luajit_whose_catching_frame_only_the_unwinders_steps_tell(perfreel):
+    require("luajit")
+    assert score_of(perfreel, "luajit", "-joff", PROGRAMS / "errors.lua") >= 99.8
+
+
+def test_ruby_whose_frames_catch_and_throw_again(perfreel):
+    require("ruby")
+    assert score_of(perfreel, "ruby", "--disable-gems", PROGRAMS / "errors.rb") >= 99.8
 
 
 def test_fibers(perfreel):

@@ -34,7 +34,7 @@ enum transfer_flag {
 	TO_STUB = 1 << 1,	      /* to a function that is not to be shown */
 	TO_NO_BOUNDS = 1 << 2,	      /* see FUNCTION_HAS_NO_BOUNDS */
 	TO_PROGRAM_ENTRY = 1 << 3,    /* the first instruction after an exec */
-	TO_SET_JUMP = 1 << 4,	      /* see FUNCTION_SETS_JUMP */
+	TO_UNWIND_HELPER = 1 << 4,    /* see FUNCTION_SETS_JUMP and FUNCTION_LOOKS_UP_FRAME */
 	BY_DIRECT_JUMP = 1 << 5,      /* so the stack is the same */
 	BY_CALL_INSTRUCTION = 1 << 6, /* whatever the kind, for the counts */
 	BY_RETURN_INSTRUCTION = 1 << 7,

@@ -1,5 +1,7 @@
 #include "stack/call_stack.h"
 
+#include "recording/transfer.h"
+
 /* Past this depth a call replaces the innermost frame, which bounds memory when calls never return. No real
  * stack is as deep. */
 enum { MOST_FRAMES = 1 << 22 };
@@ -13,6 +15,22 @@ void frames_copy(struct frames *to, const struct frames *from)
 	vector_append(to, from->at, from->count);
 	to->is_initial = from->is_initial;
 	to->is_unanchored = from->is_unanchored;
+}
+
+size_t count_user_frames(const struct frames *frames)
+{
+	size_t count = 0;
+	while (count < frames->count && !(frames->at[count].flags & FRAME_ENTERED_KERNEL))
+		count++;
+	return count;
+}
+
+size_t count_frames_before_interrupt(const struct frames *frames)
+{
+	for (size_t index = frames->count; index--;)
+		if (frames->at[index].flags & FRAME_ENTERED_KERNEL)
+			return is_kernel_address(frames->at[index].return_address) ? index : 0;
+	return 0;
 }
 
 size_t count_slices(const struct frames *frames, const struct inlined_slices *inlined, size_t count)

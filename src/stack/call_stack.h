@@ -49,7 +49,25 @@ static inline bool is_resumption(uint64_t expected, uint64_t address, const stru
 	return expected && address + back - expected <= back + recording->return_slack;
 }
 
+/* Whether `frame` is the slice that names a system call, and `callee` the kernel's own first frame in it. */
+static inline bool is_system_call_slice(const struct frame *frame, const struct frame *callee)
+{
+	return frame->flags & callee->flags & FRAME_ENTERED_KERNEL && frame->return_address == callee->return_address;
+}
+
+/* An unanchored stack begins with [truncated], which stands for the callers that are not known. */
+static inline const struct frame *outermost_known(const struct frames *frames)
+{
+	return frames->at + (frames->count > 1 && frames->at->function == FUNCTION_TRUNCATED);
+}
+
 void frames_copy(struct frames *to, const struct frames *from);
+
+/* The frames below the first entry to the kernel: all, if there is none. */
+size_t count_user_frames(const struct frames *);
+
+/* The frames below the last entry to the kernel, if that interrupted the kernel itself; else 0. */
+size_t count_frames_before_interrupt(const struct frames *);
 
 /* An open slice of an inlined function, and how many frames there were when it was entered. */
 struct inlined_slice {

@@ -1,10 +1,12 @@
 #include "stack/follow.h"
 
 #include "stack/fibers.h"
+#include "stack/kernel.h"
 #include "stack/landing.h"
 #include "stack/marks.h"
 #include "stack/pauses.h"
 #include "stack/renames.h"
+#include "stack/unwinding.h"
 
 /* Field by field: given a whole struct, gcc builds it on the stack first, and then stalls reading it back. */
 static ALWAYS_INLINE void put_event(struct event *event, const struct transfer *transfer,
@@ -51,8 +53,8 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 	struct event *event = timeline->next;
 	size_t depth = stack->depth;
 
-	for (end = transfer + most; transfer < end && likely(!(transfer->flags & (TO_STUB | TO_SET_JUMP)));
-	     transfer++) {
+	for (end = transfer + most;
+	     transfer < end && likely(!(transfer->flags & (TO_STUB | TO_UNWIND_HELPER))); transfer++) {
 		if (transfer->kind == TRANSFER_CALL && likely(top < last)) {
 			*++top = (struct frame){transfer->address, transfer->function};
 			put_event(event++, transfer, transfer->function, depth++, EVENT_ENTER);
@@ -82,26 +84,30 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 	return transfer;
 }
 
-static void remember_set_jump(struct call_stack *stack, const struct transfer *transfer)
-{
-	struct frame *top = call_stack_top(stack);
-	if (!(transfer->flags & TO_SET_JUMP) || stack->frames.count < 2)
-		return;
-	top[-1].set_jumps |= set_jump_bit(top->return_address);
-	top[-1].flags &= (uint16_t)~FRAME_HAS_CAUGHT;
-}
-
 static void take_call(struct tracker *tracker, const struct transfer *transfer, unsigned frame_flags)
 {
 	tracker_advance(tracker, transfer);
-	if (tracker->tracking->marks_call_sites && transfer->kind == TRANSFER_CALL)
+	if (tracker->tracking->marks_call_sites && !frame_flags)
 		timeline_add(tracker->stack.timeline,
 			     (struct event){.time = tracker->stack.now,
 					    .value = transfer->address,
 					    .depth = event_depth(tracker->stack.depth),
 					    .kind = EVENT_CALL_SITE});
-	call_stack_push(&tracker->stack, frame_for(transfer, transfer->address, frame_flags), 0);
-	remember_set_jump(&tracker->stack, transfer);
+	call_stack_push(&tracker->stack, frame_for(transfer, transfer->address, frame_flags),
+			frame_flags & FRAME_IS_INFERRED ? EVENT_IS_NO_CALL : 0);
+	if (transfer->flags & TO_UNWIND_HELPER)
+		unwinding_take_helper(tracker);
+}
+
+/* After a gap, a plain call can be mistaken for a signal handler. Its return to a caller gives it away. */
+static bool may_be_restorer(const struct frames *frames, const struct transfer *transfer)
+{
+	if (transfer->flags & (TO_FUNCTION_START | TO_NO_BOUNDS))
+		return true;
+	vector_each (frame, frames)
+		if (frame->function == transfer->function && !(frame->flags & FRAME_IS_RESTORER))
+			return false;
+	return true;
 }
 
 static bool take_return(struct tracker *tracker, const struct transfer *transfer,
@@ -114,9 +120,16 @@ static bool take_return(struct tracker *tracker, const struct transfer *transfer
 	 * the signal struck, it is a function that the real handler had sigreturn go to, as Go does to
 	 * preempt. */
 	if (top->flags & FRAME_IS_HANDLER && is_on_same_stack &&
-	    !returns_to(top, transfer->address, tracker->slack)) {
+	    !returns_to(top, transfer->address, tracker->slack) && may_be_restorer(&stack->frames, transfer)) {
 		tracker_advance(tracker, transfer);
 		top->flags |= FRAME_IS_RESTORER;
+		call_stack_replace(stack, transfer->function, EVENT_IS_NO_CALL);
+		return true;
+	}
+	/* What was taken for the first frame in the kernel has a caller there. */
+	if (top->flags & FRAME_ENTERED_KERNEL && is_kernel_address(transfer->address) &&
+	    !returns_to(top, transfer->address, tracker->slack)) {
+		tracker_advance(tracker, transfer);
 		call_stack_replace(stack, transfer->function, EVENT_IS_NO_CALL);
 		return true;
 	}
@@ -149,7 +162,8 @@ static bool take_jump(struct tracker *tracker, const struct transfer *transfer,
 	tracker_advance(tracker, transfer);
 	if (is_elsewhere && !(transfer->flags & TO_STUB)) {
 		call_stack_jump(stack, transfer->function, flags_of_jump(transfer));
-		remember_set_jump(stack, transfer);
+		if (transfer->flags & TO_UNWIND_HELPER)
+			unwinding_take_helper(tracker);
 	}
 	return true;
 }
@@ -168,8 +182,8 @@ static bool follow_running(struct tracker *tracker, const struct transfer *trans
 	case TRANSFER_CALL: take_call(tracker, transfer, 0); return true;
 	case TRANSFER_RETURN: return take_return(tracker, transfer, upcoming);
 	case TRANSFER_JUMP: return take_jump(tracker, transfer, upcoming);
-	case TRANSFER_ENTER: take_call(tracker, transfer, FRAME_ENTERED_KERNEL); return true;
-	case TRANSFER_EXIT: return pauses_take_kernel_exit(tracker, transfer, upcoming);
+	case TRANSFER_ENTER: return kernel_take_entry(tracker, transfer, upcoming);
+	case TRANSFER_EXIT: return kernel_take_exit(tracker, transfer, upcoming);
 	case TRANSFER_PAUSE: pauses_take_pause(tracker, transfer); return true;
 	case TRANSFER_INLINED:
 		tracker_advance(tracker, transfer);
@@ -180,13 +194,63 @@ static bool follow_running(struct tracker *tracker, const struct transfer *trans
 	}
 }
 
+/* Takes the transfers that probably ran in a gap, in no time. The real ones that follow are their lookahead.
+ */
+static void follow_fill(struct tracker *tracker, struct transfers *fill, struct upcoming_transfers upcoming)
+{
+	enum { LOOKED_AT = 1024 };
+	size_t count = fill->count;
+	vector_append(fill, upcoming.next, (size_t)MIN(upcoming.end - upcoming.next, LOOKED_AT));
+	for (struct transfer *transfer = fill->at; transfer < fill->at + count; transfer++) {
+		upcoming = (struct upcoming_transfers){transfer + 1, fill->at + fill->count, true};
+		transfer->time = tracker->stack.now;
+		transfer->instructions = transfer->cycles = 0;
+		if (transfer->kind == TRANSFER_RESUME)
+			pauses_take_resume(tracker, transfer, upcoming);
+		else if (transfer->kind == TRANSFER_CALL)
+			take_call(tracker, transfer, FRAME_IS_INFERRED);
+		else if (tracker->state == TRACKER_RUNNING)
+			follow_running(tracker, transfer, upcoming);
+	}
+}
+
+/* After an overflow, the returns to come decide the stack as far as they reach, and the fill does the rest.
+ */
+static bool take_resume(struct tracker *tracker, const struct transfer *transfer,
+			struct upcoming_transfers upcoming)
+{
+	struct tracking *tracking = tracker->tracking;
+	const struct recording *recording = tracker->thread->recording;
+	if (tracker->state != TRACKER_LOST || tracker->wait_cause != GAP_OVERFLOW ||
+	    !tracker->stack.frames.count || transfer->flags & TO_PROGRAM_ENTRY || tracker->slack)
+		return pauses_take_resume(tracker, transfer, upcoming);
+	if ((!upcoming.is_all && upcoming.end - upcoming.next < GAP_SEARCH_REACH) ||
+	    !lookahead_find_all_returns(&tracking->lookahead, upcoming, recording))
+		return false;
+	struct transfer arrival = *transfer;
+	arrival.instructions = arrival.cycles = 0;
+	arrival.kind = TRANSFER_RESUME;
+	gap_fill_find(&tracking->fill, &tracker->before_gap, &tracker->stack.frames, upcoming, recording);
+	pauses_end_wait(tracker, transfer);
+	follow_fill(tracker, &tracking->fill, upcoming);
+	arrival.time = tracker->stack.now;
+	return pauses_take_resume(tracker, &arrival, upcoming);
+}
+
+static void take_gap(struct tracker *tracker, const struct transfer *transfer, const struct transfer *first)
+{
+	if (tracker->state != TRACKER_LOST && transfer->detail == GAP_OVERFLOW)
+		gap_fill_keep_context(&tracker->before_gap, first, transfer);
+	pauses_take_gap(tracker, transfer);
+}
+
 static bool follow_any(struct tracker *tracker, const struct transfer *transfer,
 		       struct upcoming_transfers upcoming)
 {
 	switch (transfer->kind) {
 	case TRANSFER_RESUME:
-	case TRANSFER_SYNC: return pauses_take_resume(tracker, transfer, upcoming);
-	case TRANSFER_GAP: pauses_take_gap(tracker, transfer); return true;
+	case TRANSFER_SYNC: return take_resume(tracker, transfer, upcoming);
+	case TRANSFER_GAP: take_gap(tracker, transfer, upcoming.first); return true;
 	case TRANSFER_PROBE: take_probe(tracker, transfer); return true;
 	case TRANSFER_CODE: marks_take_code(tracker, transfer); return true;
 	case TRANSFER_PAYLOAD_BIT: marks_take_payload_bit(tracker, transfer); return true;
@@ -220,7 +284,7 @@ size_t follow_transfers(struct tracker *tracker, const struct transfer *transfer
 			at_rename = transfer + count_while(i, (size_t)(end - transfer),
 							   transfer[i].time < tracker->next_rename);
 		transfer = follow_until(tracker, transfer, at_rename,
-					(struct upcoming_transfers){NULL, end, are_all});
+					(struct upcoming_transfers){NULL, end, are_all, transfers});
 		if (transfer < at_rename || transfer == end)
 			return (size_t)(transfer - transfers);
 		take_rename(tracker);

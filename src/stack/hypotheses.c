@@ -10,7 +10,7 @@ void hypotheses_add(struct hypotheses *hypotheses, const struct frames *frames)
 		hypotheses_free(hypotheses);
 	size_t first = MIN(hypotheses->count, 1), outdated = first;
 	while (outdated < MIN(hypotheses->count, MOST_HYPOTHESES - 1) &&
-	       hypotheses->at[outdated].at->function != frames->at->function)
+	       outermost_known(&hypotheses->at[outdated])->function != outermost_known(frames)->function)
 		outdated++;
 	vector_extend_to(hypotheses, outdated + 1);
 	struct frames copy = hypotheses->at[outdated];

@@ -7,13 +7,15 @@
 #include "recording/recording.h"
 #include "stack/fibers.h"
 #include "stack/recovery.h"
+#include "stack/unwinding.h"
 
-enum { MOST_CANDIDATES = 4096 };
+enum { MOST_CANDIDATES = 4096, GAPS_CROSSED = 2 };
 
 /* Why a frame is a candidate, the likeliest last. */
 enum reason {
-	BY_TAIL_CALL,	       /* the innermost frame goes on, in another function */
-	BY_FUNCTION,	       /* it is in the target's function */
+	BY_TAIL_CALL,	 /* the innermost frame goes on, in another function */
+	BY_THROWING_FUNCTION, /* it is in the target's function, but has caught before and now throws itself */
+	BY_FUNCTION,	 /* it is in the target's function */
 	BY_SUSPENDED_FUNCTION, /* likewise, and a fiber stopped in it or called setjmp() from it */
 	BY_RETURN_ADDRESS,     /* its callee would return to the target */
 	BY_SUSPENDED_RETURN,   /* likewise, and that callee switched stacks */
@@ -92,6 +94,8 @@ static void propose_own_frames(struct tracker *tracker, const struct transfer *t
 			candidate.reason = frame->flags & FRAME_HAS_CAUGHT ? BY_USED_SET_JUMP : BY_SET_JUMP;
 		else if (frame->function != transfer->function)
 			continue;
+		else if (frame->flags & FRAME_HAS_CAUGHT && index + 2 >= frames->count)
+			candidate.reason = BY_THROWING_FUNCTION;
 		propose(tracker, candidate);
 	}
 }
@@ -212,7 +216,9 @@ static bool is_outer_frame(struct tracker *tracker, const struct transfer *trans
 	const struct frames *frames = &tracker->stack.frames;
 	if (may_switch)
 		return frames->is_initial && is_unwinding(tracker, transfer);
-	return transfer->kind == TRANSFER_EXIT || (frames->count == 1 && transfer->kind == TRANSFER_RETURN);
+	if (transfer->kind == TRANSFER_EXIT)
+		return frames->count == 1 || !count_user_frames(frames);
+	return frames->count == 1 && transfer->kind == TRANSFER_RETURN;
 }
 
 static bool decide_by_lookahead(struct tracker *tracker, const struct transfer *transfer,
@@ -240,6 +246,11 @@ static bool decide(struct tracker *tracker, const struct transfer *transfer,
 			return true;
 
 	bool may_switch = vector_last(frames).flags & FRAME_LOADED_STACK;
+	size_t unwound_to = may_switch ? unwinding_last_frame(tracker) : SIZE_MAX;
+	if (unwound_to != SIZE_MAX && frames->at[unwound_to].function == transfer->function) {
+		decision->candidate = (struct candidate){.frames = frames, .index = unwound_to};
+		return true;
+	}
 	propose_all(tracker, transfer, may_switch);
 	if (!tracking->candidates.count) {
 		decision->kind = TO_OUTER_FRAME;
@@ -250,6 +261,7 @@ static bool decide(struct tracker *tracker, const struct transfer *transfer,
 	/* A new fiber starts like a tail call, but does not return like one. */
 	bool may_be_new = may_switch && transfer->flags & TO_FUNCTION_START, agrees = true;
 	lookahead_start(&tracking->lookahead, upcoming, tracker->thread->recording);
+	tracking->lookahead.gaps_to_cross = GAPS_CROSSED;
 	if (may_be_new)
 		agrees = lookahead_find_return(&tracking->lookahead) &&
 			 returns_to(&vector_last(frames), tracking->lookahead.returns.at[0].address,
@@ -295,7 +307,7 @@ static void go_to_candidate(struct tracker *tracker, const struct transfer *tran
 	bool has_returned = chosen->reason == BY_TAIL_CALL && transfer->kind == TRANSFER_RETURN &&
 			    !(top->flags & FRAME_LOADED_STACK);
 	top->flags &= (uint16_t)~FRAME_LOADED_STACK;
-	top->flags |= chosen->reason == BY_SET_JUMP ? FRAME_HAS_CAUGHT : 0;
+	top->flags |= chosen->reason == BY_SET_JUMP || chosen->reason == BY_FUNCTION ? FRAME_HAS_CAUGHT : 0;
 	bool is_to_start = transfer->flags & TO_FUNCTION_START;
 	if (top->function != transfer->function &&
 	    (!(transfer->flags & TO_NO_BOUNDS) || top->flags & FRAME_IS_HIDDEN))
@@ -326,10 +338,12 @@ static void go_to_new_stack(struct tracker *tracker, const struct transfer *tran
 	stack->frames.is_initial = false;
 	stack->frames.is_unanchored &= !is_fresh;
 	/* A fiber's first function returns to a trampoline that never called it, so it gets no caller. */
-	if (is_fresh)
+	if (is_fresh) {
+		map_put(&tracker->tracking->fiber_entries, transfer->function, 0)->value = true;
 		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
-	else
+	} else {
 		recovery_push_frames(tracker, transfer, tracker->tracking->lookahead.returns.count + 1);
+	}
 }
 
 bool landing_resolve(struct tracker *tracker, const struct transfer *transfer,
@@ -340,6 +354,7 @@ bool landing_resolve(struct tracker *tracker, const struct transfer *transfer,
 	if (!decide(tracker, transfer, upcoming, &decision))
 		return false;
 	advance(tracker, transfer);
+	tracker->unwinder_steps = (struct unwinder_steps){0};
 	switch (decision.kind) {
 	case TO_CANDIDATE: go_to_candidate(tracker, transfer, &decision); break;
 	case TO_OUTER_FRAME: go_to_outer_frame(tracker, transfer); break;

@@ -4,20 +4,26 @@ void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers upco
 		     const struct recording *recording)
 {
 	if (upcoming.end - upcoming.next >= FARTHEST_LOOK_AHEAD)
-		upcoming =
-			(struct upcoming_transfers){upcoming.next, upcoming.next + FARTHEST_LOOK_AHEAD, true};
+		upcoming = (struct upcoming_transfers){upcoming.next, upcoming.next + FARTHEST_LOOK_AHEAD,
+						       true, upcoming.first};
 	lookahead->upcoming = upcoming;
 	lookahead->recording = recording;
 	lookahead->slack = recording->return_slack;
 	lookahead->returns.count = lookahead->entered.count = 0;
 	lookahead->wants_more = lookahead->loaded_stack = false;
 	lookahead->resume_address = 0;
+	lookahead->is_at_dead_end = false;
+	lookahead->switched_at = 0;
+	lookahead->gaps_to_cross = 0;
+	lookahead->fill.count = lookahead->fill_passed = 0;
 }
 
 void lookahead_free(struct lookahead *lookahead)
 {
 	vector_free(&lookahead->returns);
 	vector_free(&lookahead->entered);
+	vector_free(&lookahead->before_gap);
+	vector_free(&lookahead->fill);
 }
 
 enum step { GO_ON, FOUND_RETURN, DEAD_END };
@@ -27,6 +33,15 @@ static enum step pass_return(struct lookahead *lookahead, const struct transfer 
 	struct frames *entered = &lookahead->entered;
 	if (lookahead->loaded_stack)
 		return DEAD_END;
+	if (lookahead->switched_at && entered->count == lookahead->switched_at) {
+		for (size_t count = entered->count; count && lookahead->switched_at; count--) {
+			if (entered->at[count - 1].function == transfer->function) {
+				entered->count = count;
+				lookahead->switched_at = 0;
+			}
+		}
+		return GO_ON;
+	}
 	if (!entered->count) {
 		vector_push(&lookahead->returns,
 			    (struct future_return){transfer->address, transfer->function});
@@ -68,6 +83,10 @@ static enum step pass_resume(struct lookahead *lookahead, const struct transfer 
 	struct frame paused = {.return_address = lookahead->resume_address, .flags = FRAME_IS_HANDLER};
 	if (is_resumption(paused.return_address, transfer->address, lookahead->recording))
 		return GO_ON;
+	if (transfer->kind == TRANSFER_RESUME && is_kernel_address(transfer->address) && entered->count) {
+		lookahead->switched_at = entered->count;
+		return GO_ON;
+	}
 	if (entered->count &&
 	    is_resumption(vector_last(entered).return_address, transfer->address, lookahead->recording)) {
 		entered->count--;
@@ -88,10 +107,33 @@ static enum step pass_kernel_exit(struct lookahead *lookahead, const struct tran
 		if (frame->flags & FRAME_ENTERED_KERNEL) {
 			lookahead->resume_address = frame->return_address;
 			lookahead->loaded_stack = false;
+			lookahead->switched_at = entered->count < lookahead->switched_at ? 0 : lookahead->switched_at;
 			return pass_resume(lookahead, transfer);
 		}
 	}
-	return DEAD_END;
+	if (transfer->flags & (TO_FUNCTION_START | TO_PROGRAM_ENTRY))
+		return DEAD_END;
+	vector_push(&lookahead->returns, (struct future_return){transfer->address, transfer->function, true});
+	return FOUND_RETURN;
+}
+
+static enum step pass_gap(struct lookahead *lookahead, const struct transfer *gap)
+{
+	struct upcoming_transfers *upcoming = &lookahead->upcoming;
+	if (!lookahead->gaps_to_cross || gap->detail != GAP_OVERFLOW || !upcoming->first)
+		return DEAD_END;
+	if (!upcoming->is_all && upcoming->end - upcoming->next <= GAP_SEARCH_REACH) {
+		upcoming->next = upcoming->end;
+		return GO_ON;
+	}
+	while (upcoming->next < upcoming->end && (upcoming->next++)->kind != TRANSFER_RESUME)
+		continue;
+	lookahead->gaps_to_cross--;
+	lookahead->fill_passed = 0;
+	gap_fill_keep_context(&lookahead->before_gap, upcoming->first, gap);
+	return gap_fill_find(&lookahead->fill, &lookahead->before_gap, NULL, *upcoming, lookahead->recording)
+		       ? GO_ON
+		       : DEAD_END;
 }
 
 static enum step pass(struct lookahead *lookahead, const struct transfer *transfer)
@@ -114,7 +156,7 @@ static enum step pass(struct lookahead *lookahead, const struct transfer *transf
 				       transfer->detail == MARK_TRANSACTION_ABORT
 			       ? DEAD_END
 			       : GO_ON;
-	case TRANSFER_GAP:
+	case TRANSFER_GAP: return pass_gap(lookahead, transfer);
 	case TRANSFER_HOLE: return DEAD_END;
 	default: return GO_ON;
 	}
@@ -123,13 +165,37 @@ static enum step pass(struct lookahead *lookahead, const struct transfer *transf
 bool lookahead_find_return(struct lookahead *lookahead)
 {
 	struct upcoming_transfers *upcoming = &lookahead->upcoming;
-	while (upcoming->next < upcoming->end) {
-		enum step step = pass(lookahead, upcoming->next++);
+	while (!lookahead->is_at_dead_end && upcoming->next < upcoming->end) {
+		bool is_in_gap = lookahead->fill_passed < lookahead->fill.count;
+		enum step step = pass(lookahead, is_in_gap ? &lookahead->fill.at[lookahead->fill_passed++]
+							   : upcoming->next++);
 		if (step == FOUND_RETURN)
 			return true;
-		if (step == DEAD_END)
-			*upcoming = (struct upcoming_transfers){upcoming->next, upcoming->next, true};
+		lookahead->is_at_dead_end = step == DEAD_END;
 	}
-	lookahead->wants_more = !upcoming->is_all;
+	lookahead->wants_more = !upcoming->is_all && !lookahead->is_at_dead_end;
 	return false;
+}
+
+bool lookahead_skip_break(struct lookahead *lookahead, function_id *function)
+{
+	struct upcoming_transfers rest = lookahead->upcoming;
+	if (!lookahead->is_at_dead_end)
+		return false;
+	if (rest.next[-1].kind == TRANSFER_GAP || rest.next[-1].kind == TRANSFER_HOLE)
+		while (rest.next < rest.end && rest.next[-1].kind != TRANSFER_RESUME &&
+		       rest.next[-1].kind != TRANSFER_SYNC)
+			rest.next++;
+	*function = rest.next[-1].function;
+	lookahead_start(lookahead, rest, lookahead->recording);
+	return true;
+}
+
+bool lookahead_find_all_returns(struct lookahead *lookahead, struct upcoming_transfers upcoming,
+				const struct recording *recording)
+{
+	lookahead_start(lookahead, upcoming, recording);
+	while (lookahead_find_return(lookahead))
+		continue;
+	return !lookahead->wants_more;
 }

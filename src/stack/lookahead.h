@@ -2,33 +2,41 @@
  * one more caller, and so which of several stacks the thread is really on. */
 #pragma once
 
-#include "recording/transfer.h"
-#include "stack/call_stack.h"
+#include "stack/gap_fill.h"
 
 /* Counted in transfers, never in chunks or bytes, or the number of jobs would change the result. */
 enum { FARTHEST_LOOK_AHEAD = 1 << 18 };
 
-/* What follows the transfer that is being decided. */
-struct upcoming_transfers {
-	const struct transfer *next, *end;
-	bool is_all; /* nothing more will be waited for */
-};
-
 struct future_return {
 	uint64_t address;
 	function_id function;
+	bool is_kernel_exit;
+};
+
+struct future_returns {
+	struct future_return *at;
+	size_t count, capacity;
 };
 
 struct lookahead {
-	VECTOR(struct future_return) returns; /* innermost first */
-	bool wants_more; /* the transfers ran out, so the decision has to wait for more */
+	struct future_returns returns; /* innermost first */
+	bool wants_more;	       /* the transfers ran out, so the decision has to wait for more */
 
 	struct upcoming_transfers upcoming;
 	const struct recording *recording;
 	unsigned slack;
 	struct frames entered; /* the frames that were entered since the start, and not yet left */
 	uint64_t resume_address;
-	bool loaded_stack;
+	bool loaded_stack, is_at_dead_end;
+
+	/* Tracing stops in one part of the scheduler, and starts again in another. Until that has returned to one
+	 * of `entered`, this is how many there were; else 0. */
+	size_t switched_at;
+
+	unsigned gaps_to_cross; /* overflows that may still be crossed by a guess of what ran in them; 0 at
+				   the start */
+	struct transfers before_gap, fill;
+	size_t fill_passed;
 };
 
 /* `lookahead` is all zeros, or was used before. */
@@ -38,3 +46,10 @@ void lookahead_free(struct lookahead *);
 /* Adds the next such return to `returns`. False if the thread leaves this stack first, the trace is lost, or
  * the transfers run out. */
 bool lookahead_find_return(struct lookahead *);
+
+/* Goes on after a dead end, where a stack is next known to be whole. `returns` start anew, and `function` is
+ * where they start from. False if the upcoming transfers end first. */
+bool lookahead_skip_break(struct lookahead *, function_id *function);
+
+/* Starts, and finds all the returns that there are. False if it needs more upcoming transfers. */
+bool lookahead_find_all_returns(struct lookahead *, struct upcoming_transfers, const struct recording *);

@@ -2,6 +2,7 @@
 
 #include "stack/landing.h"
 #include "stack/recovery.h"
+#include "stack/starts.h"
 
 void pauses_show_off_cpu(struct tracker *tracker, uint64_t until)
 {
@@ -37,25 +38,9 @@ static void close_wait(struct tracker *tracker)
 	tracker->wait = FUNCTION_NONE;
 }
 
-/* A child starts on the stack that its parent had in the fork, which may be long gone by then. */
-static void copy_stack_to_children(struct tracker *tracker, uint64_t until)
+void pauses_end_wait(struct tracker *tracker, const struct transfer *transfer)
 {
-	const struct thread *thread = tracker->thread;
-	for (; tracker->forks_copied < thread->forks.count; tracker->forks_copied++) {
-		const struct thread *child = thread->forks.at[tracker->forks_copied];
-		if (child->born > until)
-			return;
-		struct tracker *child_tracker = tracker_of(tracker->tracking, child);
-		if (!child_tracker->start_count) {
-			frames_copy(&child_tracker->at_fork, &tracker->stack.frames);
-			child_tracker->fork_address = tracker->resume_address;
-		}
-	}
-}
-
-static void end_wait(struct tracker *tracker, const struct transfer *transfer)
-{
-	copy_stack_to_children(tracker, transfer->time);
+	starts_copy_to_children(tracker, transfer->time);
 	pauses_show_off_cpu(tracker, transfer->time);
 	tracker_advance(tracker, transfer);
 	close_wait(tracker);
@@ -85,59 +70,21 @@ void pauses_take_gap(struct tracker *tracker, const struct transfer *transfer)
 	if (is_lost && transfer->detail != GAP_OVERFLOW && transfer->detail != GAP_LOST)
 		return;
 	tracker->tracking->stats->gaps[transfer->detail] += tracker_counts(tracker, transfer);
-	end_wait(tracker, transfer);
+	pauses_end_wait(tracker, transfer);
 	tracker->resume_address = 0;
 	begin_wait(tracker, TRACKER_LOST, FUNCTION_GAP, transfer->detail);
 }
 
-static bool inherit_stack(struct tracker *tracker, const struct transfer *transfer)
+static bool begin(struct tracker *tracker, const struct transfer *transfer,
+		  struct upcoming_transfers upcoming)
 {
-	const struct thread *thread = tracker->thread;
-	if (thread->parent && thread->parent->process != thread->process) {
-		struct tracker *parent = tracker_of(tracker->tracking, thread->parent);
-		if (!parent->pending.count)
-			copy_stack_to_children(parent, thread->born);
-	}
-	bool inherits = tracker->at_fork.count &&
-			is_resumption(tracker->fork_address, transfer->address, tracker->thread->recording);
-	if (inherits)
-		call_stack_switch(&tracker->stack, &tracker->at_fork, tracker->at_fork.count, false);
-	vector_free(&tracker->at_fork);
-	return inherits;
-}
-
-static void begin_in_mid_stack(struct tracker *tracker, const struct transfer *transfer)
-{
-	struct tracking *tracking = tracker->tracking;
-	const struct outer_frames *outer =
-		prepass_outer_frames(tracking->prepass, tracker->thread, tracker->start_count);
-	uint64_t return_address = 0;
-	for (size_t level = outer->count; level--; return_address = outer->at[level].address)
-		call_stack_push(
-			&tracker->stack,
-			(struct frame){return_address, outer->at[level].function, FRAME_IS_INFERRED, 0},
-			EVENT_IS_NO_CALL);
-	call_stack_push(&tracker->stack, frame_for(transfer, return_address, 0), EVENT_IS_NO_CALL);
-	tracker->stack.frames.is_initial = tracking->has_met_mid_stack = true;
-}
-
-static void begin(struct tracker *tracker, const struct transfer *transfer)
-{
-	struct call_stack *stack = &tracker->stack;
-	const struct thread *thread = tracker->thread;
-	bool is_new_thread = !tracker->start_count && thread->parent;
 	bool is_outermost = transfer->flags & TO_PROGRAM_ENTRY || transfer->detail == RESUME_IN_SAME_FRAME ||
 			    (tracker->state == TRACKER_PAUSED && tracker->wait_cause == PAUSE_USER_SPACE);
-	end_wait(tracker, transfer);
-	call_stack_switch(stack, &(struct frames){0}, 0, false);
-	bool inherits = is_new_thread && inherit_stack(tracker, transfer);
-	tracker->start_count++;
-	if (inherits)
-		return;
-	if (is_outermost || (is_new_thread && thread->parent->process == thread->process))
-		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
-	else
-		begin_in_mid_stack(tracker, transfer);
+	if (!starts_prepare(tracker, transfer, upcoming))
+		return false;
+	pauses_end_wait(tracker, transfer);
+	starts_begin(tracker, transfer, is_outermost);
+	return true;
 }
 
 static void enter_handler(struct tracker *tracker, const struct transfer *transfer, uint64_t interrupted_at)
@@ -153,8 +100,8 @@ static bool return_from_signal(struct tracker *tracker, const struct transfer *t
 	uint64_t interrupted_at = call_stack_top(stack)->return_address;
 	bool goes_back = is_resumption(interrupted_at, transfer->address, tracker->thread->recording);
 	if (!goes_back && !(transfer->flags & TO_FUNCTION_START))
-		return landing_resolve(tracker, transfer, upcoming, end_wait);
-	end_wait(tracker, transfer);
+		return landing_resolve(tracker, transfer, upcoming, pauses_end_wait);
+	pauses_end_wait(tracker, transfer);
 	call_stack_unwind(stack, stack->frames.count - 1, false);
 	if (!goes_back)
 		enter_handler(tracker, transfer, interrupted_at);
@@ -167,7 +114,7 @@ static bool recover(struct tracker *tracker, const struct transfer *transfer,
 	struct recovery plan;
 	if (!recovery_plan(tracker, transfer, upcoming, &plan))
 		return false;
-	end_wait(tracker, transfer);
+	pauses_end_wait(tracker, transfer);
 	recovery_apply(tracker, transfer, plan, keeps_stack);
 	return true;
 }
@@ -182,7 +129,7 @@ static bool resume_after_unseen_run(struct tracker *tracker, const struct transf
 		return false;
 	struct transfer gap = {.time = transfer->time, .kind = TRANSFER_GAP, .detail = GAP_LOST};
 	pauses_take_gap(tracker, &gap);
-	end_wait(tracker, transfer);
+	pauses_end_wait(tracker, transfer);
 	recovery_apply(tracker, transfer, plan, false);
 	return true;
 }
@@ -203,7 +150,7 @@ static bool resume_from_untraced_code(struct tracker *tracker, const struct tran
 	bool knows_caller = !returns && stack->frames.count == 1 && lookahead_find_return(lookahead);
 	if (lookahead->wants_more)
 		return false;
-	end_wait(tracker, transfer);
+	pauses_end_wait(tracker, transfer);
 	if (knows_caller && lookahead->returns.at->function != call_stack_top(stack)->function)
 		call_stack_replace(stack, lookahead->returns.at->function,
 				   EVENT_IS_NO_CALL | EVENT_IS_INFERRED);
@@ -214,7 +161,7 @@ static bool resume_from_untraced_code(struct tracker *tracker, const struct tran
 	return true;
 }
 
-static bool resume_after_pause(struct tracker *tracker, const struct transfer *transfer,
+bool pauses_resume_after_pause(struct tracker *tracker, const struct transfer *transfer,
 			       struct upcoming_transfers upcoming)
 {
 	struct call_stack *stack = &tracker->stack;
@@ -224,27 +171,27 @@ static bool resume_after_pause(struct tracker *tracker, const struct transfer *t
 		return return_from_signal(tracker, transfer, upcoming);
 
 	if (is_resumption(expected, transfer->address, tracker->thread->recording)) {
-		end_wait(tracker, transfer);
+		pauses_end_wait(tracker, transfer);
 	} else if (transfer->flags & TO_PROGRAM_ENTRY) {
 		suspended_stacks_free(tracker_suspended_stacks(tracker));
-		begin(tracker, transfer);
+		return begin(tracker, transfer, upcoming);
 	} else if (tracker->wait_cause == PAUSE_UNTRACED_CODE) {
 		return resume_from_untraced_code(tracker, transfer, upcoming);
 	} else if (transfer->flags & (TO_FUNCTION_START | TO_NO_BOUNDS)) {
-		end_wait(tracker, transfer);
+		pauses_end_wait(tracker, transfer);
 		enter_handler(tracker, transfer, expected);
 	} else if (expected && tracker->state == TRACKER_PAUSED &&
 		   call_stack_top(stack)->function != transfer->function) {
 		return resume_after_unseen_run(tracker, transfer, upcoming);
 	} else {
-		return landing_resolve(tracker, transfer, upcoming, end_wait);
+		return landing_resolve(tracker, transfer, upcoming, pauses_end_wait);
 	}
 	return true;
 }
 
 static void resume_in_same_frame(struct tracker *tracker, const struct transfer *transfer)
 {
-	end_wait(tracker, transfer);
+	pauses_end_wait(tracker, transfer);
 	if (call_stack_top(&tracker->stack)->function != transfer->function)
 		call_stack_replace(&tracker->stack, transfer->function, EVENT_IS_NO_CALL);
 }
@@ -257,37 +204,16 @@ bool pauses_take_resume(struct tracker *tracker, const struct transfer *transfer
 			   transfer->flags & TO_FUNCTION_START;
 	if (!tracker->stack.frames.count ||
 	    (tracker->state == TRACKER_LOST && transfer->flags & TO_PROGRAM_ENTRY))
-		begin(tracker, transfer);
-	else if (transfer->detail == RESUME_IN_SAME_FRAME)
+		return begin(tracker, transfer, upcoming);
+	if (transfer->detail == RESUME_IN_SAME_FRAME)
 		resume_in_same_frame(tracker, transfer);
 	else if (tracker->state == TRACKER_PAUSED)
-		return resume_after_pause(tracker, transfer, upcoming);
+		return pauses_resume_after_pause(tracker, transfer, upcoming);
 	else if (tracker->state == TRACKER_LOST || transfer->kind == TRANSFER_RESUME)
 		return recover(tracker, transfer, upcoming, is_callback);
 	else
 		tracker_advance(tracker, transfer);
 	return true;
-}
-
-bool pauses_take_kernel_exit(struct tracker *tracker, const struct transfer *transfer,
-			     struct upcoming_transfers upcoming)
-{
-	struct call_stack *stack = &tracker->stack;
-	size_t count = stack->frames.count;
-	while (count && !(stack->frames.at[count - 1].flags & FRAME_ENTERED_KERNEL))
-		count--;
-	if (count < 2)
-		return landing_resolve(tracker, transfer, upcoming, tracker_advance);
-
-	struct transfer arrival = *transfer;
-	tracker_advance(tracker, transfer);
-	arrival.instructions = arrival.cycles = 0;
-	tracker->resume_address = stack->frames.at[count - 1].return_address;
-	tracker->wait_cause = PAUSE_SYSCALL;
-	call_stack_unwind(stack, count - 1, false);
-	upcoming.is_all =
-		true; /* the kernel's frames are gone, so this transfer cannot wait and be taken again */
-	return resume_after_pause(tracker, &arrival, upcoming);
 }
 
 void pauses_extend_to_selection(struct tracker *tracker)
@@ -318,4 +244,5 @@ void pauses_end_thread(struct tracker *tracker)
 	tracker->state = TRACKER_NOT_STARTED;
 	tracker->at_transaction.count = 0;
 	hypotheses_free(&tracker->hypotheses);
+	vector_free(&tracker->before_gap);
 }

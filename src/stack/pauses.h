@@ -11,7 +11,10 @@ void pauses_take_gap(struct tracker *, const struct transfer *);
 
 /* Takes a RESUME or a SYNC. False, with nothing changed, if it needs more upcoming transfers. */
 bool pauses_take_resume(struct tracker *, const struct transfer *, struct upcoming_transfers);
-bool pauses_take_kernel_exit(struct tracker *, const struct transfer *, struct upcoming_transfers);
+bool pauses_resume_after_pause(struct tracker *, const struct transfer *, struct upcoming_transfers);
+
+/* Closes the slice of a pause or a gap, and advances the tracker to the transfer. */
+void pauses_end_wait(struct tracker *, const struct transfer *);
 
 /* Decoding stops soon after the selected time. If the thread is in a system call then, this extends that
  * slice to the end of the selection. */

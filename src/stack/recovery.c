@@ -4,8 +4,13 @@
  * rest are new. */
 #include "stack/recovery.h"
 
+#include "stack/fibers.h"
+
 /* Deep recursion would make the search quadratic. */
-enum { MOST_ANCHORS_TRIED = 1024 };
+enum { MOST_ANCHORS_TRIED = 1024, LONGEST_SPLICE = 32 };
+
+/* Fewer return addresses than this may agree by chance, as in a common wrapper. */
+enum { ENOUGH_CONFIRMATIONS = 3 };
 
 struct fit {
 	size_t index, level; /* the frame at `index` is this level of the chain */
@@ -29,6 +34,10 @@ static struct fit follow_inwards(const struct tracker *tracker, const struct fra
 		if (!returns_to(callee, lookahead->returns.at[fit.level - 1].address, tracker->slack))
 			break;
 		fit.confirmations++;
+		if (fit.index + 2 < frames->count && is_system_call_slice(callee, callee + 1)) {
+			callee++;
+			fit.index++;
+		}
 		if (callee->function != function_at(lookahead, transfer, fit.level - 1))
 			break;
 		fit.index++;
@@ -52,72 +61,155 @@ static void keep_better(const struct frames *frames, struct fit *best, struct fi
 		*best = fit;
 }
 
-/* Whether the frame could be the outermost level. Its function may have changed since, by a jump. */
+/* Whether the frame could be that level of the chain. Its function may have changed since, by a jump. */
 static bool is_anchor(const struct tracker *tracker, const struct frames *frames,
-		      const struct transfer *transfer, size_t index)
+		      const struct transfer *transfer, size_t index, size_t level)
 {
 	const struct lookahead *lookahead = &tracker->tracking->lookahead;
-	return frames->at[index].function == function_at(lookahead, transfer, lookahead->returns.count) ||
-	       (lookahead->returns.count && index + 1 < frames->count &&
-		returns_to(&frames->at[index + 1], vector_last(&lookahead->returns).address, tracker->slack));
+	return frames->at[index].function == function_at(lookahead, transfer, level) ||
+	       (level && index + 1 < frames->count &&
+		returns_to(&frames->at[index + 1], lookahead->returns.at[level - 1].address, tracker->slack));
+}
+
+/* A signal handler returns to code that never called it, and the old stack may lack its outer frames. */
+static bool may_return_anywhere(const struct frames *frames, size_t index)
+{
+	return &frames->at[index] == outermost_known(frames) || frames->at[index].flags & FRAME_IS_HANDLER;
 }
 
 static struct fit find_fit(const struct tracker *tracker, const struct frames *frames,
 			   const struct transfer *transfer)
 {
-	const struct lookahead *lookahead = &tracker->tracking->lookahead;
-	size_t outermost = lookahead->returns.count, tried = 0;
+	size_t outermost = tracker->tracking->lookahead.returns.count, tried = 0;
 	struct fit best = {0};
 	for (size_t index = frames->count; index-- && tried < MOST_ANCHORS_TRIED;) {
-		if (is_anchor(tracker, frames, transfer, index)) {
+		if (is_anchor(tracker, frames, transfer, index, outermost)) {
 			keep_better(frames, &best,
 				    follow_inwards(tracker, frames, transfer, index, outermost));
 			tried++;
 		}
 	}
-	/* The returns may also go further out than the old stack was known. */
-	for (size_t level = outermost; level-- && frames->count && !best.is_found;)
-		if (frames->at[0].function == function_at(lookahead, transfer, level))
-			best = follow_inwards(tracker, frames, transfer, 0, level);
+	for (size_t index = frames->count; index-- && !best.is_found && tried < MOST_ANCHORS_TRIED;) {
+		if (!may_return_anywhere(frames, index))
+			continue;
+		tried++;
+		for (size_t level = outermost; level-- && !best.is_found;)
+			if (is_anchor(tracker, frames, transfer, index, level))
+				best = follow_inwards(tracker, frames, transfer, index, level);
+	}
 	return best;
+}
+
+static void keep_plan(struct recovery *plan, const struct frames *frames, struct fit fit, size_t suspended)
+{
+	*plan = (struct recovery){frames, fit.index + 1, fit.level, fit.confirmations, suspended};
+}
+
+/* The thread is on its own stack, on one that it had before earlier gaps, or on another fiber's. */
+static struct recovery fit_any_stack(const struct tracker *tracker, const struct transfer *transfer,
+				     bool may_switch)
+{
+	const struct frames *own = &tracker->stack.frames;
+	const struct suspended_stacks *suspended = tracker_suspended_stacks(tracker);
+	struct recovery plan = {.return_count = tracker->tracking->lookahead.returns.count + 1};
+	struct fit fit = find_fit(tracker, own, transfer);
+	if (fit.is_found)
+		keep_plan(&plan, own, fit, NOT_SUSPENDED);
+	for (size_t i = 0; own->is_unanchored && i < tracker->hypotheses.count; i++) {
+		const struct frames *older = &tracker->hypotheses.at[i];
+		fit = find_fit(tracker, older, transfer);
+		if (fit.is_found &&
+		    (!plan.frames || !older->is_unanchored || fit.confirmations > plan.confirmations))
+			keep_plan(&plan, older, fit, NOT_SUSPENDED);
+	}
+	function_id outermost = function_at(&tracker->tracking->lookahead, transfer,
+					    tracker->tracking->lookahead.returns.count);
+	for (size_t i = 0; may_switch && i < suspended->stacks.count; i++) {
+		const struct suspended_stack *fiber = &suspended->stacks.at[i];
+		if (fiber->functions & function_bit(outermost) &&
+		    (fit = find_fit(tracker, &fiber->frames, transfer)).is_found &&
+		    (!plan.frames || fit.confirmations > plan.confirmations))
+			keep_plan(&plan, &fiber->frames, fit, i);
+	}
+	return plan;
+}
+
+static void copy_returns(struct future_returns *to, const struct future_returns *from)
+{
+	to->count = 0;
+	vector_append(to, from->at, from->count);
+}
+
+/* Joins a later run of returns to the chain, at the innermost level from `least` on that the run passes
+ * through. Of several passes the last counts, since recursion cannot be told from calls that were lost. */
+static bool splice(struct lookahead *chain, const struct transfer *transfer, size_t least,
+		   const struct future_returns *later, function_id start)
+{
+	for (size_t level = least; level <= MIN(chain->returns.count, least + LONGEST_SPLICE); level++) {
+		for (size_t at = later->count + 1; at--;) {
+			if ((at ? later->at[at - 1].function : start) != function_at(chain, transfer, level))
+				continue;
+			chain->returns.count = level;
+			vector_append(&chain->returns, later->at + at, later->count - at);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The chain's outermost function was called in the gap, and runs on past the next one. Its callers show when
+ * it returns at last, so the returns after later gaps are joined to the chain until that fits. */
+static bool fit_by_later_returns(struct tracker *tracker, const struct transfer *transfer,
+				 struct recovery *plan)
+{
+	struct tracking *tracking = tracker->tracking;
+	struct lookahead *chain = &tracking->lookahead, *later = &tracking->far_lookahead;
+	size_t least = chain->returns.count;
+	copy_returns(&tracking->best_chain, &chain->returns);
+	lookahead_start(later, chain->upcoming, chain->recording);
+	later->is_at_dead_end = chain->is_at_dead_end;
+	for (function_id start;
+	     plan->confirmations < ENOUGH_CONFIRMATIONS && lookahead_skip_break(later, &start);) {
+		while (lookahead_find_return(later))
+			continue;
+		if (later->wants_more)
+			return false;
+		if (!splice(chain, transfer, least, &later->returns, start))
+			continue;
+		struct recovery other = fit_any_stack(tracker, transfer, false);
+		if (other.frames && !other.frames->is_unanchored &&
+		    (!plan->frames || other.confirmations > plan->confirmations)) {
+			*plan = other;
+			copy_returns(&tracking->best_chain, &chain->returns);
+		}
+	}
+	copy_returns(&chain->returns, &tracking->best_chain);
+	return true;
 }
 
 bool recovery_plan(struct tracker *tracker, const struct transfer *transfer,
 		   struct upcoming_transfers upcoming, struct recovery *plan)
 {
-	struct lookahead *lookahead = &tracker->tracking->lookahead;
-	lookahead_start(lookahead, upcoming, tracker->thread->recording);
-	while (lookahead_find_return(lookahead))
-		continue;
-	if (lookahead->wants_more)
+	if (!lookahead_find_all_returns(&tracker->tracking->lookahead, upcoming, tracker->thread->recording))
 		return false;
-
-	const struct frames *frames = &tracker->stack.frames;
-	struct fit fit = find_fit(tracker, frames, transfer);
-	for (size_t i = 0; frames->is_unanchored && i < tracker->hypotheses.count; i++) {
-		const struct frames *older = &tracker->hypotheses.at[i];
-		struct fit other = find_fit(tracker, older, transfer);
-		if (other.is_found &&
-		    (!fit.is_found || !older->is_unanchored || other.confirmations > fit.confirmations)) {
-			frames = older;
-			fit = other;
-		}
-	}
-	*plan = fit.is_found ? (struct recovery){frames, fit.index + 1, fit.level}
-			     : (struct recovery){NULL, 0, lookahead->returns.count + 1};
-	return true;
+	bool follows_gap = transfer->kind == TRANSFER_RESUME || transfer->kind == TRANSFER_SYNC;
+	*plan = fit_any_stack(tracker, transfer, follows_gap);
+	bool may_bridge = !tracker->stack.frames.is_unanchored &&
+			  !(call_stack_top(&tracker->stack)->flags & FRAME_LOADED_STACK && !follows_gap);
+	return plan->frames || !may_bridge || fit_by_later_returns(tracker, transfer, plan);
 }
 
 void recovery_push_frames(struct tracker *tracker, const struct transfer *transfer, size_t count)
 {
 	const struct lookahead *lookahead = &tracker->tracking->lookahead;
 	for (size_t level = count; level--;) {
-		uint64_t return_address =
-			level < lookahead->returns.count ? lookahead->returns.at[level].address : 0;
-		struct frame caller = {return_address, function_at(lookahead, transfer, level),
-				       FRAME_IS_INFERRED, 0};
+		struct future_return end = level < lookahead->returns.count ? lookahead->returns.at[level]
+									    : (struct future_return){0};
+		unsigned flags = end.is_kernel_exit ? FRAME_ENTERED_KERNEL : 0;
+		struct frame caller = {end.address, function_at(lookahead, transfer, level),
+				       (uint16_t)(flags | FRAME_IS_INFERRED)};
 		bool is_called = !level && transfer->flags & TO_FUNCTION_START;
-		call_stack_push(&tracker->stack, level ? caller : frame_for(transfer, return_address, 0),
+		call_stack_push(&tracker->stack, level ? caller : frame_for(transfer, end.address, flags),
 				is_called ? 0 : EVENT_IS_NO_CALL);
 	}
 }
@@ -131,20 +223,53 @@ static struct frame *kernel_entry(const struct call_stack *stack, const struct t
 	return NULL;
 }
 
+static bool returns_to_user_space(const struct lookahead *lookahead)
+{
+	return lookahead->returns.count && !is_kernel_address(vector_last(&lookahead->returns).address);
+}
+
+/* Where there are fibers, the old stack may well have been suspended in the gap. */
+static void start_unanchored(struct tracker *tracker)
+{
+	struct call_stack *stack = &tracker->stack;
+	hypotheses_add(&tracker->hypotheses, &stack->frames);
+	if (tracker_suspended_stacks(tracker)->stacks.count)
+		fibers_switch_to_new(tracker);
+	call_stack_switch(stack, &(struct frames){.is_unanchored = true}, 0, false);
+	call_stack_push(stack, (struct frame){.function = FUNCTION_TRUNCATED}, EVENT_IS_NO_CALL);
+}
+
+/* A function that fibers are seen to start in has no callers to be missed. */
+static void anchor_if_fiber(struct tracker *tracker)
+{
+	const struct frames *frames = &tracker->stack.frames;
+	const struct frame *outermost = outermost_known(frames);
+	struct frames *known = &tracker->tracking->spare_frames;
+	if (outermost == frames->at || !map_get(&tracker->tracking->fiber_entries, outermost->function, 0))
+		return;
+	known->count = 0;
+	known->is_initial = known->is_unanchored = false;
+	vector_append(known, outermost, frames->count - 1);
+	call_stack_switch(&tracker->stack, known, known->count, false);
+}
+
 void recovery_apply(struct tracker *tracker, const struct transfer *transfer, struct recovery plan,
 		    bool keeps_stack)
 {
 	struct call_stack *stack = &tracker->stack;
-	const struct frame *entry = plan.frames ? NULL : kernel_entry(stack, transfer);
+	const struct frame *entry = plan.frames || returns_to_user_space(&tracker->tracking->lookahead) ? NULL : kernel_entry(stack, transfer);
 	if (entry) { /* kernel code never pops the frames of what it interrupted */
 		call_stack_unwind(stack, (size_t)(entry - stack->frames.at) + 1, false);
 	} else if (plan.frames == &stack->frames) {
 		call_stack_unwind(stack, plan.kept, false);
+	} else if (plan.frames && plan.suspended != NOT_SUSPENDED) {
+		fibers_switch(tracker, plan.suspended, plan.kept, false);
+		call_stack_top(stack)->flags &= (uint16_t)~FRAME_LOADED_STACK;
 	} else if (plan.frames) {
 		call_stack_switch(stack, plan.frames, plan.kept, false);
 	} else if (!keeps_stack) {
-		hypotheses_add(&tracker->hypotheses, &stack->frames);
-		call_stack_switch(stack, &(struct frames){.is_unanchored = true}, 0, false);
+		start_unanchored(tracker);
 	}
 	recovery_push_frames(tracker, transfer, plan.return_count);
+	anchor_if_fiber(tracker);
 }

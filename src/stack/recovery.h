@@ -7,7 +7,11 @@ struct recovery {
 	const struct frames *frames; /* the stack that fits; NULL if none does */
 	size_t kept;		     /* how many of its frames go on */
 	size_t return_count;	     /* how many new frames go on top of those, innermost last */
+	size_t confirmations;	     /* how many of its return addresses are those to come */
+	size_t suspended;	     /* its index, if it is a suspended stack */
 };
+
+#define NOT_SUSPENDED SIZE_MAX
 
 /* Changes nothing but the lookahead. False if it needs more upcoming transfers. */
 bool recovery_plan(struct tracker *, const struct transfer *, struct upcoming_transfers, struct recovery *);

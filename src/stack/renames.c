@@ -3,14 +3,6 @@
 #include "stack/pauses.h"
 #include "timeline/rename_mark.h"
 
-static size_t count_user_frames(const struct frames *frames)
-{
-	size_t count = 0;
-	while (count < frames->count && !(frames->at[count].flags & FRAME_ENTERED_KERNEL))
-		count++;
-	return count;
-}
-
 /* The frames stay, unseen, until the new program begins: what follows a system call still expects them. */
 static void hide_old_program(struct tracker *tracker)
 {

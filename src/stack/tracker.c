@@ -36,10 +36,14 @@ void tracking_free(struct tracking *tracking)
 	vector_free(&tracking->trackers);
 	vector_free(&tracking->suspended);
 	vector_free(&tracking->forgotten_fibers);
+	map_free(&tracking->fiber_entries);
+	vector_free(&tracking->fill);
 	vector_free(&tracking->spare_frames);
 	vector_free(&tracking->spare_inlined);
 	vector_free(&tracking->candidates);
 	lookahead_free(&tracking->lookahead);
+	lookahead_free(&tracking->far_lookahead);
+	vector_free(&tracking->best_chain);
 	landing_pads_free(&tracking->pads);
 }
 

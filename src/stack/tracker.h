@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/stats.h"
+#include "stack/gap_fill.h"
 #include "stack/hypotheses.h"
 #include "stack/prepass.h"
 #include "stack/suspended_stacks.h"
@@ -31,13 +32,22 @@ struct tracking {
 	struct fiber_list forgotten_fibers;	   /* whose numbers are free */
 	uint32_t fiber_count;
 	uint64_t horizon; /* the other threads have been followed up to this time */
+	struct map fiber_entries; /* the functions that fibers have started in */
 	struct landing_pads pads;
 
 	/* Scratch space. */
-	struct lookahead lookahead;
+	struct lookahead lookahead, far_lookahead;
+	struct future_returns best_chain;
+	struct transfers fill;
 	struct frames spare_frames;
 	struct inlined_slices spare_inlined;
 	VECTOR(struct candidate) candidates;
+};
+
+/* The frames that the unwinder has looked up in a row, from one place at one depth. */
+struct unwinder_steps {
+	uint64_t place;
+	size_t depth, count;
 };
 
 enum tracker_state { TRACKER_NOT_STARTED, TRACKER_RUNNING, TRACKER_PAUSED, TRACKER_LOST };
@@ -59,6 +69,8 @@ struct tracker {
 	size_t off_cpu_shown;	 /* how many of thread->off_cpu have become slices */
 
 	struct hypotheses hypotheses;
+	struct transfers before_gap; /* see gap_fill_keep_context() */
+	struct unwinder_steps unwinder_steps;
 	struct frames at_fork; /* the parent's stack at the fork, until this thread starts */
 	uint64_t fork_address;
 	size_t forks_copied;	      /* how many of thread->forks have been given their stacks */

@@ -9,14 +9,17 @@
 
 static unsigned traits_by_name(const char *symbol)
 {
-	static const char *const thunks[] = {"__x86_indirect_", "__x86_return_thunk", "__llvm_retpoline_",
+	static const char *const thunks[] = {"__x86_indirect_", "__SCT__", "__llvm_retpoline_",
 					     "__llvm_external_retpoline_"};
-	unsigned traits = ends_with(symbol, "@plt") ? FUNCTION_IS_STUB : 0;
+	unsigned traits =
+		ends_with(symbol, "@plt") || ends_with(symbol, "_return_thunk") ? FUNCTION_IS_STUB : 0;
 	for (size_t i = 0; i < COUNT_OF(thunks); i++)
 		if (starts_with(symbol, thunks[i]))
 			traits |= FUNCTION_IS_STUB;
 	if (strstr(symbol, "setjmp") || strstr(symbol, "getcontext"))
 		traits |= FUNCTION_SETS_JUMP;
+	if (starts_with(symbol, "_Unwind_Find_FDE") && !(traits & FUNCTION_IS_STUB))
+		traits |= FUNCTION_LOOKS_UP_FRAME;
 	return traits;
 }
 

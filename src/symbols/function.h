@@ -29,6 +29,7 @@ enum function_trait {
 	FUNCTION_HAS_NO_BOUNDS = 1 << 1, /* just an address: nothing says where its function starts */
 	FUNCTION_SETS_JUMP = 1 << 2,	 /* setjmp() or its kin, which can return again */
 	FUNCTION_IS_INLINED = 1 << 3,
+	FUNCTION_LOOKS_UP_FRAME = 1 << 4, /* the unwinder calls it once for each frame that it passes */
 };
 
 struct function {

@@ -125,8 +125,8 @@ static uint8_t arrival_flags(const struct block *block, uint64_t time, const str
 	if (function->traits & FUNCTION_IS_STUB && !options->shows_stubs)
 		flags |= TO_STUB;
 	if (function->start == block->address &&
-	    (function->traits & FUNCTION_SETS_JUMP || looks_like_set_jump(block)))
-		flags |= TO_SET_JUMP;
+	    (function->traits & (FUNCTION_SETS_JUMP | FUNCTION_LOOKS_UP_FRAME) || looks_like_set_jump(block)))
+		flags |= TO_UNWIND_HELPER;
 	if (program->kind == PROGRAM_FILE && program->file.elf &&
 	    block->address == program->file.header.e_entry)
 		flags |= TO_PROGRAM_ENTRY;

@@ -133,8 +133,9 @@ static void take_far_branch(struct flow *flow, struct block *block, uint64_t add
 	bool leaves_kernel = is_kernel_address(end_of(flow, block)) && !is_kernel_address(address);
 	flow->notify(flow->listener, flow,
 		     leaves_kernel ? FLOW_WILL_LEAVE_KERNEL : FLOW_WILL_CHANGE_PRIVILEGE);
+	bool only_serializes = address == end_of(flow, block); /* as Linux does after it has patched code */
 	flow->block = go_to(flow, address);
-	if (block->kind == BLOCK_FAR_RETURN)
+	if (block->kind == BLOCK_FAR_RETURN && !only_serializes)
 		emit_arrival(flow, TRANSFER_EXIT, 0, flow->block);
 	else
 		emit_jump(flow, block, flow->block, 0);

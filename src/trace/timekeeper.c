@@ -163,19 +163,20 @@ void timekeeper_resume(struct timekeeper *keeper, struct flow *flow)
 	keeper->interpolation.has_waited = settings->has_time && !settings->has_cycles;
 }
 
-/* The interval that starts at the switch instruction that has just run. The kernel records a switch a little
- * before or after that instruction, so it is the one that starts nearest in time. */
+/* The interval that starts at the switch instruction that has just run. The kernel records a switch before
+ * that instruction, but the trace's clock may not have got there yet. */
 static const struct sched_interval *interval_beginning_now(const struct timekeeper *keeper)
 {
 	const struct cpu *cpu = &keeper->place->recording->cpus.at[keeper->place->stream->cpu];
-	const struct sched_interval *intervals = cpu->intervals.at;
+	const struct sched_interval *current = keeper->interval, *intervals = cpu->intervals.at;
 	uint64_t time = now(keeper);
 	size_t begun = count_while(i, cpu->intervals.count, intervals[i].start <= time);
-	if (begun == cpu->intervals.count ||
-	    (begun && time - intervals[begun - 1].start < intervals[begun].start - time))
-		begun--;
-	bool is_taken = keeper->has_switched && &intervals[begun] <= keeper->interval;
-	return is_taken ? MIN(keeper->interval + 1, &vector_last(&cpu->intervals)) : &intervals[begun];
+	if (intervals + begun > current + 1)
+		return &intervals[begun - 1];
+	if (current == &vector_last(&cpu->intervals))
+		return current;
+	bool is_nearer = time < current->start || time - current->start < current[1].start - time;
+	return !keeper->has_switched && is_nearer ? current : current + 1;
 }
 
 static void switch_threads(struct timekeeper *keeper, struct flow *flow)

@@ -63,7 +63,7 @@ static unsigned arrival_at(struct translator *translator, const struct script_fr
 	return (is_start ? TO_FUNCTION_START : 0) |
 	       (is_start && is_loader && strcmp(frame->symbol, "_start") == 0 ? TO_PROGRAM_ENTRY : 0) |
 	       (traits & FUNCTION_IS_STUB && !translator->set->shows_stubs ? TO_STUB : 0) |
-	       (traits & FUNCTION_SETS_JUMP ? TO_SET_JUMP : 0);
+	       (traits & (FUNCTION_SETS_JUMP | FUNCTION_LOOKS_UP_FRAME) ? TO_UNWIND_HELPER : 0);
 }
 
 static struct transfer *emit(struct translator *translator, enum transfer_kind kind, unsigned detail,

@@ -117,19 +117,23 @@ static bool find_vmlinux(struct program *kernel)
 	return (finders->vmlinux.path || !finders->kallsyms.path) && find_file(finders, &query);
 }
 
-/* The kernel patches itself as it boots, so only a copy of its memory has the code that ran. */
-static void take_code_from_kcore(struct program *program, const struct elf_file *kcore, uint64_t bias)
+/* The kernel patches itself as it boots, so only a copy of its memory has the code that ran. A module gets
+ * only its own part of that, or a call to the kernel would seem to stay within the module. */
+static void take_code_from_kcore(struct program *program, const struct elf_file *kcore, uint64_t bias,
+				 uint64_t start, uint64_t end)
 {
 	GElf_Phdr header;
 	if (kcore->elf)
 		program->segments.count = 0;
 	for (int i = 0; kcore->elf && gelf_getphdr(kcore->elf, i, &header); i++) {
 		struct cursor bytes = elf_file_bytes(kcore, header.p_offset, header.p_filesz);
-		if (header.p_type == PT_LOAD && !bytes.overrun)
+		uint64_t address = header.p_vaddr + bias, first = MAX(address, start),
+			 last = MIN(address + header.p_filesz, end);
+		if (header.p_type == PT_LOAD && !bytes.overrun && first < last)
 			vector_push(&program->segments,
-				    (struct load_segment){.address = header.p_vaddr + bias,
-							  .size = header.p_filesz,
-							  .bytes = bytes.at,
+				    (struct load_segment){.address = first,
+							  .size = last - first,
+							  .bytes = bytes.at + (first - address),
 							  .is_code = true});
 	}
 }
@@ -147,7 +151,7 @@ void kernel_load(struct program *kernel)
 	if (kernel->system->kcore_dir) {
 		AUTO_FREE char *path = format_text("%s/kcore", kernel->system->kcore_dir);
 		elf_file_open(&kernel->kcore, open_regular(path), path);
-		take_code_from_kcore(kernel, &kernel->kcore, kernel->offset_bias);
+		take_code_from_kcore(kernel, &kernel->kcore, kernel->offset_bias, 0, UINT64_MAX);
 	}
 }
 
@@ -166,11 +170,12 @@ static bool load_module_from_kallsyms(struct program *module, struct program *ke
 	AUTO_FREE char *name = module_name(module);
 	program_load(kernel);
 	uint64_t lowest = *name ? kallsyms_fill(&kernel->kallsyms, name, &module->symbols) : 0;
-	if (!lowest)
+	if (!module->symbols.symbols.count)
 		return false;
 	module->offset_bias = lowest - lowest % PAGE;
 	module->described_by = copy_text(kernel->described_by);
-	take_code_from_kcore(module, &kernel->kcore, 0);
+	take_code_from_kcore(module, &kernel->kcore, 0, module->offset_bias,
+			     vector_last(&module->symbols.symbols).end);
 	return true;
 }
 

@@ -1,0 +1,194 @@
+#include "stack/gap_fill.h"
+
+#include <math.h>
+
+/* In transfers. The second bounds the time that one gap takes in a tight loop, where every place matches. */
+enum { LONGEST_FILL = 1024, MOST_COMPARED = 1 << 17 };
+
+struct search {
+	const struct transfer *first, *end; /* where to look */
+	const struct transfers *before;
+	const struct transfer *after[GAP_CONTEXT];
+	size_t after_count;
+	const struct frames *frames;
+	double duration; /* of the gap, as far as the trace's clock can tell */
+	size_t compared;
+
+	double best_score;
+	const struct transfer *best_start, *best_end;
+};
+
+/* A run of transfers that equals one side of the gap. */
+struct match {
+	size_t length;
+	double lag; /* how much later than its counterpart its far end is */
+};
+
+/* The others come and go with the outputs that are wanted, or with an interrupt that is not traced. */
+static bool is_compared(const struct transfer *transfer)
+{
+	return transfer->kind <= TRANSFER_JUMP || transfer->kind == TRANSFER_ENTER || transfer->kind == TRANSFER_EXIT;
+}
+
+static bool is_break(const struct transfer *transfer)
+{
+	return transfer->kind == TRANSFER_GAP || transfer->kind == TRANSFER_HOLE;
+}
+
+static bool are_alike(const struct transfer *a, const struct transfer *b)
+{
+	return a->address == b->address && a->function == b->function && a->kind == b->kind;
+}
+
+static double time_between(const struct transfer *from, const struct transfer *to)
+{
+	return (double)(int64_t)(to->time - from->time);
+}
+
+void gap_fill_keep_context(struct transfers *before, const struct transfer *first, const struct transfer *gap)
+{
+	before->count = 0;
+	while (gap > first && before->count < GAP_CONTEXT && !is_break(--gap))
+		if (is_compared(gap))
+			vector_push(before, *gap);
+}
+
+static struct match match_after(struct search *search, const struct transfer *at)
+{
+	struct match match = {0};
+	for (; at < search->end && match.length < search->after_count && !is_break(at); at++) {
+		if (!is_compared(at))
+			continue;
+		if (!are_alike(at, search->after[match.length]))
+			break;
+		match.lag = time_between(search->after[match.length++], at);
+	}
+	search->compared += match.length;
+	return match;
+}
+
+/* `end` is just past the run. */
+static struct match match_before(struct search *search, const struct transfer *end)
+{
+	struct match match = {0};
+	while (end > search->first && match.length < search->before->count && !is_break(--end)) {
+		if (!is_compared(end))
+			continue;
+		if (!are_alike(end, &search->before->at[match.length]))
+			break;
+		match.lag = time_between(&search->before->at[match.length++], end);
+	}
+	search->compared += match.length;
+	return match;
+}
+
+/* Whether the returns that leave the old frames go where those would, up to the first change of stack. */
+static bool fits_frames(struct search *search, const struct transfer *at, const struct transfer *end)
+{
+	const struct frame *top = &vector_last(search->frames);
+	search->compared += (size_t)(end - at);
+	if (top->flags & FRAME_LOADED_STACK)
+		return true;
+	for (size_t entered = 0; at < end && at->kind != TRANSFER_STACK_LOAD; at++) {
+		bool leaves = at->kind == TRANSFER_RETURN || at->kind == TRANSFER_EXIT;
+		entered += at->kind == TRANSFER_CALL || at->kind == TRANSFER_ENTER;
+		if (!leaves || entered) {
+			entered -= leaves;
+			continue;
+		}
+		if (top == search->frames->at || !top->return_address || top->flags & FRAME_IS_HANDLER)
+			return true;
+		if (top->return_address != at->address)
+			return false;
+		top -= 1 + is_system_call_slice(top - 1, top);
+		if (top < search->frames->at)
+			return true;
+	}
+	return true;
+}
+
+/* Code without a choice matches for free, so length counts for less and less. Times are compared at the far
+ * ends, since those next to a gap are poorly known. */
+static double score_of(const struct search *search, struct match before, struct match after)
+{
+	return log2((double)(before.length * after.length)) -
+	       4 * fabs(after.lag - before.lag) / search->duration;
+}
+
+static void try_starts(struct search *search, const struct transfer *end)
+{
+	struct match after = match_after(search, end);
+	if (log2((double)(search->before->count * after.length)) <= search->best_score)
+		return;
+	const struct transfer *earliest = end - MIN(end - search->first, LONGEST_FILL);
+	for (const struct transfer *start = end; start > earliest && !is_break(start - 1); start--) {
+		search->compared++;
+		if (time_between(start, end) > 4 * search->duration)
+			return;
+		if (!are_alike(start - 1, search->before->at))
+			continue;
+		double score = score_of(search, match_before(search, start), after);
+		if (score > search->best_score && (!search->frames || fits_frames(search, start, end))) {
+			search->best_score = score;
+			search->best_start = start;
+			search->best_end = end;
+		}
+	}
+}
+
+static bool undoes(const struct transfer *later, const struct transfer *earlier,
+		   const struct recording *recording)
+{
+	if (later->kind == TRANSFER_RESUME)
+		return earlier->kind == TRANSFER_PAUSE &&
+		       is_resumption(earlier->address, later->address, recording);
+	bool is_pair = (earlier->kind == TRANSFER_CALL && later->kind == TRANSFER_RETURN) ||
+		       (earlier->kind == TRANSFER_ENTER && later->kind == TRANSFER_EXIT);
+	return is_pair && earlier->address == later->address && !(earlier->flags & TO_UNWIND_HELPER);
+}
+
+static void add_to_fill(struct transfers *fill, const struct transfer *transfer,
+			const struct recording *recording)
+{
+	struct transfer *last = fill->count ? &vector_last(fill) : NULL;
+	if (last && undoes(transfer, last, recording)) {
+		fill->count--;
+	} else if (last && transfer->kind == TRANSFER_JUMP &&
+		   (last->kind == TRANSFER_CALL || last->kind == TRANSFER_ENTER)) {
+		last->function = transfer->function;
+		last->flags = transfer->flags;
+	} else if (transfer->kind <= TRANSFER_RESUME && transfer->kind != TRANSFER_NONE) {
+		vector_push(fill, *transfer);
+	}
+}
+
+bool gap_fill_find(struct transfers *fill, const struct transfers *before, const struct frames *frames,
+		   struct upcoming_transfers upcoming, const struct recording *recording)
+{
+	const struct transfer *next = upcoming.next;
+	struct search search = {.first = next - MIN(next - upcoming.first, GAP_SEARCH_REACH),
+				.end = next + MIN(upcoming.end - next, GAP_SEARCH_REACH),
+				.before = before,
+				.frames = frames,
+				.best_score = -INFINITY};
+	for (const struct transfer *at = next;
+	     at < search.end && search.after_count < GAP_CONTEXT && !is_break(at); at++)
+		if (is_compared(at))
+			search.after[search.after_count++] = at;
+	fill->count = 0;
+	if (!before->count || !search.after_count)
+		return false;
+	search.duration = MAX(time_between(before->at, search.after[0]), 1);
+
+	/* The nearest places come first. */
+	for (ptrdiff_t distance = 1; distance < GAP_SEARCH_REACH && search.compared < MOST_COMPARED;
+	     distance++) {
+		if (distance < search.end - next && are_alike(next + distance, search.after[0]))
+			try_starts(&search, next + distance);
+		if (distance <= next - search.first && are_alike(next - distance, search.after[0]))
+			try_starts(&search, next - distance);
+	}
+	for (const struct transfer *at = search.best_start; at < search.best_end; at++)
+		add_to_fill(fill, at, recording);
+	return search.best_start;
+}

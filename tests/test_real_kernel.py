@@ -1,0 +1,66 @@
+"""Debian's kernel, booted under QEMU and traced by the simulator: see tests/ptsim/machine."""
+import json
+import os
+import pathlib
+import tempfile
+
+import pytest
+
+from support import assert_loads_in_perfetto, require, run
+from support.simulated import PTSIM, require_simulator, score
+
+MACHINE = PTSIM / "machine/machine"
+KERNEL = pathlib.Path(os.environ.get("KERNEL_DIR", f"{tempfile.gettempdir()}/ptsim-kernel"))
+RECORDINGS = {"process": [], "all": ["--cpu-wide"]}
+
+
+def boot(folder):
+    """With retpolines and page-table isolation, unless KERNEL_OPTIONS says otherwise."""
+    require_simulator()
+    require("qemu-system-x86_64", "cpio")
+    if not (KERNEL / "vmlinuz").exists():
+        pytest.skip("needs a kernel: run tests/ptsim/machine/machine fetch")
+    run(MACHINE, "run", folder, os.environ.get("KERNEL_OPTIONS", "pti=on spectre_v2=retpoline"))
+    for name, options in RECORDINGS.items():
+        run(MACHINE, "replay", folder, folder / name, *options)
+    (folder / "steps").unlink()
+
+
+@pytest.fixture
+def machine(once, tmp_path):
+    (tmp_path / ".debug").symlink_to(once(boot) / ".debug")
+    return once(boot)
+
+
+@pytest.mark.parametrize("name, least", [("process", 99.9), ("all", 99.7)])
+def test_counts_and_stacks(perfreel, machine, name, least):
+    """Of the whole machine, some threads are only ever seen in the middle of an interrupt or a switch."""
+    perfreel(machine / name, "--weight=instructions", "--no-demangle", "--group-by=none", "-ofolded:stacks",
+             "-osummary:summary")
+    summary = json.loads((perfreel.folder / "summary").read_text())
+    truth = json.loads((machine / f"{name}.totals").read_text())
+    for key in ["instructions", "calls", "returns"]:
+        assert summary[key] == truth[key], key
+    assert not any(summary["gaps"].values())
+    assert score(machine / name, (perfreel.folder / "stacks").read_text()) >= least
+
+
+def test_perf_finds_no_error(machine):
+    require("perf")
+    assert run("perf", "--buildid-dir", machine / ".debug", "script", "-i", machine / "process", "--itrace=e") == ""
+
+
+def test_system_calls_faults_signals_and_the_module_have_their_slices(perfreel, machine):
+    stacks = "\n".join(perfreel.folded(machine / "process", "--weight=instructions"))
+    for part in ["touch_pages;asm_exc_page_fault;exc_page_fault", "[syscall pwrite64];entry_SYSCALL_64",
+                 "[syscall rt_sigreturn]", "touch_pages;on_fault", "on_alarm;fibonacci", "brd_submit_bio",
+                 "run_a_child;fork;_Fork;ret_from_fork"]:
+        assert part in stacks
+    assert "_thunk" not in stacks
+
+
+def test_the_timeline_is_the_same_at_any_jobs(perfreel, machine, tmp_path):
+    for jobs in [1, 5]:
+        perfreel(machine / "all", f"-j{jobs}", f"-o{jobs}.pftrace")
+    assert (tmp_path / "1.pftrace").read_bytes() == (tmp_path / "5.pftrace").read_bytes()
+    assert_loads_in_perfetto(tmp_path / "1.pftrace")

@@ -36,7 +36,7 @@ struct path_state {
 	bool is_claimed; /* and so do all paths below it */
 	struct raw_excess excess;
 
-	struct cause cause;
+	struct slow_cause cause;
 	double excess_within, slow_entries;
 	double repeated_calls; /* the slow calls that enter it more often than usual */
 };
@@ -239,7 +239,7 @@ static void classify(const struct comparer *comparer, struct slow_call *call)
 		call->incident = INCIDENT_TIMING;
 }
 
-static void add_to_cause(struct cause *cause, struct excess excess, double weight)
+static void add_to_cause(struct slow_cause *cause, struct excess excess, double weight)
 {
 	cause->excess.more_instructions += weight * excess.more_instructions;
 	cause->excess.slower_instructions += weight * excess.slower_instructions;
@@ -279,7 +279,7 @@ static void find_inner_paths(struct comparer *comparer, const uint32_t *paths, s
 	for (size_t i = count; --i;) {
 		const struct path_state *state = &states[paths[i]];
 		struct path_state *parent = &states[comparer->paths[paths[i]].parent];
-		struct cause *outer = &parent->cause;
+		struct slow_cause *outer = &parent->cause;
 		if (state->excess_within > parent->excess_within / 2)
 			outer->inner_path = state->cause.inner_path;
 		if (state->repeated_calls &&
@@ -294,12 +294,13 @@ static void find_inner_paths(struct comparer *comparer, const uint32_t *paths, s
 
 static int largest_cause_first(const void *left, const void *right)
 {
-	const struct cause *a = left, *b = right;
+	const struct slow_cause *a = left, *b = right;
 	return COMPARE(excess_sum(b->excess), excess_sum(a->excess)) ?: COMPARE(a->path, b->path);
 }
 
 /* One call in the source can be several paths: the compiler may have copied it, or its caller may recurse. */
-static bool is_same_cause(const struct comparer *comparer, const struct cause *a, const struct cause *b)
+static bool is_same_cause(const struct comparer *comparer, const struct slow_cause *a,
+			  const struct slow_cause *b)
 {
 	const struct profiled_path *paths = comparer->paths, *a_path = &paths[a->path],
 				   *b_path = &paths[b->path];
@@ -308,7 +309,7 @@ static bool is_same_cause(const struct comparer *comparer, const struct cause *a
 	       a->called_at.line == b->called_at.line && a->reached_from.line == b->reached_from.line;
 }
 
-static struct cause *find_cause(const struct comparer *comparer, const struct cause *wanted)
+static struct slow_cause *find_cause(const struct comparer *comparer, const struct slow_cause *wanted)
 {
 	vector_each (cause, &comparer->explanation->causes)
 		if (is_same_cause(comparer, cause, wanted))
@@ -316,7 +317,7 @@ static struct cause *find_cause(const struct comparer *comparer, const struct ca
 	return NULL;
 }
 
-static void complete_cause(const struct comparer *comparer, struct cause *cause)
+static void complete_cause(const struct comparer *comparer, struct slow_cause *cause)
 {
 	uint32_t outermost = cause->path;
 	while (comparer->paths[outermost].depth > 1)
@@ -332,7 +333,7 @@ static void list_causes(struct comparer *comparer, const uint32_t *paths, size_t
 {
 	enum { MOST_CAUSES = 256 };
 	struct explanation *explanation = comparer->explanation;
-	VECTOR(struct cause) all = {0};
+	VECTOR(struct slow_cause) all = {0};
 	for (size_t i = 0; i < count; i++)
 		if (comparer->states[paths[i]].cause.call_count)
 			vector_push(&all, comparer->states[paths[i]].cause);
@@ -340,7 +341,7 @@ static void list_causes(struct comparer *comparer, const uint32_t *paths, size_t
 	all.count = MIN(all.count, MOST_CAUSES);
 	vector_each (cause, &all) {
 		complete_cause(comparer, cause);
-		struct cause *same = find_cause(comparer, cause);
+		struct slow_cause *same = find_cause(comparer, cause);
 		if (same) {
 			add_to_cause(same, cause->excess, 1);
 			same->call_count =

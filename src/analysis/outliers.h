@@ -15,7 +15,7 @@ static inline double excess_sum(struct excess excess)
 	return excess.more_instructions + excess.slower_instructions + excess.kernel + excess.waiting;
 }
 
-struct cause {
+struct slow_cause {
 	uint32_t path;
 	struct source_place called_at;
 	struct source_place reached_from; /* the line of the selected function that leads there */
@@ -49,7 +49,7 @@ struct slow_call {
 	double weight; /* how many calls it stands for */
 	enum incident incident;
 	uint32_t main_path; /* of its largest cause */
-	const struct cause *cause;
+	const struct slow_cause *cause;
 };
 
 struct explanation {
@@ -57,8 +57,8 @@ struct explanation {
 	uint64_t threshold;
 	double excess, call_count; /* of the slow calls that are no incidents */
 	double incident_counts[INCIDENTS];
-	VECTOR(struct cause) causes;	/* largest first */
-	VECTOR(struct slow_call) calls; /* the slow ones of the sample, longest first */
+	VECTOR(struct slow_cause) causes; /* largest first */
+	VECTOR(struct slow_call) calls;	  /* the slow ones of the sample, longest first */
 };
 
 struct explanations {

@@ -1,5 +1,7 @@
 #include "analysis/settings.h"
 
+#include <strings.h>
+
 const char *const weight_names[WEIGHTS] = {
 	[WEIGHT_DEFAULT] = "default",
 	[WEIGHT_TIME] = "time",
@@ -33,6 +35,24 @@ const char *const autofdo_address_names[AUTOFDO_READINGS] = {
 	[AUTOFDO_OFFSET] = "offset",
 	[AUTOFDO_SEGMENT] = "segment",
 };
+
+bool weight_is_time(enum weight weight)
+{
+	return weight == WEIGHT_TIME || weight == WEIGHT_LATENCY || weight_has_waits(weight);
+}
+
+bool weight_has_waits(enum weight weight)
+{
+	return weight == WEIGHT_WALL || weight == WEIGHT_OFF_CPU;
+}
+
+enum weight weight_named(const char *name)
+{
+	enum weight weight = WEIGHTS - 1;
+	while (weight > WEIGHT_DEFAULT && strcasecmp(name, weight_names[weight]) != 0)
+		weight--;
+	return weight;
+}
 
 const char *weight_unit(const struct output_settings *settings)
 {

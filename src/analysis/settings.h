@@ -66,6 +66,13 @@ struct short_text show_weight(const struct output_settings *, uint64_t weight);
 /* The same with what it counts: 1,234 samples of cycles. To be freed. */
 char *describe_weight(const struct output_settings *, uint64_t weight);
 
+/* Whether it is a time in any recording, and whether that includes time off a CPU. */
+bool weight_is_time(enum weight);
+bool weight_has_waits(enum weight);
+
+/* WEIGHT_DEFAULT if there is none. Case is ignored. */
+enum weight weight_named(const char *);
+
 /* As the command line spells them. */
 extern const char *const weight_names[WEIGHTS];
 extern const char *const grouping_names[GROUPINGS];

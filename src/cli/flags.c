@@ -86,7 +86,8 @@ static const struct flag flags[] = {
 	 "more weight than this without a function name"},
 	{"max-regression", 0, "PERCENT", take_percent, AT(gates.max_regression),
 	 "more growth than this, in all or in a function,"},
-	{"baseline", 0, "CSV", take_file, AT(gates.baseline), "since this csv output of an earlier run"},
+	{"baseline", 0, "FILE", take_baseline, 0, "since this pprof, csv or recording; repeatable"},
+	{"gate", 0, "SCOPE", take_gate_scope, AT(gates.scope), "whole judges only the total (functions)"},
 
 	{"jobs", 'j', "N", take_jobs, AT(jobs), "threads to use (all CPUs)", "General"},
 	{"quiet", 'q', NULL, take_switch, AT(is_quiet), "print only warnings and errors"},
@@ -202,12 +203,19 @@ static bool check_pairs(const struct options *options, struct error *error)
 		return fail_usage(
 			error,
 			"--last and --slowest each pick calls, so give only one; --time=-1ms, counts back by time");
-	if (gates->baseline && gates->max_regression < 0)
+	if (gates->scope != GATE_FUNCTIONS && gates->max_regression < 0)
 		return fail_usage(error,
-				  "--baseline needs --max-regression PERCENT, to say how much growth fails");
-	if (!gates->baseline && gates->max_regression >= 0)
+				  "--gate needs --max-regression PERCENT, to say how much growth fails");
+	if (gates->baselines.count)
+		return true;
+	if (gates->max_regression >= 0)
 		return fail_usage(error,
-				  "--max-regression needs --baseline CSV, the csv output of an earlier run");
+				  "--max-regression needs --baseline FILE, an earlier run to compare with");
+	vector_each (output, &options->outputs)
+		if (output->format->needs & NEEDS_BASELINE)
+			return fail_usage(error,
+					  "-o %s needs --baseline FILE, an earlier run to compare with",
+					  output->format->name);
 	return true;
 }
 
@@ -223,6 +231,9 @@ bool flags_parse(struct options *options, int argc, char **argv, struct error *e
 		return false;
 	if (!options->inputs.count)
 		vector_push(&options->inputs, "perf.data");
+	if (!options->outputs.count && options->gates.baselines.count && options->gates.max_regression < 0)
+		vector_push(&options->outputs,
+			    (struct output_request){&diff_format, options->splits ? "%i.diff" : "-"});
 	options->has_default_output = !options->outputs.count;
 	if (options->has_default_output)
 		vector_push(&options->outputs,

@@ -1,82 +1,79 @@
 #include "cli/gates.h"
 
-#include "analysis/data_loss.h"
+#include "analysis/compare/wording.h"
 #include "cli/terminal.h"
 
-enum { MOST_CHANGES_SHOWN = 15 };
+enum { MOST_FINDINGS_SHOWN = 3, MOST_CHANGES_SHOWN = 15 };
 
-/* Whatever was lost is missing from this run's weight, where it would pass for an improvement. */
-static bool is_complete_enough(const struct gates *gates, const struct results *results)
+static void say_wording(const struct wording *wording, const char *before, const char *after)
 {
-	struct data_loss loss = data_loss_measure(results->set, &results->stats, &results->resolution);
-	AUTO_FREE char *description = loss.description;
-	bool spoils_comparison = gates->baseline && data_loss_could_hide(&loss, gates->max_regression);
-	if (description && gates->is_strict)
-		say("perfreel: gate failed: --strict found %s", description);
-	else if (spoils_comparison)
-		say("perfreel: gate failed: this run has %s, which could hide growth since %s; see the warnings above, and record it again",
-		    description, gates->baseline);
-	return !(description && gates->is_strict) && !spoils_comparison;
+	if (wording->out->count)
+		say("%s%s%s", before, buffer_text(wording->out), after);
+	wording->out->count = 0;
 }
 
-static bool is_resolved(const struct results *results, double most)
+static void say_change(const struct output_settings *settings, const struct change *change)
 {
-	double percent = results->resolution.unresolved_percent;
-	if (percent > most)
-		say("perfreel: gate failed: %.3f%% of the weight has no function name, and --max-unresolved is %g%%",
-		    percent, most);
-	return percent <= most;
+	const struct identity *identity = matched_identity(change->function);
+	AUTO_FREE char *name =
+		change->measure == MEASURE_WHOLE
+			? copy_text("the whole")
+			: format_text("%s%s%s%s%s", identity->shown_name, *identity->program ? " (" : "",
+				      identity->program, *identity->program ? ")" : "",
+				      change->measure == MEASURE_TOTAL ? ", with its callees" : "");
+	say("%15s %15s %9s  %s", show_weight(settings, rounded(change->before)).text,
+	    show_weight(settings, rounded(change->after)).text,
+	    show_change(change->before, change->after).text, name);
 }
 
-static void show_change(const struct output_settings *settings, const struct change *change)
+static void say_failures(const struct comparison *comparison, const struct output_settings *settings)
 {
-	AUTO_FREE char *growth =
-		change->before ? format_text("%+.2f%%", change_percent(change)) : copy_text("new");
-	say("%15s %15s %9s  %s%s%s%s", show_weight(settings, change->before).text,
-	    show_weight(settings, change->after).text, growth, change->function, *change->program ? " (" : "",
-	    change->program, *change->program ? ")" : "");
+	size_t shown = 0, most = settings->is_verbose ? SIZE_MAX : MOST_CHANGES_SHOWN;
+	say("%15s %15s %9s  %s", "baseline", "now", "change", "self of");
+	say_change(settings, &comparison->whole);
+	vector_each (change, &comparison->changes)
+		if (change->fails && shown++ < most)
+			say_change(settings, change);
+	if (shown > most)
+		say("%42s and %zu more; -v lists them", "", shown - most);
 }
 
-static bool is_no_worse(const struct options *options, const struct results *results,
-			const struct baseline *baseline, bool is_complete)
+static void say_regression(const struct wording *wording, const char *baseline_name)
 {
-	const struct output_settings *settings = results->settings;
-	double most = options->gates.max_regression;
-	struct comparison comparison = baseline_compare(baseline, &results->costs, most);
-	if (!comparison.whole.after && comparison.whole.before) {
-		say("perfreel: gate failed: this run has no weight (%s) to compare with %s",
-		    weight_names[settings->weight], options->gates.baseline);
-		comparison_free(&comparison);
-		return false;
+	const struct comparison *comparison = wording->comparison;
+	say("perfreel: gate failed: the weight (%s)%s grew by more than %g%% since %s",
+	    weight_names[wording->settings->weight], comparison->whole.fails ? "" : " of a function",
+	    comparison->most_percent, baseline_name);
+	struct changes findings = wording_choose_findings(comparison, MOST_FINDINGS_SHOWN);
+	vector_each (change, &findings) {
+		wording_add_finding(wording, *change);
+		say_wording(wording, "  ", "");
 	}
-	bool passes = !comparison.regressions.count && !change_exceeds(&comparison.whole, most);
-	if (passes && is_complete && !options->is_quiet)
-		say("Nothing grew by more than %g%% since %s: %+.2f%% in all (%s).", most,
-		    options->gates.baseline, change_percent(&comparison.whole),
-		    weight_names[settings->weight]);
-	if (!passes) {
-		size_t count = comparison.regressions.count;
-		size_t shown = settings->is_verbose ? count : MIN(count, MOST_CHANGES_SHOWN);
-		say("perfreel: gate failed: the weight (%s)%s grew by more than %g%% since %s",
-		    weight_names[settings->weight],
-		    change_exceeds(&comparison.whole, most) ? "" : " of a function", most,
-		    options->gates.baseline);
-		say("%15s %15s %9s  %s", "baseline", "now", "change", "self of");
-		show_change(settings, &comparison.whole);
-		for (size_t i = 0; i < shown; i++)
-			show_change(settings, &comparison.regressions.at[i]);
-		if (shown < count)
-			say("%42s and %zu more; -v lists them", "", count - shown);
-	}
-	comparison_free(&comparison);
-	return passes;
+	vector_free(&findings);
+	say_failures(comparison, wording->settings);
 }
 
-bool gates_pass(const struct plan *plan, const struct results *results)
+void report_gates(const struct results *results, bool is_quiet)
 {
-	const struct gates *gates = &plan->options->gates;
-	bool is_complete = is_complete_enough(gates, results), passes = is_complete;
-	passes &= gates->max_unresolved < 0 || is_resolved(results, gates->max_unresolved);
-	passes &= !plan->baseline || is_no_worse(plan->options, results, plan->baseline, is_complete);
-	return passes;
+	const struct verdict *verdict = &results->verdict;
+	const struct comparison *comparison = verdict->comparison;
+	vector_each (failure, &verdict->failures)
+		say("perfreel: gate failed: %s", *failure);
+	if (!comparison || comparison->most_percent < 0)
+		return;
+
+	AUTO_BUFFER struct buffer text = {0};
+	struct wording wording = {comparison, results->settings, &text, buffer_add_text};
+	if (comparison_fails(comparison)) {
+		say_regression(&wording, verdict->baseline_name);
+	} else if (is_quiet || verdict->is_comparison_void) {
+		return;
+	} else {
+		wording_add_verdict(&wording, verdict->baseline_name);
+		buffer_add_text(&text, ": ");
+		wording_add_whole(&wording);
+		say_wording(&wording, "", ".");
+	}
+	wording_add_allowances(&wording);
+	say_wording(&wording, "", "");
 }

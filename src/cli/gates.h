@@ -1,7 +1,6 @@
-/* The gates on a finished conversion. */
+/* Tells what the gates found. */
 #pragma once
 
-#include "convert/plan.h"
+#include "output/results.h"
 
-/* Says why for each one that fails. */
-bool gates_pass(const struct plan *, const struct results *);
+void report_gates(const struct results *, bool is_quiet);

@@ -6,9 +6,9 @@ _perfreel() {
 		--source-map --buildid-dir --debuginfod --vmlinux --kallsyms --inline --no-inline --stitch-lbr --no-demangle --show-stubs --time
 		--pid --tid --comm --cpu --event --function --slowest --min-duration --max-slices --max-depth
 		--slice-counts --strict --max-unresolved --max-regression --baseline --jobs --quiet --verbose --help
-		--version --sort --last --hide --autofdo-addresses --sample-period --sample-branches --sample-frames"
+		--version --sort --last --hide --autofdo-addresses --sample-period --sample-branches --sample-frames --gate"
 	local formats="perfetto chrome folded flamegraph pprof functions csv callgraph perfscript profgen bolt
-		lines annotate callgrind lcov
+		lines annotate callgrind lcov diff markdown
 		autofdo perfdata listing memprof summary outliers calls"
 	local weights="time instructions calls wall off-cpu latency period samples op-latency bytes allocations accesses"
 
@@ -32,11 +32,11 @@ _perfreel() {
 		;;
 	--weight) choices=(-W "$weights") ;;
 	--sort) choices=(-W "self total calls median p99 max function program") ;;
+	--gate) choices=(-W "functions whole") ;;
 	--group-by) choices=(-W "comm pid tid none") ;;
 	--autofdo-addresses) choices=(-W "offset segment") ;;
 	--symfs | --debug-dir) choices=(-d) ;;
 	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
-||||||| parent of 0f6cdc8 (Write a trace as a perf.data of samples)
 	--symfs | --debug-dir | --buildid-dir) choices=(-d) ;;
 	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
 	--symfs | --debug-dir | --buildid-dir) choices=(-d) ;;

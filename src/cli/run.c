@@ -3,6 +3,7 @@
 #include "cli/gates.h"
 #include "cli/report.h"
 #include "cli/terminal.h"
+#include "convert/baselines.h"
 #include "convert/conversion.h"
 
 static enum exit_status status_of(const struct error *error)
@@ -20,9 +21,11 @@ static enum exit_status convert(const struct command *command, const struct inpu
 	report_error(error);
 	if (is_converted && !command->options->is_quiet)
 		report_results(&conversion.results);
-	enum exit_status status = !is_converted					      ? status_of(error)
-				  : gates_pass(&conversion.plan, &conversion.results) ? EXIT_CONVERTED
-										      : EXIT_GATE_FAILED;
+	if (is_converted)
+		report_gates(&conversion.results, command->options->is_quiet);
+	enum exit_status status = !is_converted					? status_of(error)
+				  : verdict_passes(&conversion.results.verdict) ? EXIT_CONVERTED
+										: EXIT_GATE_FAILED;
 	conversion_free(&conversion);
 	return status;
 }
@@ -48,7 +51,9 @@ enum exit_status run_command(const struct options *options)
 	struct command command;
 	struct error error = {0};
 	enum exit_status status;
-	if (command_open(&command, options, &error)) {
+	struct progress_bar bar;
+	if (command_open(&command, options, &error) &&
+	    baselines_load(&command, progress_bar_init(&bar, options->is_quiet), &error)) {
 		status = options->splits ? convert_each(&command) : convert(&command, NULL, &error);
 	} else {
 		report_warnings(&command.warnings);

@@ -92,6 +92,13 @@ bool take_binary(struct use use)
 	return check_path(use, false);
 }
 
+bool take_baseline(struct use use)
+{
+	struct stat status;
+	vector_push(&use.options->gates.baselines, use.value);
+	return check_path(use, stat(use.value, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
 static bool take_number_from(struct use use, unsigned long least, unsigned long most)
 {
 	char *end;
@@ -295,6 +302,11 @@ bool take_grouping(struct use use)
 bool take_sort_column(struct use use)
 {
 	return take_choice(use, sort_column_names, 0, SORT_COLUMNS);
+}
+
+bool take_gate_scope(struct use use)
+{
+	return take_choice(use, gate_scope_names, 0, GATE_SCOPES);
 }
 
 bool take_autofdo_addresses(struct use use)

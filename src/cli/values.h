@@ -20,6 +20,8 @@ bool take_symfs(struct use);
 bool take_debug_dir(struct use);
 bool take_source_map(struct use);
 bool take_binary(struct use);
+bool take_baseline(struct use);
+bool take_gate_scope(struct use);
 bool take_profile_for(struct use);
 bool take_function(struct use);
 bool take_count(struct use);

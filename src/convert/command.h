@@ -1,14 +1,14 @@
 /* The files that one command line names, opened once. With --split, several conversions share them. */
 #pragma once
 
-#include "analysis/baseline.h"
 #include "convert/options.h"
 #include "input/input.h"
 
 struct command {
 	const struct options *options;
 	struct inputs inputs;
-	struct baseline baseline; /* empty unless the options name one */
+	struct baseline baseline; /* see baselines.h */
+	bool is_for_baseline;	  /* its conversion writes nothing, and yields runs */
 	struct warnings warnings; /* about these files; each conversion repeats them */
 };
 

@@ -11,6 +11,18 @@
 #include "symbols/find/debuginfod.h"
 #include "trace/packet_decoder.h"
 
+static void judge(const struct plan *plan, struct results *results)
+{
+	struct data_loss loss = data_loss_measure(plan->set, &results->stats, &results->resolution);
+	results->runs.loss =
+		loss.description ? names_intern_text(&results->runs.names, loss.description) : NULL;
+	results->runs.loss_percent = loss.percent;
+	results->verdict = verdict_reach(
+		&(struct evidence){&plan->options->gates, plan->baseline, &results->runs, &plan->settings,
+				   &loss, results->resolution.unresolved_percent, plan->set->warnings});
+	free(loss.description);
+}
+
 static bool fill_outputs(struct passes *passes, struct outputs *outputs, struct error *error)
 {
 	bool is_fine = passes_run_prepasses(passes, outputs, error) && passes_convert(passes, outputs, error);
@@ -20,10 +32,13 @@ static bool fill_outputs(struct passes *passes, struct outputs *outputs, struct 
 	if (!outlier_pass_run(passes, outputs->results, error))
 		return false;
 	diagnose(passes->plan, outputs->results);
-	return check_for_content(passes, outputs->results, error) &&
-	       source_analysis_run(passes, outputs->results, error) &&
-	       sampling_pass_finish(&passes->trace_sampling, &outputs->results->stats, error) &&
-	       profile_pass_finish(&passes->profiling, error);
+	if (!check_for_content(passes, outputs->results, error) ||
+	    !source_analysis_run(passes, outputs->results, error) ||
+	    !sampling_pass_finish(&passes->trace_sampling, &outputs->results->stats, error) ||
+	    !profile_pass_finish(&passes->profiling, error))
+		return false;
+	judge(passes->plan, outputs->results);
+	return true;
 }
 
 static bool run_plan(const struct plan *plan, struct thread_pool *pool, struct progress_display display,

@@ -4,6 +4,7 @@ void options_free(struct options *options)
 {
 	vector_free(&options->inputs);
 	vector_free(&options->outputs);
+	vector_free(&options->gates.baselines);
 	vector_free(&options->search.roots);
 	vector_free(&options->search.debug_dirs);
 	vector_free(&options->search.binaries);

@@ -8,12 +8,6 @@
 #include "symbols/hidden.h"
 #include "timeline/call_filter.h"
 
-struct gates {
-	bool is_strict;
-	double max_unresolved, max_regression; /* percentages; negative if not given */
-	const char *baseline;
-};
-
 enum time_origin { FROM_ZERO, FROM_START, FROM_END };
 
 struct options {

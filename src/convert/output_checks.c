@@ -40,13 +40,14 @@ static bool are_one(struct output_place a, struct output_place b)
 
 static bool is_side_input(const struct options *options, struct output_place place)
 {
-	const char *const others[] = {options->gates.baseline, options->search.vmlinux,
-				      options->search.kallsyms};
+	const char *const others[] = {options->search.vmlinux, options->search.kallsyms};
 	bool is_found = false;
 	for (size_t i = 0; i < COUNT_OF(others); i++)
 		is_found |= others[i] && are_one(place, place_of(others[i], -1));
 	vector_each (path, &options->inputs)
 		is_found |= are_one(place, place_of(*path, STDIN_FILENO));
+	vector_each (path, &options->gates.baselines)
+		is_found |= are_one(place, place_of(*path, -1));
 	vector_each (path, &options->search.binaries)
 		is_found |= are_one(place, place_of(*path, -1));
 	return is_found && S_ISREG(place.status.st_mode);

@@ -18,11 +18,12 @@ static bool plan_outputs(struct plan *plan, const struct input *only, struct err
 	}
 	if (!plan_heap_outputs(plan, error))
 		return false;
-	plan->needs = plan->baseline ? NEEDS_COSTS : 0;
 	vector_each (output, &plan->outputs)
-		plan->needs |= output->format->needs;
+		plan->needs |= plan->baseline && output->format->shows_comparison ? 0 : output->format->needs;
 	if (plan->needs & NEEDS_OUTLIERS && !plan->options->call_filter.globs.count)
 		plan->needs |= NEEDS_COSTS;
+	if (plan->needs & NEEDS_RUNS_IF_SEVERAL && plan->set->recordings.count > 1)
+		plan->needs |= NEEDS_RUNS;
 	return true;
 }
 
@@ -41,7 +42,8 @@ bool plan_make(struct plan *plan, const struct command *command, const struct re
 	const struct options *options = command->options;
 	*plan = (struct plan){.options = options,
 			      .set = set,
-			      .baseline = options->gates.baseline ? &command->baseline : NULL,
+			      .baseline = command->baseline.name ? &command->baseline : NULL,
+			      .needs = command->baseline.name || command->is_for_baseline ? NEEDS_RUNS : 0,
 			      .settings = options->settings,
 			      .selection = options->selection,
 			      .event = options->event};

@@ -87,7 +87,10 @@ static bool traces_branches(const struct recording_set *set)
 static enum weight usual_weight(const struct plan *plan, bool has_samples_to_add_up)
 {
 	if (plan->baseline)
-		return plan->baseline->weight;
+		return plan->baseline->runs.weight;
+	if (plan->options->gates.max_regression >= 0 && !plan->event &&
+	    weight_applies(WEIGHT_INSTRUCTIONS, plan->options, plan->set, NULL))
+		return WEIGHT_INSTRUCTIONS;
 	if (!plan->event && recording_set_heap_profile(plan->set))
 		return WEIGHT_BYTES;
 	return traces_branches(plan->set) || (recording_set_has_trace(plan->set) && !has_samples_to_add_up)
@@ -113,24 +116,13 @@ static bool check_weight_applies(const struct plan *plan, const struct sampled_e
 			  buffer_text(&list));
 }
 
-/* Counts of different events cannot be compared. */
 static bool check_baseline_event(const struct plan *plan, struct error *error)
 {
-	const char *path = plan->options->gates.baseline, *event = plan->settings.event;
-	if (!plan->baseline || !event)
-		return true;
-	const char *expected = plan->baseline->event;
-	if (!expected && !plan->settings.is_event_a_clock)
-		warnings_add(
-			plan->set->warnings, "baseline_event",
-			"%s names no event, as when it is of a clock, but this run is of %s; choose with --event NAME, or "
-			"make a new baseline",
-			path, event);
-	return !expected || strcmp(expected, event) == 0 ||
-	       fail_usage(
-		       error,
-		       "the baseline %s is of %s, and this run of %s; choose with --event NAME, or make a new baseline",
-		       path, expected, event);
+	const struct output_settings *settings = &plan->settings;
+	struct runs now = {settings->weight, settings->event, settings->event && settings->is_event_a_clock,
+			   settings->has_calls};
+	return !plan->baseline ||
+	       baseline_check_alike(plan->baseline, &now, "this run", plan->set->warnings, error);
 }
 
 bool plan_weight(struct plan *plan, struct error *error)
@@ -138,7 +130,7 @@ bool plan_weight(struct plan *plan, struct error *error)
 	const struct recording_set *set = plan->set;
 	struct output_settings *settings = &plan->settings;
 	bool has_trace = recording_set_has_trace(set),
-	     adds_up = plan->needs & (NEEDS_CALL_TREE | NEEDS_COSTS | NEEDS_SITES);
+	     adds_up = plan->needs & (NEEDS_CALL_TREE | NEEDS_COSTS | NEEDS_SITES | NEEDS_RUNS);
 	if (settings->weight == WEIGHT_DEFAULT)
 		settings->weight = usual_weight(plan, adds_up && events_choose(set, plan->event));
 	if (settings->weight >= WEIGHT_BYTES && set->sampled_events.count)

@@ -8,30 +8,31 @@ const names = lines('names'), programs = lines('programs'), colours = lines('col
 const labels = names.map(name => [name]); // each name, and then ever shorter forms of it
 for (const line of lines('labels')) labels[parseInt(line)].push(line.slice(line.indexOf('=') + 1));
 const nodes = lines('tree').map(line => {
-  const [depth, name, program, start, total, self, inlined] = line.split(' ').map(Number);
-  const node = {depth, name, program, start, total, self, inlined, parent: path[depth - 1], children: []};
+  const [depth, name, program, start, total, self, inlined, growth, before, gone] = line.split(' ').map(Number);
+  const node = {depth, name, program, start, total, self, inlined, growth, before, gone, parent: path[depth - 1],
+    children: []};
   node.parent?.children.push(node);
   return path[depth] = node;
 });
-const whole = nodes[0].total || 1, unit = page.dataset.unit;
+const whole = +page.dataset.whole || 1, unit = page.dataset.unit, isComparison = nodes[0].growth !== undefined;
 let root = nodes[0], zoomed = root, matches = [];
 
-// In the inverted view a frame stands for some stacks, each as [frame, weight]: its children are the callers of those
-// frames. There can be far more of them than in the tree, so they are made only when they are drawn.
-function ownWeight(node) {
-  return node.children.reduce((rest, child) => rest - child.total, node.total);
-}
-const invertedRoot = {...nodes[0], children: null,
-  stacks: nodes.slice(1).map(node => [{parent: node}, ownWeight(node)]).filter(([, weight]) => weight > 0)};
+// In the inverted view a frame stands for some stacks, each as [frame, weight, growth]: its children are the callers of
+// those frames. There can be far more of them than in the tree, so they are made only when they are drawn.
+const own = (node, key) => node.children.reduce((rest, child) => rest - child[key], node[key]);
+const invertedRoot = {...nodes[0], total: whole, children: null, stacks: nodes.slice(1).filter(node => !node.gone)
+  .map(node => [{parent: node}, own(node, 'total'), own(node, 'growth')]).filter(([, weight]) => weight > 0)};
 
 function callersOf(callee) {
   const callers = new Map(), depth = callee.depth + 1;
-  for (const [{parent}, weight] of callee.stacks) {
+  for (const [{parent}, weight, growth] of callee.stacks) {
     if (!parent.depth) continue;
     const key = `${parent.name} ${parent.program}`;
-    if (!callers.has(key)) callers.set(key, {...parent, depth, total: 0, parent: callee, children: null, stacks: []});
+    if (!callers.has(key))
+      callers.set(key, {...parent, depth, total: 0, growth: 0, before: -1, parent: callee, children: null, stacks: []});
     callers.get(key).total += weight;
-    callers.get(key).stacks.push([parent, weight]);
+    callers.get(key).growth += growth;
+    callers.get(key).stacks.push([parent, weight, growth]);
   }
   let start = callee.start;
   const heaviestFirst = [...callers.values()].sort((a, b) => b.total - a.total);
@@ -47,8 +48,22 @@ function show(weight) {
 const share = weight => `${show(weight)}, ${(100 * weight / whole).toFixed(2)}%`;
 const cut = (text, most) => text.length > most ? text.slice(0, most - 2) + '..' : text;
 const fit = (name, most) => labels[name].find(label => label.length <= most) ?? cut(labels[name].at(-1), most);
-const describe = (node, name) => `${name} (${share(node.total)}${node.stacks ? '' : '; self ' + show(node.self)}) ` +
-  programs[node.program] + (node.inlined ? ' inlined' : '');
+
+function describe(node, name) {
+  if (node.gone) return `${name} (${show(node.total)} gone) ${programs[node.program]}`;
+  let text = share(node.depth ? node.total : whole) + (node.stacks ? '' : '; self ' + show(node.self));
+  if (node.before > 0) text += '; was ' + show(node.before);
+  if (node.growth) text += `; ${node.growth > 0 ? 'grew' : 'shrank'} by ${show(Math.abs(node.growth))}`;
+  return `${name} (${text}) ${programs[node.program]}${node.inlined ? ' inlined' : ''}`;
+}
+
+// The same as changed_frame_colour().
+function colourOf(node) {
+  if (!isComparison) return colours[node.program];
+  const larger = Math.max(node.total - (node.gone ? 0 : Math.min(node.growth, 0)), 1);
+  const depth = Math.sqrt(Math.min(Math.abs(node.growth) / larger, 1));
+  return depth < .1 ? '#e2e2e2' : `hsl(${node.growth > 0 ? 4 : 212},85%,${92 - 30 * depth}%)`;
+}
 
 function add(parent, tag, attributes, text = '') {
   const element = parent.appendChild(document.createElementNS(page.namespaceURI, tag));
@@ -62,7 +77,7 @@ function drawFrame(node, left, width, kind) {
     width: 100 * width + '%', class: matches[node.name] ? 'match' : kind + (node.inlined ? ' inlined' : '')});
   const room = Math.floor((width * innerWidth - 4) / 6.6);
   add(frame, 'title', {}, describe(node, names[node.name]));
-  add(frame, 'rect', {width: '100%', height: row, fill: colours[node.program]});
+  add(frame, 'rect', {width: '100%', height: row, fill: colourOf(node)});
   if (room > 3) add(frame, 'text', {x: 3, y: 12.5}, fit(node.name, room));
   frame.onclick = () => draw(node);
   frame.onmouseover = () => $('details').textContent = describe(node, fit(node.name, 120));

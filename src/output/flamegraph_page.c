@@ -15,7 +15,6 @@ const char flamegraph_style[] = "<style>\n"
 				"</style>\n";
 
 const char flamegraph_controls[] =
-	"<text id='details' x='8' y='64' fill='#555'>Callers are above their callees. Pale frames in italics are inlined. Click a frame to zoom.</text>\n"
 	"<svg x='100%' overflow='visible'>\n"
 	"<text id='invert' x='-240' y='22' text-anchor='end'/>\n"
 	"<text id='reset' x='-330' y='22' text-anchor='end' visibility='hidden'>Reset zoom</text>\n"

@@ -3,29 +3,11 @@
 #include "base/text.h"
 
 const struct format *const formats[] = {
-	&perfetto_format,
-	&chrome_format,
-	&folded_format,
-	&flamegraph_format,
-	&pprof_format,
-	&functions_format,
-	&csv_format,
-	&outliers_format,
-	&calls_format,
-	&callgraph_format,
-	&lines_format,
-	&annotate_format,
-	&callgrind_format,
-	&lcov_format,
-	&perfscript_format,
-	&profgen_format,
-	&bolt_format,
-	&autofdo_format,
-	&perfdata_format,
-	&listing_format,
-	&memprof_format,
-	&summary_format,
-	NULL,
+	&perfetto_format,  &chrome_format,     &folded_format,	 &flamegraph_format, &pprof_format,
+	&functions_format, &csv_format,	       &outliers_format, &calls_format,	     &callgraph_format,
+	&diff_format,	   &markdown_format,   &lines_format,	 &annotate_format,   &callgrind_format,
+	&lcov_format,	   &perfscript_format, &profgen_format,	 &bolt_format,	     &autofdo_format,
+	&perfdata_format,  &listing_format,    &memprof_format,	 &summary_format,    NULL,
 };
 
 const struct format *format_named(const char *name, size_t length)

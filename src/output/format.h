@@ -43,9 +43,10 @@ struct format {
 	const char *purpose;	 /* for the help */
 	unsigned needs;
 	bool is_binary;
-	bool holds_samples; /* its timeline writer gets each sample's stack */
-	bool is_by_thread;  /* its timeline writer gets all the events of one thread before those of the next
-			     */
+	bool shows_comparison; /* if there is a baseline, and then it has none of its `needs` */
+	bool holds_samples;    /* its timeline writer gets each sample's stack */
+	bool is_by_thread; /* its timeline writer gets all the events of one thread before those of the next
+			    */
 	uint64_t most_slices; /* that its viewers open, roughly; 0 for any number */
 
 	/* Optional. The first refuses recordings from which the format cannot be made. The second refuses a
@@ -63,7 +64,8 @@ struct format {
 extern const struct format perfetto_format, chrome_format, folded_format, flamegraph_format, pprof_format,
 	functions_format, csv_format, outliers_format, calls_format, callgraph_format, listing_format,
 	perfscript_format, profgen_format, bolt_format, autofdo_format, memprof_format, summary_format,
-	lines_format, annotate_format, callgrind_format, lcov_format, perfdata_format;
+	lines_format, annotate_format, callgrind_format, lcov_format, perfdata_format, diff_format,
+	markdown_format;
 
 /* A listing streams as timelines do, but has no slices and is never thinned. */
 static inline bool format_has_slices(const struct format *format)

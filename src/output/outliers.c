@@ -79,7 +79,7 @@ static void add_path(const struct page *page, uint32_t outer, uint32_t inner, si
 }
 
 static void add_cause_heading(const struct page *page, const struct explanation *explanation,
-			      const struct cause *cause)
+			      const struct slow_cause *cause)
 {
 	const struct function *function = function_of(page, cause->path);
 	bool is_inlined = function->traits & FUNCTION_IS_INLINED;
@@ -101,7 +101,7 @@ static void add_cause_heading(const struct page *page, const struct explanation 
 	buffer_printf(page->out, "%s\n", buffer_text(&place));
 }
 
-static void add_split(const struct page *page, const struct cause *cause)
+static void add_split(const struct page *page, const struct slow_cause *cause)
 {
 	const struct excess *excess = &cause->excess;
 	double percent = 100 / excess_sum(*excess);
@@ -116,7 +116,7 @@ static void add_split(const struct page *page, const struct cause *cause)
 		      percent * excess->waiting);
 }
 
-static void add_difference(const struct page *page, const struct cause *cause)
+static void add_difference(const struct page *page, const struct slow_cause *cause)
 {
 	struct buffer *out = page->out;
 	uint64_t count = (uint64_t)llround(cause->call_count);
@@ -139,7 +139,7 @@ static void add_difference(const struct page *page, const struct cause *cause)
 }
 
 static void add_cause(const struct page *page, const struct explanation *explanation,
-		      const struct cause *cause)
+		      const struct slow_cause *cause)
 {
 	const struct profiled_path *path = &page->profiles->paths.at[cause->path];
 	size_t width = page->width - MIN(page->width, CAUSE_INDENT + strlen("100% in "));

@@ -2,6 +2,7 @@
  * program is one mapping. A location's lines are the inlined functions there, innermost first, and then the
  * real one. */
 #include "output/format.h"
+#include "output/pprof_runs.h"
 #include "output/protobuf.h"
 #include "symbols/dwarf/inlines.h"
 
@@ -262,6 +263,7 @@ static bool write_pprof(const struct results *results, struct destination *desti
 			 end - first);
 		destination_spill(destination);
 	}
+	pprof_add_runs(writer.out, &results->runs);
 	vector_free(&writer.sites);
 	buffer_free(&writer.callers);
 	map_free(&writer.strings);
@@ -275,9 +277,9 @@ static bool write_pprof(const struct results *results, struct destination *desti
 const struct format pprof_format = {
 	.name = "pprof",
 	.suffixes = {".pprof", ".pb.gz"},
-	.purpose = "profile.proto, for pprof",
+	.purpose = "profile.proto, for pprof and --baseline",
 	.how_to_open = "open it with pprof or go tool pprof",
-	.needs = NEEDS_SITES | NEEDS_SITE_TREE,
+	.needs = NEEDS_SITES | NEEDS_SITE_TREE | NEEDS_RUNS,
 	.is_binary = true,
 	.write = write_pprof,
 };

@@ -5,6 +5,7 @@ void results_init(struct results *results, const struct recording_set *set,
 {
 	*results = (struct results){
 		.set = set, .functions = &set->programs->functions, .settings = settings, .needs = needs};
+	results->run_collector = (struct run_collector){set, settings};
 	call_tree_init(&results->tree, results->functions, settings);
 	function_costs_init(&results->costs, results->functions, settings);
 	code_costs_init(&results->code, results->functions, settings, needs & NEEDS_SITE_TREE);
@@ -19,12 +20,16 @@ void results_add(struct results *results, const struct batch *batch)
 		function_costs_add(&results->costs, batch);
 	if (results->needs & NEEDS_SITES)
 		code_costs_add(&results->code, batch);
+	if (results->needs & NEEDS_RUNS)
+		run_collector_add(&results->run_collector, batch);
 }
 
 void results_finish(struct results *results)
 {
 	function_costs_finish(&results->costs);
 	code_costs_finish(&results->code);
+	if (results->needs & NEEDS_RUNS)
+		run_collector_finish(&results->run_collector, &results->runs);
 	results->resolution = symbol_resolution_measure(results->set->programs, &results->stats);
 }
 
@@ -33,6 +38,9 @@ void results_free(struct results *results)
 	vector_free(&results->outliers.tails);
 	call_profiles_free(&results->outliers.profiles);
 	tracks_free(&results->outliers.tracks);
+	verdict_free(&results->verdict);
+	runs_free(&results->runs);
+	run_collector_free(&results->run_collector);
 	function_costs_deinit(&results->costs);
 	call_tree_deinit(&results->tree);
 	code_costs_deinit(&results->code);

@@ -3,12 +3,14 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/code_costs.h"
+#include "analysis/compare/run_collector.h"
 #include "analysis/coverage.h"
 #include "analysis/function_costs.h"
 #include "analysis/hot_functions.h"
 #include "analysis/outliers.h"
 #include "analysis/slow_calls.h"
 #include "analysis/symbol_resolution.h"
+#include "analysis/verdict.h"
 #include "pgo/profiles.h"
 #include "recording/recording.h"
 #include "timeline/duration_histogram.h"
@@ -24,12 +26,15 @@ enum format_need {
 	NEEDS_CODE = 1 << 4,
 	NEEDS_OUTLIERS = 1 << 5,
 	NEEDS_END_TIME = 1 << 6,
-	NEEDS_SITES = 1 << 12, /* and the next four need this too */
-	NEEDS_SITE_TREE = 1 << 13,
-	NEEDS_LINES = 1 << 14,
-	NEEDS_HOT_FUNCTIONS = 1 << 15,
-	NEEDS_COVERAGE = 1 << 16,
-	NEEDS_TRACE_SAMPLES = 1 << 17,
+	NEEDS_RUNS = 1 << 7,
+	NEEDS_RUNS_IF_SEVERAL = 1 << 8,
+	NEEDS_BASELINE = 1 << 9,
+	NEEDS_TRACE_SAMPLES = 1 << 10,
+	NEEDS_SITES = 1 << 11, /* and the next four need this too */
+	NEEDS_SITE_TREE = 1 << 12,
+	NEEDS_LINES = 1 << 13,
+	NEEDS_HOT_FUNCTIONS = 1 << 14,
+	NEEDS_COVERAGE = 1 << 15,
 };
 
 struct slice_counts {
@@ -65,6 +70,7 @@ struct results {
 	bool shifts_times;	    /* the timelines show the slowest calls end to end */
 	uint64_t thread_count;
 	VECTOR(struct written_file) files;
+	struct verdict verdict;
 
 	/* Empty unless they are needed. */
 	struct call_tree tree;
@@ -75,6 +81,8 @@ struct results {
 	struct hot_functions hot_functions;
 	struct coverage coverage;
 	struct line_finder *line_finder; /* writers fill its caches too */
+	struct run_collector run_collector;
+	struct runs runs;
 	struct profiles profiles;
 	VECTOR(const struct profile *) chosen_profiles; /* by output_request.program */
 };

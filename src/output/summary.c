@@ -1,6 +1,7 @@
 /* Writes the summary, one JSON object. Scripts depend on its keys: add to them, but never change one. */
 #include "base/text.h"
 #include "output/format.h"
+#include "output/summary_comparison.h"
 
 #include <inttypes.h>
 
@@ -96,6 +97,8 @@ static bool write_summary(const struct results *results, struct destination *des
 	buffer_printf(out, "  \"unresolved_percent\": %.3f,\n", results->resolution.unresolved_percent);
 	buffer_printf(out, "  \"truncated_percent\": %.3f,\n", results->resolution.truncated_percent);
 	add_binaries(out, &results->resolution);
+	if (results->verdict.comparison)
+		summary_add_comparison(out, results);
 	add_warnings(out, results->set->warnings);
 	buffer_add_text(out, "}\n");
 	return true;

@@ -24,7 +24,7 @@ enum transfer_kind {
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
 	TRANSFER_PROBE,	     /* a sample needs the call stack here; `address` is its number */
 	TRANSFER_INLINED,    /* `inlined` are the inlined functions that run from here on */
-	TRANSFER_CODE,	      /* `code` ran up to now; the next other transfer counts its instructions */
+	TRANSFER_CODE,	     /* `code` ran up to now; the next other transfer counts its instructions */
 	TRANSFER_PAYLOAD_BIT, /* of an emulated PTWRITE, in `address`; `detail` is set for the first of 64 */
 	TRANSFER_MARK,	      /* `detail` is a mark_kind, and `address` its value */
 };

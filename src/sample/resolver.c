@@ -34,22 +34,36 @@ static const struct named_place *add_named_place(struct resolver *resolver, cons
 	return place;
 }
 
-static void add_named_frame(struct resolver *resolver, const struct named_frame *frame, bool is_inlined)
+static const struct named_place *find_named_place(struct resolver *resolver, const struct named_frame *frame,
+						  bool is_inlined)
 {
-	struct backtrace *backtrace = &resolver->backtrace;
-	if (!frame->symbol) {
-		vector_push(&backtrace->functions,
-			    frame->program
-				    ? function_starting_at(resolver->functions, frame->program,
-							   frame->address, NULL, FUNCTION_HAS_NO_BOUNDS)
-				    : FUNCTION_UNKNOWN);
-		return;
-	}
 	struct map_entry *entry = map_put(&resolver->named_functions, (uintptr_t)frame->program + is_inlined,
 					  (uintptr_t)frame->symbol);
 	if (!entry->pointer)
 		entry->pointer = (void *)add_named_place(resolver, frame, is_inlined);
-	const struct named_place *place = entry->pointer;
+	return entry->pointer;
+}
+
+/* The outermost, if the frame stands for several. */
+static function_id function_of_frame(struct resolver *resolver, const struct named_frame *frame,
+				     bool is_inlined)
+{
+	if (!frame->symbol)
+		return frame->program ? function_starting_at(resolver->functions, frame->program,
+							     frame->address, NULL, FUNCTION_HAS_NO_BOUNDS)
+				      : FUNCTION_UNKNOWN;
+	const struct named_place *place = find_named_place(resolver, frame, is_inlined);
+	return place->functions[place->count - 1];
+}
+
+static void add_named_frame(struct resolver *resolver, const struct named_frame *frame, bool is_inlined)
+{
+	struct backtrace *backtrace = &resolver->backtrace;
+	if (!frame->symbol) {
+		vector_push(&backtrace->functions, function_of_frame(resolver, frame, is_inlined));
+		return;
+	}
+	const struct named_place *place = find_named_place(resolver, frame, is_inlined);
 	for (size_t i = 0; i < place->count; i++)
 		vector_push(&backtrace->functions, place->functions[i]);
 }

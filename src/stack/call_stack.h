@@ -52,7 +52,8 @@ static inline bool is_resumption(uint64_t expected, uint64_t address, const stru
 /* Whether `frame` is the slice that names a system call, and `callee` the kernel's own first frame in it. */
 static inline bool is_system_call_slice(const struct frame *frame, const struct frame *callee)
 {
-	return frame->flags & callee->flags & FRAME_ENTERED_KERNEL && frame->return_address == callee->return_address;
+	return frame->flags & callee->flags & FRAME_ENTERED_KERNEL &&
+	       frame->return_address == callee->return_address;
 }
 
 /* An unanchored stack begins with [truncated], which stands for the callers that are not known. */

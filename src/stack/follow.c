@@ -120,7 +120,8 @@ static bool take_return(struct tracker *tracker, const struct transfer *transfer
 	 * the signal struck, it is a function that the real handler had sigreturn go to, as Go does to
 	 * preempt. */
 	if (top->flags & FRAME_IS_HANDLER && is_on_same_stack &&
-	    !returns_to(top, transfer->address, tracker->slack) && may_be_restorer(&stack->frames, transfer)) {
+	    !returns_to(top, transfer->address, tracker->slack) &&
+	    may_be_restorer(&stack->frames, transfer)) {
 		tracker_advance(tracker, transfer);
 		top->flags |= FRAME_IS_RESTORER;
 		call_stack_replace(stack, transfer->function, EVENT_IS_NO_CALL);

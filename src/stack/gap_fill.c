@@ -27,7 +27,8 @@ struct match {
 /* The others come and go with the outputs that are wanted, or with an interrupt that is not traced. */
 static bool is_compared(const struct transfer *transfer)
 {
-	return transfer->kind <= TRANSFER_JUMP || transfer->kind == TRANSFER_ENTER || transfer->kind == TRANSFER_EXIT;
+	return transfer->kind <= TRANSFER_JUMP || transfer->kind == TRANSFER_ENTER ||
+	       transfer->kind == TRANSFER_EXIT;
 }
 
 static bool is_break(const struct transfer *transfer)

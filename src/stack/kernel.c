@@ -34,8 +34,7 @@ static bool find_system_call(const struct functions *functions, struct upcoming_
 		if (is_arrival && (*name = system_call_of(function_get(functions, next->function))))
 			return true;
 		if (next->kind == TRANSFER_GAP || next->kind == TRANSFER_HOLE ||
-		    (seen += is_arrival) > FARTHEST_SYSTEM_CALL ||
-		    next->kind == TRANSFER_PAUSE ||
+		    (seen += is_arrival) > FARTHEST_SYSTEM_CALL || next->kind == TRANSFER_PAUSE ||
 		    (next->kind == TRANSFER_EXIT && !is_kernel_address(next->address)))
 			return true;
 	}
@@ -113,7 +112,8 @@ static bool exit_to_user_space(struct tracker *tracker, const struct transfer *t
 	starts_copy_to_children(tracker, transfer->time);
 	call_stack_unwind(stack, MAX(entry, 1), false);
 	tracker->resume_address = expected;
-	tracker->wait_cause = transfer->address == expected ? PAUSE_INTERRUPT : PAUSE_SYSCALL; /* as sigreturn may be */
+	tracker->wait_cause =
+		transfer->address == expected ? PAUSE_INTERRUPT : PAUSE_SYSCALL; /* as sigreturn may be */
 	return pauses_resume_after_pause(tracker, &arrival, upcoming);
 }
 

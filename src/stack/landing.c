@@ -13,9 +13,10 @@ enum { MOST_CANDIDATES = 4096, GAPS_CROSSED = 2 };
 
 /* Why a frame is a candidate, the likeliest last. */
 enum reason {
-	BY_TAIL_CALL,	 /* the innermost frame goes on, in another function */
-	BY_THROWING_FUNCTION, /* it is in the target's function, but has caught before and now throws itself */
-	BY_FUNCTION,	 /* it is in the target's function */
+	BY_TAIL_CALL,	       /* the innermost frame goes on, in another function */
+	BY_THROWING_FUNCTION,  /* it is in the target's function, but has caught before and now throws itself
+				*/
+	BY_FUNCTION,	       /* it is in the target's function */
 	BY_SUSPENDED_FUNCTION, /* likewise, and a fiber stopped in it or called setjmp() from it */
 	BY_RETURN_ADDRESS,     /* its callee would return to the target */
 	BY_SUSPENDED_RETURN,   /* likewise, and that callee switched stacks */

@@ -107,7 +107,8 @@ static enum step pass_kernel_exit(struct lookahead *lookahead, const struct tran
 		if (frame->flags & FRAME_ENTERED_KERNEL) {
 			lookahead->resume_address = frame->return_address;
 			lookahead->loaded_stack = false;
-			lookahead->switched_at = entered->count < lookahead->switched_at ? 0 : lookahead->switched_at;
+			lookahead->switched_at =
+				entered->count < lookahead->switched_at ? 0 : lookahead->switched_at;
 			return pass_resume(lookahead, transfer);
 		}
 	}

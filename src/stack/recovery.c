@@ -257,7 +257,9 @@ void recovery_apply(struct tracker *tracker, const struct transfer *transfer, st
 		    bool keeps_stack)
 {
 	struct call_stack *stack = &tracker->stack;
-	const struct frame *entry = plan.frames || returns_to_user_space(&tracker->tracking->lookahead) ? NULL : kernel_entry(stack, transfer);
+	const struct frame *entry = plan.frames || returns_to_user_space(&tracker->tracking->lookahead)
+					    ? NULL
+					    : kernel_entry(stack, transfer);
 	if (entry) { /* kernel code never pops the frames of what it interrupted */
 		call_stack_unwind(stack, (size_t)(entry - stack->frames.at) + 1, false);
 	} else if (plan.frames == &stack->frames) {

@@ -31,7 +31,7 @@ struct tracking {
 	VECTOR(struct suspended_stacks) suspended; /* by process */
 	struct fiber_list forgotten_fibers;	   /* whose numbers are free */
 	uint32_t fiber_count;
-	uint64_t horizon; /* the other threads have been followed up to this time */
+	uint64_t horizon;	  /* the other threads have been followed up to this time */
 	struct map fiber_entries; /* the functions that fibers have started in */
 	struct landing_pads pads;
 

@@ -7,6 +7,7 @@
 struct alias {
 	uint64_t start;
 	const char *name;
+	bool is_ifunc; /* that can pick the function at `start` */
 };
 
 struct program_aliases {
@@ -32,7 +33,7 @@ static void add_implementations(struct program_aliases *index, struct program *p
 	arch->find_addresses(cursor_take(&code, MIN(ifunc->end - ifunc->start, cursor_left(&code)), 1),
 			     ifunc->start, &taken);
 	vector_each (address, &taken)
-		vector_push(&index->all, (struct alias){*address, ifunc->name});
+		vector_push(&index->all, (struct alias){*address, ifunc->name, true});
 	vector_free(&taken);
 }
 
@@ -153,6 +154,35 @@ void aliases_find(struct aliases *aliases, const struct function *function, stru
 		vector_push(found, all[end - 1].name);
 }
 
+static bool has_ifuncs(struct aliases *aliases, const struct program *program)
+{
+	struct map_entry *entry = map_put(&aliases->with_ifuncs, (uintptr_t)program, 0);
+	if (!entry->value) {
+		bool is_found = false;
+		vector_each (symbol, &program->symbols.symbols)
+			is_found |= symbol->is_ifunc;
+		entry->value = 1U + is_found;
+	}
+	return entry->value > 1;
+}
+
+const char *aliases_find_ifunc(struct aliases *aliases, const struct function *function)
+{
+	if (!function->program || !function->start ||
+	    function->traits & (FUNCTION_IS_STUB | FUNCTION_IS_INLINED) ||
+	    !has_ifuncs(aliases, function->program))
+		return NULL;
+	const struct program_aliases *index = index_of(aliases, function->program);
+	const struct alias *all = index->all.at;
+	const char *first = NULL;
+	size_t end = count_while(i, index->all.count, all[i].start <= function->start);
+	for (; end && all[end - 1].start == function->start; end--)
+		if (all[end - 1].is_ifunc && all[end - 1].name &&
+		    (!first || strcmp(all[end - 1].name, first) < 0))
+			first = all[end - 1].name;
+	return first;
+}
+
 /* The system calls without arguments, whose 32-bit and 64-bit entry points are one function. */
 static bool has_one_entry_point(const char *system_call)
 {
@@ -186,6 +216,7 @@ void aliases_free(struct aliases *aliases)
 		free(index);
 	}
 	map_free(&aliases->by_program);
+	map_free(&aliases->with_ifuncs);
 	names_free(&aliases->names);
 	if (aliases->copies)
 		programs_deinit(aliases->copies);

@@ -206,7 +206,7 @@ static ALWAYS_INLINE branch_bits step_by_runs(struct position *position, struct 
 					      branch_bits bits)
 {
 	while (bits << RUN_BITS) {
-		const struct run *run =
+		const struct cached_run *run =
 			run_cache_get(cache, position->block, (uint8_t)(bits >> (64 - RUN_BITS)));
 		position->block = run->to;
 		position->instructions += run->instructions;

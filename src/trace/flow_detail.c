@@ -42,7 +42,7 @@ void flow_run_in_detail(struct flow *flow, const struct block *block, unsigned c
 bool flow_may_go_fast(const struct flow *flow)
 {
 	const struct graph *graph = flow->cache->graph;
-	return !flow->wants_detail || (!flow->chunk->range_sink && !graph->options.shows_inlined &&
+	return !flow->wants_detail || (!flow->chunk->wants_ranges && !graph->options.shows_inlined &&
 				       !graph->options.lists_code && !graph->sites.list.count);
 }
 

@@ -1,9 +1,9 @@
 #include "trace/run_cache.h"
 
-void run_find(struct run *run, struct block *from, uint8_t bits)
+void run_find(struct cached_run *run, struct block *from, uint8_t bits)
 {
 	enum { MOST_BLOCKS = 4 * RUN_BITS };
-	*run = (struct run){from, from, .bits = bits};
+	*run = (struct cached_run){from, from, .bits = bits};
 	for (unsigned left = MOST_BLOCKS; left && run->bits_taken < RUN_BITS; left--) {
 		const struct block *block = run->to;
 		bool is_conditional = block->kind == BLOCK_CONDITIONAL;

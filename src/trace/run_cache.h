@@ -8,7 +8,7 @@
 enum { RUN_BITS = 8, RUN_CACHE_BITS = 14 };
 
 /* A path of conditional branches and jumps within one function. It ends early at any other block. */
-struct run {
+struct cached_run {
 	const struct block *from;
 	struct block *to;
 	uint32_t instructions;
@@ -17,15 +17,15 @@ struct run {
 
 /* All zeros is empty. */
 struct run_cache {
-	struct run runs[1 << RUN_CACHE_BITS];
+	struct cached_run runs[1 << RUN_CACHE_BITS];
 };
 
-void run_find(struct run *, struct block *from, uint8_t bits);
+void run_find(struct cached_run *, struct block *from, uint8_t bits);
 
-static ALWAYS_INLINE const struct run *run_cache_get(struct run_cache *cache, struct block *from,
-						     uint8_t bits)
+static ALWAYS_INLINE const struct cached_run *run_cache_get(struct run_cache *cache, struct block *from,
+							    uint8_t bits)
 {
-	struct run *run =
+	struct cached_run *run =
 		&cache->runs[((uintptr_t)from * 0x9e3779b97f4a7c15 >> (64 - RUN_CACHE_BITS)) ^ bits];
 	if (unlikely(run->from != from || run->bits != bits))
 		run_find(run, from, bits);

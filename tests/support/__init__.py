@@ -99,15 +99,15 @@ class Perfreel:
         self.folder = folder
 
     def __call__(self, *arguments, status=0, **options):
-        """Returns the finished process, with its output as text."""
+        """Returns the finished process, with its output as text. `status` is the one expected, or None for any."""
         environment = os.environ | {"HOME": str(self.folder), "ASAN_OPTIONS": "exitcode=99",
                                     "UBSAN_OPTIONS": "exitcode=99"} | options.pop("env", {})
         done = subprocess.run([PERFREEL, *map(str, arguments)], capture_output=True, env=environment, timeout=300,
                               **({"cwd": self.folder} | options))
         done.stdout, done.stderr = done.stdout.decode(errors="surrogateescape"), done.stderr.decode()
-        if done.returncode != status and "libipt" in done.stderr:
+        if done.returncode != (status or 0) and "libipt" in done.stderr:
             require_built("HAVE_LIBIPT")
-        assert done.returncode == status, done.stderr
+        assert status in (done.returncode, None), done.stderr
         return done
 
     def summary(self, *arguments):

@@ -171,9 +171,6 @@ void steering_take_atoms(struct steering *steering, uint64_t bits, unsigned coun
 {
 	for (; count && has_position(steering); count--, bits >>= 1)
 		take_atom(steering, bits & 1);
-	if (unlikely(steering->flow.chunk->range_sink) && steering->flow.state == FLOW_FOLLOWING &&
-	    steering->flow.chunk->ranges.count)
-		flow_probe_if_due(&steering->flow);
 }
 
 static void take_address(struct steering *steering, uint64_t address)

@@ -1,53 +1,10 @@
-#include "analysis/csv_reader.h"
+#include "analysis/compare/csv_reader.h"
 
 #include "base/text.h"
-#include "base/unpack.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
-
-enum { LARGEST_CSV = 1 << 28 };
 
 static const char digits[] = "0123456789";
-
-static bool read_unpacked(struct file *file, struct buffer *text, struct error *error)
-{
-	struct stat status;
-	if (file->descriptor < 0 || fstat(file->descriptor, &status) || S_ISDIR(status.st_mode))
-		return fail(error, "%s: cannot read: %s", file->name,
-			    strerror(file->descriptor < 0 ? errno : EISDIR));
-	file->size = (uint64_t)status.st_size;
-	if (S_ISFIFO(status.st_mode) && !file_spool(file, error))
-		return false;
-
-	struct warnings damage = {0};
-	if (file_unpack(file, NULL, &damage, error) && damage.list.count)
-		error_set(error, "%s: cannot read it to its end; it is damaged or cut short", file->name);
-	warnings_free(&damage);
-	if (file->size > LARGEST_CSV)
-		error_set(error, "%s: larger than %s, so it is no baseline", file->name,
-			  show_size(LARGEST_CSV).text);
-	if (!error_is_set(error) && file_read(file, 0, buffer_room(text, file->size), file->size, error))
-		text->count = file->size;
-	return !error_is_set(error);
-}
-
-bool csv_load(const char *path, struct buffer *text, struct error *error)
-{
-	static const char mark[] = "\xef\xbb\xbf";
-	struct file file = {.name = copy_text(path)};
-	file.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	bool is_read = read_unpacked(&file, text, error);
-	file_close(&file);
-	if (!is_read)
-		return false;
-	if (strlen(buffer_text(text)) < text->count)
-		return fail(error, "%s: this is not text; save it as CSV in UTF-8", path);
-	if (starts_with(text->at, mark))
-		memmove(text->at, text->at + strlen(mark), text->count -= strlen(mark));
-	return true;
-}
 
 static bool ends_line(const char *at)
 {

@@ -1,8 +1,9 @@
-/* Reads CSV as spreadsheets leave it: in UTF-8 or UTF-16, with any line ending, plain or compressed. */
+/* Reads CSV as spreadsheets leave it: with any separator and any line ending. */
 #pragma once
 
 #include "base/buffer.h"
-#include "base/error.h"
+
+#include <stdbool.h>
 
 struct csv_reader {
 	const char *at; /* the text that is left */
@@ -12,9 +13,6 @@ struct csv_reader {
 	struct buffer cells;	   /* of that row, each ending in NUL */
 	VECTOR(size_t) starts;
 };
-
-/* The file's text in UTF-8, without a byte-order mark. */
-bool csv_load(const char *path, struct buffer *text, struct error *);
 
 /* Start with only `at` and `separator` set. False at the end. */
 bool csv_next_row(struct csv_reader *);

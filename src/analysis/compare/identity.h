@@ -1,0 +1,19 @@
+/* What stays of a function's name from one build or run to the next. Functions that agree in it count as one.
+ */
+#pragma once
+
+#include "analysis/compare/runs.h"
+
+/* Its texts are interned. */
+struct identity {
+	const char *
+		name; /* without a clone's suffix or a JIT's tier; of an IFUNC's variant, that of the IFUNC */
+	const char *program;	/* without a JIT's pid */
+	const char *shown_name; /* as it was, unless it is only an address */
+	bool is_variant;
+};
+
+/* `knows_ifuncs` says that both sides have them from their symbols, as a table does not. */
+struct identity identity_of(struct names *, const struct run_function *, bool knows_ifuncs);
+
+bool identity_is_in_kernel(const struct identity *);

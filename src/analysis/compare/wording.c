@@ -1,0 +1,264 @@
+#include "analysis/compare/wording.h"
+
+#include <math.h>
+#include <stdio.h>
+
+uint64_t rounded(double amount)
+{
+	return amount >= 0x1p64 ? UINT64_MAX : amount > 0 ? (uint64_t)(amount + 0.5) : 0;
+}
+
+struct short_text show_change(double before, double after)
+{
+	struct short_text shown = {"new"};
+	if (before > 0 || !after)
+		snprintf(shown.text, sizeof shown.text, "%+.2f%%", percent_change(before, after));
+	return shown;
+}
+
+static void add_function(const struct wording *wording, const struct matched_function *function)
+{
+	wording->add_name(wording->out, matched_identity(function)->shown_name);
+}
+
+static struct short_text show_mean(const struct wording *wording, double weight)
+{
+	return show_weight(wording->settings, rounded(weight));
+}
+
+void wording_add_verdict(const struct wording *wording, const char *baseline_name)
+{
+	const struct comparison *comparison = wording->comparison;
+	struct buffer *out = wording->out;
+	bool is_doubtful = comparison->doubt.change.function;
+	if (comparison->most_percent < 0)
+		buffer_add_text(out, "Compared with ");
+	else if (comparison->whole.fails)
+		buffer_add_text(out, "The whole grew");
+	else if (comparison->failures)
+		buffer_printf(out, "%zu function%s grew", comparison->failures, plural(comparison->failures));
+	else if (comparison->scope == GATE_WHOLE)
+		buffer_add_text(out, is_doubtful ? "The whole is not shown to have grown"
+						 : "The whole did not grow");
+	else
+		buffer_add_text(out, is_doubtful ? "Nothing is shown to have grown" : "Nothing grew");
+	if (comparison->most_percent >= 0)
+		buffer_printf(out, " by more than %g%% since ", comparison->most_percent);
+	wording->add_name(out, baseline_name);
+}
+
+void wording_add_whole(const struct wording *wording)
+{
+	const struct output_settings *settings = wording->settings;
+	const struct change *whole = &wording->comparison->whole;
+	size_t before = wording->comparison->graph.runs[BEFORE]->list.count;
+	size_t after = wording->comparison->graph.runs[AFTER]->list.count;
+	buffer_add_text(wording->out, show_mean(wording, whole->after).text);
+	if (!settings->weighs_time)
+		buffer_printf(wording->out, " %s", weight_unit(settings));
+	if (settings->event) {
+		buffer_add_text(wording->out, " of ");
+		wording->add_name(wording->out, settings->event);
+	}
+	buffer_printf(wording->out, ", was %s (%s)", show_mean(wording, whole->before).text,
+		      show_change(whole->before, whole->after).text);
+	if (before > 1 || after > 1)
+		buffer_printf(wording->out, " per run, in %zu run%s against the baseline's %zu", after,
+			      plural(after), before);
+}
+
+static void add_renaming(const struct wording *wording, const struct matched_function *function)
+{
+	const struct identity *before = &function->identity[BEFORE], *after = &function->identity[AFTER];
+	bool has_new_name = before->shown_name != after->shown_name;
+	buffer_add_text(wording->out, function->move == MOVE_VARIANT ? "another variant of "
+				      : has_new_name		     ? "was "
+								     : "was in ");
+	wording->add_name(wording->out, has_new_name ? before->shown_name : before->program);
+}
+
+static void add_move(const struct wording *wording, const struct matched_function *function)
+{
+	static const char *const phrases[][2] = {[MOVE_INLINED] = {"inlined into", "has inlined"},
+						 [MOVE_OUTLINED] = {"hands work to", "split from"},
+						 [MOVE_REPLACED] = {"replaced by", "replaces"}};
+	if (function->move < MOVE_INLINED) {
+		add_renaming(wording, function);
+		return;
+	}
+	buffer_printf(wording->out, "%s ", phrases[function->move][function->moved > 0]);
+	add_function(wording, &wording->comparison->graph.functions.at[function->partner]);
+}
+
+static struct short_text show_calls(double calls)
+{
+	struct short_text shown = show_count(rounded(calls));
+	if (calls < 10 && calls != floor(calls))
+		snprintf(shown.text, sizeof shown.text, "%.1f", calls);
+	return shown;
+}
+
+static void add_call_count(const struct wording *wording, const struct cause *cause)
+{
+	bool has_ended = !cause->calls[AFTER];
+	if (cause->caller) {
+		add_function(wording, cause->caller);
+		buffer_add_text(wording->out, has_ended ? " no longer calls " : " calls ");
+	}
+	add_function(wording, cause->callee);
+	if (!cause->caller)
+		buffer_add_text(wording->out, has_ended ? " is no longer called" : " is called");
+	if (!has_ended)
+		buffer_printf(wording->out, " %s time%s", show_calls(cause->calls[AFTER]).text,
+			      cause->calls[AFTER] == 1 ? "" : "s");
+	buffer_printf(wording->out, ", was %s", show_calls(cause->calls[BEFORE]).text);
+}
+
+static struct short_text show_cost(const struct wording *wording, double weight)
+{
+	return wording->settings->weighs_time ? show_mean(wording, weight) : show_calls(weight);
+}
+
+static void add_call_cost(const struct wording *wording, const struct change *change)
+{
+	const double *calls = change->cause.calls;
+	buffer_add_text(wording->out, "each call of ");
+	add_function(wording, change->function);
+	buffer_printf(wording->out, " costs %s, was %s (%s call%s",
+		      show_cost(wording, change->after / calls[AFTER]).text,
+		      show_cost(wording, change->expected / calls[BEFORE]).text,
+		      show_calls(calls[AFTER]).text, calls[AFTER] == 1 ? "" : "s");
+	if (calls[AFTER] != calls[BEFORE])
+		buffer_printf(wording->out, ", was %s", show_calls(calls[BEFORE]).text);
+	buffer_add_byte(wording->out, ')');
+}
+
+void wording_add_reason(const struct wording *wording, const struct change *change)
+{
+	if (change->cause.kind == CAUSE_CALL_COUNT)
+		add_call_count(wording, &change->cause);
+	else if (change->cause.kind == CAUSE_CALL_COST)
+		add_call_cost(wording, change);
+	if (change->function->move) {
+		buffer_add_text(wording->out, change->cause.kind ? "; " : "");
+		add_move(wording, change->function);
+	}
+}
+
+static void add_frames(const struct wording *wording, uint32_t index, size_t most)
+{
+	const struct matched_graph *graph = &wording->comparison->graph;
+	const struct matched_node *node = &graph->nodes.at[index];
+	if (node->parent != MATCHED_ROOT && most > 1)
+		add_frames(wording, node->parent, most - 1);
+	if (node->parent != MATCHED_ROOT)
+		buffer_add_text(wording->out, most > 1 ? " > " : "... > ");
+	add_function(wording, &graph->functions.at[node->function]);
+}
+
+void wording_add_path(const struct wording *wording, const struct change *change, size_t most_frames)
+{
+	if (change->cause.node != MATCHED_ROOT)
+		add_frames(wording, change->cause.node, most_frames);
+}
+
+static void add_size(const struct wording *wording, const struct change *change)
+{
+	add_function(wording, change->function);
+	if (change->measure == MEASURE_TOTAL)
+		buffer_add_text(wording->out, " with its callees");
+	if (change->expected > 0)
+		buffer_printf(wording->out, " %s by %.1f%%",
+			      change->after > change->expected ? "grew" : "shrank",
+			      fabs(percent_change(change->expected, change->after)));
+	else
+		buffer_printf(wording->out, " is new, at %s", show_mean(wording, change->after).text);
+	if (change->least < change->after && change->least > change->expected && change->expected > 0)
+		buffer_printf(wording->out, " (at least %.1f%%)",
+			      percent_change(change->expected, change->least));
+}
+
+void wording_add_finding(const struct wording *wording, const struct change *change)
+{
+	enum { FRAMES_SHOWN = 5 };
+	add_size(wording, change);
+	if (change->cause.kind || change->function->move) {
+		buffer_add_text(wording->out, ": ");
+		wording_add_reason(wording, change);
+	}
+	if (wording->comparison->graph.nodes.at[change->cause.node].parent != MATCHED_ROOT) {
+		buffer_add_text(wording->out, ", in ");
+		wording_add_path(wording, change, FRAMES_SHOWN);
+	}
+}
+
+static void start_sentence(struct buffer *out, size_t start)
+{
+	buffer_add_text(out, out->count > start ? " " : "");
+}
+
+void wording_add_allowances(const struct wording *wording)
+{
+	static const double noticeable_percent = 3;
+	const struct comparison *comparison = wording->comparison;
+	struct buffer *out = wording->out;
+	size_t start = out->count;
+	double slower = percent_change(1, comparison->noise.slowdown.factor), by_variants = 0;
+	if (comparison->whole.least < comparison->whole.most)
+		buffer_printf(out, "Changes are told from noise with %d%% confidence.", CONFIDENCE_PERCENT);
+	if (fabs(slower) >= noticeable_percent && comparison->scope == GATE_FUNCTIONS) {
+		start_sentence(out, start);
+		buffer_printf(out, "Most functions took %.0f%% %s alike, which is put down to the machine.",
+			      fabs(slower), slower > 0 ? "longer" : "less time");
+	}
+	vector_each (function, &comparison->graph.functions)
+		by_variants += function->move == MOVE_VARIANT ? function->moved : 0;
+	if (fabs(by_variants) * 1000 > comparison->whole.before) {
+		start_sentence(out, start);
+		buffer_printf(out, "Other variants of IFUNCs account for %+.2f%%, which is not judged.",
+			      100 * by_variants / comparison->whole.before);
+	}
+}
+
+void wording_add_doubt(const struct wording *wording)
+{
+	const struct comparison *comparison = wording->comparison;
+	const struct doubt *doubt = &comparison->doubt;
+	double samples = comparison->whole.function->side[AFTER].total_samples * doubt->runs_needed;
+	buffer_printf(wording->out, "the data cannot settle %g%%: ", comparison->most_percent);
+	if (doubt->change.measure == MEASURE_WHOLE)
+		buffer_add_text(wording->out, "the whole");
+	else
+		add_function(wording, doubt->change.function);
+	if (doubt->change.expected > 0)
+		buffer_printf(wording->out, " may have grown by up to %.1f%%",
+			      percent_change(doubt->change.expected, doubt->change.most));
+	else
+		buffer_add_text(wording->out, " may be new");
+	buffer_printf(wording->out, "; it would take about %s runs on each side",
+		      show_count(rounded(doubt->runs_needed)).text);
+	if (comparison->graph.periods[AFTER])
+		buffer_printf(wording->out, ", with %s samples between them",
+			      show_count(rounded(samples)).text);
+}
+
+static bool has_cause(const struct changes *chosen, const struct cause *cause)
+{
+	vector_each (change, chosen)
+		if ((*change)->cause.callee == cause->callee && (*change)->cause.caller == cause->caller)
+			return true;
+	return false;
+}
+
+struct changes wording_choose_findings(const struct comparison *comparison, size_t most)
+{
+	struct changes chosen = {0};
+	vector_each (change, &comparison->changes) {
+		bool has_grown =
+			change->is_significant && (change->kind == CHANGE_GREW || change->kind == CHANGE_NEW);
+		if ((comparison->failures ? change->fails : has_grown) && chosen.count < most &&
+		    !has_cause(&chosen, &change->cause))
+			vector_push(&chosen, change);
+	}
+	return chosen;
+}

@@ -36,10 +36,6 @@ _perfreel() {
 	--group-by) choices=(-W "comm pid tid none") ;;
 	--autofdo-addresses) choices=(-W "offset segment") ;;
 	--symfs | --debug-dir) choices=(-d) ;;
-	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
-	--symfs | --debug-dir | --buildid-dir) choices=(-d) ;;
-	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
-	--symfs | --debug-dir | --buildid-dir) choices=(-d) ;;
 	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --sample-* | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
 	*) [[ $word == -* && $before != : ]] && choices=(-W "$options") ;;
 	esac

@@ -154,11 +154,11 @@ def test_markdown_has_the_verdict_first(perfreel, trace):
 def test_names_stay_text_in_markdown(perfreel, tmp_path):
     require("cmark-gfm")
     names = ["a|b", "`tick`", "x``y", "<img src=x>", "[a](b)", "@octocat", "**bold**", "back\\|slash"]
-    for file, count in ("before", 1), ("after", 3):
-        (tmp_path / file).write_text("".join(f"a 7 1.{i:06}: 1 cycles: 1130 {name} (/a|b)\n"
+    for file, count in ("before", 100), ("after", 300):
+        (tmp_path / file).write_text("".join(f"a 7 1.{i:06}: 1 page-faults: 1130 {name} (/a|b)\n"
                                              for i, name in enumerate(names * count)))
     for options in [], ["--baseline=before"]:
-        page = run("cmark-gfm", "-etable", "--unsafe", input=perfreel("after", *options, "-omarkdown:-").stdout)
+        page = run("cmark-gfm", "-e", "table", "--unsafe", input=perfreel("after", *options, "-omarkdown:-").stdout)
         rows = xml.etree.ElementTree.fromstring(f"<p>{page}</p>").findall("table/tbody/tr")
         assert {row[0][0].text.replace("\\ |", "\\|") for row in rows} == set(names)
         assert all(row[0][0].tag == "code" and len(row) in (5, 6) and row[-1] is not None for row in rows)

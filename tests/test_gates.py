@@ -61,7 +61,8 @@ def test_more_work_fails_and_is_named(perfreel, workload):
     report = gate(perfreel, more, "--max-regression=5", status=3)
     assert re.search(r"the whole\n.* \+(49|50)\.\d\d%  work \(detours\)\n", report)
     assert "[unnamed functions] (libgcc_s.so.1)" in report
-    assert "round_of_detours" not in report
+    assert "round_of_detours is called 90 times, was 60" in report
+    assert "round_of_detours (detours)" not in report
     gate(perfreel, more, "--max-regression=60")
 
 
@@ -70,7 +71,7 @@ def test_one_function_can_fail_it_unless_it_is_small(perfreel, tmp_path, workloa
         rows = baseline(perfreel, workload("detours"))
         row = next(row for row in rows if row[2] == name)
         rows.append(row[:2] + ["gone"] + row[3:])
-        row[5] = "1"
+        row[5:7] = "1", str(int(row[6]) - int(row[5]) + 1)
         (tmp_path / "base.csv").write_text(as_csv(rows))
         assert (f" {name} (detours)" in gate(perfreel, workload("detours"), status=status)) == bool(status)
 
@@ -134,13 +135,16 @@ def test_events_are_not_mixed_up(perfreel, tmp_path):
     assert "+0.00%" in gate(perfreel, "text")
     assert "is of cycles" in gate(perfreel, sampled(tmp_path, "cpu-clock"), status=2)
     perfreel("text", "-obase.csv")
-    assert "names no event" in gate(perfreel, sampled(tmp_path, "cycles"))
+    assert "is of a clock" in gate(perfreel, sampled(tmp_path, "cycles"), status=2)
+    (tmp_path / "base.csv").write_text("format,weight,function,program,self\n1,period,f,a,5000\n")
+    assert "names no event" in gate(perfreel, "text")
 
 
 def test_generated_code_is_the_same_under_any_pid(perfreel, tmp_path):
     perfreel(sampled(tmp_path, "cycles", "/tmp/perf-7.map"), "-obase.csv")
-    assert "+0.00%" in gate(perfreel, sampled(tmp_path, "cycles", "/tmp/perf-812.map"))
-    gate(perfreel, sampled(tmp_path, "cycles", "/tmp/other"), status=3)
+    for program, kinds in ("/tmp/perf-812.map", []), ("/tmp/other", ["moved"]):
+        comparison = perfreel.summary(sampled(tmp_path, "cycles", program), "--baseline=base.csv")["comparison"]
+        assert [change["kind"] for change in comparison["changes"]] == kinds
 
 
 def test_format_1_stays_readable(perfreel, tmp_path, workload):

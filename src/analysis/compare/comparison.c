@@ -30,9 +30,12 @@ static double usual_whole(const struct comparison *comparison)
 }
 
 /* The kernel's time in a process includes interrupts, and faults whose cost is up to the host. These come in
- * bursts that no spread foretells, so there a function must be large to be judged. */
+ * bursts that no spread foretells, so there a function must be large to be judged. The dynamic linker goes
+ * over all environment variables, which differ from job to job, so it counts only towards the whole. */
 static double least_judged(const struct comparison *comparison, const struct matched_function *function)
 {
+	if (identity_is_in_linker(matched_identity(function)))
+		return INFINITY;
 	bool is_kernel = identity_is_in_kernel(matched_identity(function));
 	return (is_kernel && comparison->noise.depends_on_machine ? large_share : judged_share) *
 	       usual_whole(comparison);

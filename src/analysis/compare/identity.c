@@ -97,3 +97,9 @@ bool identity_is_in_kernel(const struct identity *identity)
 		return !starts_with(program, "[vdso") && strcmp(program, "[jit]") != 0;
 	return starts_with(program, "vmlinux") || ends_with(program, ".ko") || strstr(program, ".ko.");
 }
+
+bool identity_is_in_linker(const struct identity *identity)
+{
+	return starts_with(identity->program, "ld-linux") || starts_with(identity->program, "ld-2.") ||
+	       starts_with(identity->program, "ld64.so") || strcmp(identity->name, "__tunables_init") == 0;
+}

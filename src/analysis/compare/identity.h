@@ -17,3 +17,6 @@ struct identity {
 struct identity identity_of(struct names *, const struct run_function *, bool knows_ifuncs);
 
 bool identity_is_in_kernel(const struct identity *);
+
+/* In glibc's dynamic linker, or the part of it that a static program has. */
+bool identity_is_in_linker(const struct identity *);

@@ -82,7 +82,8 @@ static void open_node(struct builder *builder, const struct run_node *from)
 
 	struct matched_node *node = &graph->nodes.at[open.node];
 	struct matched_function *function = &graph->functions.at[index];
-	struct amounts own = {open.self, is_merged ? 0 : (double)from->calls, open.samples};
+	bool counts_calls = !is_merged || !graph->has_stacks; /* a table cannot leave such calls out */
+	struct amounts own = {open.self, counts_calls ? (double)from->calls : 0, open.samples};
 	node->self[builder->side] += open.self;
 	add_own(&function->side[builder->side], &own);
 	add_own(&graph->edges.at[node->edge].side[builder->side], &own);
@@ -205,7 +206,6 @@ static void clear(struct matched_graph *graph)
 static void fill(struct matched_graph *graph)
 {
 	struct builder builder = {graph};
-	clear(graph);
 	vector_extend_to(&graph->edges, 1);
 	vector_extend_to(&graph->nodes, 1);
 	builder.open_functions = allocate_zeroed(graph->functions.count, sizeof *builder.open_functions);
@@ -239,6 +239,22 @@ static void match_identities(struct matched_graph *graph)
 	map_free(&by_identity);
 }
 
+/* Numbers the functions anew, without those that have a successor. */
+static void join_with_successors(struct matched_graph *graph, const uint32_t *successors)
+{
+	AUTO_FREE uint32_t *numbers = allocate_zeroed(graph->functions.count, sizeof *numbers);
+	uint32_t count = 0;
+	for (size_t i = 0; i < graph->functions.count; i++)
+		numbers[i] = successors[i] ? 0 : count++;
+	graph->functions.count = count;
+	for (enum side side = 0; side < SIDES; side++) {
+		for (size_t i = 0; i < graph->runs[side]->functions.count; i++) {
+			uint32_t *index = &graph->indices[side][i];
+			*index = numbers[successors[*index] ?: *index];
+		}
+	}
+}
+
 void matched_graph_build(struct matched_graph *graph, const struct runs *before, const struct runs *after)
 {
 	*graph = (struct matched_graph){.runs = {before, after},
@@ -252,9 +268,8 @@ void matched_graph_build(struct matched_graph *graph, const struct runs *before,
 	AUTO_FREE uint32_t *successors = allocate_zeroed(graph->functions.count, sizeof *successors);
 	if (!renames_find(graph, successors))
 		return;
-	for (size_t i = 0; i < before->functions.count; i++)
-		graph->indices[BEFORE][i] =
-			successors[graph->indices[BEFORE][i]] ?: graph->indices[BEFORE][i];
+	clear(graph);
+	join_with_successors(graph, successors);
 	fill(graph);
 }
 

@@ -29,6 +29,6 @@ void qemu_plugin_register_atexit_cb(plugin_id, void (*)(plugin_id, void *), void
  * generated code calls a callback with the guest's register file in the host's %rbp, which the callback's
  * prologue saves. */
 #define GUEST_REGISTERS (*(const uint64_t **)__builtin_frame_address(0))
-enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI };
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, AARCH64_SP = 8 + 31 /* after AArch32's registers */ };
 
 #endif

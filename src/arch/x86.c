@@ -92,11 +92,12 @@ static bool is_thunk(struct cursor code)
 	       memcmp(code.at + 2, rest, sizeof rest - 1) == 0;
 }
 
-/* mov %reg,(%esp); ret */
+/* mov %reg,(%esp), and then ret or a jump to a return thunk. */
 static bool is_retpoline_tail_32(struct cursor code)
 {
 	const uint8_t *at = cursor_bytes(&code, 4);
-	return at && at[0] == 0x89 && (at[1] & 0xc7) == 0x04 && at[2] == 0x24 && at[3] == 0xc3;
+	return at && at[0] == 0x89 && (at[1] & 0xc7) == 0x04 && at[2] == 0x24 &&
+	       (at[3] == 0xc3 || at[3] == 0xe9 || at[3] == 0xeb);
 }
 
 /* The same after a REX prefix. */

@@ -61,12 +61,13 @@ static enum block_kind kind_of_call(const struct block *block)
 {
 	if (block->displacement == 0)
 		return BLOCK_CALL_NEXT;
+	if (is_retpoline_tail(block, block_successor(block, TAKEN)))
+		return BLOCK_RETPOLINE_CALL;
 	struct cursor after = program_bytes(block->program, block_successor(block, FALL_THROUGH));
 	const struct arch_idioms *idioms = idioms_of(block);
 	bool skips_trap =
 		idioms->is_speculation_trap && idioms->is_speculation_trap(after, block->displacement);
-	return skips_trap || is_retpoline_tail(block, block_successor(block, TAKEN)) ? BLOCK_THUNK_CALL
-										     : BLOCK_CALL;
+	return skips_trap ? BLOCK_THUNK_CALL : BLOCK_CALL;
 }
 
 static enum block_kind kind_of(const struct block *block, enum instruction_kind last, uint64_t region)

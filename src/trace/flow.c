@@ -40,9 +40,10 @@ struct block *flow_pass_rare_direct(struct flow *flow, struct block *block)
 	/* A call to the next instruction is a real one if a function starts there. */
 	if (block->kind == BLOCK_CALL_NEXT && successor(flow, block, TAKEN)->arrival & TO_FUNCTION_START)
 		return emit_call(flow, end_of(flow, block), successor(flow, block, TAKEN));
-	if (block->kind == BLOCK_THUNK_CALL)
+	bool is_thunk_call = block->kind == BLOCK_THUNK_CALL || block->kind == BLOCK_RETPOLINE_CALL;
+	if (is_thunk_call)
 		return_stack_push(&flow->returns, block, flow->bias);
-	if (block->kind == BLOCK_THUNK_CALL || block->kind == BLOCK_CALL_NEXT)
+	if (is_thunk_call || block->kind == BLOCK_CALL_NEXT)
 		emit(flow, TRANSFER_NONE, BY_CALL_INSTRUCTION, 0, block->function);
 	if (block->kind == BLOCK_STACK_LOAD) {
 		emit(flow, TRANSFER_STACK_LOAD, 0, 0, block->function);
@@ -159,6 +160,14 @@ static COLD void take_retpoline(struct flow *flow, struct block *block, uint64_t
 	emit(flow, TRANSFER_NONE, BY_RETURN_INSTRUCTION, 0, flow->block->function);
 }
 
+/* A retpoline may end in the return thunk that all functions share, so only its call tells it apart. */
+static bool ends_retpoline(const struct flow *flow, const struct block *block)
+{
+	const struct pending_return *pending = return_stack_top(&flow->returns);
+	return block->kind == BLOCK_RETPOLINE ||
+	       (block->kind == BLOCK_RETURN && pending && pending->call->kind == BLOCK_RETPOLINE_CALL);
+}
+
 void flow_take_target(struct flow *flow, uint64_t address)
 {
 	struct block *block = pass_all_direct(flow, flow->block);
@@ -171,13 +180,13 @@ void flow_take_target(struct flow *flow, uint64_t address)
 		run(flow, block, true);
 		return_stack_push(&flow->returns, block, flow->bias);
 		flow->block = emit_call(flow, return_address, go_to(flow, address));
+	} else if (ends_retpoline(flow, block)) {
+		take_retpoline(flow, block, address);
 	} else if (block->kind == BLOCK_RETURN) {
 		run(flow, block, true);
 		return_stack_pop(&flow->returns);
 		flow->block = go_to(flow, address);
 		emit_arrival(flow, TRANSFER_RETURN, BY_RETURN_INSTRUCTION, flow->block);
-	} else if (block->kind == BLOCK_RETPOLINE) {
-		take_retpoline(flow, block, address);
 	} else {
 		flow_take_rare_target(flow, block, address);
 	}

@@ -97,5 +97,6 @@ def test_timeline_has_the_stacks_of_folded(perfreel, workload):
             for frames, sign in [(stack, 1), (stack[:-1], -1)]:
                 key = ";".join(frames)
                 self_times[key] = self_times.get(key, 0) + sign * (piece.end - piece.start)
-        expected = {stack: time for stack, time in self_times.items() if stack and time}
+        expected = {stack: time for stack, time in self_times.items()
+                    if stack and time and not stack.endswith("[suspended]")}
         assert perfreel.folded(recording, "--group-by=none") == expected

@@ -125,7 +125,7 @@ static void replace_top(struct call_stack *stack, function_id function, unsigned
 		enter_flags = 0;
 	pop(stack, leave_flags);
 	frame.function = function;
-	frame.flags &= (uint16_t) ~(FRAME_IS_HIDDEN | FRAME_IS_INFERRED);
+	frame.flags &= (uint16_t) ~(FRAME_IS_HIDDEN | FRAME_IS_INFERRED | FRAME_WAS_LOWEST);
 	call_stack_push(stack, frame, enter_flags);
 }
 

@@ -13,6 +13,7 @@ enum frame_flag {
 	FRAME_ENTERED_KERNEL = 1 << 5,
 	FRAME_HAS_INLINED = 1 << 6,
 	FRAME_HAS_CAUGHT = 1 << 7, /* a longjmp() has landed in it since it last called setjmp() */
+	FRAME_WAS_LOWEST = 1 << 8, /* between two gaps; see usual_depths.h */
 };
 
 struct frame {

@@ -213,6 +213,25 @@ static void follow_fill(struct tracker *tracker, struct transfers *fill, struct 
 		else if (tracker->state == TRACKER_RUNNING)
 			follow_running(tracker, transfer, upcoming);
 	}
+	fill->count = count;
+}
+
+/* False if it needs more upcoming transfers. */
+static bool fill_gap(struct tracker *tracker, const struct transfer *transfer,
+		     struct upcoming_transfers upcoming)
+{
+	struct tracking *tracking = tracker->tracking;
+	const struct recording *recording = tracker->thread->recording;
+	if ((!upcoming.is_all && upcoming.end - upcoming.next < GAP_SEARCH_REACH) ||
+	    !lookahead_find_all_returns(&tracking->lookahead, upcoming, recording))
+		return false;
+	usual_depths_expect(&tracker->usual_depths, &tracking->lookahead);
+	gap_fill_find(&tracking->fill, &tracker->before_gap, &tracker->stack.frames, upcoming, recording);
+	pauses_end_wait(tracker, transfer);
+	follow_fill(tracker, &tracking->fill, upcoming);
+	usual_depths_correct(&tracker->usual_depths, &tracker->stack, &tracking->fill);
+	tracker->has_filled_gap = true;
+	return true;
 }
 
 /* After an overflow, the returns to come decide the stack as far as they reach, and the fill does the rest.
@@ -220,22 +239,23 @@ static void follow_fill(struct tracker *tracker, struct transfers *fill, struct 
 static bool take_resume(struct tracker *tracker, const struct transfer *transfer,
 			struct upcoming_transfers upcoming)
 {
-	struct tracking *tracking = tracker->tracking;
-	const struct recording *recording = tracker->thread->recording;
-	if (tracker->state != TRACKER_LOST || tracker->wait_cause != GAP_OVERFLOW ||
-	    !tracker->stack.frames.count || transfer->flags & TO_PROGRAM_ENTRY || tracker->slack)
-		return pauses_take_resume(tracker, transfer, upcoming);
-	if ((!upcoming.is_all && upcoming.end - upcoming.next < GAP_SEARCH_REACH) ||
-	    !lookahead_find_all_returns(&tracking->lookahead, upcoming, recording))
+	bool follows_overflow = tracker->state == TRACKER_LOST && tracker->wait_cause == GAP_OVERFLOW &&
+				tracker->stack.frames.count && !(transfer->flags & TO_PROGRAM_ENTRY) &&
+				!tracker->slack;
+	if (follows_overflow && !fill_gap(tracker, transfer, upcoming))
 		return false;
+	if (!tracker->has_filled_gap)
+		return pauses_take_resume(tracker, transfer, upcoming);
+
 	struct transfer arrival = *transfer;
+	arrival.time = tracker->stack.now;
 	arrival.instructions = arrival.cycles = 0;
 	arrival.kind = TRANSFER_RESUME;
-	gap_fill_find(&tracking->fill, &tracker->before_gap, &tracker->stack.frames, upcoming, recording);
-	pauses_end_wait(tracker, transfer);
-	follow_fill(tracker, &tracking->fill, upcoming);
-	arrival.time = tracker->stack.now;
-	return pauses_take_resume(tracker, &arrival, upcoming);
+	if (!pauses_take_resume(tracker, &arrival, upcoming))
+		return false;
+	usual_depths_learn(&tracker->usual_depths, &tracker->stack.frames);
+	tracker->has_filled_gap = false;
+	return true;
 }
 
 static void take_gap(struct tracker *tracker, const struct transfer *transfer, const struct transfer *first)

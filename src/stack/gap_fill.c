@@ -157,7 +157,7 @@ static void add_to_fill(struct transfers *fill, const struct transfer *transfer,
 	} else if (last && transfer->kind == TRANSFER_JUMP &&
 		   (last->kind == TRANSFER_CALL || last->kind == TRANSFER_ENTER)) {
 		last->function = transfer->function;
-		last->flags = transfer->flags;
+		last->flags = transfer->flags | (last->flags & TO_UNWIND_HELPER);
 	} else if (transfer->kind <= TRANSFER_RESUME && transfer->kind != TRANSFER_NONE) {
 		vector_push(fill, *transfer);
 	}

@@ -168,10 +168,13 @@ bool lookahead_find_return(struct lookahead *lookahead)
 	struct upcoming_transfers *upcoming = &lookahead->upcoming;
 	while (!lookahead->is_at_dead_end && upcoming->next < upcoming->end) {
 		bool is_in_gap = lookahead->fill_passed < lookahead->fill.count;
-		enum step step = pass(lookahead, is_in_gap ? &lookahead->fill.at[lookahead->fill_passed++]
-							   : upcoming->next++);
-		if (step == FOUND_RETURN)
+		const struct transfer *transfer =
+			is_in_gap ? &lookahead->fill.at[lookahead->fill_passed++] : upcoming->next++;
+		enum step step = pass(lookahead, transfer);
+		if (step == FOUND_RETURN) {
+			lookahead->last_return = transfer;
 			return true;
+		}
 		lookahead->is_at_dead_end = step == DEAD_END;
 	}
 	lookahead->wants_more = !upcoming->is_all && !lookahead->is_at_dead_end;

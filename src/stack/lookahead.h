@@ -19,8 +19,9 @@ struct future_returns {
 };
 
 struct lookahead {
-	struct future_returns returns; /* innermost first */
-	bool wants_more;	       /* the transfers ran out, so the decision has to wait for more */
+	struct future_returns returns;	    /* innermost first */
+	const struct transfer *last_return; /* the transfer of the last of them */
+	bool wants_more;		    /* the transfers ran out, so the decision has to wait for more */
 
 	struct upcoming_transfers upcoming;
 	const struct recording *recording;

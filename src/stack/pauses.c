@@ -245,4 +245,5 @@ void pauses_end_thread(struct tracker *tracker)
 	tracker->at_transaction.count = 0;
 	hypotheses_free(&tracker->hypotheses);
 	vector_free(&tracker->before_gap);
+	usual_depths_free(&tracker->usual_depths);
 }

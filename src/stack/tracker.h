@@ -6,6 +6,7 @@
 #include "stack/hypotheses.h"
 #include "stack/prepass.h"
 #include "stack/suspended_stacks.h"
+#include "stack/usual_depths.h"
 #include "symbols/dwarf/landing_pads.h"
 
 struct candidate;
@@ -70,6 +71,8 @@ struct tracker {
 
 	struct hypotheses hypotheses;
 	struct transfers before_gap; /* see gap_fill_keep_context() */
+	bool has_filled_gap;	     /* and waits for more lookahead to go on after it */
+	struct usual_depths usual_depths;
 	struct unwinder_steps unwinder_steps;
 	struct frames at_fork; /* the parent's stack at the fork, until this thread starts */
 	uint64_t fork_address;

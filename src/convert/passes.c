@@ -100,14 +100,14 @@ static bool read_trace(struct passes *passes, struct trace_passes *trace, struct
 	struct timeline timeline;
 	window_init(&window, passes->plan->set, selection, sink);
 	timeline_init(&timeline, selection_is_all(selection) ? sink : window_sink(&window));
-	passes->before_call_filter[0] = &timeline;
-	passes->before_call_filter[1] = &window.out;
-	passes->before_call_filter[2] = overlay.threads.count ? &overlay.merged : NULL;
+	if (overlay.threads.count)
+		vector_push(&passes->before_call_filter, &overlay.merged);
+	vector_push(&passes->before_call_filter, &window.out);
+	vector_push(&passes->before_call_filter, &timeline);
 	is_fine = is_fine && trace_pass(trace, &timeline, pass->stats, pass->is_done,
 					progress_begin(&passes->display, pass->task), error);
 	timeline_flush(&timeline);
 	timeline_deinit(&timeline);
-	memset(passes->before_call_filter, 0, sizeof passes->before_call_filter);
 	window_finish(&window);
 	overlay_finish(&overlay);
 	return is_fine;
@@ -133,10 +133,12 @@ static bool read_events(struct passes *passes, struct trace_passes *trace, bool 
 	struct hide_filter hide_filter;
 	hide_filter_init(&hide_filter, &passes->hidden, sink);
 	pass->sink = hides_anything(&passes->plan->options->hide) ? hide_filter_sink(&hide_filter) : sink;
+	vector_push(&passes->before_call_filter, &hide_filter.out);
 	pass->is_thread_met = allocate_zeroed(passes->plan->set->threads.count, sizeof(bool));
 	bool is_fine = (passes->plan->ignores_trace || read_trace(passes, trace, pass, error)) &&
 		       (!has_samples || read_samples(passes, pass, error));
 	free(pass->is_thread_met);
+	vector_free(&passes->before_call_filter);
 	hide_filter_finish(&hide_filter);
 	progress_end(&passes->display);
 	return is_fine;
@@ -175,6 +177,8 @@ static bool read_with_time_weights(struct passes *passes, struct pass *pass, str
 	wait_weights_init(&weights, &plan->set->programs->functions, plan->time_weight,
 			  hides_anything(&plan->options->hide) ? hide_filter_sink(&hide_filter)
 							       : pass->aggregates);
+	vector_push(&passes->before_call_filter, &hide_filter.out);
+	vector_push(&passes->before_call_filter, &weights.out);
 	pass->weights = &weights;
 	bool is_fine = read_events(passes, &passes->trace, true, pass, pass->timelines, error);
 	pass->weights = NULL;
@@ -278,9 +282,8 @@ static void thin(void *context, struct batch *batch)
 static bool is_in_kept_call(void *context, const struct thread *thread)
 {
 	struct passes *passes = context;
-	for (size_t i = 0; i < COUNT_OF(passes->before_call_filter); i++)
-		if (passes->before_call_filter[i])
-			timeline_flush(passes->before_call_filter[i]);
+	for (size_t i = passes->before_call_filter.count; i--;)
+		timeline_flush(passes->before_call_filter.at[i]);
 	return call_filter_is_keeping(&passes->call_filter, thread);
 }
 

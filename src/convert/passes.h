@@ -17,7 +17,7 @@ struct passes {
 	const struct plan *plan;
 	struct profile_pass profiling;
 	struct sampling_pass trace_sampling;
-	struct timeline *before_call_filter[3]; /* where events may wait on their way there; some are NULL */
+	VECTOR(struct timeline *) before_call_filter; /* where events may wait for it, the nearest first */
 	struct progress_display display;
 	struct hidden_functions hidden;
 	struct call_filter call_filter;

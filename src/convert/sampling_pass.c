@@ -46,6 +46,12 @@ bool sampling_pass_finish(const struct sampling_pass *pass, const struct stats *
 	const struct plan *plan = pass->plan;
 	if (!(plan->needs & NEEDS_TRACE_SAMPLES) || pass->written_count)
 		return true;
+	if (!stats->instructions)
+		return fail_empty(
+			error,
+			"%s: perfdata has nothing to sample, since no instruction could be decoded; "
+			"give the programs with --symfs DIR or --binary FILE",
+			plan->set->recordings.at[0]->name);
 	return fail_empty(
 		error,
 		"%s: no sample falls in what is selected of its %s instructions; give a --sample-period under %s",

@@ -43,12 +43,15 @@ static void make_chain(struct sample_maker *maker, uint64_t address, const struc
 {
 	maker->chain.count = 0;
 	uint64_t context = 0;
+	size_t left = frames->count;
 	for (size_t depth = 0; address && depth < maker->most_frames; depth++) {
 		uint64_t own = is_kernel_address(address) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 		if (own != context)
 			vector_push(&maker->chain, context = own);
 		vector_push(&maker->chain, address);
-		address = depth < frames->count ? frames->at[frames->count - 1 - depth].return_address : 0;
+		address = left ? frames->at[--left].return_address : 0;
+		if (left && is_system_call_slice(&frames->at[left - 1], &frames->at[left]))
+			left--;
 	}
 }
 

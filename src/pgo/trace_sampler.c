@@ -19,6 +19,7 @@ struct trace_sampler {
 	VECTOR(struct trace_sample) samples;
 	VECTOR(size_t) free_numbers;
 	struct sampled_ranges spare;
+	VECTOR(struct transfer) probed; /* the segment's transfers, with probes among them */
 };
 
 /* One segment on its way to the sink. Instructions are numbered from 1 at its start. */
@@ -26,10 +27,9 @@ struct delivery {
 	struct trace_sampler *sampler;
 	struct buffer_state *buffer;
 	const struct thread *thread;
-	struct transfer_sink sink;
-	bool is_wanted;
 
-	const struct transfer *first, *undelivered;
+	const struct transfer *uncopied;
+	const struct transfer *previous; /* or NULL; a sample's time lies between its and the next one's */
 	const struct branch_range *ranges;
 	size_t range_count;
 	uint32_t base;	   /* the chunk's instructions before the segment */
@@ -62,6 +62,7 @@ void trace_sampler_free(struct trace_sampler *sampler)
 	vector_free(&sampler->samples);
 	vector_free(&sampler->free_numbers);
 	vector_free(&sampler->spare);
+	vector_free(&sampler->probed);
 	free(sampler);
 }
 
@@ -151,13 +152,10 @@ static uint64_t find_instruction(struct trace_sampler *sampler, const struct thr
 	return address;
 }
 
-static void deliver_up_to(struct delivery *delivery, const struct transfer *end)
+static void copy_up_to(struct delivery *delivery, const struct transfer *end)
 {
-	if (end > delivery->undelivered)
-		delivery->is_wanted &=
-			delivery->sink.take(delivery->sink.context, delivery->thread, delivery->undelivered,
-					    (size_t)(end - delivery->undelivered));
-	delivery->undelivered = end;
+	vector_append(&delivery->sampler->probed, delivery->uncopied, (size_t)(end - delivery->uncopied));
+	delivery->uncopied = end;
 }
 
 static size_t new_sample(struct trace_sampler *sampler)
@@ -181,7 +179,7 @@ static void sample_instruction(struct delivery *delivery, uint64_t number, const
 			       uint64_t done, bool is_extra)
 {
 	struct trace_sampler *sampler = delivery->sampler;
-	uint64_t start = next > delivery->first ? next[-1].time : next->time;
+	uint64_t start = (delivery->previous ? delivery->previous : next)->time;
 	uint64_t time = start + (uint64_t)((double)(next->time - start) * (double)(number - done - 1) /
 					   next->instructions);
 	size_t index = count_while(i, delivery->range_count, end_of_range(delivery, i) < number);
@@ -198,8 +196,8 @@ static void sample_instruction(struct delivery *delivery, uint64_t number, const
 	*sample = (struct trace_sample){
 		thread, delivery->buffer->stream->cpu, time, address, sample->ranges, into_range, is_extra};
 	collect_ranges(delivery, index + 1, &sample->ranges);
-	deliver_up_to(delivery, next);
-	delivery->is_wanted &= delivery->sink.take(delivery->sink.context, delivery->thread, &probe, 1);
+	copy_up_to(delivery, next);
+	vector_push(&sampler->probed, probe);
 }
 
 static bool enters_new_function(const struct delivery *delivery, const struct transfer *transfer)
@@ -214,7 +212,8 @@ static bool enters_new_function(const struct delivery *delivery, const struct tr
 	return true;
 }
 
-static void sample_segment(struct delivery *delivery, const struct transfer *end)
+static void sample_segment(struct delivery *delivery, const struct transfer *first,
+			   const struct transfer *end)
 {
 	const struct trace_sampler_settings *settings = &delivery->sampler->settings;
 	uint64_t done = 0, due = delivery->buffer->until_sample;
@@ -223,7 +222,7 @@ static void sample_segment(struct delivery *delivery, const struct transfer *end
 	enum { EXTRA_DELAY = 24 };
 	uint64_t extra_due = UINT64_MAX, last_left = 0;
 	bool is_in_new_function = false;
-	for (const struct transfer *next = delivery->first; next < end && delivery->is_wanted; next++) {
+	for (const struct transfer *next = first; next < end; next++) {
 		while (unlikely(extra_due <= done + next->instructions)) {
 			for (; due < extra_due; due += settings->period)
 				sample_instruction(delivery, due, next, done, false);
@@ -234,6 +233,8 @@ static void sample_segment(struct delivery *delivery, const struct transfer *end
 		for (; unlikely(due <= done + next->instructions); due += settings->period)
 			sample_instruction(delivery, due, next, done, false);
 		done += next->instructions;
+		if (next->kind != TRANSFER_CODE) /* or a sample's time would depend on the other outputs */
+			delivery->previous = next;
 		if (unlikely(next->kind == TRANSFER_GAP)) {
 			delivery->has_gap = true;
 			delivery->last_gap = done;
@@ -278,21 +279,21 @@ bool trace_sampler_deliver(struct trace_sampler *sampler, const struct chunk *ch
 	struct delivery delivery = {.sampler = sampler,
 				    .buffer = enter_buffer(sampler, chunk, segment->thread),
 				    .thread = segment->thread,
-				    .sink = sink,
-				    .is_wanted = true,
-				    .first = transfers,
-				    .undelivered = transfers,
+				    .uncopied = transfers,
 				    .ranges = ranges,
 				    .range_count = segment->range_count,
 				    .base = segment->first_range ? ranges[-1].instructions : 0};
-	sample_segment(&delivery, transfers + segment->count);
-	deliver_up_to(&delivery, transfers + segment->count);
+	sampler->probed.count = 0;
+	sample_segment(&delivery, transfers, transfers + segment->count);
+	copy_up_to(&delivery, transfers + segment->count);
 
 	struct sampled_ranges history = sampler->spare;
 	collect_ranges(&delivery, segment->range_count, &history);
 	sampler->spare = delivery.buffer->history;
 	delivery.buffer->history = history;
-	return delivery.is_wanted;
+	/* In one piece, as without probes: what stack/ makes of a gap depends on what it is given together.
+	 */
+	return sink.take(sink.context, segment->thread, sampler->probed.at, sampler->probed.count);
 }
 
 const struct trace_sample *trace_sampler_take(struct trace_sampler *sampler, uint64_t number)

@@ -172,7 +172,7 @@ static void add_comparison(struct buffer *out, const struct results *results)
 	add_verdict(&wording, &results->verdict);
 	add_failures(out, &results->verdict);
 	add_findings(&wording);
-	buffer_add_text(out, "In all ");
+	buffer_add_text(out, "In all: ");
 	wording_add_whole(&wording);
 	buffer_add_text(out, ".\n");
 	wording_add_allowances(&wording);

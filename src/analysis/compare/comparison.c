@@ -41,25 +41,51 @@ static double least_judged(const struct comparison *comparison, const struct mat
 	       usual_whole(comparison);
 }
 
-/* A call costs something, and the code around it is compiled anew, so work that moves does not arrive to the
- * last instruction. Such a remainder counts only towards the whole. */
-static double cost_of_moving(const struct comparison *comparison, const struct change *change)
+/* About as many as a call, a prologue and an epilogue take. */
+enum { INSTRUCTIONS_PER_CALL = 8 };
+
+static bool counts_instructions(const struct comparison *comparison)
 {
-	enum { INSTRUCTIONS_PER_CALL = 8 };
-	const struct matched_function *function = change->function;
-	if (change->measure != MEASURE_SELF || function->moved <= 0 ||
-	    (function->move != MOVE_INLINED && function->move != MOVE_OUTLINED))
-		return 0;
-	double calls = MAX(function->side[AFTER].calls - function->side[BEFORE].calls, 0);
-	bool counts_instructions = comparison->graph.runs[AFTER]->weight == WEIGHT_INSTRUCTIONS;
-	return MAX(function->moved / 10,
-		   counts_instructions ? MIN(calls * INSTRUCTIONS_PER_CALL, function->moved * 2) : 0);
+	return comparison->graph.runs[AFTER]->weight == WEIGHT_INSTRUCTIONS;
 }
 
-/* The most that a change may come to. The last term is for rounding. */
+/* A call costs something, and the code around it is compiled anew, so work that moves does not arrive to the
+ * last instruction. */
+static double cost_of_moving(const struct comparison *comparison, const struct matched_function *function)
+{
+	if (function->moved <= 0 || function->move < MOVE_INLINED)
+		return 0;
+	double calls = MAX(function->side[AFTER].calls - function->side[BEFORE].calls, 0);
+	return MAX(function->moved / 10, counts_instructions(comparison)
+						 ? MIN(calls * INSTRUCTIONS_PER_CALL, function->moved * 2)
+						 : 0);
+}
+
+/* A call of memcmp or its like takes a few instructions more if a buffer happens to lie near the end of a
+ * page. So does that of a function whose first instructions were in its callers, until the compiler gave up a
+ * clone. More calls are not excused. */
+static double cost_of_chance(const struct comparison *comparison, const struct matched_function *function)
+{
+	const struct amounts *sides = function->side;
+	if (!counts_instructions(comparison) || !sides[BEFORE].calls || function->move == MOVE_VARIANT ||
+	    !(matched_identity(function)->is_variant ||
+	      identity_is_other_clone(&function->identity[BEFORE], &function->identity[AFTER])))
+		return 0;
+	double dearer = sides[AFTER].self - sides[BEFORE].self * sides[AFTER].calls / sides[BEFORE].calls;
+	return MIN(MAX(dearer, 0), sides[AFTER].calls * INSTRUCTIONS_PER_CALL);
+}
+
+/* What a function may grow by beyond the threshold. It still counts towards the whole. */
+static double allowance_of(const struct comparison *comparison, const struct matched_function *function)
+{
+	return cost_of_moving(comparison, function) + cost_of_chance(comparison, function);
+}
+
+/* The most that a change may come to. The tiny term is for rounding. */
 static double limit_of(const struct comparison *comparison, const struct change *change, double percent)
 {
-	return change->expected * (1 + percent / 100 + 1e-12) + cost_of_moving(comparison, change);
+	return change->expected * (1 + percent / 100 + 1e-12) +
+	       (change->measure == MEASURE_SELF ? allowance_of(comparison, change->function) : 0);
 }
 
 static void set_bounds(const struct comparison *comparison, struct change *change, double own_risk)
@@ -212,7 +238,7 @@ static double *find_growth_of_totals(const struct comparison *comparison)
 	for (size_t i = 1; i < graph->functions.count; i++) {
 		const struct matched_function *function = &graph->functions.at[i];
 		growths[i] = function->side[AFTER].self - function->side[BEFORE].self * function->slowdown -
-			     function->moved;
+			     function->moved - cost_of_chance(comparison, function);
 	}
 	vector_each (change, &comparison->changes)
 		if (change->kind == CHANGE_MOVED && change->function->moved)

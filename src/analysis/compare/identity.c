@@ -90,6 +90,15 @@ struct identity identity_of(struct names *names, const struct run_function *func
 	return (struct identity){stable_name(names, name), program, name};
 }
 
+bool identity_is_other_clone(const struct identity *a, const struct identity *b)
+{
+	static const char *const kinds[] = {".part.", ".isra.", ".constprop."};
+	for (size_t i = 0; i < COUNT_OF(kinds) && a->name && a->name == b->name; i++)
+		if (!strstr(a->shown_name, kinds[i]) != !strstr(b->shown_name, kinds[i]))
+			return true;
+	return false;
+}
+
 bool identity_is_in_kernel(const struct identity *identity)
 {
 	const char *program = identity->program;

@@ -16,6 +16,9 @@ struct identity {
 /* `knows_ifuncs` says that both sides have them from their symbols, as a table does not. */
 struct identity identity_of(struct names *, const struct run_function *, bool knows_ifuncs);
 
+/* Whether they are one function, which the compiler has specialized or split in different ways. */
+bool identity_is_other_clone(const struct identity *, const struct identity *);
+
 bool identity_is_in_kernel(const struct identity *);
 
 /* In glibc's dynamic linker, or the part of it that a static program has. */

@@ -6,8 +6,8 @@
  * A function may be inlined at only some of a caller's sites, which leaves fewer calls. Such flows go only
  * straight up or straight down. Otherwise "calls a() less and b() more" would pass for a move.
  *
- * A table has no calls between functions. There all inlining goes through one hub, from the functions that
- * lost calls to those that lost weight below them, and all outlining through another. */
+ * A table has no calls between functions, so only those of the runs now are known. All inlining then goes
+ * through one hub, from the functions that lost calls to those that lost weight below them. */
 #include "analysis/compare/moves.h"
 
 #include <math.h>
@@ -108,33 +108,51 @@ static void add_arcs_of_calls(struct network *network)
 				add_arcs_of_edge(network, &graph->edges.at[i]);
 }
 
+static void add_arcs_from_callers(struct network *network, const struct matched_function *callee)
+{
+	const struct matched_graph *graph = network->graph;
+	double surplus = graph->has_calls ? weight_of_surplus(callee->side, AFTER) : 0;
+	for (uint32_t i = callee->first_edge_in; i; i = graph->edges.at[i].next_in) {
+		const struct matched_edge *edge = &graph->edges.at[i];
+		double weight = edge->side[AFTER].total;
+		if (edge->caller == MATCHED_ROOT)
+			continue;
+		if (!matched_has(callee, BEFORE) || is_renamed(callee))
+			add_arc(network, edge->caller, edge->callee, ARC_DOWN, weight);
+		else
+			add_arc(network, edge->caller, edge->callee, ARC_PARTLY_DOWN, MIN(weight, surplus));
+	}
+}
+
+/* The root is a second hub, by which a new function can replace any that is gone. */
 static void add_arcs_of_table(struct network *network)
 {
 	const struct matched_graph *graph = network->graph;
-	uint32_t inlining = (uint32_t)graph->functions.count, outlining = inlining + 1;
-	vector_extend_to(&network->vertices, outlining + 1);
+	uint32_t hub = (uint32_t)graph->functions.count;
+	vector_extend_to(&network->vertices, hub + 1);
 	for (uint32_t i = 1; i < graph->functions.count; i++) {
 		const struct matched_function *function = &graph->functions.at[i];
 		const struct amounts *sides = function->side;
-		double gained_below = sides[AFTER].callees - sides[BEFORE].callees * network->slowdown;
-		bool is_gone = !matched_has(function, AFTER), is_new = !matched_has(function, BEFORE);
+		double before = sides[BEFORE].self * network->slowdown;
+		bool is_gone = !matched_has(function, AFTER);
 		if (is_gone || is_renamed(function))
-			add_arc(network, i, MATCHED_ROOT, ARC_UP, sides[BEFORE].self * network->slowdown);
-		if (is_new || is_renamed(function))
+			add_arc(network, i, MATCHED_ROOT, ARC_UP, before);
+		if (!matched_has(function, BEFORE) || is_renamed(function))
 			add_arc(network, MATCHED_ROOT, i, ARC_DOWN, sides[AFTER].self);
 		if (is_gone || (graph->has_calls && sides[AFTER].calls < sides[BEFORE].calls))
-			add_arc(network, i, inlining, ARC_PARTLY_UP, sides[BEFORE].self * network->slowdown);
-		if (is_new || (graph->has_calls && sides[AFTER].calls > sides[BEFORE].calls))
-			add_arc(network, outlining, i, ARC_PARTLY_DOWN, sides[AFTER].self);
-		add_arc(network, inlining, i, ARC_PARTLY_UP, -gained_below);
-		add_arc(network, i, outlining, ARC_PARTLY_DOWN, gained_below);
+			add_arc(network, i, hub, ARC_PARTLY_UP, before);
+		add_arc(network, hub, i, ARC_PARTLY_UP,
+			sides[BEFORE].callees * network->slowdown - sides[AFTER].callees);
+		add_arcs_from_callers(network, function);
 	}
 }
 
 static void note_move(struct matched_function *function, double weight, enum move move, uint32_t partner)
 {
+	static const double least_part = 0.05; /* a move that explains less would only mislead */
+	double growth = function->side[AFTER].self - function->side[BEFORE].self * function->slowdown;
 	function->moved += weight;
-	if (fabs(weight) > function->partner_weight) {
+	if (fabs(weight) > function->partner_weight && fabs(function->moved) > least_part * fabs(growth)) {
 		function->partner_weight = fabs(weight);
 		function->partner = partner;
 		function->move = move;

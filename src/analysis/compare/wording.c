@@ -1,5 +1,7 @@
 #include "analysis/compare/wording.h"
 
+#include "symbols/name.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -16,9 +18,13 @@ struct short_text show_change(double before, double after)
 	return shown;
 }
 
+/* A sentence has room only for scopes and the name. A script's anonymous function has nothing but its place.
+ */
 static void add_function(const struct wording *wording, const struct matched_function *function)
 {
-	wording->add_name(wording->out, matched_identity(function)->shown_name);
+	const char *name = matched_identity(function)->shown_name;
+	AUTO_FREE char *plain = name_without(name, NAME_DECORATIONS);
+	wording->add_name(wording->out, *plain ? plain : name);
 }
 
 static struct short_text show_mean(const struct wording *wording, double weight)
@@ -145,26 +151,40 @@ void wording_add_reason(const struct wording *wording, const struct change *chan
 	}
 }
 
-static void add_frames(const struct wording *wording, uint32_t index, size_t most)
-{
-	const struct matched_graph *graph = &wording->comparison->graph;
-	const struct matched_node *node = &graph->nodes.at[index];
-	if (node->parent != MATCHED_ROOT && most > 1)
-		add_frames(wording, node->parent, most - 1);
-	if (node->parent != MATCHED_ROOT)
-		buffer_add_text(wording->out, most > 1 ? " > " : "... > ");
-	add_function(wording, &graph->functions.at[node->function]);
-}
-
+/* Goes up from the node as far as main, and takes out each loop of a recursion. The innermost call always
+ * stays. */
 void wording_add_path(const struct wording *wording, const struct change *change, size_t most_frames)
 {
-	if (change->cause.node != MATCHED_ROOT)
-		add_frames(wording, change->cause.node, most_frames);
+	enum { MOST_STEPS = 500 };
+	const struct matched_graph *graph = &wording->comparison->graph;
+	uint32_t functions[MOST_STEPS], node = change->cause.node;
+	size_t count = 0;
+	for (int step = 0; step < MOST_STEPS && node != MATCHED_ROOT; step++) {
+		size_t at = MIN(count, 1);
+		while (at < count && functions[at] != graph->nodes.at[node].function)
+			at++;
+		functions[at] = graph->nodes.at[node].function;
+		count = at + 1;
+		bool is_main =
+			strcmp(matched_identity(&graph->functions.at[functions[at]])->name, "main") == 0;
+		node = is_main ? MATCHED_ROOT : graph->nodes.at[node].parent;
+	}
+	if (count > most_frames || node != MATCHED_ROOT)
+		buffer_add_text(wording->out, "... > ");
+	for (size_t i = MIN(count, most_frames); i--;) {
+		add_function(wording, &graph->functions.at[functions[i]]);
+		buffer_add_text(wording->out, i ? " > " : "");
+	}
 }
 
 static void add_size(const struct wording *wording, const struct change *change)
 {
+	const struct identity *identity = matched_identity(change->function);
 	add_function(wording, change->function);
+	if (*identity->shown_name == '[' && *identity->program) { /* as "[unnamed functions]" */
+		buffer_add_text(wording->out, " of ");
+		wording->add_name(wording->out, identity->program);
+	}
 	if (change->measure == MEASURE_TOTAL)
 		buffer_add_text(wording->out, " with its callees");
 	if (change->expected > 0)

@@ -58,6 +58,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         contents = self.server.files.get(self.path.removeprefix(self.server.prefix).split("/")[0])
         self.send_response(200 if contents else 404)
         self.send_header("Content-Length", str(len(contents or b"")))
+        self.send_header("Last-Modified", self.date_time_string(10**9))
         self.end_headers()
         self.wfile.write(contents or b"")
 
@@ -90,6 +91,18 @@ def test_debuginfod_gives_names_inlined_frames_and_lines(perfreel, server):
     asked = len(server.requests)
     assert "app;main;inner" in perfreel.folded("--debuginfod")
     assert len(server.requests) == asked, "the cache is not used"
+
+
+def test_debuginfod_gives_sources(perfreel, app, server):
+    done = perfreel("--debuginfod", "-olines:-", "-oa.callgrind")
+    assert re.search(r" app.c:2 +inner +static inline void inner", done.stdout)
+    assert "app.c" not in done.stderr
+    copy = re.search(r"(?m)^f[li]=\S+ (.*app.c)$", (perfreel.folder / "a.callgrind").read_text())[1]
+    assert open(copy).read() == SOURCE
+
+    (perfreel.folder / "app.c").write_text("edited\nsince\n")
+    os.utime(perfreel.folder / "app.c", (2**32, 2**32))
+    assert perfreel("--debuginfod", "-olines:-", f"--source-map={app}=.").stdout == done.stdout
 
 
 def test_nothing_is_asked_without_the_flag(perfreel, app, server):

@@ -3,13 +3,15 @@ import collections
 import os
 import re
 import shutil
+import struct
 
 import pytest
 
-from support import require, require_built, run
+from support import arm, require, require_built, run
 from support.answers import rows_of
 from support.lines import annotated_counts, gcov_lines, line_of, make_traced, parse_lcov, table_rows
 from support.recorded import script
+from support.sampled import Recording
 from support.simulated import simulate
 
 ROUNDS = 10000
@@ -132,6 +134,36 @@ def test_code_that_the_linker_dropped_lends_no_lines(perfreel, tmp_path, hashing
     assert max(files[f"{tmp_path}/a.c"]["lines"]) < line_of(tmp_path / "a.c", "int sink")
 
 
+ARM_LOOP = """
+.file 1 "loop.c"
+_start: .loc 1 1; mov x0, 4
+.again: .loc 1 2; bl f
+.back:  .loc 1 3; subs x0, x0, 1
+        b.ne .again
+        .loc 1 4; svc 0
+.after: .loc 1 5; nop
+f:      .loc 1 7; ret
+"""
+
+
+def test_a_coresight_trace(perfreel, tmp_path):
+    require_built("HAVE_OPENCSD")
+    require_built("HAVE_CAPSTONE")
+    program, recording = arm.Program(tmp_path / "program", ARM_LOOP), arm.etm_recording()
+    recording.exec(20, 7, program)
+    packets = "sync on at:_start,7 ts:100 " + "EE to:.back E " * 3 + "EE to:.back N call:.after"
+    recording.trace(arm.encode(packets, program), tid=7, time=5000, flags=arm.RAW)
+    recording.write(tmp_path / "perf.data")
+    for selection in [], ["--function=_start"]:
+        table = perfreel("--weight=instructions", "-olines:-", "-oannotate:text", "-oa.info", *selection).stdout
+        assert table_rows(table) == {"loop.c:1": 1, "loop.c:2": 4, "loop.c:3": 8, "loop.c:4": 1, "loop.c:7": 4}
+        assert re.search(r"loop.c:2\n.* 4 .* bl .* <f>\n(.*\n){2}.* 4 +75\.0% .* b\.ne",
+                         (tmp_path / "text").read_text())
+        covered, = parse_lcov((tmp_path / "a.info").read_text()).values()
+        assert covered == {"lines": {1: 1, 2: 4, 3: 4, 4: 1, 5: 0, 7: 4}, "functions": {"_start": 1, "f": 4},
+                           "branches": [(3, "1"), (3, "3")]}
+
+
 # Coverage
 
 
@@ -191,7 +223,40 @@ def test_sampled_pprof_has_the_hot_line(perfreel, sampled):
     hot = next(place for place in rows if place.startswith("hashing"))
     assert re.search(rf"\n +{rows[hot]} +\d+ +{hot.split(':')[1]}:", pprof("-list", ".", sampled / "a.pprof"))
     perfreel("-oa.pprof")
-    assert re.search(r"PeriodType: cpu-clock:u nanoseconds\nPeriod: 250000\nDuration: \d", pprof("-raw", sampled / "a.pprof"))
+    raw = pprof("-raw", sampled / "a.pprof")
+    assert re.search(r"PeriodType: cpu-clock:u nanoseconds\nPeriod: 250000\nDuration: \d", raw)
+
+
+def test_in_text_the_place_that_entered_the_kernel_is_no_return_address(perfreel, tmp_path, hashing):
+    start = int(re.search(r"(\w+) [tT] hash_all", run("nm", hashing / "prog"))[1], 16)
+    mapping = f"prog 7 1.0: PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 08:01 1 0]: r-xp {hashing}/prog\n"
+    frame = f"\t{0x400000 + start:x} hash_all+0x0 ({hashing}/prog)\n"
+    kernel = "\tffffffff81000010 asm_exc_page_fault+0x0 ([kernel.kallsyms])\n"
+    (tmp_path / "text").write_text(f"{mapping}prog 7 1.000001: 1 cpu-clock:\n{kernel}{frame}\n")
+    assert re.search(rf"calls=1 .*\n{start:#x} [1-9]", perfreel("text", "-ocallgrind:-").stdout)
+
+
+def test_frames_that_a_java_agent_joined(perfreel, tmp_path):
+    (tmp_path / "text").write_text("app 7 1.000001: 1 cpu-clock:\n\t7004 A::run->B::step+0x4 (/tmp/perf-7.map)\n"
+                                   "\t7104 M::main->M::go+0x4 (/tmp/perf-7.map)\n\n")
+    assert perfreel.warning_codes("text", "-oa.pprof", "-olines:table") == []
+    assert re.search(r"B::step\s+A::run\s+M::go\s+M::main\s+app", pprof("-traces", tmp_path / "a.pprof"))
+
+
+def test_annotate_has_the_code_that_a_jit_had_there_then(perfreel, tmp_path):
+    require_built("HAVE_CAPSTONE")
+    dump = struct.pack("6I2Q", 0x4a695444, 1, 40, 62, 0, 100, 0, 0)
+    recording = Recording()
+    recording.map(str(tmp_path / "jit-100.dump"), 0x5000, 0x1000)
+    recording.map("//anon", 0x7000, 0x1000)
+    for time, name, code in (10, b"old\0", b"\x90\xf8\xc3"), (20, b"new\0", b"\x90\xf9\xc3"):
+        body = struct.pack("2I4Q", 100, 100, 0x7000, 0x7000, len(code), time) + name + code
+        dump += struct.pack("2IQ", 0, 16 + len(body), time) + body
+        recording.add(time + 1, 0x7001)
+    (tmp_path / "jit-100.dump").write_bytes(dump)
+    recording.write(tmp_path / "perf.data")
+    for name, instruction in ("old", "clc"), ("new", "stc"):
+        assert re.search(rf"nop\n.* 1 +7001  {instruction}\n", perfreel(f"--function={name}", "-oannotate:-").stdout)
 
 
 # Sources

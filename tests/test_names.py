@@ -44,9 +44,12 @@ def test_stripped_go_has_the_names_and_inlined_frames_of_its_dwarf(perfreel, onc
     addresses = [int(address, 16) for address in re.findall(r"^ +(\w+):\t", listing, re.M)]
     sample_each(perfreel, folder / "full", addresses, "/opt/full")
     expected = perfreel.folded("--binary", folder / "full")
+    lines = perfreel("--binary", folder / "full", "-olines:-").stdout
     sample_each(perfreel, folder / "app", addresses)
     assert perfreel.folded("--binary", folder / "app") == expected
     assert "app;main.spin;main.middle;main.inner" in expected
+    assert perfreel("--binary", folder / "app", "-olines:-").stdout == lines
+    assert "func inner(i int)" in lines
     spin = perfreel.slices("--binary", folder / "app")[0]
     assert (spin.args["file"], spin.args["line"]) == (str(folder / "main.go"), 6)
 

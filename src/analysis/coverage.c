@@ -154,6 +154,8 @@ void coverage_finish(struct coverage *coverage)
 	vector_sort(&coverage->items, by_file_kind_and_line);
 	size_t kept = 0;
 	vector_each (item, &coverage->items) {
+		if (!source_text_is_file(item->line.source))
+			continue;
 		if (kept && is_copy(&coverage->items.at[kept - 1], item)) {
 			coverage->items.at[kept - 1].runs += item->runs;
 			continue;

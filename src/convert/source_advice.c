@@ -19,8 +19,9 @@ static void advise_on_program(const struct results *results, struct program *pro
 			warnings, "no_lines",
 			"the kernel (%.1f%% of the weight) has no source lines; give one with debug information with --vmlinux FILE",
 			share);
-	else if (program->kind != PROGRAM_FILE || program->status == PROGRAM_MISSING ||
-		 program->status == PROGRAM_MISMATCH || program->status == PROGRAM_UNREADABLE)
+	else if (program->kind != PROGRAM_FILE || program_is_generated(program) ||
+		 program->status == PROGRAM_MISSING || program->status == PROGRAM_MISMATCH ||
+		 program->status == PROGRAM_UNREADABLE)
 		return; /* nothing would help, or it has its warning already */
 	else if (!program->file.elf)
 		warnings_add(
@@ -97,17 +98,23 @@ static void advise_on_group(const struct results *results, const struct source_g
 			"--source-map OLD=NEW",
 			files, program);
 	else if (group->is_covered || share_of(results, group->weight) >= notable_share)
-		warnings_add(warnings, "missing_source",
-			     "%s was not found; say where its folder is now with --source-map OLD=NEW",
-			     files);
+		warnings_add(
+			warnings, "missing_source",
+			"%s was not found; say where its folder is now with --source-map OLD=NEW, or fetch a distribution's with --debuginfod",
+			files);
+}
+
+static bool is_expected(const struct source_text *source)
+{
+	return source->status != SOURCE_MISSING ||
+	       (source_text_is_file(source) && !program_is_of_system(source->program));
 }
 
 static void advise_on_sources(const struct results *results)
 {
 	struct source_group groups[SOURCE_FOUND + 1] = {0};
 	vector_each (row, &results->lines.rows)
-		if (row->line.source && (row->line.source->status != SOURCE_MISSING ||
-					 !program_is_of_system(row->line.source->program)))
+		if (row->line.source && is_expected(row->line.source))
 			add_to_group(groups, row->line.source, row->cost.weight, false);
 	vector_each (item, &results->coverage.items)
 		add_to_group(groups, item->line.source, 0, true);

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 /* Of a stretch without weight, this many instructions stay at each end. */
-enum { CONTEXT = 4, MOST_INSTRUCTIONS = 1 << 20 };
+enum { CONTEXT = 4, MOST_BYTES = 1 << 20 };
 
 struct annotated {
 	uint64_t address;
@@ -24,21 +24,51 @@ struct annotator {
 	struct buffer *out;
 	size_t screen_width; /* 0 if nothing is to be cut */
 	struct disassembler disassembler;
+	struct instruction_decoder decoder;
 
 	/* Of one function. */
-	struct code_reader code;
+	struct program *program;
+	enum architecture architecture;
+	bool has_code;
 	VECTOR(struct annotated) instructions;
 	struct buffer texts;
 	uint64_t weight;
 	int count_width, address_width;
 };
 
-static void add_branch_target(struct annotator *annotator, uint64_t address)
+/* Contiguous code of a function, which can have more, such as a cold part. */
+struct part {
+	uint64_t start, end;
+	struct cursor bytes; /* empty if they are not at hand */
+};
+
+/* A JIT may have put other code at the address since, so its code is found by name. */
+static struct part part_of(const struct annotator *annotator, const struct site *site)
 {
-	struct program *program = annotator->code.program;
-	struct cursor bytes = program_bytes(program, address);
+	struct program *program = site->program;
+	const char *name = function_get(annotator->results->functions, site->function)->symbol;
+	const struct code_load *load =
+		name ? code_load_named(&program->code_loads, site->address, name) : NULL;
+	if (load && load->bytes)
+		return (struct part){load->start, load->end,
+				     cursor_over(load->bytes, load->end - load->start, false)};
+	if (program->code_loads.count)
+		return (struct part){site->address, site->address + 1};
+	uint64_t end;
+	const struct symbol *symbol = symbol_table_find(&program->symbols, site->address, &end);
+	struct cursor bytes = program_bytes(program, symbol ? symbol->start : site->address);
+	if (symbol && cursor_left(&bytes) && end - symbol->start <= MOST_BYTES)
+		return (struct part){symbol->start, end, bytes};
+	return (struct part){site->address, site->address + 1, program_bytes(program, site->address)};
+}
+
+static void add_branch_target(struct annotator *annotator, uint64_t address, struct cursor bytes)
+{
+	struct program *program = annotator->program;
 	struct instruction branch;
-	if (!code_read(&annotator->code, &bytes, &branch) ||
+	instruction_decoder_reset(&annotator->decoder);
+	if (program->code_loads.count || !arch_get(annotator->architecture)->decode ||
+	    !arch_decode(annotator->architecture, &annotator->decoder, &bytes, &branch) ||
 	    (branch.kind != INSTRUCTION_CALL && branch.kind != INSTRUCTION_JUMP &&
 	     branch.kind != INSTRUCTION_CONDITIONAL))
 		return;
@@ -50,18 +80,19 @@ static void add_branch_target(struct annotator *annotator, uint64_t address)
 }
 
 /* Returns the instruction's size, or 0 if its bytes are not at hand. */
-static size_t read_instruction(struct annotator *annotator, uint64_t address)
+static size_t read_instruction(struct annotator *annotator, struct part part, uint64_t address)
 {
-	struct program *program = annotator->code.program;
+	struct source_line line =
+		line_finder_line(annotator->results->line_finder, annotator->program, address);
 	vector_push(&annotator->instructions,
-		    (struct annotated){
-			    address, .text = annotator->texts.count,
-			    .line = line_finder_line(annotator->results->line_finder, program, address)});
-	size_t size = disassemble(&annotator->disassembler, program_bytes(program, address), address,
-				  program_architecture(program), &annotator->texts);
+		    (struct annotated){address, .text = annotator->texts.count, .line = line});
+	cursor_bytes(&part.bytes, address - part.start);
+	size_t size = disassemble(&annotator->disassembler, part.bytes, address, annotator->architecture,
+				  &annotator->texts);
 	if (size)
-		add_branch_target(annotator, address);
+		add_branch_target(annotator, address, part.bytes);
 	buffer_add_byte(&annotator->texts, '\0');
+	annotator->has_code |= size > 0;
 	return size;
 }
 
@@ -74,39 +105,34 @@ static void add_site(struct annotator *annotator, const struct site *site)
 	instruction->is_conditional |= site->is_conditional;
 }
 
-/* Reads the symbol that the first site lies in, and returns the first site after it. A function can have
- * several, such as a cold part. Where a symbol or the bytes are missing, only the sites are listed. */
+/* Reads the part that the first site lies in, and returns the first site after it. Past bytes that are no
+ * instruction, it goes on at the next site. */
 static struct site *const *read_part(struct annotator *annotator, struct site *const *site,
 				     struct site *const *end)
 {
-	uint64_t limit;
-	const struct symbol *symbol =
-		symbol_table_find(&annotator->code.program->symbols, (*site)->address, &limit);
-	if (!symbol || limit - symbol->start > MOST_INSTRUCTIONS) {
-		read_instruction(annotator, (*site)->address);
-		add_site(annotator, *site);
-		return site + 1;
-	}
-	struct cursor bytes = program_bytes(annotator->code.program, symbol->start);
-	for (uint64_t at = cursor_left(&bytes) ? symbol->start : (*site)->address; at < limit;) {
-		size_t size = read_instruction(annotator, at);
+	struct part part = part_of(annotator, *site);
+	for (uint64_t at = part.start; at < part.end;) {
+		size_t size = read_instruction(annotator, part, at);
 		for (; site < end && (*site)->address < at + MAX(size, 1); site++)
 			add_site(annotator, *site);
-		at = size ? at + size : site < end ? (*site)->address : limit;
+		at = size ? at + size : site < end ? (*site)->address : part.end;
 	}
 	return site;
 }
 
 static void read_function(struct annotator *annotator, const struct hot_function *function)
 {
-	struct site *const *site = function->sites, *const *end = site + function->site_count;
 	annotator->instructions.count = annotator->texts.count = 0;
+	annotator->has_code = false;
+	struct site *const *site = function->sites, *const *end = site + function->site_count;
 	while (!(*site)->program)
 		site++;
-	code_reader_init(&annotator->code, (*site)->program);
+	annotator->program = (*site)->program;
+	annotator->architecture = program_architecture(annotator->program);
+	if (annotator->architecture == ARCH_UNKNOWN) /* generated code has no ELF header */
+		annotator->architecture = annotator->results->set->recordings.at[0]->machine.architecture;
 	while (site < end)
 		site = read_part(annotator, site, end);
-	code_reader_deinit(&annotator->code);
 }
 
 static uint64_t count_of(const struct annotator *annotator, const struct annotated *instruction)
@@ -141,8 +167,7 @@ static void add_call_site(struct annotator *annotator, uint64_t address)
 {
 	struct inlined_chain chain;
 	struct source_position positions[DEEPEST_INLINING + 1];
-	line_finder_frames(annotator->results->line_finder, annotator->code.program, address, &chain,
-			   positions);
+	line_finder_frames(annotator->results->line_finder, annotator->program, address, &chain, positions);
 	if (chain.count && positions[0].line)
 		buffer_printf(annotator->out, " (from line %u)", positions[0].line);
 }
@@ -156,7 +181,7 @@ static void add_source_row(struct annotator *annotator, const struct annotated *
 		weight += at->cost.weight;
 	size_t start = annotator->out->count;
 	add_figures(annotator, weight ? show_percent(weight, annotator->weight).text : "", "", "");
-	add_printable(annotator->out, first->line.source ? base_name(first->line.source->path) : "??");
+	add_printable(annotator->out, first->line.source ? first->line.source->name : "??");
 	buffer_printf(annotator->out, ":%u", first->line.number);
 	add_call_site(annotator, first->address);
 	buffer_add_text(annotator->out, "  ");
@@ -215,6 +240,15 @@ static void add_rows(struct annotator *annotator, struct destination *destinatio
 	}
 }
 
+static const char *how_to_get_code(const struct program *program)
+{
+	if (program->kind == PROGRAM_KERNEL || program->kind == PROGRAM_MODULE)
+		return "record with --kcore, or give --vmlinux FILE";
+	return program_is_generated(program) || program->kind == PROGRAM_GENERATED
+		       ? "a JIT's is in its jitdump, not in its perf map"
+		       : "give the program with --binary FILE";
+}
+
 static void add_heading(struct annotator *annotator, const struct hot_function *function)
 {
 	const struct results *results = annotator->results;
@@ -234,6 +268,9 @@ static void add_heading(struct annotator *annotator, const struct hot_function *
 			    function_program_name(results->functions, id), weight,
 			    show_percent(function->cost.weight, results->code.whole.weight).text);
 	add_printable(annotator->out, title);
+	if (!annotator->has_code)
+		buffer_printf(annotator->out, "\nIts code is not at hand; %s.",
+			      how_to_get_code(annotator->program));
 	buffer_add_text(annotator->out, "\n\n");
 	add_figures(annotator, "%", count, "taken");
 	end_row(annotator->out);
@@ -252,6 +289,7 @@ static bool write_annotate(const struct results *results, struct destination *de
 		add_rows(&annotator, destination);
 	}
 	disassembler_free(&annotator.disassembler);
+	instruction_decoder_free(&annotator.decoder);
 	vector_free(&annotator.instructions);
 	buffer_free(&annotator.texts);
 	return results->hot_functions.count ||

@@ -39,10 +39,10 @@ static const char *location_of(struct line_table *table, const struct line_cost 
 		AUTO_FREE char *text = *program ? format_text("(%s)", program) : copy_text("-");
 		return keep(table, text);
 	}
-	const char *name = names_intern_text(&table->texts, base_name(source->path));
-	bool is_plain = map_get(&table->files_by_name, (uintptr_t)name, 0) == 1 &&
+	bool is_plain = map_get(&table->files_by_name, (uintptr_t)source->name, 0) == 1 &&
 			!table->results->settings->is_verbose;
-	AUTO_FREE char *text = format_text("%s:%u", is_plain ? name : source->path, cost->line.number);
+	AUTO_FREE char *text =
+		format_text("%s:%u", is_plain ? source->name : source->path, cost->line.number);
 	return keep(table, text);
 }
 
@@ -143,9 +143,7 @@ static bool write_lines(const struct results *results, struct destination *desti
 			       : count;
 	uint64_t rest = results->code.whole.weight;
 	vector_each (source, &results->line_finder->sources.all)
-		map_put(&table.files_by_name,
-			(uintptr_t)names_intern_text(&table.texts, base_name((*source)->path)), 0)
-			->value++;
+		map_put(&table.files_by_name, (uintptr_t)(*source)->name, 0)->value++;
 	vector_push(&table.rows,
 		    (struct line_row){{"self", "%", settings->has_calls ? "instructions" : "samples", "line",
 				       "function"},

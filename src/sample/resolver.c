@@ -99,10 +99,10 @@ static struct program *mapped_program(const struct program *named)
 
 /* Some versions of perf print the addresses of a call chain as offsets in their files. */
 static struct sampled_frame locate_named_frame(struct resolver *resolver, const struct named_frame *named,
-					       bool is_caller)
+					       bool has_return_address)
 {
 	struct sampled_frame frame = {.function = function_of_frame(resolver, named, false)};
-	uint64_t address = named->address - is_caller;
+	uint64_t address = named->address - has_return_address;
 	const struct place *place = places_find(&resolver->places, address, is_kernel_address(address));
 	if (place->program &&
 	    (!named->program || named->program->path == place->program->path || is_kernel_address(address))) {
@@ -114,6 +114,15 @@ static struct sampled_frame locate_named_frame(struct resolver *resolver, const 
 	return frame;
 }
 
+/* All addresses are return addresses but the innermost in the kernel and the innermost in user space. */
+static bool is_caller(const struct sample *sample, size_t index)
+{
+	while (index && lies_in_next_frame(sample, index - 1))
+		index--;
+	return index && is_kernel_address(sample->frames[index - 1].address) ==
+				is_kernel_address(sample->frames[index].address);
+}
+
 /* Inlined frames come before the frame that they lie in. Where that has debug info, it has them too. */
 static void add_located_frame(struct resolver *resolver, const struct sample *sample, size_t index)
 {
@@ -121,8 +130,8 @@ static void add_located_frame(struct resolver *resolver, const struct sample *sa
 	size_t real = index;
 	while (lies_in_next_frame(sample, real))
 		real++;
-	struct sampled_frame frame = locate_named_frame(
-		resolver, &sample->frames[real], sample->frames[real].address != sample->frames[0].address);
+	struct sampled_frame frame =
+		locate_named_frame(resolver, &sample->frames[real], is_caller(sample, real));
 	if (real != index)
 		frame = (struct sampled_frame){
 			.function = function_of_frame(resolver, &sample->frames[index], true),

@@ -28,35 +28,6 @@ static char *tidy_path(const char *path)
 	return copy_text(buffer_text(&tidy) + (path[0] != '/' && tidy.count));
 }
 
-struct found_source {
-	int descriptor;
-	char *path;
-};
-
-/* ".." after a symbolic link does not lead where its text says, and then the path has to stay as it is. */
-static bool accept_source(struct file_query *query, const struct offered_file *offered)
-{
-	struct found_source *found = query->context;
-	struct stat opened, named;
-	*found = (struct found_source){offered->descriptor, tidy_path(offered->path)};
-	if (fstat(offered->descriptor, &opened) || stat(found->path, &named) ||
-	    !is_same_file(&opened, &named)) {
-		free(found->path);
-		found->path = copy_text(offered->path);
-	}
-	return true;
-}
-
-static struct found_source find_source(const struct program *program, const char *file)
-{
-	struct found_source found = {-1};
-	struct file_query query = {
-		.role = FILE_SOURCE, .path = file, .accept = accept_source, .context = &found};
-	if (!find_file(&program->programs->finders, &query))
-		found.path = tidy_path(file);
-	return found;
-}
-
 static bool read_source(int descriptor, struct buffer *text)
 {
 	struct stat status;
@@ -64,23 +35,22 @@ static bool read_source(int descriptor, struct buffer *text)
 	       status.st_size <= LARGEST_SOURCE && read_whole(dup(descriptor), text);
 }
 
-static enum source_status check_date(int descriptor, const struct program *program)
+static bool is_newer(int descriptor, const struct program *program)
 {
 	struct stat source, built;
-	const char *path = program->debug_info.file.path;
-	bool is_newer = path && stat(path, &built) == 0 && fstat(descriptor, &source) == 0 &&
-			modified_at(&source) > modified_at(&built);
-	return is_newer ? SOURCE_IS_NEWER : SOURCE_FOUND;
+	const char *path = program->go_table ? program->file.path : program->debug_info.file.path;
+	return path && stat(path, &built) == 0 && fstat(descriptor, &source) == 0 &&
+	       modified_at(&source) > modified_at(&built);
 }
 
-static enum source_status check_source(int descriptor, struct program *program, const char *file UNUSED)
+/* A file that was found by the program's build id is of that build, whatever its date. */
+static enum source_status check_source(const struct offered_file *offered, struct program *program,
+				       const char *file UNUSED)
 {
-	if (descriptor < 0)
-		return SOURCE_MISSING;
 #ifdef HAVE_LIBMD
 	const uint8_t *expected = program_source_checksum(program, file);
 	AUTO_BUFFER struct buffer text = {0};
-	if (expected && read_source(descriptor, &text)) {
+	if (expected && read_source(offered->descriptor, &text)) {
 		uint8_t checksum[MD5_DIGEST_LENGTH];
 		MD5_CTX context;
 		MD5Init(&context);
@@ -89,16 +59,64 @@ static enum source_status check_source(int descriptor, struct program *program, 
 		return memcmp(checksum, expected, sizeof checksum) == 0 ? SOURCE_FOUND : SOURCE_DIFFERS;
 	}
 #endif
-	return check_date(descriptor, program);
+	return offered->is_named && is_newer(offered->descriptor, program) ? SOURCE_IS_NEWER : SOURCE_FOUND;
+}
+
+/* ".." after a symbolic link does not lead where its text says, and then the path has to stay as it is. */
+static char *path_to_show(const struct offered_file *offered)
+{
+	AUTO_FREE char *tidy = tidy_path(offered->path);
+	struct stat opened, named;
+	bool is_same = fstat(offered->descriptor, &opened) == 0 && stat(tidy, &named) == 0 &&
+		       is_same_file(&opened, &named);
+	return copy_text(is_same ? tidy : offered->path);
+}
+
+/* The best offer so far. */
+struct found_source {
+	struct program *program;
+	enum source_status status;
+	int descriptor;
+	char *path;
+};
+
+static void found_source_free(struct found_source *found)
+{
+	close_indirect(&found->descriptor);
+	free(found->path);
+}
+
+/* A newer file is often just a fresh copy, so only one that was found by the build id takes its place. */
+static bool accept_source(struct file_query *query, const struct offered_file *offered)
+{
+	struct found_source *found = query->context;
+	enum source_status status = check_source(offered, found->program, query->path);
+	if (status <= found->status || (found->status == SOURCE_IS_NEWER && offered->is_named)) {
+		close(offered->descriptor);
+		return false;
+	}
+	found_source_free(found);
+	*found = (struct found_source){found->program, status, offered->descriptor, path_to_show(offered)};
+	return status == SOURCE_FOUND;
+}
+
+static struct found_source find_source(struct program *program, const char *file)
+{
+	struct found_source found = {program, SOURCE_MISSING, -1, tidy_path(file)};
+	struct file_query query = {.role = FILE_SOURCE,
+				   .path = file,
+				   .build_id = program->file.build_id,
+				   .accept = accept_source,
+				   .context = &found};
+	find_file(&program->programs->finders, &query);
+	return found;
 }
 
 static struct source_text *add_source(struct sources *sources, struct program *program, const char *file)
 {
 	struct found_source found = find_source(program, file);
 	const char *path = names_intern_text(&sources->paths, found.path);
-	enum source_status status = check_source(found.descriptor, program, file);
-	close_indirect(&found.descriptor);
-	free(found.path);
+	found_source_free(&found);
 
 	struct map_entry *entry = map_put(&sources->by_path, (uintptr_t)path, 0);
 	if (!entry->pointer) {
@@ -106,9 +124,10 @@ static struct source_text *add_source(struct sources *sources, struct program *p
 		vector_push(&sources->all, entry->pointer);
 	}
 	struct source_text *source = entry->pointer;
-	if (!source->path || status < source->status) {
+	if (!source->path || found.status < source->status) {
 		source->path = path;
-		source->status = status;
+		source->name = names_intern_text(&sources->paths, base_name(file));
+		source->status = found.status;
 		source->program = program;
 		source->compiled_path = file;
 	}
@@ -162,8 +181,7 @@ const char *source_text_line(struct source_text *source, unsigned line)
 		struct found_source found = find_source(source->program, source->compiled_path);
 		if (read_source(found.descriptor, &source->text))
 			split_lines(source);
-		close_indirect(&found.descriptor);
-		free(found.path);
+		found_source_free(&found);
 		source->is_read = true;
 	}
 	return line && line <= source->line_starts.count ? source->text.at + source->line_starts.at[line - 1]

@@ -1,6 +1,7 @@
 #include "symbols/dwarf/lines.h"
 
 #include "symbols/dwarf/line_table.h"
+#include "symbols/go/frames.h"
 #include "symbols/program.h"
 
 #include <dwarf.h>
@@ -94,6 +95,8 @@ static struct source_position position_of(struct program *program, struct unit_l
 
 struct source_position program_line_locked(struct program *program, uint64_t address)
 {
+	if (program->go_table)
+		return go_line(program, address);
 	struct line_index *index = index_of(program);
 	size_t before = count_while(i, index->ranges.count, index->ranges.at[i].start <= address);
 	if (!before || address >= index->ranges.at[before - 1].end)
@@ -119,7 +122,7 @@ struct source_position program_line(struct program *program, uint64_t address)
 
 bool program_has_lines(struct program *program)
 {
-	bool has_lines = lock_index(program)->ranges.count;
+	bool has_lines = lock_index(program)->ranges.count || program->go_table;
 	pthread_mutex_unlock(&program->lock);
 	return has_lines;
 }
@@ -146,8 +149,8 @@ static void add_spans(struct program *program, const struct unit_range *range, s
 
 struct line_spans program_line_spans(struct program *program)
 {
-	struct line_spans spans = {0};
 	const struct line_index *index = lock_index(program);
+	struct line_spans spans = program->go_table ? go_line_spans(program) : (struct line_spans){0};
 	vector_each (range, &index->ranges)
 		if (range == &vector_last(&index->ranges) || range[1].start != range->start)
 			add_spans(program, range, &spans);

@@ -16,7 +16,7 @@ struct source_position program_line(struct program *, uint64_t address);
 /* The same, for a caller that holds the program's lock. */
 struct source_position program_line_locked(struct program *, uint64_t address);
 
-/* Whether any of the program's code has debug info. */
+/* Whether any of the program's code has lines: in DWARF, or in Go's own table. */
 bool program_has_lines(struct program *);
 
 struct line_span {

@@ -37,10 +37,26 @@ void go_inlined(struct program *program, uint64_t address, struct inlined_chain 
 		const struct go_frame *frame = &frames[count - 1 - depth];
 		const char *file = keep_file(program, frame);
 		if (positions)
-			positions[depth] = (struct source_position){.line = frame->line};
+			positions[depth] = (struct source_position){file, frame->line};
 		if (depth)
 			chain->functions[chain->count++] =
 				function_inlined(functions, program, frame->name,
 						 (struct source_place){file, frame->first_line});
 	}
+}
+
+struct source_position go_line(struct program *program, uint64_t address)
+{
+	struct go_frame innermost = {0};
+	go_table_frames(program->go_table, address, &innermost, 1, &(uint64_t){0});
+	return (struct source_position){keep_file(program, &innermost), innermost.line};
+}
+
+struct line_spans go_line_spans(struct program *program)
+{
+	struct line_spans spans = {0};
+	go_table_add_lines(program->go_table, &spans);
+	vector_each (span, &spans)
+		span->position.file = functions_keep_text(&program->programs->functions, span->position.file);
+	return spans;
 }

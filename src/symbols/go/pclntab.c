@@ -219,34 +219,76 @@ struct run {
 };
 
 /* A table is a list of changes to the value, each with the length of code that then has that value. */
+struct run_reader {
+	struct cursor bytes;
+	unsigned quantum;
+	uint64_t start;
+	struct run run;
+};
+
+static struct run_reader begin_runs(const struct go_table *table, const struct go_function *function,
+				    uint32_t offset)
+{
+	return (struct run_reader){from(table->values, offset),
+				   table->quantum,
+				   function->start,
+				   {-1, offset ? function->start : UINT64_MAX}};
+}
+
+/* The addresses that are asked for must not go back. */
+static struct run run_at(struct run_reader *reader, uint64_t address)
+{
+	struct run *run = &reader->run;
+	while (run->end <= address && run->end != UINT64_MAX) {
+		uint32_t change = (uint32_t)cursor_uleb128(&reader->bytes);
+		uint64_t length = cursor_uleb128(&reader->bytes) * reader->quantum;
+		uint32_t value = (uint32_t)run->value + (change & 1 ? ~(change >> 1) : change >> 1);
+		bool is_end = reader->bytes.overrun || !length || (!change && run->end != reader->start);
+		*run = is_end ? (struct run){-1, UINT64_MAX}
+			      : (struct run){(int32_t)value, run->end + length};
+	}
+	return *run;
+}
+
 static struct run look_up(const struct go_table *table, const struct go_function *function, uint32_t offset,
 			  uint64_t address)
 {
-	struct cursor bytes = from(table->values, offset);
-	uint32_t value = UINT32_MAX;
-	for (uint64_t end = function->start; offset;) {
-		uint32_t change = (uint32_t)cursor_uleb128(&bytes);
-		uint64_t length = cursor_uleb128(&bytes) * table->quantum;
-		if (bytes.overrun || !length || (!change && end != function->start))
-			break;
-		value += change & 1 ? ~(change >> 1) : change >> 1;
-		end += length;
-		if (address < end)
-			return (struct run){(int32_t)value, end};
-	}
-	return (struct run){-1, UINT64_MAX};
+	struct run_reader reader = begin_runs(table, function, offset);
+	return run_at(&reader, address);
 }
 
-static struct go_frame frame_at(const struct go_table *table, const struct go_function *function,
-				uint64_t address)
+static struct go_frame frame_of(const struct go_table *table, const struct go_function *function,
+				int32_t file, int32_t line)
 {
-	int32_t file = look_up(table, function, function->file_table, address).value;
-	int32_t line = look_up(table, function, function->line_table, address).value;
 	const char *path =
 		file < 0 ? ""
 			 : text_at(table->files,
 				   u32_at(table->units, 4 * ((uint64_t)function->unit + (uint64_t)file)));
 	return (struct go_frame){.file = *path ? path : NULL, .line = (unsigned)MAX(line, 0)};
+}
+
+static struct go_frame frame_at(const struct go_table *table, const struct go_function *function,
+				uint64_t address)
+{
+	return frame_of(table, function, look_up(table, function, function->file_table, address).value,
+			look_up(table, function, function->line_table, address).value);
+}
+
+void go_table_add_lines(const struct go_table *table, struct line_spans *spans)
+{
+	for (uint64_t i = 0; i < table->function_count; i++) {
+		struct go_function function = read_function(table, i);
+		struct run_reader files = begin_runs(table, &function, function.file_table);
+		struct run_reader lines = begin_runs(table, &function, function.line_table);
+		uint64_t at = MAX(function.start, spans->count ? vector_last(spans).end : 0);
+		for (uint64_t limit = start_of(table, i + 1), end; at < limit; at = end) {
+			struct run file = run_at(&files, at), line = run_at(&lines, at);
+			struct go_frame frame = frame_of(table, &function, file.value, line.value);
+			end = MIN(MIN(file.end, line.end), limit);
+			if (frame.file && frame.line)
+				vector_push(spans, (struct line_span){at, end, {frame.file, frame.line}});
+		}
+	}
 }
 
 /* Names the frame if `*address` is in inlined code, and moves that to an instruction with the call's line. */

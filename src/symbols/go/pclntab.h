@@ -2,6 +2,7 @@
  * its lines and what was inlined into it. The formats of Go 1.16 and later are read. Safe for threads. */
 #pragma once
 
+#include "symbols/dwarf/lines.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/symbol_table.h"
 
@@ -12,6 +13,9 @@ struct go_table *go_table_open(const struct elf_file *);
 void go_table_free(struct go_table *);
 
 void go_table_add_symbols(const struct go_table *, struct symbol_table *);
+
+/* As program_line_spans(), but the names of the files are not interned. */
+void go_table_add_lines(const struct go_table *, struct line_spans *);
 
 struct go_frame {
 	const char *name;

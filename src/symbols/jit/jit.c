@@ -106,6 +106,21 @@ const struct code_load *code_load_at(const struct code_loads *loads, uint64_t ad
 	return loads->overlapping.at[found.last_made != NO_RANGE ? found.last_made : found.next_to_come];
 }
 
+const struct code_load *code_load_named(const struct code_loads *loads, uint64_t address, const char *name)
+{
+	const struct code_load *found = NULL;
+	for (size_t left = count_while(i, loads->count, loads->at[i].start <= address);
+	     left && loads->at[left - 1].reach > address; left--) {
+		const struct code_load *load = &loads->at[left - 1];
+		if (load->end <= address || strcmp(load->name, name) != 0)
+			continue;
+		if (found)
+			return NULL;
+		found = load;
+	}
+	return found;
+}
+
 static struct address_range range_of_load(const void *loads, size_t number)
 {
 	const struct code_load *load = ((const struct code_load *const *)loads)[number];

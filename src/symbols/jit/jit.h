@@ -38,3 +38,6 @@ void code_loads_free(struct code_loads *);
 
 /* What was at `address` at `time`, or else came first after it; NULL if nothing ever was. */
 const struct code_load *code_load_at(const struct code_loads *, uint64_t address, uint64_t time);
+
+/* The code of that name at `address`; NULL unless there has been exactly one. */
+const struct code_load *code_load_named(const struct code_loads *, uint64_t address, const char *name);

@@ -13,6 +13,7 @@ struct buffer_state {
 struct trace_sampler {
 	struct trace_sampler_settings settings;
 	struct instruction_decoder decoder;
+	struct map offsets;	 /* of instructions from a block, by the block and by how many lie between */
 	struct map buffers;	 /* by recording, and by CPU or thread */
 	struct map last_buffers; /* by thread */
 	VECTOR(bool) has_run;	 /* by function */
@@ -31,7 +32,7 @@ struct delivery {
 	const struct transfer *uncopied;
 	const struct transfer *previous; /* or NULL; a sample's time lies between its and the next one's */
 	const struct branch_range *ranges;
-	size_t range_count;
+	size_t range_count, ranges_passed;
 	uint32_t base;	   /* the chunk's instructions before the segment */
 	uint64_t last_gap; /* how many instructions came before it */
 	bool has_gap;
@@ -56,6 +57,7 @@ void trace_sampler_free(struct trace_sampler *sampler)
 	vector_each (sample, &sampler->samples)
 		vector_free(&sample->ranges);
 	instruction_decoder_free(&sampler->decoder);
+	map_free(&sampler->offsets);
 	map_free(&sampler->buffers);
 	map_free(&sampler->last_buffers);
 	vector_free(&sampler->has_run);
@@ -95,6 +97,18 @@ static uint64_t end_of_range(const struct delivery *delivery, size_t index)
 static uint64_t start_of_range(const struct delivery *delivery, size_t index)
 {
 	return index ? end_of_range(delivery, index - 1) : 0;
+}
+
+/* The index of the range that holds an instruction, for rising numbers. Even strides let the CPU fetch ahead,
+ * while a binary search would wait for each of its cache misses. */
+static size_t find_range(struct delivery *delivery, uint64_t number)
+{
+	size_t index = delivery->ranges_passed;
+	for (size_t stride = 64; stride; stride /= 8)
+		while (index + stride <= delivery->range_count &&
+		       end_of_range(delivery, index + stride - 1) < number)
+			index += stride;
+	return delivery->ranges_passed = index;
 }
 
 /* Adds a range that ran just before those in `ranges`. False if no earlier one is to follow. */
@@ -138,10 +152,13 @@ static uint64_t find_instruction(struct trace_sampler *sampler, const struct thr
 				 const struct branch_range *range, uint64_t skipped)
 {
 	const struct block *block = range->first;
-	uint64_t address = block->address + range->bias;
+	uint64_t start = block->address + range->bias, address = start;
+	uint64_t known = map_get(&sampler->offsets, (uintptr_t)block, skipped);
+	if (known && !is_kernel_address(start)) /* the kernel patches its code */
+		return start + known;
 	const struct mapping *mapping = thread_mapping(thread, time, address);
 	struct instruction instruction;
-	for (; mapping && skipped; skipped--, address += instruction.size) {
+	for (uint64_t left = skipped; mapping && left; left--, address += instruction.size) {
 		struct patched_code patched =
 			code_at_time(&thread->recording->patches, mapping, address, time);
 		struct cursor code = cursor_over(patched.bytes, patched.size, false);
@@ -149,6 +166,8 @@ static uint64_t find_instruction(struct trace_sampler *sampler, const struct thr
 		if (!arch_decode(block->architecture, &sampler->decoder, &code, &instruction))
 			break;
 	}
+	if (address != start)
+		map_put(&sampler->offsets, (uintptr_t)block, skipped)->value = address - start;
 	return address;
 }
 
@@ -182,7 +201,7 @@ static void sample_instruction(struct delivery *delivery, uint64_t number, const
 	uint64_t start = (delivery->previous ? delivery->previous : next)->time;
 	uint64_t time = start + (uint64_t)((double)(next->time - start) * (double)(number - done - 1) /
 					   next->instructions);
-	size_t index = count_while(i, delivery->range_count, end_of_range(delivery, i) < number);
+	size_t index = find_range(delivery, number);
 	if (index == delivery->range_count || !is_selected(delivery, time))
 		return;
 

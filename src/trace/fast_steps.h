@@ -11,23 +11,38 @@ enum {
 	ROOM_FOR_A_PACKET = 2 * 64 * (MOST_DIRECT_STEPS + 1), /* in transfers, with those of code */
 };
 
+/* What is written down besides the transfers. */
+enum step_detail { STEPS_PLAIN, STEPS_WITH_CODE, STEPS_WITH_RANGES };
+
 struct position {
 	struct flow *flow;
 	struct block *block;
 	uint64_t bias, instructions;
 	struct transfer *next;
 	size_t top, bottom; /* of the return stack */
+	enum step_detail detail;
 
 	/* If code is reported, the range that starts at `first` is open until `block` is reached by a branch.
 	 * Its transfer is at `next`. */
-	bool reports_code;
 	const struct block *first;
+
+	struct branch_range *range;	  /* the one that is being followed, of which `first` is set */
+	const struct transfer *transfers; /* the chunk's */
 };
 
-static ALWAYS_INLINE struct position position_load(struct flow *flow, bool reports_code)
+/* Makes room for a packet at least. */
+static ALWAYS_INLINE struct position position_load(struct flow *flow, enum step_detail detail)
 {
+	struct chunk *chunk = flow->chunk;
+	if (flow->limit - flow->next < ROOM_FOR_A_PACKET)
+		flow_make_room(flow, flow_transfer_count(flow));
+	if (detail == STEPS_WITH_RANGES)
+		vector_reserve(&chunk->ranges, ROOM_FOR_A_PACKET);
+	struct branch_range *range = chunk->ranges.at + chunk->ranges.count;
+	if (detail == STEPS_WITH_RANGES && !range->first)
+		range->first = flow->block;
 	const struct return_stack *returns = &flow->returns;
-	bool is_open = reports_code && flow->state == FLOW_FOLLOWING &&
+	bool is_open = detail == STEPS_WITH_CODE && flow->state == FLOW_FOLLOWING &&
 		       flow->block->kind != BLOCK_UNDECODABLE && continues_code(flow, flow->block);
 	return (struct position){flow,
 				 flow->block,
@@ -36,13 +51,15 @@ static ALWAYS_INLINE struct position position_load(struct flow *flow, bool repor
 				 flow->next - is_open,
 				 returns->top,
 				 returns->top - returns->depth,
-				 reports_code,
-				 is_open ? flow->next[-1].first_block : flow->block};
+				 detail,
+				 is_open ? flow->next[-1].first_block : flow->block,
+				 range,
+				 chunk->transfers.at};
 }
 
 static ALWAYS_INLINE bool has_open_range(const struct position *position)
 {
-	return position->reports_code && position->first != position->block;
+	return position->detail == STEPS_WITH_CODE && position->first != position->block;
 }
 
 static ALWAYS_INLINE void position_store(const struct position *position)
@@ -52,8 +69,13 @@ static ALWAYS_INLINE void position_store(const struct position *position)
 	flow->bias = position->bias;
 	flow->instructions = position->instructions;
 	flow->next = position->next + has_open_range(position);
-	if (position->reports_code)
+	if (position->detail == STEPS_WITH_CODE)
 		flow->code_end = has_open_range(position) ? block_detail(position->block)->code.at : NULL;
+	if (position->detail == STEPS_WITH_RANGES) {
+		flow->chunk->ranges.count = (size_t)(position->range - flow->chunk->ranges.at);
+		if (position->range->first == position->block)
+			position->range->first = NULL;
+	}
 	flow->returns.top = position->top;
 	flow->returns.depth = position->top - position->bottom;
 }
@@ -61,7 +83,10 @@ static ALWAYS_INLINE void position_store(const struct position *position)
 /* The steps do not check for room themselves. */
 static ALWAYS_INLINE bool position_has_room(const struct position *position)
 {
-	return position->flow->limit - position->next >= ROOM_FOR_A_PACKET;
+	const struct chunk *chunk = position->flow->chunk;
+	return position->flow->limit - position->next >= ROOM_FOR_A_PACKET &&
+	       (position->detail != STEPS_WITH_RANGES ||
+		chunk->ranges.at + chunk->ranges.capacity - position->range >= ROOM_FOR_A_PACKET);
 }
 
 static ALWAYS_INLINE struct block *linked(const struct block *block, size_t way)
@@ -84,14 +109,31 @@ static ALWAYS_INLINE void put_code(struct position *position, bool branches)
 	position->first = firsts[branches];
 }
 
+/* Likewise, each block ends the branch range and starts the next, and only a taken branch moves on to that.
+ */
+static ALWAYS_INLINE void put_range(struct position *position, const struct block *block, bool branches)
+{
+	struct branch_range *range = position->range;
+	range->last = block;
+	range->bias = position->bias;
+	range->instructions = (uint32_t)position->instructions;
+	range->transfer_count = (uint32_t)(position->next - position->transfers) & 0xfffffff;
+	range->ending = RANGE_ENDS_IN_BRANCH;
+	range->exit = RANGE_HAS_NO_EXIT;
+	range[1].first = position->block;
+	position->range += branches;
+}
+
 /* Runs the block, and returns it. */
 static ALWAYS_INLINE struct block *step_to(struct position *position, struct block *next, bool branches)
 {
 	struct block *block = position->block;
 	position->instructions += block->instructions;
 	position->block = next;
-	if (position->reports_code)
+	if (position->detail == STEPS_WITH_CODE)
 		put_code(position, branches);
+	else if (position->detail == STEPS_WITH_RANGES)
+		put_range(position, block, branches);
 	return block;
 }
 
@@ -127,10 +169,11 @@ static ALWAYS_INLINE void step_return(struct position *position, struct block *t
 	put_transfer(position, TRANSFER_RETURN, BY_RETURN_INSTRUCTION, target->address);
 }
 
-static ALWAYS_INLINE void step_jump(struct position *position, struct block *to, unsigned flags,
-				    bool branches)
+static ALWAYS_INLINE void step_jump(struct position *position, struct block *to, uint64_t bias,
+				    unsigned flags, bool branches)
 {
 	const struct block *from = step_to(position, to, branches);
+	position->bias = bias;
 	if (!is_same_function(from, to) && !(to->arrival & TO_STUB) &&
 	    !see_through_stub(position->flow, position->next, from, to))
 		put_transfer(position, TRANSFER_JUMP, flags, to->address);
@@ -148,7 +191,8 @@ static ALWAYS_INLINE bool step_directly(struct position *position)
 		else if (likely(position->block->kind == BLOCK_CALL))
 			step_call(position, next);
 		else if (position->block->kind == BLOCK_JUMP_OUT)
-			step_jump(position, next, BY_DIRECT_JUMP, position->block->branch_size);
+			step_jump(position, next, position->bias, BY_DIRECT_JUMP,
+				  position->block->branch_size);
 		else
 			return false;
 	}
@@ -179,7 +223,7 @@ static ALWAYS_INLINE bool step_by_bit(struct position *position, size_t way)
 			struct block *next = linked(position->block, way);
 			if (position->block->kind != BLOCK_CONDITIONAL_OUT || !next)
 				return false;
-			step_jump(position, next, BY_DIRECT_JUMP, way);
+			step_jump(position, next, position->bias, BY_DIRECT_JUMP, way);
 			return true;
 		}
 	}
@@ -230,8 +274,7 @@ static ALWAYS_INLINE bool step_to_target(struct position *position, uint64_t add
 		return false;
 	uint64_t bias = address - target->address;
 	if (position->block->kind == BLOCK_INDIRECT_JUMP && likely(!position->flow->loaded_stack)) {
-		position->bias = bias;
-		step_jump(position, target, 0, true);
+		step_jump(position, target, bias, 0, true);
 	} else if (position->block->kind == BLOCK_INDIRECT_CALL) {
 		step_call(position, target);
 		position->bias = bias;

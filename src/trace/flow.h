@@ -65,8 +65,8 @@ typedef uint64_t branch_bits;
 
 void flow_init(struct flow *, struct block_cache *, struct chunk *, struct packet_source);
 
-/* Whether the steps of fast_steps.h can give the detail that is wanted: none, or the code if none of it
- * changes. */
+/* Whether the steps of fast_steps.h can give the detail that is wanted: none, branch ranges, or the code if
+ * none of it changes. */
 bool flow_may_go_fast(const struct flow *);
 
 static inline size_t flow_transfer_count(const struct flow *flow)

@@ -42,8 +42,9 @@ void flow_run_in_detail(struct flow *flow, const struct block *block, unsigned c
 bool flow_may_go_fast(const struct flow *flow)
 {
 	const struct graph *graph = flow->cache->graph;
-	return !flow->wants_detail || (!flow->chunk->wants_ranges && !graph->options.shows_inlined &&
-				       !graph->options.lists_code && !graph->sites.list.count);
+	if (graph->options.shows_inlined || graph->options.lists_code)
+		return false;
+	return !graph->options.reports_code || (!flow->chunk->wants_ranges && !graph->sites.list.count);
 }
 
 void flow_end_range(struct flow *flow, enum range_ending ending, enum range_exit exit)

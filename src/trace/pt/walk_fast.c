@@ -15,12 +15,9 @@ static ALWAYS_INLINE struct packet decode_usual_tip(const uint8_t *at)
 }
 
 static ALWAYS_INLINE branch_bits take_usual_packets(struct walk *walk, struct run_cache *runs,
-						    bool reports_code)
+						    enum step_detail detail)
 {
-	struct flow *flow = &walk->flow;
-	if (flow->limit - flow->next < ROOM_FOR_A_PACKET)
-		flow_make_room(flow, flow_transfer_count(flow));
-	struct position position = position_load(flow, reports_code);
+	struct position position = position_load(&walk->flow, detail);
 	const uint8_t *at = walk->at;
 	branch_bits left = NO_BRANCH_BITS;
 	while (likely(position_has_room(&position))) {
@@ -50,9 +47,11 @@ branch_bits walk_fast(struct walk *walk)
 {
 	enum { LONG_RUN = 80 }; /* instructions between transfers */
 	struct flow *flow = &walk->flow;
+	if (flow->chunk->wants_ranges)
+		return take_usual_packets(walk, NULL, STEPS_WITH_RANGES);
 	if (flow->wants_detail)
-		return take_usual_packets(walk, NULL, true);
+		return take_usual_packets(walk, NULL, STEPS_WITH_CODE);
 	if (flow->instructions < LONG_RUN * flow_transfer_count(flow))
-		return take_usual_packets(walk, NULL, false);
-	return take_usual_packets(walk, &flow->cache->runs, false);
+		return take_usual_packets(walk, NULL, STEPS_PLAIN);
+	return take_usual_packets(walk, &flow->cache->runs, STEPS_PLAIN);
 }

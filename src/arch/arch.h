@@ -56,6 +56,8 @@ struct arch_idioms {
 	bool (*is_retpoline_tail)(struct cursor);
 	/* What a thunk's call jumps over, `distance` bytes, to catch speculation. */
 	bool (*is_speculation_trap)(struct cursor, int32_t distance);
+	/* Code that takes its return address off the stack as soon as it is called. */
+	bool (*pops_return_address)(struct cursor);
 	/* Whether the first block of a function saves its caller's place, as setjmp() does. */
 	bool (*is_set_jump)(struct cursor block);
 	/* Whether the code has copied the stack pointer to `reg`, and calls leave that register alone. */

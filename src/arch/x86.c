@@ -84,6 +84,12 @@ static bool is_speculation_trap(struct cursor code, int32_t distance)
 	       (distance == 1 && code_starts_with(code, "\xcc", 1));
 }
 
+/* pop %reg, of the first eight registers. */
+static bool pops_return_address(struct cursor code)
+{
+	return (cursor_u8(&code) & 0xf8) == 0x58;
+}
+
 /* A short call forward, over pause and lfence. */
 static bool is_thunk(struct cursor code)
 {
@@ -155,6 +161,7 @@ const struct arch arch_x86_64 = {
 	.idioms = {.is_thunk = is_thunk,
 		   .is_retpoline_tail = is_retpoline_tail_64,
 		   .is_speculation_trap = is_speculation_trap,
+		   .pops_return_address = pops_return_address,
 		   .is_set_jump = is_set_jump,
 		   .saves_stack_pointer = saves_stack_pointer,
 		   .ptwrite_signature = ptwrite_signature},
@@ -188,6 +195,7 @@ const struct arch arch_i386 = {
 	.idioms = {.is_thunk = is_thunk,
 		   .is_retpoline_tail = is_retpoline_tail_32,
 		   .is_speculation_trap = is_speculation_trap,
+		   .pops_return_address = pops_return_address,
 		   .ptwrite_signature = ptwrite_signature},
 };
 

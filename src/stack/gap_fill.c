@@ -5,12 +5,16 @@
 /* In transfers. The second bounds the time that one gap takes in a tight loop, where every place matches. */
 enum { LONGEST_FILL = 1024, MOST_COMPARED = 1 << 17 };
 
+enum { MOST_RETURNS_CHECKED = 32 };
+
 struct search {
 	const struct transfer *first, *end; /* where to look */
 	const struct transfers *before;
 	const struct transfer *after[GAP_CONTEXT];
 	size_t after_count;
 	const struct frames *frames;
+	uint64_t returns[MOST_RETURNS_CHECKED]; /* after the gap, to the frames that were open at its end */
+	size_t return_count;
 	double duration; /* of the gap, as far as the trace's clock can tell */
 	size_t compared;
 
@@ -83,28 +87,68 @@ static struct match match_before(struct search *search, const struct transfer *e
 	return match;
 }
 
-/* Whether the returns that leave the old frames go where those would, up to the first change of stack. */
+static bool enters_frame(const struct transfer *transfer)
+{
+	return transfer->kind == TRANSFER_CALL || transfer->kind == TRANSFER_ENTER;
+}
+
+static bool leaves_frame(const struct transfer *transfer)
+{
+	return transfer->kind == TRANSFER_RETURN || transfer->kind == TRANSFER_EXIT;
+}
+
+static void find_returns(struct search *search, const struct transfer *at)
+{
+	for (size_t entered = 0; at < search->end && search->return_count < MOST_RETURNS_CHECKED &&
+				 !is_break(at) && at->kind != TRANSFER_STACK_LOAD;
+	     at++) {
+		if (leaves_frame(at) && !entered)
+			search->returns[search->return_count++] = at->address;
+		else
+			entered += (size_t)(enters_frame(at) - leaves_frame(at));
+	}
+}
+
+/* The stack on its way through a fill. */
+struct trial {
+	const struct frames *frames;
+	size_t kept; /* of those; 0 once it is unknown where they would return to */
+	size_t entered;
+	uint64_t return_addresses[LONGEST_FILL];
+};
+
+static bool may_return_to(struct trial *trial, uint64_t address)
+{
+	if (trial->entered)
+		return trial->return_addresses[--trial->entered] == address;
+	const struct frame *top = trial->kept > 1 ? &trial->frames->at[trial->kept - 1] : NULL;
+	if (!top || !top->return_address || top->flags & (FRAME_IS_HANDLER | FRAME_LOADED_STACK)) {
+		trial->kept = 0;
+		return true;
+	}
+	trial->kept -= 1 + is_system_call_slice(top - 1, top);
+	return top->return_address == address;
+}
+
+/* Whether the returns within a fill, and then those after the gap, all go where their frames would. */
 static bool fits_frames(struct search *search, const struct transfer *at, const struct transfer *end)
 {
-	const struct frame *top = &vector_last(search->frames);
+	struct trial trial;
+	trial.frames = search->frames;
+	trial.kept = search->frames->count;
+	trial.entered = 0;
 	search->compared += (size_t)(end - at);
-	if (top->flags & FRAME_LOADED_STACK)
-		return true;
-	for (size_t entered = 0; at < end && at->kind != TRANSFER_STACK_LOAD; at++) {
-		bool leaves = at->kind == TRANSFER_RETURN || at->kind == TRANSFER_EXIT;
-		entered += at->kind == TRANSFER_CALL || at->kind == TRANSFER_ENTER;
-		if (!leaves || entered) {
-			entered -= leaves;
-			continue;
-		}
-		if (top == search->frames->at || !top->return_address || top->flags & FRAME_IS_HANDLER)
-			return true;
-		if (top->return_address != at->address)
+	for (; at < end; at++) {
+		if (enters_frame(at))
+			trial.return_addresses[trial.entered++] = at->address;
+		else if (at->kind == TRANSFER_STACK_LOAD)
+			trial.kept = trial.entered = 0;
+		else if (leaves_frame(at) && !may_return_to(&trial, at->address))
 			return false;
-		top -= 1 + is_system_call_slice(top - 1, top);
-		if (top < search->frames->at)
-			return true;
 	}
+	for (size_t i = 0; i < search->return_count; i++)
+		if (!may_return_to(&trial, search->returns[i]))
+			return false;
 	return true;
 }
 
@@ -180,6 +224,9 @@ bool gap_fill_find(struct transfers *fill, const struct transfers *before, const
 	if (!before->count || !search.after_count)
 		return false;
 	search.duration = MAX(time_between(before->at, search.after[0]), 1);
+
+	if (frames)
+		find_returns(&search, next);
 
 	/* The nearest places come first. */
 	for (ptrdiff_t distance = 1; distance < GAP_SEARCH_REACH && search.compared < MOST_COMPARED;

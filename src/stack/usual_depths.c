@@ -35,7 +35,7 @@ static bool leaves_like_frame(const struct transfers *fill, const struct frame *
 		if (transfer->kind == TRANSFER_STACK_LOAD ||
 		    (transfer->kind == TRANSFER_RETURN && transfer->address == frame->return_address))
 			return true;
-	return !fill->count;
+	return false;
 }
 
 void usual_depths_correct(const struct usual_depths *depths, struct call_stack *stack,

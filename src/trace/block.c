@@ -57,7 +57,7 @@ static enum block_kind kind_of_conditional_to_next(const struct block *block)
 	return found + strlen(signature) == before.end ? BLOCK_FIRST_PAYLOAD_BIT : BLOCK_PAYLOAD_BIT;
 }
 
-static enum block_kind kind_of_call(const struct block *block)
+static enum block_kind kind_of_call(const struct block *block, uint64_t region)
 {
 	if (block->displacement == 0)
 		return BLOCK_CALL_NEXT;
@@ -65,9 +65,11 @@ static enum block_kind kind_of_call(const struct block *block)
 		return BLOCK_RETPOLINE_CALL;
 	struct cursor after = program_bytes(block->program, block_successor(block, FALL_THROUGH));
 	const struct arch_idioms *idioms = idioms_of(block);
-	bool skips_trap =
-		idioms->is_speculation_trap && idioms->is_speculation_trap(after, block->displacement);
-	return skips_trap ? BLOCK_THUNK_CALL : BLOCK_CALL;
+	if (idioms->is_speculation_trap && idioms->is_speculation_trap(after, block->displacement))
+		return BLOCK_THUNK_CALL;
+	bool pops = idioms->pops_return_address &&
+		    idioms->pops_return_address(program_bytes(block->program, block_successor(block, TAKEN)));
+	return pops && region && is_in_region(block, TAKEN, region) ? BLOCK_HIDDEN_CALL : BLOCK_CALL;
 }
 
 static enum block_kind kind_of(const struct block *block, enum instruction_kind last, uint64_t region)
@@ -81,7 +83,7 @@ static enum block_kind kind_of(const struct block *block, enum instruction_kind 
 		return is_in_region(block, TAKEN, region) && is_in_region(block, FALL_THROUGH, region)
 			       ? BLOCK_CONDITIONAL
 			       : BLOCK_CONDITIONAL_OUT;
-	case INSTRUCTION_CALL: return kind_of_call(block);
+	case INSTRUCTION_CALL: return kind_of_call(block, region);
 	case INSTRUCTION_RETURN:
 		return is_retpoline_tail(block, block->address) ? BLOCK_RETPOLINE : BLOCK_RETURN;
 	case INSTRUCTION_INDIRECT_JUMP: return BLOCK_INDIRECT_JUMP;

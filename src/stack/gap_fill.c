@@ -18,7 +18,7 @@ struct search {
 	double duration; /* of the gap, as far as the trace's clock can tell */
 	size_t compared;
 
-	double best_score;
+	double best_score; /* 0 before any */
 	const struct transfer *best_start, *best_end;
 };
 
@@ -152,18 +152,18 @@ static bool fits_frames(struct search *search, const struct transfer *at, const 
 	return true;
 }
 
-/* Code without a choice matches for free, so length counts for less and less. Times are compared at the far
- * ends, since those next to a gap are poorly known. */
+/* Times are compared at the far ends, since those next to a gap are poorly known. A length that is off by a
+ * quarter of the gap's halves the score. */
 static double score_of(const struct search *search, struct match before, struct match after)
 {
-	return log2((double)(before.length * after.length)) -
-	       4 * fabs(after.lag - before.lag) / search->duration;
+	return (double)(before.length * after.length) *
+	       exp2(-4 * fabs(after.lag - before.lag) / search->duration);
 }
 
 static void try_starts(struct search *search, const struct transfer *end)
 {
 	struct match after = match_after(search, end);
-	if (log2((double)(search->before->count * after.length)) <= search->best_score)
+	if ((double)(search->before->count * after.length) <= search->best_score)
 		return;
 	const struct transfer *earliest = end - MIN(end - search->first, LONGEST_FILL);
 	for (const struct transfer *start = end; start > earliest && !is_break(start - 1); start--) {
@@ -172,7 +172,10 @@ static void try_starts(struct search *search, const struct transfer *end)
 			return;
 		if (!are_alike(start - 1, search->before->at))
 			continue;
-		double score = score_of(search, match_before(search, start), after);
+		struct match before = match_before(search, start);
+		if ((double)(before.length * after.length) <= search->best_score)
+			continue;
+		double score = score_of(search, before, after);
 		if (score > search->best_score && (!search->frames || fits_frames(search, start, end))) {
 			search->best_score = score;
 			search->best_start = start;
@@ -214,8 +217,7 @@ bool gap_fill_find(struct transfers *fill, const struct transfers *before, const
 	struct search search = {.first = next - MIN(next - upcoming.first, GAP_SEARCH_REACH),
 				.end = next + MIN(upcoming.end - next, GAP_SEARCH_REACH),
 				.before = before,
-				.frames = frames,
-				.best_score = -INFINITY};
+				.frames = frames};
 	for (const struct transfer *at = next;
 	     at < search.end && search.after_count < GAP_CONTEXT && !is_break(at); at++)
 		if (is_compared(at))
@@ -229,7 +231,9 @@ bool gap_fill_find(struct transfers *fill, const struct transfers *before, const
 		find_returns(&search, next);
 
 	/* The nearest places come first. */
-	for (ptrdiff_t distance = 1; distance < GAP_SEARCH_REACH && search.compared < MOST_COMPARED;
+	double good_enough = 0.7 * (double)(before->count * search.after_count);
+	for (ptrdiff_t distance = 1; distance < GAP_SEARCH_REACH && search.compared < MOST_COMPARED &&
+				     search.best_score < good_enough;
 	     distance++) {
 		if (distance < search.end - next && are_alike(next + distance, search.after[0]))
 			try_starts(&search, next + distance);

@@ -36,7 +36,7 @@ enum block_kind {
 	BLOCK_JUMP_OUT,	      /* to another function */
 	BLOCK_THUNK_CALL,     /* a call that makes no frame, because the callee discards the return address */
 	BLOCK_RETPOLINE_CALL, /* likewise, and the callee puts the real target in its place */
-	BLOCK_HIDDEN_CALL, /* within the function, to code that takes the return address off the stack */
+	BLOCK_HIDDEN_CALL,    /* within the function, to code that takes the return address off the stack */
 	BLOCK_CALL_NEXT,      /* a call to the next instruction, to learn its address */
 	BLOCK_STACK_LOAD,     /* see INSTRUCTION_STACK_LOAD */
 	BLOCK_THREAD_SWITCH,  /* the kernel goes on with another thread */

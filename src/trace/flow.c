@@ -42,7 +42,8 @@ struct block *flow_pass_rare_direct(struct flow *flow, struct block *block)
 		return emit_call(flow, end_of(flow, block), successor(flow, block, TAKEN));
 	if (block->kind == BLOCK_HIDDEN_CALL) {
 		return_stack_push(&flow->returns, block, flow->bias);
-		emit(flow, TRANSFER_CALL, TO_STUB | BY_CALL_INSTRUCTION, end_of(flow, block), block->function);
+		emit(flow, TRANSFER_CALL, TO_STUB | BY_CALL_INSTRUCTION, end_of(flow, block),
+		     block->function);
 		return successor(flow, block, TAKEN);
 	}
 	bool is_thunk_call = block->kind == BLOCK_THUNK_CALL || block->kind == BLOCK_RETPOLINE_CALL;

@@ -250,7 +250,7 @@ def test_damage_costs_only_the_records_it_hits(perfreel, tmp_path):
 
 def test_unknown_records_are_counted(perfreel, tmp_path):
     recording = Recording()
-    write(tmp_path, recording.file(recording.record(32769, bytes(16)), *simple(recording)))
+    write(tmp_path, recording.file(recording.record(40000, bytes(16)), *simple(recording)))
     summary = perfreel.summary("--strict")
     assert (summary["samples"], summary["skipped_records"]) == (10, 1)
 

@@ -11,11 +11,11 @@ static enum exit_status status_of(const struct error *error)
 	return error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
-static enum exit_status convert(const struct command *command, const struct input *only, struct error *error)
+static enum exit_status convert(const struct command *command, struct split *split, struct error *error)
 {
 	struct progress_bar bar;
 	struct conversion conversion;
-	bool is_converted = conversion_run(&conversion, command, only,
+	bool is_converted = conversion_run(&conversion, command, split,
 					   progress_bar_init(&bar, command->options->is_quiet), error);
 	report_warnings(&conversion.warnings);
 	report_error(error);
@@ -35,14 +35,17 @@ static enum exit_status convert_each(const struct command *command)
 {
 	enum exit_status worst = EXIT_CONVERTED;
 	size_t empty_count = 0;
+	struct split split = {0};
 	vector_each (input, &command->inputs.list) {
 		struct error error = {0};
-		enum exit_status status = convert(command, input, &error);
+		split.only = input;
+		enum exit_status status = convert(command, &split, &error);
 		if (error.kind == ERROR_EMPTY && ++empty_count < command->inputs.list.count)
 			continue;
 		if (status != EXIT_CONVERTED && (worst == EXIT_CONVERTED || status < worst))
 			worst = status;
 	}
+	split_free(&split);
 	return worst;
 }
 

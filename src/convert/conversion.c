@@ -63,14 +63,14 @@ static void copy_warnings(struct warnings *to, const struct warnings *from)
 }
 
 static bool load(struct conversion *conversion, const struct options *options, const struct inputs *inputs,
-		 const struct input *only, const struct warnings *so_far, struct error *error)
+		 struct split *split, const struct warnings *so_far, struct error *error)
 {
 	copy_warnings(&conversion->warnings, so_far);
 	programs_init(&conversion->programs, &options->search, !options->keeps_mangled);
 	conversion->programs.pool = &conversion->pool;
 	recording_set_init(&conversion->set, &conversion->programs, &conversion->warnings);
 	conversion->set.shows_stubs = options->shows_stubs;
-	return inputs_load(&conversion->set, inputs, only, error) &&
+	return inputs_load(&conversion->set, inputs, split, error) &&
 	       packet_decoders_check_clocks(&conversion->set, error);
 }
 
@@ -95,16 +95,17 @@ static bool load_each_once(struct conversion *conversion, const struct command *
 	return !error_is_set(error);
 }
 
-bool conversion_run(struct conversion *conversion, const struct command *command, const struct input *only,
+bool conversion_run(struct conversion *conversion, const struct command *command, struct split *split,
 		    struct progress_display display, struct error *error)
 {
 	*conversion = (struct conversion){0};
 	thread_pool_init(&conversion->pool, command->options->jobs);
 	bool is_loaded =
-		only ? load(conversion, command->options, &command->inputs, only, &command->warnings, error)
-		     : load_each_once(conversion, command, error);
+		split ? load(conversion, command->options, &command->inputs, split, &command->warnings, error)
+		      : load_each_once(conversion, command, error);
 	debuginfod_show_progress(conversion->programs.finders.debuginfod, display);
-	return is_loaded && plan_make(&conversion->plan, command, &conversion->set, only, error) &&
+	return is_loaded &&
+	       plan_make(&conversion->plan, command, &conversion->set, split ? split->only : NULL, error) &&
 	       plan_last_calls(&conversion->plan, display, error) &&
 	       run_plan(&conversion->plan, &conversion->pool, display, &conversion->results, error);
 }

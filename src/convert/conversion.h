@@ -15,8 +15,8 @@ struct conversion {
 	struct results results;
 };
 
-/* Converts `only` that input, or if it is NULL all of them together, and writes the outputs.
+/* Converts the input that `split` is at, or if that is NULL all of them together, and writes the outputs.
  * conversion_free() follows, whatever the result. */
-bool conversion_run(struct conversion *, const struct command *, const struct input *only,
-		    struct progress_display, struct error *);
+bool conversion_run(struct conversion *, const struct command *, struct split *, struct progress_display,
+		    struct error *);
 void conversion_free(struct conversion *);

@@ -39,6 +39,14 @@ bool is_recording(const char *path);
 /* Whether it is one that the output perfdata made. */
 bool is_own_perf_data(const char *path);
 
-/* Adds all inputs to the recording set. If `only` is given, it adds just that one, with the thread names and
- * mappings from the earlier files of its set. */
-bool inputs_load(struct recording_set *, const struct inputs *, const struct input *only, struct error *);
+/* For loading one input after another. All zeros to begin with. */
+struct split {
+	const struct input *only;
+	struct perf_split *perf;
+};
+
+void split_free(struct split *);
+
+/* Adds all inputs to the recording set. If `split` is given, it adds just that one, with the thread names and
+ * mappings from the earlier files of its set; the recording set of the last call must be gone by then. */
+bool inputs_load(struct recording_set *, const struct inputs *, struct split *, struct error *);

@@ -13,7 +13,7 @@ struct reader {
 	 * inputs of its kind at once. */
 	bool (*read)(struct recording_set *, const struct file *, struct error *);
 	bool (*read_together)(struct recording_set *, const struct input *const *, size_t count,
-			      const struct input *only, struct error *);
+			      struct split *, struct error *);
 };
 
 /* The reader for a file that starts so, or NULL if it is no recording. */

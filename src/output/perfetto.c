@@ -43,6 +43,7 @@ struct perfetto {
 	uint32_t sequence_count;
 	struct perfetto_samples samples;
 	struct map names, categories; /* by thread, and function or program */
+	size_t names_of_living;	      /* how many forget_exited() left */
 };
 
 static void *open_writer(const struct results *results, size_t worker_count, struct buffer *out UNUSED)
@@ -108,7 +109,7 @@ static void give_ids(struct perfetto *writer, const struct thread *thread, struc
 {
 	struct sequence *sequence = &writer->sequences.at[thread->index];
 	struct map_entry *both =
-		map_put(&writer->names, (uint64_t)thread->index * 2 + ids->is_counter, ids->function);
+		map_put(&writer->names, thread->index, (uint64_t)ids->function * 2 + ids->is_counter);
 	if (!both->value) {
 		const struct program *program =
 			function_get(writer->results->functions, ids->function)->program;
@@ -122,6 +123,19 @@ static void give_ids(struct perfetto *writer, const struct thread *thread, struc
 	}
 	ids->name = (uint32_t)both->value;
 	ids->category = (uint32_t)(both->value >> 32);
+}
+
+/* A thread that has events after its exit merely gets new ids for its names. */
+static void forget_exited(const struct perfetto *writer, struct map *by_thread, uint64_t now)
+{
+	struct map kept = {0};
+	map_each (entry, by_thread) {
+		uint64_t exited = writer->results->set->threads.at[entry->first]->exited;
+		if (!exited || exited >= now)
+			*map_put(&kept, entry->first, entry->second) = *entry;
+	}
+	map_free(by_thread);
+	*by_thread = kept;
 }
 
 static void place_span(struct perfetto *writer, struct perfetto_worker *worker, const struct thread *thread,
@@ -138,6 +152,11 @@ static void place_span(struct perfetto *writer, struct perfetto_worker *worker, 
 	plan->sequence = sequence->id;
 	plan->time_before = sequence->time;
 	sequence->time = plan->last_time;
+	if (unlikely(writer->names.count > 2 * writer->names_of_living + 50000)) {
+		forget_exited(writer, &writer->names, first_time);
+		forget_exited(writer, &writer->categories, first_time);
+		writer->names_of_living = writer->names.count;
+	}
 	for (size_t i = 0; i < plan->name_count; i++)
 		give_ids(writer, thread, &worker->names.at[plan->first_name + i]);
 }

@@ -1,6 +1,7 @@
 #include "recording/builder.h"
 
 #include "recording/final_state.h"
+#include "recording/live_state.h"
 #include "recording/scheduler.h"
 #include "recording/sideband_log.h"
 
@@ -116,6 +117,8 @@ void builder_schedule(struct builder *builder, struct sched_record record)
 	record.origin = note_origin(builder, record.origin);
 	record.changes_before = builder->changes.places.count;
 	sched_log_add(&builder->sched_log, record);
+	if (unlikely(builder->state) && !builder->has_taken_state)
+		live_state_add_switch(builder->state, record);
 }
 
 void builder_trace_start(struct builder *builder, struct origin origin)
@@ -140,6 +143,14 @@ void builder_end_file(struct builder *builder, uint64_t start, uint64_t end)
 	builder->ring_starts.count = 0;
 }
 
+void builder_take_state(struct builder *builder)
+{
+	builder->has_taken_state = true;
+	builder->state_changes = builder->changes.places.count;
+	builder->state->time = builder->last_time;
+	live_state_set_anchor(builder->state, &builder->recording->machine.system);
+}
+
 /* A 32-bit process on a 64-bit kernel has a vDSO of its own, mapped under the same name. A low address is no
  * proof, since perf inject --aslr moves everything down, so the process's other files are asked. */
 static bool is_compat_vdso(struct history *history, struct origin origin, const struct mapped_file *vdso)
@@ -162,7 +173,7 @@ struct player {
 	struct scheduler scheduler;
 };
 
-static void play_map(struct player *player, const struct sideband_change *change)
+static struct mapped_file file_of(struct player *player, const struct sideband_change *change)
 {
 	struct mapped_file file = *change->mapping.file;
 	file.start = change->mapping.start;
@@ -174,7 +185,7 @@ static void play_map(struct player *player, const struct sideband_change *change
 		map_get_pointer(&player->builder->build_ids_by_path, (uintptr_t)file.path, 0);
 	if (!file.build_id.size && listed)
 		file.build_id = *listed;
-	history_map(&player->history, change->origin, &file);
+	return file;
 }
 
 /* Plays the scheduling that comes before `change`, or all that is left if that is NULL. */
@@ -197,6 +208,9 @@ static void play(void *context, const struct sideband_change *change)
 	struct scheduler *scheduler = &player->scheduler;
 	play_sched_log(player, change);
 	struct origin origin = change->origin;
+	struct mapped_file file = change->kind == MAP ? file_of(player, change) : (struct mapped_file){0};
+	if (change->number < player->builder->state_changes)
+		live_state_add_change(player->builder->state, change, &file);
 	switch (change->kind) {
 	case SEEN: scheduler_take_first_sample(scheduler, origin); break;
 	case LISTED: history_thread(history, origin); break;
@@ -205,7 +219,7 @@ static void play(void *context, const struct sideband_change *change)
 	case EXEC: history_exec(history, origin, change->name); break;
 	case FORK: history_fork(history, origin, change->parent.pid, change->parent.tid); break;
 	case EXIT: history_thread(history, origin)->exited = origin.time; break;
-	case MAP: play_map(player, change); break;
+	case MAP: history_map(history, origin, &file); break;
 	case TRACE_START: scheduler_take_trace_start(scheduler, origin); break;
 	}
 }

@@ -14,6 +14,8 @@ struct sideband_log {
 	VECTOR(uint32_t) places; /* of the changes, in the order they were added */
 };
 
+struct live_state;
+
 struct builder {
 	struct recording *recording;
 	struct sideband_log changes;
@@ -23,6 +25,11 @@ struct builder {
 	bool lacks_exits; /* set by a reader whose input may leave them out; the first one clears it */
 	struct arena arena;
 	uint64_t last_time; /* of the changes so far */
+
+	/* If this is set, builder_finish() leaves in it the state at builder_take_state(). */
+	struct live_state *state;
+	size_t state_changes;
+	bool has_taken_state;
 
 	/* Of the file that is being read. */
 	size_t first_change_of_file;
@@ -56,3 +63,5 @@ void builder_ring_record(struct builder *, uint64_t time);
 
 /* Follows the records of each file that may have used TIME_AT_END, with the times that it covers. */
 void builder_end_file(struct builder *, uint64_t start, uint64_t end);
+
+void builder_take_state(struct builder *);

@@ -146,9 +146,9 @@ void history_fork(struct history *history, struct origin child, int32_t parent_p
 
 void history_map(struct history *history, struct origin origin, const struct mapped_file *file)
 {
-	bool is_shared = file->is_shared || file->kind == PROGRAM_KERNEL || file->kind == PROGRAM_MODULE;
-	struct address_space *space =
-		is_shared ? history->recording->kernel : history_thread(history, origin)->process->space;
+	struct address_space *space = mapped_file_is_shared(file)
+					      ? history->recording->kernel
+					      : history_thread(history, origin)->process->space;
 	struct programs *programs = history->set->programs;
 	struct recorded_system *system = &history->recording->machine.system;
 	struct mapped_file mapped = *file;

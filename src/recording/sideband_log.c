@@ -1,5 +1,7 @@
 #include "recording/sideband_log.h"
 
+#include <sys/mman.h>
+
 /* A change's place is the number of its block, and then that of its first word there. */
 enum { WORD = 8, BLOCK_BITS = 15, BLOCK_WORDS = 1 << BLOCK_BITS };
 
@@ -20,11 +22,21 @@ static struct sideband_change *change_at(const struct sideband_log *log, uint32_
 	return (struct sideband_change *)(log->blocks.at[place >> BLOCK_BITS].words + place % BLOCK_WORDS);
 }
 
+/* From the system, since what free() takes back would stay with this process while the mappings grow. */
+static uint64_t *map_block(void)
+{
+	void *words =
+		mmap(NULL, BLOCK_WORDS * WORD, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (words == MAP_FAILED)
+		out_of_memory();
+	return words;
+}
+
 struct sideband_change *sideband_log_add(struct sideband_log *log, enum change_kind kind)
 {
 	if (!log->blocks.count ||
 	    vector_last(&log->blocks).used_words + sizeof(struct sideband_change) / WORD > BLOCK_WORDS)
-		vector_push(&log->blocks, (struct log_block){reallocate(NULL, BLOCK_WORDS, WORD)});
+		vector_push(&log->blocks, (struct log_block){map_block()});
 	if (log->blocks.count > UINT32_MAX >> BLOCK_BITS)
 		out_of_memory();
 	struct log_block *block = &vector_last(&log->blocks);
@@ -57,7 +69,7 @@ void sideband_log_drain(struct sideband_log *log, void (*apply)(void *, const st
 		apply(context, change_at(log, *place));
 		struct log_block *block = &log->blocks.at[*place >> BLOCK_BITS];
 		if (!--block->change_count)
-			free(block->words);
+			munmap(block->words, BLOCK_WORDS * WORD);
 	}
 	vector_free(&log->places);
 	vector_free(&log->blocks);

@@ -71,6 +71,11 @@ struct mapped_file {
 	bool is_executable;			/* the first that an exec mapped */
 };
 
+static inline bool mapped_file_is_shared(const struct mapped_file *file)
+{
+	return file->is_shared || file->kind == PROGRAM_KERNEL || file->kind == PROGRAM_MODULE;
+}
+
 struct program {
 	struct programs *programs;
 	uint32_t index;

@@ -187,9 +187,39 @@ static void add_to_run(struct perf_run *run, struct member *member)
 	member->header = NULL;
 }
 
-static bool read_run(struct recording_set *set, struct member *members, size_t count,
-		     const struct input *only, struct error *error)
+static void use_unpacked(struct perf_part *part, const struct file *unpacked)
 {
+	if (unpacked)
+		*part = (struct perf_part){part->header, unpacked, 0, unpacked->size};
+}
+
+/* `only` is the last of the run's files. The others are all that precede it, or just the one read last. */
+static bool continue_split(struct perf_run *run, struct perf_split *split, const struct member *members,
+			   size_t count, struct warnings *warnings, struct error *error)
+{
+	bool follows = count == 2 && members->input == split->last;
+	if (!follows)
+		perf_split_restart(split);
+	if (!follows && count > 1)
+		return true;
+	split->last = NULL;
+	if (!perf_split_advance(split, vector_last(&run->headers), members[count - 1].is_compressed, warnings,
+				error))
+		return false;
+	use_unpacked(run->lanes.at->parts.at, split->unpacked_before);
+	use_unpacked(&vector_last(&run->lanes.at->parts), split->unpacked_last);
+	split->last = members[count - 1].input;
+	run->split = split;
+	return true;
+}
+
+static bool read_run(struct recording_set *set, struct member *members, size_t count, struct split *split,
+		     struct error *error)
+{
+	const struct input *only = split ? split->only : NULL;
+	for (size_t i = 1; split && i < count; i++)
+		map_put(&split->perf->earlier, (uintptr_t)members[i].input, 0)->pointer =
+			(void *)members[i - 1].input;
 	while (only && count && members[count - 1].input != only)
 		count--;
 	if (!count)
@@ -199,6 +229,8 @@ static bool read_run(struct recording_set *set, struct member *members, size_t c
 	run->should_be_whole = !only && (count > 1 || !members->input->is_named);
 	for (size_t i = 0; i < count; i++)
 		add_to_run(run, &members[i]);
+	if (split)
+		continue_split(run, split->perf, members, count, set->warnings, error);
 	return perf_run_index(run, set, error);
 }
 
@@ -223,18 +255,34 @@ static size_t open_members(struct member *members, const struct input *const *in
 	return opened;
 }
 
-bool perf_data_read(struct recording_set *set, const struct input *const *inputs, size_t count,
-		    const struct input *only, struct error *error)
+static bool read_inputs(struct recording_set *set, const struct input *const *inputs, size_t count,
+			struct split *split, struct error *error)
 {
 	AUTO_FREE struct member *members = allocate_zeroed(count, sizeof *members);
-	count = open_members(members, inputs, count, only, set->warnings, error);
+	count = open_members(members, inputs, count, split ? split->only : NULL, set->warnings, error);
 	sort_members(members, count);
 	for (size_t start = 0, end = 1; start < count && !error_is_set(error); start = end++) {
 		while (end < count && continues(&members[end - 1], &members[end]))
 			end++;
-		read_run(set, members + start, end - start, only, error);
+		read_run(set, members + start, end - start, split, error);
 	}
 	for (size_t i = 0; i < count; i++)
 		close_member(&members[i]);
 	return !error_is_set(error);
+}
+
+bool perf_data_read(struct recording_set *set, const struct input *const *inputs, size_t count,
+		    struct split *split, struct error *error)
+{
+	if (!split)
+		return read_inputs(set, inputs, count, NULL, error);
+	if (!split->perf)
+		split->perf = NEW(struct perf_split);
+	const struct input *pair[] = {map_get_pointer(&split->perf->earlier, (uintptr_t)split->only, 0),
+				      split->only};
+	if (split->perf->is_sorted && !pair[0])
+		return read_inputs(set, &split->only, 1, split, error);
+	if (split->perf->is_sorted && pair[0] == split->perf->last)
+		return read_inputs(set, pair, 2, split, error);
+	return split->perf->is_sorted = read_inputs(set, inputs, count, split, error);
 }

@@ -30,7 +30,8 @@ struct perf_indexer {
 	struct sampled_code sampled_code;
 	struct map cpus; /* that were recorded */
 
-	bool has_met_kernel;
+	const struct perf_header *trace_settings; /* the last file that has them */
+	bool has_met_kernel, has_met_compression;
 	uint64_t compressed_traces;
 	uint64_t sample_count;
 	uint64_t first_time, last_time; /* of the samples */
@@ -187,6 +188,8 @@ static bool index_other(struct perf_indexer *indexer, const struct perf_record *
 	    perf_deferred_read(&indexer->run->deferred, record) || read_id_index(indexer, record) ||
 	    simpleperf_read_record(indexer->builder.recording, record))
 		return true;
+	if (record->type == RECORD_AUXTRACE_INFO)
+		indexer->trace_settings = record->header;
 	bool is_setting = record->type == RECORD_AUXTRACE_INFO || record->type == RECORD_TIME_CONV;
 	if (!is_setting && !perf_run_wants(indexer->run, record->header))
 		return true;
@@ -200,6 +203,8 @@ static void end_file(struct perf_indexer *indexer, const struct perf_part *part)
 	if (indexer->run->only == part->header && !part->header->is_in_folder) /* --split cuts waits too */
 		indexer->builder.recording->schedule.span =
 			(struct interval){indexer->file_start, indexer->builder.last_time};
+	else if (indexer->builder.state)
+		builder_take_state(&indexer->builder);
 	indexer->file_start = indexer->builder.last_time;
 	indexer->has_file_samples = false;
 }
@@ -220,7 +225,7 @@ static void index_lane(struct perf_indexer *indexer, struct perf_lane *lane, str
 	struct perf_records records;
 	struct perf_record record;
 	const struct perf_part *part = lane->parts.at;
-	indexer->file_start = 0;
+	indexer->file_start = indexer->builder.state ? indexer->builder.last_time : 0;
 	perf_records_init(&records, part, lane->parts.count, indexer->run->recording->set->warnings);
 	while (perf_records_next(&records, &record, error)) {
 		if (unlikely(records.part != part)) {
@@ -232,6 +237,7 @@ static void index_lane(struct perf_indexer *indexer, struct perf_lane *lane, str
 		if (!is_understood)
 			skip_record(indexer, &record);
 	}
+	indexer->has_met_compression |= records.inflater.stream != NULL;
 	end_file(indexer, part);
 	untimed_clock_free(&indexer->untimed_clock);
 	perf_records_deinit(&records);
@@ -295,6 +301,25 @@ static void free_run(void *reader)
 	free(run);
 }
 
+/* Whether the next file needs more of the earlier ones than a struct live_state holds. */
+static bool needs_earlier_files(const struct perf_indexer *indexer)
+{
+	const struct perf_run *run = indexer->run;
+	vector_each (event, &run->only->events.list)
+		if (event->sched_event || event->sample_type & PERF_SAMPLE_READ)
+			return true;
+	return run->is_untimed || indexer->has_met_compression ||
+	       (indexer->trace_settings && indexer->trace_settings != run->only);
+}
+
+static void restore_state(struct builder *builder, struct live_state *state)
+{
+	struct live_state before = *state;
+	*(builder->state = state) = (struct live_state){0};
+	live_state_restore(&before, builder);
+	live_state_free(&before);
+}
+
 bool perf_run_index(struct perf_run *run, struct recording_set *set, struct error *error)
 {
 	struct perf_indexer indexer = {.run = run};
@@ -307,8 +332,12 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	recording->run_id = run->headers.at[0]->events.id_hash;
 	if (run->kcore_folder)
 		recording->machine.system.kcore_dir = names_intern_text(&set->names, run->kcore_folder);
+	if (run->split && run->headers.count > 1)
+		restore_state(&indexer.builder, &run->split->before_last);
 	vector_each (lane, &run->lanes)
 		index_lane(&indexer, lane, error);
+	if (run->split && (needs_earlier_files(&indexer) || error_is_set(error)))
+		run->split->last = NULL;
 	vector_each (header, &run->headers)
 		take_descriptions(&indexer.builder, *header);
 	perf_aux_finish(&indexer.aux, run->headers.at[0], &indexer.builder, error);

@@ -3,6 +3,7 @@
 
 #include "input/perf/deferred.h"
 #include "input/perf/spe.h"
+#include "input/perf/split.h"
 #include "input/watermark.h"
 
 /* The files that one thread of perf record wrote, in order. Only --threads makes more than one lane. */
@@ -20,6 +21,7 @@ struct perf_run {
 	struct spe spe;
 	bool is_untimed;		/* its samples go by an untimed_clock, one for each lane */
 	const struct perf_header *only; /* if set, the other files give only names and mappings */
+	struct perf_split *split;	/* if set, it has the state before the first file */
 	bool should_be_whole;		/* the user did not pick single files of a set */
 	const char *kcore_folder;	/* or NULL */
 };

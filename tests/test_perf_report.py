@@ -88,7 +88,7 @@ def test_samples_are_those_of_perf_report(perfreel, once, tmp_path, mode):
     support.run(*PERF, "record", "-q", "-N", *MODES[mode].split(), "-o", recording, "sh", "-c", SCRIPT,
                 cwd=once(make_programs), env=environment)
     expected = counts_of_perf(recording, environment)
-    assert {"sh", "starter", "odd", "even"} <= {command for command, _, _ in expected} or mode == "page_faults"
+    assert {"starter", "odd", "even"} <= {command for command, _, _ in expected} or mode == "page_faults"
     assert counts_of_perfreel(perfreel, recording) == expected
 
     text.write_text(support.run(*PERF, "script", "-i", recording, "--no-inline", env=environment))

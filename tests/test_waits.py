@@ -231,7 +231,8 @@ def test_waits_are_those_of_perf_sched_timehist(perfreel):
 
 def test_a_real_program_agrees_with_its_own_clocks(perfreel):
     support.require("cc", "perf")
-    support.run("cc", "-O0", "-pthread", support.TESTS / "programs/waiting.c", "-o", perfreel.folder / "waiting")
+    support.run("cc", "-O0", "-pthread", "-Wl,-z,now", support.TESTS / "programs/waiting.c",
+                "-o", perfreel.folder / "waiting")
     done = subprocess.run([*PERF, "record", "-q", "-N", "--call-graph=dwarf,2048", "-e", "cpu-clock/freq=4000/", "-e",
                            "context-switches/period=1/", "--switch-events", "-m", "8M", "-o", "perf.data", "./waiting"],
                           cwd=perfreel.folder, capture_output=True, text=True)

@@ -53,12 +53,14 @@ static void save(void)
 	close(file);
 }
 
+/* Reading the CPU time is a system call that often ends in a preemption, so it lies outside the wall time. */
 static void measure(const char *name, void (*function)(void))
 {
-	long wall = now(CLOCK_MONOTONIC), cpu = now(CLOCK_THREAD_CPUTIME_ID);
+	long cpu = now(CLOCK_THREAD_CPUTIME_ID);
+	long wall = now(CLOCK_MONOTONIC);
 	function();
-	cpu = now(CLOCK_THREAD_CPUTIME_ID) - cpu;
-	printf("%s %ld %ld\n", name, now(CLOCK_MONOTONIC) - wall, cpu);
+	wall = now(CLOCK_MONOTONIC) - wall;
+	printf("%s %ld %ld\n", name, wall, now(CLOCK_THREAD_CPUTIME_ID) - cpu);
 }
 
 static void *work(void *unused)

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 import support
-from support import sched
+from support import examples, sched
 from support.pt import encode
 from support.sched import MS, PID
 
@@ -27,7 +27,8 @@ def sleeper(*events, has_records=True):
     recording = sched.Recording("cpu-clock", *events)
     recording.records.append(recording.comm("app", PID, T))
     recording.run(T, T + 10 * MS, "main serve work")
-    for start, end, stack, state in (10, 810, "main serve nap", sched.SLEEPING), (815, 835, "main serve work", sched.PREEMPTED):
+    for start, end, stack, state in [(10, 810, "main serve nap", sched.SLEEPING),
+                                     (815, 835, "main serve work", sched.PREEMPTED)]:
         if "sched:sched_switch" in events:
             recording.switch(T + start * MS - 200, PID, 55, state, stack)
         if "context-switches" in events:
@@ -42,7 +43,8 @@ def sleeper(*events, has_records=True):
 WAITS = {"app;main;serve;nap;[off-cpu]": 800, "app;main;serve;work;[off-cpu];[preempted]": 20}
 
 
-@pytest.mark.parametrize("events", [["context-switches"], ["sched:sched_switch"], ["sched:sched_switch", "context-switches"]])
+@pytest.mark.parametrize("events", [
+    ["context-switches"], ["sched:sched_switch"], ["sched:sched_switch", "context-switches"]])
 def test_a_wait_belongs_to_the_stack_at_its_switch(perfreel, events):
     names = sleeper(*events).write(perfreel.folder)
     assert in_ms(perfreel.folded(names, "--weight=off-cpu")) == WAITS
@@ -59,9 +61,10 @@ def test_a_wait_without_a_stack_is_given_to_none(perfreel):
     assert in_ms(perfreel.folded(names, "--weight=wall")) == {
         "app;main;serve;work": 20, "app;[no stack];[off-cpu]": 800, "app;[no stack];[off-cpu];[preempted]": 20}
     assert "context-switches" in perfreel(names, "--weight=off-cpu", "-o", "csv:/dev/null").stderr
-    assert [(piece.depth, piece.name, piece.args.get("state"), "inferred" in piece.args) for piece in perfreel.slices(names)] == [
-        (0, "main", None, False), (1, "serve", None, False), (2, "work", None, False), (2, "[off-cpu]", "sleeping", True),
-        (2, "work", None, False), (3, "[off-cpu]", "preempted", True)]
+    assert [(piece.depth, piece.name, piece.args.get("state"), "inferred" in piece.args)
+            for piece in perfreel.slices(names)] == [
+        (0, "main", None, False), (1, "serve", None, False), (2, "work", None, False),
+        (2, "[off-cpu]", "sleeping", True), (2, "work", None, False), (3, "[off-cpu]", "preempted", True)]
 
 
 def test_without_switch_records_waits_end_at_the_next_sample(perfreel):
@@ -73,7 +76,8 @@ def test_without_switch_records_waits_end_at_the_next_sample(perfreel):
 
 def test_selection_cuts_waits(perfreel):
     names = sleeper("context-switches").write(perfreel.folder)
-    assert in_ms(perfreel.folded(names, "--weight=wall", "--time=+100ms,+300ms")) == {"app;main;serve;nap;[off-cpu]": 200}
+    assert in_ms(perfreel.folded(names, "--weight=wall", "--time=+100ms,+300ms")) == {
+        "app;main;serve;nap;[off-cpu]": 200}
     assert in_ms(perfreel.folded(names, "--weight=wall", "--function=nap")) == {"app;main;serve;nap;[off-cpu]": 800}
     parts = [perfreel.folded(names, "--weight=wall", f"--time={window}") for window in (",+812ms", "+812ms,")]
     assert sum(weight for part in parts for weight in part.values()) == 840 * MS
@@ -83,7 +87,8 @@ def test_a_thread_that_is_renamed_in_its_sleep(perfreel):
     recording = sleeper("context-switches")
     recording.records.append(recording.comm("later", PID, T + 110 * MS))
     names = recording.write(perfreel.folder)
-    assert in_ms(perfreel.folded(names, "--weight=wall", "--comm=app")) == {"app;main;serve;work": 10, "app;main;serve;nap;[off-cpu]": 100}
+    assert in_ms(perfreel.folded(names, "--weight=wall", "--comm=app")) == {
+        "app;main;serve;work": 10, "app;main;serve;nap;[off-cpu]": 100}
     later = perfreel.folded(names, "--weight=wall", "--comm=later")
     assert sum(later.values()) == 730 * MS and later["later;main;serve;nap;[off-cpu]"] == 700 * MS
     assert later.items() <= perfreel.folded(names, "--weight=wall").items()
@@ -112,7 +117,8 @@ def test_latency_divides_by_the_threads_that_ran(perfreel):
     for cpu, tid in enumerate([PID, 101]):
         recording.run(T + 10 * MS, T + 50 * MS, "main work", tid=tid, cpu=cpu)
         recording.exit(T + 50 * MS, tid)
-    assert perfreel.folded(recording.write(perfreel.folder), "--weight=latency") == {"app;main;read": 10 * MS, "app;main;work": 40 * MS}
+    assert perfreel.folded(recording.write(perfreel.folder), "--weight=latency") == {
+        "app;main;read": 10 * MS, "app;main;work": 40 * MS}
 
 
 @pytest.mark.parametrize("is_in_raw_data", [False, True])
@@ -152,11 +158,52 @@ def test_text(perfreel, switch, wake):
 
 
 def test_text_without_exits_does_not_keep_threads_running(perfreel):
-    lines = [f"app {tid} [000] {time}: {text}" for tid, time, text in [
+    lines = [f"app {tid} [000] {time:.6f}: {text}\n" for tid, time, text in [
         (7, 1.0, "PERF_RECORD_SWITCH IN"), (7, 1.001, "1000000 cpu-clock: 10 f (/app)"),
         (8, 2.0, "PERF_RECORD_SWITCH IN"), (8, 2.001, "1000000 cpu-clock: 20 g (/app)")]]
-    (perfreel.folder / "t.txt").write_text(re.sub(r"(\.\d+):", lambda time: time[1].ljust(7, "0") + ":", "\n".join(lines)) + "\n")
+    (perfreel.folder / "t.txt").write_text("".join(lines))
     assert perfreel.folded("t.txt", "--weight=wall") == {"app;f": MS, "app;g": MS}
+
+
+def test_text_without_exits_or_switch_records_does_not_keep_threads_waiting(perfreel):
+    switch = "sched:sched_switch: prev_comm=app prev_pid={} prev_prio=120 prev_state=S ==> next_comm=x next_pid=1"
+    (perfreel.folder / "t.txt").write_text("".join(
+        f"app {tid} [000] {time}.000000: {switch.format(tid)}\n\t10 nap+0x1 (/app)\n\t20 main+0x1 (/app)\n\n"
+        for tid, time in [(7, 1), (7, 2), (8, 5), (8, 9)]))
+    assert in_ms(perfreel.folded("t.txt", "--weight=off-cpu")) == {"app;main;nap;[off-cpu]": 1000 + 4000}
+
+
+def test_switches_that_were_counted_but_not_sampled(perfreel):
+    recording = sleeper("context-switches")
+    assert "unsampled_switches" not in perfreel.warning_codes(recording.write(perfreel.folder), "--weight=wall")
+    recording.add_sample("context-switches", T + 839 * MS, "main nap", period=5)
+    assert "unsampled_switches" in perfreel.warning_codes(recording.write(perfreel.folder), "--weight=wall")
+
+
+def test_the_edges_of_a_recording_of_whole_cpus(perfreel):
+    """101 is forked before the tracepoints are on, and 102 runs for less than a tick. PID goes on after its exit."""
+    recording = sched.Recording("sched:sched_switch", "sched:sched_waking")
+    recording.fork(T - 500 * MS, 101)
+    recording.fork(T - 500 * MS, 102)
+    recording.wake(T, PID, 101)
+    recording.switch(T + 2 * MS, PID, 101, sched.PREEMPTED)
+    recording.wake(T + 3 * MS, 101, 102)
+    recording.switch(T + 3 * MS, 101, 102, sched.SLEEPING)
+    recording.switch(T + 3 * MS, 102, PID, sched.UNINTERRUPTIBLE)
+    recording.exit(T + 4 * MS)
+    recording.switch(T + 5 * MS, PID, 0, sched.PREEMPTED)
+    recording.switch(T + 6 * MS, 0, PID, sched.PREEMPTED)
+    recording.switch(T + 9 * MS, PID, 0, sched.DEAD)
+    names = recording.write(perfreel.folder)
+    assert in_ms(perfreel.folded(names, "--weight=off-cpu", "--tid=101")) == {
+        "app;[no stack];[off-cpu];[runnable]": 2, "app;[no stack];[off-cpu]": 6}
+    perfreel(names, "-o", "t.pftrace")
+    assert sorted(support.perfetto_sql(perfreel.folder / "t.pftrace", f"""
+        select tid, (ts + dur - {T}) / {MS}, end_state from sched join thread using (utid) where tid between 100 and 102
+        union all select woken.tid, waker.tid, 'woken' from thread_state join thread woken using (utid)
+            join thread waker on waker.utid = waker_utid where woken.tid = 101""")) == [
+        ["100", "2", "R+"], ["100", "5", "R+"], ["100", "9", "X"], ["101", "100", "woken"], ["101", "3", "S"],
+        ["102", "3", "D"]]
 
 
 def test_a_trace(perfreel, scenario):
@@ -243,14 +290,15 @@ def test_a_real_program_agrees_with_its_own_clocks(perfreel):
         wall[name] += int(times[0])
         cpu[name] += int(times[1])
     totals = {weight: {row["function"]: int(row["total"]) for row in csv.DictReader(
-        perfreel(f"--weight={weight}", "--no-inline", "-o", "csv:-").stdout.splitlines())} for weight in ("wall", "off-cpu")}
+        perfreel(f"--weight={weight}", "--no-inline", "-o", "csv:-").stdout.splitlines())}
+        for weight in ("wall", "off-cpu")}
     assert len(wall) == 4
     for name in wall:
-        print(name, wall[name], totals["wall"][name], wall[name] - cpu[name], totals["off-cpu"].get(name, 0))
         assert totals["wall"][name] == pytest.approx(wall[name], rel=0.05)
         assert totals["off-cpu"].get(name, 0) == pytest.approx(wall[name] - cpu[name], abs=0.05 * wall[name])
 
-    events = support.run(*PERF, "script", "-i", perfreel.folder / "perf.data", "--ns", "--show-task-events", "-F", "time")
+    events = support.run(*PERF, "script", "-i", perfreel.folder / "perf.data", "--ns", "--show-task-events",
+                         "-F", "time")
     times = collections.defaultdict(list)
     for time, tid in re.findall(r"([\d.]+): PERF_RECORD_(?:FORK|EXIT|COMM exec)\D+\d+[:/](\d+)", events):
         times[tid].append(int(time.replace(".", "")))
@@ -258,3 +306,12 @@ def test_a_real_program_agrees_with_its_own_clocks(perfreel):
     for stack, weight in perfreel.folded("--weight=wall", "--group-by=tid", "--no-inline").items():
         parts[stack.split(";")[0].split("/")[1]] += weight
     assert parts == {tid: pytest.approx(end - start, rel=0.001) for tid, (start, end) in times.items()}
+
+
+def test_the_manuals_examples(tmp_path):
+    support.require("cc", "perf")
+    if subprocess.run(["perf", "stat", "-e", "sched:sched_switch", "true"], capture_output=True).returncode:
+        pytest.skip("tracepoints cannot be recorded")
+    support.run("cc", "-g", "-pthread", support.TESTS / "programs/waiting.c", "-o", tmp_path / "app")
+    assert re.search(r"waiting\.c:\d+ +main .*measure\(|waiting\.c:\d+ +measure +function\(",
+                     examples.run_examples("perfreel-waits.7", tmp_path))

@@ -84,14 +84,22 @@ static void warn_of_waits(const struct plan *plan, const struct results *results
 			100 * (double)results->stats.stackless_time / (double)results->stats.blocked_time);
 	if (!time_weight_is_set(plan->time_weight) && !results->slices.written)
 		return;
-	vector_each (recording, &results->set->recordings)
-		if ((*recording)->schedule.estimated_time)
+	vector_each (recording, &results->set->recordings) {
+		const struct schedule *schedule = &(*recording)->schedule;
+		if (schedule->estimated_time)
 			warnings_add(
 				warnings, "estimated_waits",
 				"%s: it does not say when waits ended, so %s of them are taken to last until the thread's next sample, which "
-				"counts short runs as waiting; record with --switch-events",
-				(*recording)->name,
-				show_duration((*recording)->schedule.estimated_time).text);
+				"counts short runs as waiting; record with --switch-events, and make text with "
+				"perf script --show-switch-events --show-task-events",
+				(*recording)->name, show_duration(schedule->estimated_time).text);
+		if (schedule->is_partial)
+			warnings_add(
+				warnings, "unsampled_switches",
+				"%s: perf sampled only some of the switches or wake-ups, so waits lack their stacks or wakers; "
+				"record without -F and -c, as in -e cpu-clock/freq=999/ -e context-switches/period=1/",
+				(*recording)->name);
+	}
 }
 
 void diagnose(const struct plan *plan, const struct results *results)

@@ -4,35 +4,15 @@
 #include "output/perfetto_packets.h"
 #include "output/perfetto_sched.h"
 
-enum { TREE_PROCESS = 1, TREE_THREAD };
-enum { PROCESS_PID = 1, PROCESS_PARENT, PROCESS_COMMAND };
-enum { THREAD_TID = 1, THREAD_NAME, THREAD_PID };
-
-static void list_process(struct buffer *out, const struct selection *selection, const struct process *process)
-{
-	size_t entry = proto_begin(out, TREE_PROCESS);
-	proto_number(out, PROCESS_PID, (uint64_t)process->shown_pid);
-	if (overview_parent(process))
-		proto_number(out, PROCESS_PARENT, (uint64_t)overview_parent(process)->shown_pid);
-	proto_text(out, PROCESS_COMMAND, selection_thread_name(selection, process->first_thread));
-	proto_end(out, entry);
-}
-
 static void list_thread(struct buffer *out, const struct output_settings *settings,
 			const struct thread *thread)
 {
-	size_t packet = proto_begin(out, TRACE_PACKET);
-	proto_number(out, PACKET_TIMESTAMP, settings->start_time);
-	size_t tree = proto_begin(out, PACKET_PROCESS_TREE);
-	if (thread == thread->process->first_thread)
-		list_process(out, settings->selection, thread->process);
-	size_t entry = proto_begin(out, TREE_THREAD);
-	proto_number(out, THREAD_TID, (uint64_t)thread->shown_tid);
-	proto_text(out, THREAD_NAME, selection_thread_name(settings->selection, thread));
-	proto_number(out, THREAD_PID, (uint64_t)thread->process->shown_pid);
-	proto_end(out, entry);
-	proto_end(out, tree);
-	proto_end(out, packet);
+	const struct process *process = thread->process, *parent = overview_parent(process);
+	const char *name = selection_thread_name(settings->selection, thread);
+	perfetto_list_thread(out, settings->start_time,
+			     (struct listed_thread){process->shown_pid, thread->shown_tid, name,
+						    thread == process->first_thread ? name : NULL,
+						    parent ? parent->shown_pid : 0});
 }
 
 /* An event on any track, without interned names. end_event() follows its further fields. */
@@ -147,7 +127,7 @@ void perfetto_write_overview(const struct results *results, const bool *is_shown
 		list_thread(&destination->own.bytes, results->settings, thread);
 		destination_spill(destination);
 	}
-	perfetto_write_sched(&overview, is_listed, destination);
+	perfetto_write_sched(&overview, is_listed, results->settings->start_time, destination);
 	add_arrows(&overview, is_shown, destination);
 	add_process_bars(&overview, &bars, destination);
 	vector_free(&bars);

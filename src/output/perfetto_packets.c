@@ -84,6 +84,31 @@ static void add_entry(struct buffer *out, unsigned table, uint32_t id, const cha
 	proto_end(out, entry);
 }
 
+void perfetto_list_thread(struct buffer *out, uint64_t time, struct listed_thread thread)
+{
+	enum { TREE_PROCESS = 1, TREE_THREAD };
+	enum { PROCESS_PID = 1, PROCESS_PARENT, PROCESS_COMMAND };
+	enum { THREAD_TID = 1, THREAD_NAME, THREAD_PID };
+	size_t packet = proto_begin(out, TRACE_PACKET);
+	proto_number(out, PACKET_TIMESTAMP, time);
+	size_t tree = proto_begin(out, PACKET_PROCESS_TREE);
+	if (thread.process_name) {
+		size_t process = proto_begin(out, TREE_PROCESS);
+		proto_number(out, PROCESS_PID, (uint64_t)thread.pid);
+		if (thread.parent_pid)
+			proto_number(out, PROCESS_PARENT, (uint64_t)thread.parent_pid);
+		proto_text(out, PROCESS_COMMAND, thread.process_name);
+		proto_end(out, process);
+	}
+	size_t entry = proto_begin(out, TREE_THREAD);
+	proto_number(out, THREAD_TID, (uint64_t)thread.tid);
+	proto_text(out, THREAD_NAME, thread.name);
+	proto_number(out, THREAD_PID, (uint64_t)thread.pid);
+	proto_end(out, entry);
+	proto_end(out, tree);
+	proto_end(out, packet);
+}
+
 void perfetto_begin_sequence(struct buffer *out, uint32_t sequence, const struct thread *thread,
 			     uint64_t time)
 {

@@ -18,6 +18,16 @@ uint64_t perfetto_thread_track(const struct thread *, uint32_t counter);
 /* `time` is before all events. */
 void perfetto_describe_process(struct buffer *, const struct process *, const char *name, uint64_t time);
 void perfetto_describe_thread(struct buffer *, const struct thread *, const char *name, uint64_t time);
+
+struct listed_thread {
+	int32_t pid, tid;
+	const char *name;
+	const char *process_name; /* NULL unless its process is to be listed too */
+	int32_t parent_pid;	  /* or 0 */
+};
+
+/* For ftrace events and samples, which go by ids and not by tracks. */
+void perfetto_list_thread(struct buffer *, uint64_t time, struct listed_thread);
 void perfetto_begin_sequence(struct buffer *, uint32_t sequence, const struct thread *, uint64_t time);
 void perfetto_add_argument(struct buffer *, const struct argument *);
 

@@ -4,6 +4,7 @@
 #include "output/perfetto_sched.h"
 
 #include "output/perfetto_fields.h"
+#include "output/perfetto_packets.h"
 
 enum { BUNDLE_CPU = 1, BUNDLE_EVENT, BUNDLE_COMPLETE_SINCE = 9 };
 enum { FTRACE_TIME = 1, FTRACE_TID, FTRACE_SWITCH = 4, FTRACE_FLAGS, FTRACE_WAKING = 20, FTRACE_FREE = 240 };
@@ -22,8 +23,9 @@ enum {
 	STATE_PREEMPTED = 2048
 };
 
-/* The made-up threads get ids above all that recording/ gives. */
-enum { FIRST_FILLER_TID = 2100000000, BUNDLE_SIZE = 1 << 15 };
+/* The made-up threads are of one process. Its id is above all that recording/ gives, and one that the viewer
+ * draws in grey. */
+enum { FILLER_PID = 2100000008, BUNDLE_SIZE = 1 << 15 };
 
 struct task {
 	const char *name;
@@ -39,6 +41,7 @@ struct last_run {
 struct sched_writer {
 	const struct overview *overview;
 	struct destination *destination;
+	uint64_t start_time;  /* before all events */
 	struct buffer events; /* of the next bundle */
 	uint32_t cpu;	      /* of that */
 	uint32_t first_cpu;   /* of the recording */
@@ -96,17 +99,22 @@ static void add_switch(struct sched_writer *writer, uint32_t cpu, uint64_t time,
 	proto_end(out, event);
 }
 
-static unsigned state_after(const struct thread *thread, uint64_t time)
+/* Under a coarse clock a thread can come and go at one time. Such a run ends in the last wait that begins
+ * then, and a longer one in the first. */
+static unsigned state_after(const struct thread *thread, struct interval run)
 {
 	static const unsigned states[] = {[WAIT_SLEEPING] = STATE_SLEEPING,
 					  [WAIT_UNINTERRUPTIBLE] = STATE_UNINTERRUPTIBLE,
 					  [WAIT_STOPPED] = STATE_STOPPED,
 					  [WAIT_PREEMPTED] = STATE_PREEMPTED,
 					  [WAIT_NEW] = STATE_RUNNABLE};
-	const struct wait *wait = thread_wait_at_switch(thread, time);
-	if (wait && wait->start == time)
-		return states[wait->state];
-	return thread->exited && thread->exited <= time ? STATE_DEAD : STATE_RUNNABLE;
+	const struct wait *waits = thread->off_cpu.at;
+	size_t count = thread->off_cpu.count;
+	size_t next = run.start < run.end ? count_while(i, count, waits[i].start < run.end)
+					  : count_while(i, count, waits[i].start <= run.end) - 1;
+	if (next < count && waits[next].start == run.end)
+		return states[waits[next].state];
+	return thread->exited && thread->exited <= run.end ? STATE_DEAD : STATE_RUNNABLE;
 }
 
 static struct interval shown_part(const struct selection *selection, const struct sched_interval *interval)
@@ -122,33 +130,45 @@ static struct interval shown_part(const struct selection *selection, const struc
 	return is_selected ? shown : (struct interval){0};
 }
 
+static const char *filler_name(const struct selection *selection)
+{
+	return selection_is_all(selection) ? "[not recorded]" : "[not recorded or selected]";
+}
+
+static void list_filler(struct sched_writer *writer, struct task filler)
+{
+	perfetto_list_thread(
+		&writer->destination->own.bytes, writer->start_time,
+		(struct listed_thread){FILLER_PID, filler.tid, filler.name, .process_name = filler.name});
+}
+
 static void add_cpu(struct sched_writer *writer, const struct cpu *cpu, uint32_t number)
 {
 	const struct selection *selection = writer->overview->selection;
-	const struct task filler = {selection_is_all(selection) ? "[not recorded]"
-								: "[not recorded or selected]",
-				    FIRST_FILLER_TID + (int32_t)number};
+	const struct task filler = {filler_name(selection), FILLER_PID + 1 + (int32_t)number};
 	const struct thread *last = NULL;
-	uint64_t last_end = 0;
+	struct interval run = {0};
 	vector_each (interval, &cpu->intervals) {
 		struct interval shown = shown_part(selection, interval);
-		shown.start = MAX(shown.start, last_end);
-		if (shown.start >= shown.end)
+		shown.start = MAX(shown.start, run.end);
+		if (!shown.end || shown.start > shown.end ||
+		    (shown.start == shown.end && interval->start != interval->end))
 			continue;
 		struct task next = task_of(writer, interval->thread);
 		if (last)
-			add_switch(writer, number, last_end, task_of(writer, last),
-				   state_after(last, last_end), last_end < shown.start ? filler : next);
-		if (!last || last_end < shown.start)
+			add_switch(writer, number, run.end, task_of(writer, last), state_after(last, run),
+				   run.end < shown.start ? filler : next);
+		else
+			list_filler(writer, filler);
+		if (!last || run.end < shown.start)
 			add_switch(writer, number, shown.start, filler, STATE_SLEEPING, next);
 		last = interval->thread;
-		last_end = shown.end;
-		if (last_end > writer->last_runs[last->index].end)
-			writer->last_runs[last->index] = (struct last_run){last_end, number};
+		run = shown;
+		if (run.end > writer->last_runs[last->index].end)
+			writer->last_runs[last->index] = (struct last_run){run.end, number};
 	}
 	if (last)
-		add_switch(writer, number, last_end, task_of(writer, last), state_after(last, last_end),
-			   filler);
+		add_switch(writer, number, run.end, task_of(writer, last), state_after(last, run), filler);
 }
 
 /* A thread runs on the CPU that it leaves next. */
@@ -167,8 +187,10 @@ static void add_wakings(struct sched_writer *writer, const struct thread *thread
 		if (!wait->waker || !selection_has_moment(writer->overview->selection, thread, wait->woken))
 			continue;
 		const struct thread *waker = writer->overview->set->threads.at[wait->waker - 1];
-		size_t event = begin_event(writer, cpu_at(writer, waker, wait->woken), wait->woken,
-					   task_of(writer, waker));
+		/* Perfetto drops a wake-up that it meets after the switch to the thread. */
+		uint64_t time = wait->woken - (wait->woken == wait->end && wait->woken > wait->start);
+		size_t event =
+			begin_event(writer, cpu_at(writer, waker, wait->woken), time, task_of(writer, waker));
 		proto_number(out, FTRACE_FLAGS, wait->is_woken_by_interrupt ? IN_INTERRUPT : 0);
 		size_t fields = proto_begin(out, FTRACE_WAKING);
 		add_task(out, TASK_FIELDS, task_of(writer, thread));
@@ -228,12 +250,12 @@ static void add_ends(struct sched_writer *writer, const bool *is_listed)
 	}
 }
 
-void perfetto_write_sched(const struct overview *overview, const bool *is_listed,
+void perfetto_write_sched(const struct overview *overview, const bool *is_listed, uint64_t start_time,
 			  struct destination *destination)
 {
 	AUTO_FREE struct last_run *last_runs =
 		allocate_zeroed(overview->set->threads.count + 1, sizeof *last_runs);
-	struct sched_writer writer = {overview, destination, .last_runs = last_runs};
+	struct sched_writer writer = {overview, destination, start_time, .last_runs = last_runs};
 	add_recordings(&writer);
 	add_ends(&writer, is_listed);
 	end_bundle(&writer);

@@ -5,4 +5,5 @@
 #include "timeline/overview.h"
 
 /* Also ends the threads that the trace lists, by their index, and that have exited. */
-void perfetto_write_sched(const struct overview *, const bool *is_listed, struct destination *);
+void perfetto_write_sched(const struct overview *, const bool *is_listed, uint64_t start_time,
+			  struct destination *);

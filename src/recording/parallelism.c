@@ -1,21 +1,14 @@
 #include "recording/parallelism.h"
 
-static void add_run(struct thread_runs *runs, uint64_t start, uint64_t end)
-{
-	if (start >= end)
-		return;
-	vector_push(&runs->starts, start);
-	vector_push(&runs->ends, end);
-}
+#include "base/heap.h"
 
-static void add_thread(struct thread_runs *runs, const struct thread *thread)
+/* A thread starts to run at its boundaries 0, 2, 4 and so on, and stops at the odd ones. */
+static uint64_t boundary(const struct thread *thread, size_t number)
 {
-	uint64_t resumed = thread->lifetime.start;
-	vector_each (wait, &thread->off_cpu) {
-		add_run(runs, resumed, MIN(wait->start, thread->lifetime.end));
-		resumed = MAX(resumed, wait->end);
-	}
-	add_run(runs, resumed, thread->lifetime.end);
+	if (!number || number > 2 * thread->off_cpu.count)
+		return number ? thread->lifetime.end : thread->lifetime.start;
+	const struct wait *wait = &thread->off_cpu.at[(number - 1) / 2];
+	return MIN(number % 2 ? wait->start : wait->end, thread->lifetime.end);
 }
 
 /* With a trace, perf records the switches of every thread, but mappings only of those that it traces. */
@@ -26,17 +19,41 @@ static bool is_profiled(const struct thread *thread)
 				   space->mappings.count || space->inherited.space);
 }
 
+/* Merges the threads' boundaries, since sorting them would take half as much memory again. */
+static struct thread_runs *collect_runs(const struct recording *recording)
+{
+	struct thread_runs *runs = NEW(struct thread_runs);
+	struct heap merge = {0};
+	size_t count = 0;
+	vector_each (thread, &recording->set->threads) {
+		if ((*thread)->recording != recording || !is_profiled(*thread))
+			continue;
+		heap_push(&merge, (struct heap_item){boundary(*thread, 0), 0, *thread});
+		count += (*thread)->off_cpu.count + 1;
+	}
+	vector_reserve(&runs->starts, count);
+	vector_reserve(&runs->ends, count);
+	while (merge.count) {
+		struct heap_item item = heap_pop(&merge);
+		const struct thread *thread = item.pointer;
+		if (item.tie_break % 2)
+			vector_push(&runs->ends, item.key);
+		else
+			vector_push(&runs->starts, item.key);
+		if (item.tie_break++ > 2 * thread->off_cpu.count)
+			continue;
+		item.key = MAX(item.key, boundary(thread, item.tie_break));
+		heap_push(&merge, item);
+	}
+	vector_free(&merge);
+	return runs;
+}
+
 void parallelism_measure(struct parallelism *parallelism, const struct recording *recording)
 {
 	struct map_entry *known = map_put(&parallelism->by_recording, (uintptr_t)recording, 0);
-	if (!known->pointer) {
-		struct thread_runs *runs = known->pointer = NEW(struct thread_runs);
-		vector_each (thread, &recording->set->threads)
-			if ((*thread)->recording == recording && is_profiled(*thread))
-				add_thread(runs, *thread);
-		vector_sort(&runs->starts, compare_u64);
-		vector_sort(&runs->ends, compare_u64);
-	}
+	if (!known->pointer)
+		known->pointer = collect_runs(recording);
 	parallelism->runs = known->pointer;
 }
 

@@ -23,6 +23,7 @@ struct schedule {
 	struct interval span;	 /* the time that it covers */
 	bool has_waits;		 /* some thread has a lifetime */
 	bool has_totals;	 /* some waits are only in samples that add them up */
+	bool is_partial;	 /* some switches or wake-ups were counted, but not sampled */
 	uint64_t estimated_time; /* in waits whose ends are estimated */
 };
 

@@ -56,15 +56,21 @@ static void begin_life(struct thread *thread, uint64_t time)
 	thread->lifetime = (struct interval){time, UINT64_MAX};
 }
 
+/* Whether its first switch-in cannot have been missed. perf reports forks before it enables tracepoints. */
+static bool is_new(const struct scheduler *scheduler, const struct thread *thread)
+{
+	return thread->parent && thread->born && scheduler->recording->has_switches &&
+	       (scheduler->has_records || thread->born >= scheduler->first_time);
+}
+
 /* A new thread waits for a CPU from its fork on. A trace has no stack to show that under. */
 static void meet(struct scheduler *scheduler, struct thread *thread, uint64_t time)
 {
 	if (is_accounted(thread))
 		return;
-	bool is_new =
-		thread->parent && thread->born && thread->born < time && scheduler->recording->has_switches;
-	begin_life(thread, is_new ? thread->born : time);
-	if (is_new && !recording_has_trace(scheduler->recording))
+	bool is_from_fork = is_new(scheduler, thread) && thread->born < time;
+	begin_life(thread, is_from_fork ? thread->born : open_wait(thread) ? open_wait(thread)->start : time);
+	if (is_from_fork && !open_wait(thread) && !recording_has_trace(scheduler->recording))
 		vector_push(&thread->off_cpu, (struct wait){.start = thread->born,
 							    .end = UINT64_MAX,
 							    .woken = thread->born,
@@ -108,8 +114,11 @@ static void see_running(struct scheduler *scheduler, struct origin origin, struc
 			uint64_t lead)
 {
 	confirm_arrival(scheduler, origin, thread);
-	if (!is_accounted(thread) && !thread->parent) /* no switch brought it in, so it ran from the start */
+	if (!is_accounted(thread) &&
+	    !thread->parent) { /* no switch brought it in, so it ran from the start */
 		begin_life(thread, scheduler->has_records ? thread->born : origin.time);
+		thread->off_cpu.count = 0;
+	}
 	meet(scheduler, thread, origin.time);
 	struct wait *wait = open_wait(thread);
 	if (!wait)
@@ -125,8 +134,8 @@ static void end_interval(struct scheduler *scheduler, struct origin origin, stru
 {
 	struct cpu *cpu = find_cpu(scheduler, origin.cpu);
 	struct sched_interval *interval = open_interval(cpu);
-	if (interval &&
-	    (interval->thread == thread || !thread || !scheduler->has_tracepoint || !open_wait(thread)))
+	bool has_left = scheduler->has_tracepoint && (!thread || thread->exited || open_wait(thread));
+	if (interval && (interval->thread == thread || !has_left))
 		interval->end = origin.time;
 	if (!cpu || !thread || (interval && interval->thread == thread) || open_wait(thread))
 		return;
@@ -164,12 +173,33 @@ static void take_next_thread(struct scheduler *scheduler, const struct sched_rec
 		scheduler->arrivals.at[next.cpu] = next;
 }
 
+/* After its exit record a thread still frees its memory, which a recording of whole CPUs sees. It then ends
+ * at the last of its switches. */
+static void take_tracepoint(struct scheduler *scheduler, const struct sched_record *record,
+			    struct thread *thread)
+{
+	bool is_exiting = thread->exited && !recording_has_trace(scheduler->recording);
+	if (is_exiting)
+		thread->exited = 0;
+	see_running(scheduler, record->origin, thread, 0);
+	switch_out(scheduler, record, thread);
+	if (is_exiting)
+		thread->exited = record->origin.time;
+	take_next_thread(scheduler, record);
+}
+
 /* sched_waking comes before sched_wakeup, and only it is sure to be in the waker's context. */
 static void take_wake(struct scheduler *scheduler, const struct sched_record *record,
 		      const struct thread *waker)
 {
 	struct thread *thread = recording_thread(scheduler->recording, record->other, NO_CPU, UINT64_MAX);
-	struct wait *wait = thread ? open_wait(thread) : NULL;
+	if (!thread)
+		return;
+	/* It fell asleep before the recording began. If it never shows itself, it was not recorded. */
+	if (!is_accounted(thread) && !thread->off_cpu.count && !is_new(scheduler, thread) &&
+	    scheduler->recording->has_switches && !recording_has_trace(scheduler->recording))
+		vector_push(&thread->off_cpu, (struct wait){record->origin.time, UINT64_MAX});
+	struct wait *wait = open_wait(thread);
 	if (!wait || wait->woken || wait->state == WAIT_PREEMPTED)
 		return;
 	wait->woken = record->origin.time;
@@ -203,6 +233,8 @@ static uint64_t *last_seen(struct scheduler *scheduler, const struct thread *thr
 void scheduler_take(struct scheduler *scheduler, const struct sched_record *record)
 {
 	struct origin origin = record->origin;
+	if (!scheduler->first_time)
+		scheduler->first_time = origin.time;
 	if (is_superseded(scheduler, record->kind))
 		return;
 	if (origin.tid == NO_ID) { /* it has exited */
@@ -219,13 +251,12 @@ void scheduler_take(struct scheduler *scheduler, const struct sched_record *reco
 	case SCHED_WAIT_END: switch_in(scheduler, origin, thread); return;
 	case SCHED_RUNS: see_running(scheduler, origin, thread, (uint64_t)record->other); return;
 	case SCHED_WAKE: take_wake(scheduler, record, thread); return;
+	case SCHED_SWITCH: take_tracepoint(scheduler, record, thread); return;
 	default: break;
 	}
 	if (record->kind != SCHED_OUT || !open_wait(thread))
 		see_running(scheduler, origin, thread, 0);
 	switch_out(scheduler, record, thread);
-	if (record->kind == SCHED_SWITCH)
-		take_next_thread(scheduler, record);
 }
 
 void scheduler_take_first_sample(struct scheduler *scheduler, struct origin origin)
@@ -252,10 +283,13 @@ static void end_intervals_at_exit(struct cpu *cpu)
 	}
 }
 
+/* Where neither exits nor the ends of waits show, a thread may have left its last wait and exited unseen. */
 static void end_life(struct scheduler *scheduler, struct thread *thread)
 {
 	struct interval recorded = scheduler->recording->schedule.span;
-	if (scheduler->lacks_exits && !open_wait(thread) && *last_seen(scheduler, thread))
+	if (scheduler->lacks_exits && open_wait(thread) && scheduler->recording->schedule.estimated_time)
+		recorded.end = open_wait(thread)->start;
+	else if (scheduler->lacks_exits && !open_wait(thread) && *last_seen(scheduler, thread))
 		recorded.end = MAX(*last_seen(scheduler, thread),
 				   thread->off_cpu.count ? vector_last(&thread->off_cpu).end : 0);
 	struct interval *lifetime = &thread->lifetime;
@@ -278,6 +312,8 @@ void scheduler_finish(struct scheduler *scheduler)
 			thread->lifetime = (struct interval){0};
 		if (is_accounted(thread))
 			end_life(scheduler, thread);
+		else if (!recording_has_trace(recording))
+			thread->off_cpu.count = 0;
 		schedule->has_waits |= is_accounted(thread);
 	}
 	/* Samples of every switch have the stacks of the same waits. */

@@ -9,6 +9,7 @@ struct scheduler {
 	struct recording *recording;
 	bool has_records, has_tracepoint, has_sampled_switches;
 	bool lacks_exits; /* they may have been left out, so a thread that runs ends where it is last seen */
+	uint64_t first_time;		/* of a switch or a sample */
 	VECTOR(uint64_t) last_seen;	/* by thread, from the first of this recording on */
 	VECTOR(struct origin) arrivals; /* by CPU: see take_next_thread() */
 };

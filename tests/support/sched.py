@@ -8,13 +8,14 @@ from support.perfdata import CALLCHAIN, CPU, IDENTIFIER, IP, PERIOD, RAW, TID, T
 
 PID, CODE, MS = 100, 0x10000, 10**6
 FUNCTIONS = "main serve work nap read".split()
-SLEEPING, UNINTERRUPTIBLE, PREEMPTED = 1, 2, 0
+SLEEPING, UNINTERRUPTIBLE, PREEMPTED, DEAD = 1, 2, 0, 16
 EVENTS = {"cpu-clock": (1, 0), "context-switches": (1, 3), "offcpu-time": (1, 10),
           "sched:sched_switch": (2, 300), "sched:sched_waking": (2, 301)}
-COMMON = [("unsigned short common_type", 2), ("unsigned char common_flags", 1), ("unsigned char common_preempt_count", 1),
-          ("int common_pid", 4)]
-FIELDS = {"sched_switch": [("char prev_comm[16]", 16), ("pid_t prev_pid", 4), ("int prev_prio", 4), ("long prev_state", 8),
-                           ("char next_comm[16]", 16), ("pid_t next_pid", 4), ("int next_prio", 4)],
+COMMON = [("unsigned short common_type", 2), ("unsigned char common_flags", 1),
+          ("unsigned char common_preempt_count", 1), ("int common_pid", 4)]
+FIELDS = {"sched_switch": [("char prev_comm[16]", 16), ("pid_t prev_pid", 4), ("int prev_prio", 4),
+                           ("long prev_state", 8), ("char next_comm[16]", 16), ("pid_t next_pid", 4),
+                           ("int next_prio", 4)],
           "sched_waking": [("char comm[16]", 16), ("pid_t pid", 4), ("int prio", 4), ("int target_cpu", 4)]}
 
 
@@ -38,7 +39,8 @@ class Recording(perfdata.Recording):
         self.records = [self.comm("app", PID), self.mmap("//anon", CODE, PID)]
 
     def add(self, kind, body, time, tid, cpu=0, misc=0):
-        self.records.append(self.record(kind, body + self.pack("iiQQQ", PID * bool(tid), tid, time, cpu, self.first_id), misc))
+        trailer = self.pack("iiQQQ", PID * bool(tid), tid, time, cpu, self.first_id)
+        self.records.append(self.record(kind, body + trailer, misc))
 
     def fork(self, time, tid, pid=PID):
         self.add(7, self.pack("iiiiQ", pid, PID, tid, PID, time), time, PID)
@@ -52,9 +54,10 @@ class Recording(perfdata.Recording):
 
     def add_sample(self, event, time, stack="", tid=PID, cpu=0, period=1, raw=bytes(4)):
         chain = self.chain(stack)
-        self.records.append(self.record(9, self.words(self.first_id + self.names.index(event)) + chain[16:24].ljust(8, b"\0")
-                                        + self.pack("iiQQQ", PID * bool(tid), tid, time, cpu, period) + chain
-                                        + self.select((RAW, self.pack("I", len(raw)) + raw))))
+        self.records.append(self.record(9, b"".join([
+            self.words(self.first_id + self.names.index(event)), chain[16:24].ljust(8, b"\0"),
+            self.pack("iiQQQ", PID * bool(tid), tid, time, cpu, period), chain,
+            self.select((RAW, self.pack("I", len(raw)) + raw))])))
 
     def run(self, start, end, stack, **where):
         """A sample of the clock at the end of each millisecond."""
@@ -76,7 +79,8 @@ class Recording(perfdata.Recording):
     def write(self, folder):
         """Returns the option that names the functions."""
         (folder / "perf.data").write_bytes(self.file(*self.records))
-        (folder / f"perf-{PID}.map").write_text("".join(f"{CODE + 16 * n:x} 10 {name}\n" for n, name in enumerate(FUNCTIONS)))
+        (folder / f"perf-{PID}.map").write_text(
+            "".join(f"{CODE + 16 * n:x} 10 {name}\n" for n, name in enumerate(FUNCTIONS)))
         return f"--binary=perf-{PID}.map"
 
 

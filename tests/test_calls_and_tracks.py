@@ -78,7 +78,7 @@ def test_each_fiber_has_a_track_on_which_calls_are_whole(perfreel, tmp_path, wor
         assert (len(lengths), max(lengths)) == (table[name, "fibers"]["calls"], table[name, "fibers"]["max_ns"])
     perfreel(recording, "-ot.pftrace")
     assert_loads_in_perfetto(tmp_path / "t.pftrace")
-    assert perfetto_sql(tmp_path / "t.pftrace", "select name from thread where tid > 0 order by tid") == [
+    assert perfetto_sql(tmp_path / "t.pftrace", "select name from thread where name glob 'fiber*' order by tid") == [
         ["fibers"], ["fiber 1: reader"], ["fiber 2: writer"], ["fiber 3: ticker"]]
 
 

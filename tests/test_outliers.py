@@ -32,7 +32,7 @@ def causes_of(report):
 
 
 def line_of(planted):
-    return next(number for number, line in enumerate(SOURCE.read_text().splitlines(), 1) if f"planted: {planted}" in line)
+    return next(number for number, line in enumerate(SOURCE.read_text().splitlines(), 1) if f": {planted} */" in line)
 
 
 @pytest.mark.parametrize("planted", [["rehash"], ["sort"], ["sleep"], ["rehash", "sort"], ["sleep", "sort"]])
@@ -60,6 +60,33 @@ def test_more_calls_are_put_down_to_the_caller(perfreel, server):
     assert cause.name == "look_up" and "it calls hash 3,000 times, usually 2" in cause.text
 
 
+def test_small_causes_are_summed_up_unless_all_are_asked_for(perfreel, server):
+    options = [server("sleep", "retry", "log"), "--function=handle*", "-ooutliers:-"]
+    report = perfreel(*options).stdout
+    assert [cause.name for cause in causes_of(report)] == ["usleep"] and "<1%  smaller causes" in report
+    assert "Nothing stands out in " in report and "handle_amd" not in report
+    assert re.search(r" 2\.  <1%  parse ", perfreel(*options, "-v").stdout)
+
+
+def test_ranking_goes_on_past_a_function_without_a_cause(perfreel, server):
+    report = perfreel(server("sleep", "retry", "log"), "-ooutliers:-").stdout
+    assert report.splitlines()[3].endswith("log_request") and causes_of(report)[0].name == "usleep"
+    assert "The longest is a first call, and is slow in rehash" in report
+
+
+def test_hiding_keeps_the_line_and_the_kind_of_time(perfreel, server):
+    cause, = causes_of(perfreel(server("sleep"), "--function=handle", "--hide=!server", "-ooutliers:-").stdout)
+    assert (cause.name, cause.line) == ("[syscall],", line_of("sleep"))
+    assert "more instructions 0%, slower ones 0%" in cause.text
+    report = perfreel(server("rehash"), "--function=handle", "--hide=insert", "-ooutliers:-").stdout
+    assert causes_of(report)[0][1:3] == ("rehash", line_of("insert")) and "insert" not in report
+
+
+def test_gap_is_no_cause(perfreel, workload):
+    report = perfreel(workload("detours-overflow"), "--function=work", "-v", "-ooutliers:-").stdout
+    assert "with a gap in the trace" in report and "[gap]" not in report
+
+
 def test_each_listed_time_cuts_its_call_out(perfreel, server):
     recording = server("rehash", "sort")
     report = perfreel(recording, "--function=handle", "--slowest=2", "-ooutliers:-").stdout
@@ -84,7 +111,8 @@ def test_other_outputs_and_jobs_play_no_part(perfreel, tmp_path, server):
     assert (tmp_path / "o").read_text() == alone
 
 
-def test_samples_are_refused(perfreel, tmp_path):
+def test_what_shows_no_calls_is_refused(perfreel, tmp_path, server):
+    assert "leave out --quick" in perfreel(server(), "--quick", "-ooutliers:-", status=2).stderr
     (tmp_path / "perf.data").write_text("app 7/7 10.000000: 100 cycles:\n\t1000 main+0x1 (/opt/app)\n\n")
     assert "samples show no calls" in perfreel("-ooutliers:-", status=1).stderr
 

@@ -12,16 +12,22 @@ enum { DEEPEST_PATH = 64, MANY_PATHS = 1 << 17, DEEPEST_OF_MANY = 8, MOST_PATHS 
 
 enum { NO_PATH = UINT32_MAX };
 
+struct open_slice {
+	struct path_cost cost; /* so far; it has no entry if the slice counts as its caller */
+	function_id host;
+	uint64_t return_address; /* of the call that left the last function with a path of its own, or 0 */
+};
+
 struct open_call {
 	uint64_t number; /* from 1; 0 between calls, and in one that is not profiled */
 	bool begins;	 /* the next entry is a selected call's */
 	struct profiled_function *function;
 	struct call_profile profile; /* its costs can have a path more than once, until they are merged */
 	size_t merged_count;
-	VECTOR(struct path_cost) stack; /* what the open slices have cost so far */
+	VECTOR(struct open_slice) stack;
 	uint32_t tail_caller;		/* the parent of the next entry, or NO_PATH */
 	uint64_t time;
-	uint64_t return_address, binding_return_address; /* of the next entry, and of the last lazy binding */
+	uint64_t return_address; /* of the next entry */
 };
 
 static enum time_kind time_kind_of(const struct call_profiles *profiles, function_id id)
@@ -34,14 +40,25 @@ static enum time_kind time_kind_of(const struct call_profiles *profiles, functio
 	return is_kernel ? TIME_IN_KERNEL : TIME_IN_USER_CODE;
 }
 
+static bool is_inlined(const struct call_profiles *profiles, function_id id)
+{
+	return function_get(profiles->functions, id)->traits & FUNCTION_IS_INLINED;
+}
+
+static bool binds_symbol(const struct call_profiles *profiles, function_id id)
+{
+	return starts_with(function_name(profiles->functions, id), "_dl_runtime_resolve");
+}
+
 static uint32_t add_path(struct call_profiles *profiles, uint32_t parent, function_id function)
 {
 	uint32_t index = (uint32_t)profiles->paths.count;
-	struct profiled_path path = {
-		parent == NO_PATH ? index : parent, function,
-		parent == NO_PATH ? 0 : profiles->paths.at[parent].depth + 1,
-		(uint8_t)time_kind_of(profiles, function),
-		starts_with(function_name(profiles->functions, function), "_dl_runtime_resolve")};
+	struct profiled_path path = {.parent = parent == NO_PATH ? index : parent,
+				     .function = function,
+				     .host = function,
+				     .depth = parent == NO_PATH ? 0 : profiles->paths.at[parent].depth + 1,
+				     .time_kind = (uint8_t)time_kind_of(profiles, function),
+				     .binds_symbol = binds_symbol(profiles, function)};
 	vector_push(&profiles->paths, path);
 	return index;
 }
@@ -68,9 +85,9 @@ static COLD uint32_t add_child(struct call_profiles *profiles, const struct open
 {
 	uint32_t child = add_path(profiles, parent, function);
 	const struct thread *thread = call->profile.thread;
-	if (!call->return_address ||
-	    function_get(profiles->functions, function)->traits & FUNCTION_IS_INLINED ||
-	    thread->recording->return_slack) /* text has no exact addresses */
+	if (is_inlined(profiles, function) && call->stack.count)
+		profiles->paths.at[child].host = vector_last(&call->stack).host;
+	if (!call->return_address || thread->recording->return_slack) /* text has no exact addresses */
 		return child;
 	const struct mapping *mapping = thread_mapping(
 		thread, trace_look_up_time(&thread->recording->trace, call->time), call->return_address - 1);
@@ -81,11 +98,21 @@ static COLD uint32_t add_child(struct call_profiles *profiles, const struct open
 	return child;
 }
 
+/* What tells the kinds of time apart, or a gap or a lazy binding from a true cause, cannot be hidden. */
+static bool is_hidden(const struct call_profiles *profiles, uint32_t parent, function_id function)
+{
+	return function_is_hidden(profiles->hidden, function) && function != FUNCTION_GAP &&
+	       time_kind_of(profiles, function) == profiles->paths.at[parent].time_kind &&
+	       !binds_symbol(profiles, function);
+}
+
 static uint32_t child_of(struct call_profiles *profiles, const struct open_call *call, uint32_t parent,
 			 function_id function)
 {
 	/* The offset in its page tells a call site from the others, wherever the program was loaded. */
 	enum { PAGE_SIZE = 4096 };
+	if (profiles->hidden && is_hidden(profiles, parent, function))
+		return parent;
 	uint64_t key = (uint64_t)function * PAGE_SIZE + call->return_address % PAGE_SIZE;
 	uint64_t known = map_get(&profiles->children, parent, key);
 	if (likely(known))
@@ -149,8 +176,7 @@ static void begin_call(struct call_profiles *profiles, struct open_call *call, c
 		       const struct event *entry)
 {
 	call->begins = false;
-	bool is_inlined = function_get(profiles->functions, entry->function)->traits & FUNCTION_IS_INLINED;
-	if (entry->flags & EVENT_IS_NO_CALL && !is_inlined) /* its start was not seen */
+	if (entry->flags & EVENT_IS_NO_CALL && !is_inlined(profiles, entry->function)) /* its start was not seen */
 		return;
 	struct profiled_function *function = call->function = profiled_function_of(profiles, entry->function);
 	struct map_entry *has_called = map_put(&profiles->has_called, function->path, thread->index);
@@ -162,7 +188,7 @@ static void begin_call(struct call_profiles *profiles, struct open_call *call, c
 	call->profile.costs.count = call->merged_count = call->stack.count = 0;
 	call->tail_caller = NO_PATH;
 	call->return_address = 0;
-	vector_push(&call->stack, (struct path_cost){function->path, 1});
+	vector_push(&call->stack, (struct open_slice){{function->path, 1}, entry->function});
 }
 
 static size_t stratum_of(uint64_t duration)
@@ -248,33 +274,42 @@ static void end_call(struct call_profiles *profiles, struct open_call *call, uin
 
 static void enter(struct call_profiles *profiles, struct open_call *call, function_id function)
 {
-	/* An interrupt has nothing to do with the place that it strikes. */
-	uint32_t parent = function == FUNCTION_INTERRUPT ? call->function->path
-			  : call->tail_caller != NO_PATH ? call->tail_caller
-							 : vector_last(&call->stack).path;
+	uint32_t parent = call->tail_caller;
+	function_id host = function;
+	if (parent == NO_PATH) {
+		const struct open_slice *caller = &vector_last(&call->stack);
+		parent = caller->cost.path;
+		host = is_inlined(profiles, function) ? caller->host : function;
+		if (!caller->cost.entries && caller->return_address)
+			call->return_address = caller->return_address;
+	}
+	if (function == FUNCTION_INTERRUPT) { /* it has nothing to do with the place that it strikes */
+		parent = call->function->path;
+		call->return_address = 0;
+	}
 	uint32_t path = child_of(profiles, call, parent, function);
-	vector_push(&call->stack, (struct path_cost){path, path != parent});
-	if (unlikely(profiles->paths.at[path].binds_symbol) && path != parent)
-		call->binding_return_address = call->return_address;
+	vector_push(&call->stack, (struct open_slice){{path, path != parent}, host, call->return_address});
 	call->tail_caller = NO_PATH;
 	call->return_address = 0;
 }
 
+/* What a lazy binding or a hidden function jumps to takes its place, and so has its call site. */
 static void leave(struct call_profiles *profiles, struct open_call *call, const struct event *event)
 {
-	const struct path_cost *cost = &call->stack.at[--call->stack.count];
+	const struct open_slice *slice = &call->stack.at[--call->stack.count];
 	if (event->flags & EVENT_IS_NO_RETURN && call->tail_caller == NO_PATH) {
-		const struct profiled_path *path = &profiles->paths.at[cost->path];
-		call->tail_caller = path->binds_symbol ? path->parent : cost->path;
-		call->return_address = path->binds_symbol ? call->binding_return_address : 0;
+		const struct profiled_path *path = &profiles->paths.at[slice->cost.path];
+		bool is_binding = path->binds_symbol && slice->cost.entries;
+		call->tail_caller = is_binding ? path->parent : slice->cost.path;
+		call->return_address = is_binding || !slice->cost.entries ? slice->return_address : 0;
 	}
-	charge(profiles, call, cost);
+	charge(profiles, call, &slice->cost);
 }
 
 static void take_in_call(struct call_profiles *profiles, struct open_call *call, const struct event *event)
 {
 	if (likely(call->stack.count)) {
-		struct path_cost *top = &vector_last(&call->stack);
+		struct path_cost *top = &vector_last(&call->stack).cost;
 		top->time += event->time - call->time;
 		if (event->kind <= EVENT_WORK && !(event->flags & EVENT_HAS_ARGUMENTS))
 			top->instructions += event->instructions;
@@ -305,6 +340,15 @@ void call_profiles_add(struct call_profiles *profiles, const struct batch *batch
 				begin_call(profiles, call, span->thread, event);
 		}
 	}
+}
+
+bool call_profiles_has(const struct call_profiles *profiles, const char *name)
+{
+	AUTO_FREE char *original = name_without(name, NAME_CLONE_SUFFIX);
+	vector_each (function, &profiles->profiled)
+		if (strcmp((*function)->name, original) == 0)
+			return true;
+	return false;
 }
 
 static void free_list(struct call_profile_list *list)

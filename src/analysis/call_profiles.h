@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/durations.h"
+#include "symbols/hidden.h"
 #include "timeline/event.h"
 
 enum time_kind { TIME_IN_USER_CODE, TIME_IN_KERNEL, TIME_WAITING };
@@ -12,6 +13,7 @@ enum time_kind { TIME_IN_USER_CODE, TIME_IN_KERNEL, TIME_WAITING };
 struct profiled_path {
 	uint32_t parent; /* its own index, for a selected function */
 	function_id function;
+	function_id host; /* the function in whose code it first ran: itself, unless it is inlined */
 	uint16_t depth;
 	uint8_t time_kind;
 	bool binds_symbol; /* it is the dynamic loader's, and jumps to the function that was really called */
@@ -60,9 +62,10 @@ struct profiled_function {
 
 struct open_call;
 
-/* Set the first three, and leave the rest zero. */
+/* Set the first four, and leave the rest zero. */
 struct call_profiles {
 	struct functions *functions;
+	struct hidden_functions *hidden; /* or NULL; their costs go to their callers */
 	function_id suspended;
 	size_t longest_count; /* to keep of each function */
 
@@ -78,4 +81,7 @@ struct call_profiles {
 
 /* Takes what a call filter that marks calls lets through, with call sites, and with fibers on tracks. */
 void call_profiles_add(struct call_profiles *, const struct batch *);
+
+/* Whether a function of that name, or a clone of it, has been profiled. */
+bool call_profiles_has(const struct call_profiles *, const char *name);
 void call_profiles_free(struct call_profiles *);

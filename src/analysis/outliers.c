@@ -106,7 +106,8 @@ static bool is_inlined(const struct comparer *comparer, uint32_t path)
 
 static bool may_be_incident(const struct comparer *comparer, uint32_t path)
 {
-	return comparer->paths[path].function == FUNCTION_INTERRUPT || comparer->paths[path].binds_symbol;
+	const struct profiled_path *at = &comparer->paths[path];
+	return at->function == FUNCTION_INTERRUPT || at->function == FUNCTION_GAP || at->binds_symbol;
 }
 
 static bool is_rare(const struct comparer *comparer, uint32_t path)
@@ -158,6 +159,11 @@ static void move_excess(struct raw_excess *to, struct raw_excess *from)
 	*from = (struct raw_excess){0};
 }
 
+static double minor_excess(const struct comparer *comparer, const struct slow_call *call)
+{
+	return minor_share * ((double)call->profile->duration - comparer->usual_duration);
+}
+
 /* Leaves the call's excess on the paths that lead its causes. */
 static void attribute(struct comparer *comparer, const struct slow_call *call)
 {
@@ -178,7 +184,7 @@ static void attribute(struct comparer *comparer, const struct slow_call *call)
 		state->excess_within += call->weight * raw_sum(&state->excess);
 	}
 
-	double minor = minor_share * ((double)call->profile->duration - comparer->usual_duration);
+	double minor = minor_excess(comparer, call);
 	double slow_by_itself = (double)comparer->explanation->threshold;
 	for (size_t i = count; --i;) {
 		uint32_t path = costs[i].path;
@@ -204,6 +210,8 @@ static struct excess split(const struct comparer *comparer, const struct raw_exc
 
 static enum incident incident_at(const struct comparer *comparer, uint32_t path)
 {
+	if (comparer->paths[path].function == FUNCTION_GAP)
+		return INCIDENT_GAP;
 	if (!may_be_incident(comparer, path) || is_root(comparer, path) ||
 	    raw_sum(&comparer->states[path].excess) >= BRIEF_INTERRUPT)
 		return INCIDENT_NONE;
@@ -247,6 +255,26 @@ static void add_to_cause(struct slow_cause *cause, struct excess excess, double 
 	cause->excess.waiting += weight * excess.waiting;
 }
 
+static bool is_cause(const struct comparer *comparer, uint32_t path)
+{
+	return raw_sum(&comparer->states[path].excess) > 0 && !incident_at(comparer, path);
+}
+
+/* A slow call may also leave out some of the usual work. Its causes then cost it less than they took, and this
+ * is the share that remains. */
+static double net_share(const struct comparer *comparer, const struct call_profile *profile)
+{
+	double gross = 0, net = (double)profile->duration - comparer->usual_duration;
+	vector_each (cost, &profile->costs) {
+		const struct raw_excess *excess = &comparer->states[cost->path].excess;
+		if (is_cause(comparer, cost->path))
+			gross += excess_sum(split(comparer, excess));
+		else if (incident_at(comparer, cost->path))
+			net -= raw_sum(excess);
+	}
+	return net > 0 && net < gross ? net / gross : 1;
+}
+
 static void compare_call(struct comparer *comparer, struct slow_call *call)
 {
 	struct explanation *explanation = comparer->explanation;
@@ -257,14 +285,18 @@ static void compare_call(struct comparer *comparer, struct slow_call *call)
 		return;
 	explanation->call_count += call->weight;
 	comparer->states[call->main_path].cause.is_main = true;
+	double weight = call->weight * net_share(comparer, call->profile);
 	vector_each (cost, &call->profile->costs) {
 		struct path_state *state = &comparer->states[cost->path];
-		if (raw_sum(&state->excess) <= 0 || incident_at(comparer, cost->path))
+		if (!is_cause(comparer, cost->path))
 			continue;
 		struct excess excess = split(comparer, &state->excess);
-		add_to_cause(&state->cause, excess, call->weight);
+		explanation->excess += weight * excess_sum(excess);
+		if (is_root(comparer, cost->path) && cost->path != call->main_path &&
+		    excess_sum(excess) < minor_excess(comparer, call))
+			continue; /* only what was too small for a cause elsewhere */
+		add_to_cause(&state->cause, excess, weight);
 		state->cause.call_count += call->weight;
-		explanation->excess += call->weight * excess_sum(excess);
 	}
 }
 

@@ -3,65 +3,76 @@
 #include "symbols/dwarf/inlines.h"
 #include "symbols/program.h"
 
-static struct source_place line_of_site(const struct profiled_path *path)
-{
-	struct inlined_chain chain;
+/* The inlined functions at an address that are not hidden, and where it lies in its function and in each. */
+struct shown_chain {
+	struct inlined_chain inlined;
 	struct source_position positions[DEEPEST_INLINING + 1];
-	program_inlined_positions(path->site_program, path->site, &chain, positions);
-	function_id caller = chain.count ? chain.functions[chain.count - 1]
-					 : program_function(path->site_program, path->site);
-	return (struct source_place){function_get(&path->site_program->programs->functions, caller)->file,
-				     positions[chain.count].line};
+};
+
+static void find_chain(const struct call_profiles *profiles, struct program *program, uint64_t address,
+		       struct shown_chain *chain)
+{
+	struct inlined_chain *inlined = &chain->inlined;
+	size_t kept = 0;
+	program_inlined_positions(program, address, inlined, chain->positions);
+	for (size_t i = 0; i < inlined->count; i++) {
+		if (profiles->hidden && function_is_hidden(profiles->hidden, inlined->functions[i]))
+			continue;
+		inlined->functions[kept++] = inlined->functions[i];
+		chain->positions[kept] = chain->positions[i + 1];
+	}
+	inlined->count = kept;
+}
+
+static struct source_position line_of_site(const struct call_profiles *profiles, const struct profiled_path *path)
+{
+	struct shown_chain chain;
+	find_chain(profiles, path->site_program, path->site, &chain);
+	return chain.positions[chain.inlined.count];
 }
 
 /* Adds what one part of a function says of where `wanted` was inlined. False if that contradicts `*found`. */
-static bool search_code(struct program *program, const struct symbol *code,
-			const struct inlined_chain *wanted, unsigned *found)
+static bool search_code(const struct call_profiles *profiles, struct program *program, const struct symbol *code,
+			const struct inlined_chain *wanted, struct source_position *found)
 {
-	struct inlined_chain chain;
-	struct source_position positions[DEEPEST_INLINING + 1];
+	struct shown_chain chain;
 	for (uint64_t address = code->start; address < code->end;
-	     address = MAX(chain.valid_until, address + 1)) {
-		program_inlined_positions(program, address, &chain, positions);
-		if (chain.count < wanted->count ||
-		    memcmp(chain.functions, wanted->functions, wanted->count * sizeof(function_id)) != 0)
+	     address = MAX(chain.inlined.valid_until, address + 1)) {
+		find_chain(profiles, program, address, &chain);
+		if (chain.inlined.count < wanted->count ||
+		    memcmp(chain.inlined.functions, wanted->functions, wanted->count * sizeof(function_id)) != 0)
 			continue;
-		if (*found && *found != positions[wanted->count - 1].line)
+		if (found->line && found->line != chain.positions[wanted->count - 1].line)
 			return false;
-		*found = positions[wanted->count - 1].line;
+		*found = chain.positions[wanted->count - 1];
 	}
 	return true;
 }
 
 /* No instruction calls an inlined function, so its copy is looked for in the function that it lies in. */
-static unsigned line_of_inlining(const struct call_profiles *profiles, const struct profiled_path *path)
+static struct source_position line_of_inlining(const struct call_profiles *profiles, const struct profiled_path *path)
 {
+	const struct function *host = function_get(profiles->functions, path->host);
 	struct inlined_chain wanted = {0};
-	const struct profiled_path *host = path;
-	for (; host->depth && function_get(profiles->functions, host->function)->traits & FUNCTION_IS_INLINED;
-	     host = &profiles->paths.at[host->parent])
+	for (const struct profiled_path *outer = path; outer->function != outer->host; outer = &profiles->paths.at[outer->parent])
 		wanted.count++;
 	for (size_t i = wanted.count; i--; path = &profiles->paths.at[path->parent])
 		wanted.functions[i] = path->function;
 
-	const struct function *function = function_get(profiles->functions, host->function);
-	unsigned found = 0;
-	if (!wanted.count || !function->start)
+	struct source_position found = {0};
+	if (!wanted.count || !host->start)
 		return found;
-	const struct symbol_table *table = &function->program->symbols;
+	const struct symbol_table *table = &host->program->symbols;
 	vector_each (code, &table->symbols) /* rare code is often in a cold part */
-		if (table->symbols.at[code->whole].start == function->start &&
-		    !search_code(function->program, code, &wanted, &found))
-			return 0;
+		if (table->symbols.at[code->whole].start == host->start &&
+		    !search_code(profiles, host->program, code, &wanted, &found))
+			return (struct source_position){0};
 	return found;
 }
 
 struct source_place path_called_at(const struct call_profiles *profiles, uint32_t index)
 {
 	const struct profiled_path *path = &profiles->paths.at[index];
-	if (path->site_program)
-		return line_of_site(path);
-	const struct function *caller =
-		function_get(profiles->functions, profiles->paths.at[path->parent].function);
-	return (struct source_place){caller->file, line_of_inlining(profiles, path)};
+	struct source_position position = path->site_program ? line_of_site(profiles, path) : line_of_inlining(profiles, path);
+	return (struct source_place){position.file, position.line};
 }

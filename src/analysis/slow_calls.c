@@ -28,6 +28,14 @@ static bool is_worth_ranking(const struct function_cost *cost)
 	       cost->calls.max - cost->calls.median >= CLOCK_ERROR;
 }
 
+/* Nearly every program calls some functions a few times as it starts, and a system call more or less in one of
+ * those is no outlier. */
+static bool is_trifling(const struct tail *tail)
+{
+	enum { FEW_CALLS = 20, TRIFLE = 10000 }; /* the second in nanoseconds */
+	return tail->cost->calls.count < FEW_CALLS && tail->excess < TRIFLE;
+}
+
 struct tails tails_rank(const struct function_costs *costs)
 {
 	struct tails tails = {0};
@@ -37,9 +45,9 @@ struct tails tails_rank(const struct function_costs *costs)
 		if (!is_worth_ranking(cost) || cost->calls.max <= threshold)
 			continue;
 		struct duration_sum slow = durations_between(&cost->durations, threshold + 1, UINT64_MAX);
-		if (slow.count)
-			vector_push(&tails, (struct tail){cost, slow.count,
-							  slow.sum - slow.count * cost->calls.median});
+		struct tail tail = {cost, slow.count, slow.sum - slow.count * cost->calls.median};
+		if (slow.count && !is_trifling(&tail))
+			vector_push(&tails, tail);
 	}
 	vector_sort(&tails, largest_excess_first);
 	return tails;

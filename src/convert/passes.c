@@ -10,6 +10,7 @@
 struct pass {
 	const char *task;
 	bool ranks_calls;
+	bool shows_all; /* in spite of --hide */
 	struct batch_sink aggregates, timelines; /* either may be all zeros, if nobody looks */
 	struct batch_sink both; /* or zeros; it gets a batch in their place while the two would be the same */
 	struct stats *stats;
@@ -132,7 +133,8 @@ static bool read_events(struct passes *passes, struct trace_passes *trace, bool 
 {
 	struct hide_filter hide_filter;
 	hide_filter_init(&hide_filter, &passes->hidden, sink);
-	pass->sink = hides_anything(&passes->plan->options->hide) ? hide_filter_sink(&hide_filter) : sink;
+	bool hides = hides_anything(&passes->plan->options->hide) && !pass->shows_all;
+	pass->sink = hides ? hide_filter_sink(&hide_filter) : sink;
 	vector_push(&passes->before_call_filter, &hide_filter.out);
 	pass->is_thread_met = allocate_zeroed(passes->plan->set->threads.count, sizeof(bool));
 	bool is_fine = (passes->plan->ignores_trace || read_trace(passes, trace, pass, error)) &&
@@ -148,7 +150,7 @@ bool passes_read_trace(struct passes *passes, struct trace_passes *trace, const 
 		       struct stats *stats, struct batch_sink sink, struct error *error)
 {
 	const _Atomic bool never = false;
-	return read_events(passes, trace, false, &(struct pass){task, .stats = stats, .is_done = &never},
+	return read_events(passes, trace, false, &(struct pass){task, .shows_all = true, .stats = stats, .is_done = &never},
 			   sink, error);
 }
 

@@ -37,6 +37,6 @@ bool passes_convert(struct passes *, struct outputs *, struct error *);
 /* Shows `sink` what the aggregates would get, in place of a conversion. */
 bool passes_preview(struct passes *, const char *task, struct batch_sink, struct error *);
 
-/* One more pass over the traces alone, up to and including the hide filter. */
+/* One more pass over the traces alone, through the time window but with nothing hidden. */
 bool passes_read_trace(struct passes *, struct trace_passes *, const char *task, struct stats *,
 		       struct batch_sink, struct error *);

@@ -1,6 +1,6 @@
 /* Writes why some calls were slow, for people and on one screen: the causes, a histogram, and the slowest
- * calls. Without --function, the functions whose slow calls took most come first, and the top one is
- * explained. */
+ * calls. Without --function, the functions whose slow calls took most come first, and the top one that
+ * has a cause is explained. */
 #include "output/format.h"
 #include "output/short_name.h"
 #include "timeline/track.h"
@@ -10,6 +10,8 @@
 
 enum { USUAL_WIDTH = 100, LEAST_NAME_WIDTH = 24, BAR_WIDTH = 40, CAUSE_INDENT = 10 };
 enum { MOST_FUNCTIONS = 3, MOST_CAUSES = 4, MOST_BARS = 8, MOST_TAILS = 8 };
+
+static const double least_share = 0.01, large_share = 0.05; /* of the excess */
 
 struct page {
 	const struct results *results;
@@ -78,6 +80,14 @@ static void add_path(const struct page *page, uint32_t outer, uint32_t inner, si
 	buffer_printf(page->out, "%s%s", inner == outer ? "" : " > ...", buffer_text(&rest));
 }
 
+static void add_share(const struct page *page, double share)
+{
+	if (share < least_share)
+		buffer_add_text(page->out, " <1%  ");
+	else
+		buffer_printf(page->out, "%3.0f%%  ", 100 * share);
+}
+
 static void add_cause_heading(const struct page *page, const struct explanation *explanation,
 			      const struct slow_cause *cause)
 {
@@ -95,8 +105,8 @@ static void add_cause_heading(const struct page *page, const struct explanation 
 	else if (is_inlined)
 		buffer_add_text(&place, ", inlined");
 
-	buffer_printf(page->out, "%2td. %3.0f%%  ", cause - explanation->causes.at + 1,
-		      100 * excess_sum(cause->excess) / explanation->excess);
+	buffer_printf(page->out, "%2td. ", cause - explanation->causes.at + 1);
+	add_share(page, excess_sum(cause->excess) / explanation->excess);
 	add_name(page, name_of(page, cause->path), text_width(buffer_text(&place)));
 	buffer_printf(page->out, "%s\n", buffer_text(&place));
 }
@@ -162,36 +172,56 @@ static void add_cause(const struct page *page, const struct explanation *explana
 	add_split(page, cause);
 }
 
-/* A small cause still counts if it is all that made some call slow. */
+/* A small cause still counts if it is what made some call slow. */
+static bool is_worth_showing(const struct page *page, const struct explanation *explanation, size_t index)
+{
+	const struct slow_cause *cause = &explanation->causes.at[index];
+	double share = excess_sum(cause->excess) / explanation->excess;
+	if (page->results->settings->is_verbose)
+		return cause->is_main || share >= least_share;
+	return share >= (cause->is_main ? least_share : large_share);
+}
+
 static size_t count_shown_causes(const struct page *page, const struct explanation *explanation)
 {
 	size_t count = at_most(page, explanation->causes.count, MOST_CAUSES);
-	while (count > 1 && !explanation->causes.at[count - 1].is_main &&
-	       excess_sum(explanation->causes.at[count - 1].excess) < explanation->excess / 20)
+	while (count > 1 && !is_worth_showing(page, explanation, count - 1))
 		count--;
 	return count;
+}
+
+static void add_smaller_causes(const struct page *page, const struct explanation *explanation, size_t shown)
+{
+	double rest = explanation->excess;
+	bool has_main = false;
+	for (size_t i = 0; i < explanation->causes.count; i++) {
+		rest -= i < shown ? excess_sum(explanation->causes.at[i].excess) : 0;
+		has_main |= i >= shown && explanation->causes.at[i].is_main;
+	}
+	if (!has_main && rest < least_share * explanation->excess)
+		return;
+	buffer_add_text(page->out, "    ");
+	add_share(page, rest / explanation->excess);
+	buffer_printf(page->out, "smaller causes%s\n", has_main ? ", which -v lists" : "");
 }
 
 static void add_causes(const struct page *page, const struct explanation *explanation)
 {
 	size_t shown = count_shown_causes(page, explanation);
 	uint64_t count = (uint64_t)llround(explanation->call_count);
-	double rest = explanation->excess;
 	buffer_printf(page->out, "%s call%s took over %s, and %s more than usual in all:\n\n",
 		      show_count(count).text, plural(count), show_duration(explanation->threshold).text,
 		      show_duration((uint64_t)explanation->excess).text);
-	for (size_t i = 0; i < shown; i++) {
+	for (size_t i = 0; i < shown; i++)
 		add_cause(page, explanation, &explanation->causes.at[i]);
-		rest -= excess_sum(explanation->causes.at[i].excess);
-	}
-	if (rest >= explanation->excess / 100)
-		buffer_printf(page->out, "    %3.0f%%  smaller causes\n", 100 * rest / explanation->excess);
+	add_smaller_causes(page, explanation, shown);
 }
 
 static const char *const incident_names[INCIDENTS] = {
 	[INCIDENT_FIRST_CALL] = "first call",
 	[INCIDENT_BINDING] = "binding",
 	[INCIDENT_INTERRUPT] = "interrupt",
+	[INCIDENT_GAP] = "gap",
 	[INCIDENT_TIMING] = "clock error",
 };
 
@@ -201,6 +231,7 @@ static void add_incidents(const struct page *page, const struct explanation *exp
 		[INCIDENT_FIRST_CALL] = "first on a thread",
 		[INCIDENT_BINDING] = "in lazy binding",
 		[INCIDENT_INTERRUPT] = "briefly interrupted",
+		[INCIDENT_GAP] = "with a gap in the trace",
 		[INCIDENT_TIMING] = "within the clock's error",
 	};
 	const char *before = explanation->causes.count ? "Also slow: " : "Slow for no fault of its own: ";
@@ -235,6 +266,12 @@ static void add_histogram(const struct page *page, const struct explanation *exp
 	}
 }
 
+/* The count of causes, if it has none of them. */
+static size_t cause_index(const struct explanation *explanation, const struct slow_call *call)
+{
+	return call->cause ? (size_t)(call->cause - explanation->causes.at) : explanation->causes.count;
+}
+
 static void add_call(const struct page *page, const struct explanation *explanation,
 		     const struct slow_call *call)
 {
@@ -243,9 +280,10 @@ static void add_call(const struct page *page, const struct explanation *explanat
 	uint64_t start = profile->start - MIN(profile->start, page->results->settings->start_time);
 	AUTO_FREE char *thread =
 		track ? format_text("fiber %u", track->fiber) : format_text("%d", profile->thread->tid);
-	AUTO_FREE char *cause = call->cause
-					? format_text("%td", call->cause - explanation->causes.at + 1)
-					: copy_text(call->incident ? incident_names[call->incident] : "-");
+	size_t index = cause_index(explanation, call);
+	AUTO_FREE char *cause = index < count_shown_causes(page, explanation)
+					? format_text("%zu", index + 1)
+					: copy_text(call->incident ? incident_names[call->incident] : "smaller");
 	buffer_printf(page->out, "%10s  %9s  %11s  %9s  --time=+%s,+%s\n",
 		      show_duration(profile->duration).text, thread, cause, show_duration(start).text,
 		      show_time(start).text, show_time(start + profile->duration).text);
@@ -260,8 +298,7 @@ static void add_slowest(const struct page *page, const struct explanation *expla
 		      "to see it alone");
 	for (size_t i = 0; i < explanation->calls.count; i++) {
 		const struct slow_call *call = &explanation->calls.at[i];
-		size_t cause = call->cause ? (size_t)(call->cause - explanation->causes.at)
-					   : explanation->causes.count;
+		size_t cause = cause_index(explanation, call);
 		if (i < page->profiles->longest_count || (cause < shown_causes && !has_example[cause]))
 			add_call(page, explanation, call);
 		has_example[cause] = true;
@@ -280,8 +317,7 @@ static void add_first_call(const struct page *page, const struct explanation *ex
 	buffer_add_text(page->out, ".\n");
 }
 
-static void add_explanation(const struct page *page, const struct explanation *explanation,
-			    bool has_histogram)
+static void add_explanation(const struct page *page, const struct explanation *explanation)
 {
 	struct spread spread = durations_spread(&explanation->function->durations);
 	AUTO_FREE char *figures =
@@ -298,9 +334,10 @@ static void add_explanation(const struct page *page, const struct explanation *e
 		buffer_add_text(page->out, "Nothing stands out.\n");
 	add_incidents(page, explanation);
 	add_first_call(page, explanation);
-	if (has_histogram)
+	bool is_ranked = page->results->outliers.is_ranked;
+	if (!is_ranked)
 		add_histogram(page, explanation, spread);
-	if (explanation->calls.count)
+	if (is_ranked ? explanation->causes.count : explanation->calls.count)
 		add_slowest(page, explanation);
 }
 
@@ -331,6 +368,15 @@ static void add_tails(const struct page *page, const struct tails *tails)
 	buffer_add_text(page->out, "--function NAME explains any of them.\n");
 }
 
+/* Of the selected functions, those with causes come first, and leave no room for the others. */
+static size_t count_shown_functions(const struct page *page, const struct explanations *all)
+{
+	size_t with_causes = count_while(i, all->count, all->at[i].causes.count);
+	if (page->results->settings->is_verbose || page->results->outliers.is_ranked)
+		return all->count;
+	return MIN(with_causes ?: all->count, MOST_FUNCTIONS);
+}
+
 static bool write_outliers(const struct results *results, struct destination *destination,
 			   struct error *error UNUSED)
 {
@@ -338,7 +384,7 @@ static bool write_outliers(const struct results *results, struct destination *de
 	struct page page = {results, &outliers->profiles, &destination->own.bytes,
 			    destination->columns ?: USUAL_WIDTH};
 	struct explanations all = outliers_explain(&outliers->profiles);
-	size_t shown = at_most(&page, all.count, MOST_FUNCTIONS);
+	size_t shown = count_shown_functions(&page, &all);
 	if (outliers->is_ranked)
 		add_tails(&page, &outliers->tails);
 	else if (!all.count)
@@ -347,12 +393,12 @@ static bool write_outliers(const struct results *results, struct destination *de
 			"No selected call begins in the selected time, so there is nothing to compare.\n");
 	for (size_t i = 0; i < shown; i++) {
 		buffer_add_text(page.out, i || outliers->is_ranked ? "\n" : "");
-		add_explanation(&page, &all.at[i], !outliers->is_ranked);
+		add_explanation(&page, &all.at[i]);
 	}
 	if (shown < all.count)
-		buffer_printf(page.out,
-			      "\n%s more of the selected functions have less excess; -v explains all.\n",
-			      show_count(all.count - shown).text);
+		buffer_printf(page.out, "\n%s %s other function%s, which -v shows.\n",
+			      all.at[shown].causes.count ? "There is less excess in" : "Nothing stands out in",
+			      show_count(all.count - shown).text, plural(all.count - shown));
 	explanations_free(&all);
 	return true;
 }

@@ -42,7 +42,7 @@ struct slice_counts {
 };
 
 struct outlier_results {
-	bool is_ranked; /* no function was selected, so the first of `tails` was profiled */
+	bool is_ranked; /* no function was selected, so the first few of `tails` were profiled */
 	struct tails tails;
 	struct call_profiles profiles;
 	struct tracks tracks; /* of the fibers that made those calls */

@@ -1,5 +1,5 @@
-/* A server in which rare things make a few requests slow. Each argument plants one: rehash, sort, sleep or
- * scan. */
+/* A server in which rare things make a few requests slow. Each argument plants one: rehash, sort, sleep, scan
+ * or retry. With "log", the first request also takes long to set up a log. */
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 enum { REQUESTS = 6000, SLOTS = 8192, RECENT = 160 };
 
-static bool rehashes, sorts, sleeps, scans;
+static bool rehashes, sorts, sleeps, scans, retries, logs;
 static unsigned table[SLOTS], spare[SLOTS], recent[RECENT];
 static volatile unsigned sink;
 
@@ -60,15 +60,24 @@ KEEP static void look_up(unsigned key, unsigned probes)
 KEEP void handle(unsigned request)
 {
 	unsigned key = recent[request % RECENT] = parse(request);
+	for (unsigned i = 0; retries && request % 2000 == 77 && i < 4; i++)
+		key += parse(key);
 	if (request % 3)
 		look_up(key, scans && request % 600 == 301 ? 3000 : 2);
 	else
-		insert(key, request);
+		insert(key, request); /* on the way to the rehash: insert */
 	if (sorts && request % 500 == 250)
 		sort_recent(); /* planted: sort */
 	if (sleeps && request % 700 == 350)
 		usleep(100); /* planted: sleep */
 	sink = spare[key % SLOTS] + recent[0];
+}
+
+KEEP static void log_request(unsigned request)
+{
+	for (unsigned i = 0; !request && i < 40; i++)
+		rehash();
+	sink = request;
 }
 
 /* The simulator keeps no log of a run that a signal kills. */
@@ -84,9 +93,14 @@ int main(int count, char **words)
 		sorts |= strcmp(words[i], "sort") == 0;
 		sleeps |= strcmp(words[i], "sleep") == 0;
 		scans |= strcmp(words[i], "scan") == 0;
+		retries |= strcmp(words[i], "retry") == 0;
+		logs |= strcmp(words[i], "log") == 0;
 	}
-	for (unsigned request = 0; request < REQUESTS; request++)
+	for (unsigned request = 0; request < REQUESTS; request++) {
 		handle(request);
+		if (logs)
+			log_request(request);
+	}
 	signal(SIGABRT, leave);
 	if (strcmp(words[count - 1], "abort") == 0)
 		abort();

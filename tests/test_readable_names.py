@@ -10,8 +10,9 @@ import termios
 
 import pytest
 
-from support import PERFREEL
+from support import PERFREEL, TESTS, require, require_x86, run
 from support.answers import read_to_end, rows_of, viewer
+from support.recorded import record
 
 STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 
@@ -37,6 +38,8 @@ def test_names_lose_their_least_parts_first(perfreel):
              "shop::total(int)": "shop::total(int)",
              "<alloc::collections::btree::map::BTreeMap<K,V> as core::ops::drop::Drop>::drop": "btree::map::BTreeMap::drop",
              "py::Cart.add:/srv/a/very/long/path/to/the/shop/cart.py": "py::Cart.add",
+             "Lorg/shop/web/model/impl/Cart;.total(Ljava/lang/String;II)Lorg/shop/Mo": "org/shop/web/model/impl/Cart.total",
+             "void Shop$$Lambda$2/0x00007f81a4000a08.accept(java.lang.Object)": "Shop$$Lambda$2.accept",
              "größe_" * 9: "größe_" * 5 + "grö.."}
     write_stacks(perfreel, *([(name, "/app")] for name in names))
     assert {line[25:].rstrip() for line in on_terminal(perfreel, 60, "-ofunctions:-")[3:]} == set(names.values())
@@ -71,6 +74,17 @@ def test_hidden_weight_goes_to_the_caller(perfreel):
             "app;py::outer:a.py;py::inner:a.py": 100, "app;py::outer:a.py": 100, "app;[hidden]": 100}
     assert "unmatched_hide" in perfreel.warning_codes("--hide=evil")
     assert perfreel.folded("--hide=*", "--function=inner") == {"app;py::inner:a.py": 100}
+
+
+@pytest.mark.parametrize("kind", ["frameless", "framed"])
+def test_python_without_frame_pointers_unwinds_to_python(perfreel, tmp_path, kind):
+    require_x86()
+    require("cc", "perf")
+    run("cc", "-O2", "-fomit-frame-pointer", TESTS / "programs/trampolines.c", "-o", tmp_path / "python")
+    map_file = record(tmp_path, "--call-graph=dwarf", "-F999", command=["./python", kind]).decode()
+    stacks = perfreel.folded("--hide=!py::*", "--function=inner")
+    os.remove(map_file)
+    assert list(stacks) == ["python;py::outer:a.py;py::inner:a.py"]
 
 
 @pytest.mark.parametrize("name", ["detours", "fibers"])
@@ -110,8 +124,11 @@ def test_flame_graph_inverts_and_fits_its_labels(perfreel, tmp_path):
     assert back == first
 
 
-def test_flame_graph_marks_inlined_frames(perfreel, workload):
+def test_flame_graph_marks_inlined_frames_and_the_kernel(perfreel, workload):
+    write_stacks(perfreel, [("schedule", "[kernel.kallsyms]")])
     picture = perfreel(workload("fibers"), "--inline", "-oflamegraph:-").stdout
+    assert re.search(r"<title>\[syscall.*? fill='(.*?)'", picture)[1] == re.search(
+        r"<title>schedule.*? fill='(.*?)'", perfreel("-oflamegraph:-").stdout)[1]
     marked = set(re.findall(r"class='inlined'><title>(\S+)", picture))
     assert marked and not marked & {"main", "work"}
     assert "class='inlined'" not in perfreel(workload("fibers"), "-oflamegraph:-").stdout

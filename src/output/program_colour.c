@@ -25,12 +25,17 @@ static uint64_t hash_text(const char *text, size_t length)
 	return hash;
 }
 
+struct short_text kernel_colour(void)
+{
+	return pastel(8, 0.72);
+}
+
 struct short_text program_colour(const struct program *program)
 {
 	if (!program)
 		return (struct short_text){"#d4d4d4"};
 	if (program->kind == PROGRAM_KERNEL)
-		return pastel(8, 0.72);
+		return kernel_colour();
 	if (program->kind == PROGRAM_MODULE || program->kind == PROGRAM_VDSO ||
 	    ends_with(program->name, ".ko"))
 		return pastel(8, 0.82);

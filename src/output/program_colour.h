@@ -8,3 +8,4 @@
 /* As "#rrggbb": red for the kernel, green for generated code, a yellow for an executable, and from teal
  * through blue to pink for a library. Frames without a program are grey. */
 struct short_text program_colour(const struct program *);
+struct short_text kernel_colour(void);

@@ -1,5 +1,6 @@
 #include "sample/unwinder.h"
 
+#include "base/text.h"
 #include "sample/dwarf_expression.h"
 
 enum { MOST_FRAMES = 1 << 14 }; /* more than perf's largest copy of a stack can hold */
@@ -64,12 +65,24 @@ static enum unwind_outcome step_from_stub(struct dwarf_machine *machine)
 											  : FOUND_NOTHING;
 }
 
+static const struct function *function_at(const struct place *place)
+{
+	return function_get(&place->program->programs->functions, place->functions[place->count - 1]);
+}
+
 static bool is_stub(const struct place *place)
 {
-	return place->program &&
-	       function_get(&place->program->programs->functions, place->functions[place->count - 1])
-			       ->traits &
-		       FUNCTION_IS_STUB;
+	return place->program && function_at(place)->traits & FUNCTION_IS_STUB;
+}
+
+/* With -X perf, CPython enters each Python function through a few instructions that bear its name. On x86-64,
+ * some versions set no frame pointer there, and only align the stack by one word for their call. */
+static bool is_frameless_python(const struct dwarf_machine *machine, const struct place *place)
+{
+	const struct arch_registers *conventions = machine->conventions;
+	return place->program && program_is_generated(place->program) && !conventions->link_register &&
+	       machine->registers[conventions->frame_pointer] != machine->registers[conventions->stack_pointer] &&
+	       function_at(place)->symbol && starts_with(function_at(place)->symbol, "py::");
 }
 
 static const struct signal_trampoline *trampoline_at(const struct dwarf_machine *machine,
@@ -118,11 +131,16 @@ static enum unwind_outcome step(struct dwarf_machine *machine, struct place *pla
 		*back = 0;
 		return step_by_context(machine, trampoline);
 	}
+	bool has_called = *back;
 	*back = !(rule && rule->is_signal_frame);
 	if (rule)
 		return step_by_rule(machine, rule);
 	if (is_stub(place))
 		return step_from_stub(machine);
+	if (has_called && is_frameless_python(machine, place)) {
+		machine->registers[machine->conventions->stack_pointer] += machine->conventions->word_size;
+		return step_from_stub(machine);
+	}
 	return is_program_entry(place) ? FOUND_END : step_by_frame_pointer(machine);
 }
 

@@ -187,6 +187,8 @@ static void take_path(struct parser *parser, const char *end, unsigned depth)
 		bool ends_scope = false;
 		if (has_prefix(at, end, "::<") && !has_prefix(at, end, "::<impl ")) {
 			take(parser, skip_brackets(at + 2, end) ?: end, NAME_TEMPLATE_ARGUMENTS);
+		} else if (has_prefix(at, end, "/0x") && !starts_scope) { /* a hidden class of the JVM */
+			take(parser, skip_word(at + 1, end), NAME_ABI_TAG);
 		} else if ((after = skip_any(at, end, separators)) && after < end && !starts_scope) {
 			take(parser, after, NAME_IDENTIFIER);
 			parser->scope++;
@@ -261,13 +263,29 @@ static bool take_script_function(struct parser *parser, const char *end)
 	return true;
 }
 
+/* Agents for the JVM write "Lpackage/Class;.method(I)V" or "Lpackage/Class;::method", and may cut that short. */
+static bool take_jvm_method(struct parser *parser, const char *end)
+{
+	const char *text = parser->at, *class_end = text + strcspn(text, "; (");
+	if (*text != 'L' || !(starts_with(class_end, ";.") || starts_with(class_end, ";::")))
+		return false;
+	take(parser, text + 1, NAME_RUNTIME_PREFIX);
+	take_path(parser, class_end, 1);
+	take(parser, class_end + 1, NAME_RUNTIME_PREFIX);
+	take(parser, parser->at + strspn(parser->at, ".:"), NAME_IDENTIFIER);
+	parser->name.outer_scopes = ++parser->scope;
+	take(parser, strchrnul(parser->at, '('), NAME_IDENTIFIER);
+	take(parser, end, NAME_PARAMETERS);
+	return true;
+}
+
 struct parsed_name name_parse(const char *text)
 {
 	struct parser parser = {.at = text};
 	const char *end = text + strlen(text);
 	if (text == end || strstr(text, "+0x")) { /* a function without a symbol */
 		take(&parser, end, NAME_IDENTIFIER);
-	} else if (!take_script_function(&parser, end)) {
+	} else if (!take_script_function(&parser, end) && !take_jvm_method(&parser, end)) {
 		take_path(&parser, find_clone_suffix(text, end), 0);
 		take(&parser, end, NAME_CLONE_SUFFIX);
 	}

@@ -10,10 +10,10 @@ enum name_part_kind {
 	NAME_RETURN_TYPE = 1 << 0,	  /* "int ", and "virtual thunk to " */
 	NAME_TEMPLATE_ARGUMENTS = 1 << 1, /* also all but T of Rust's <T as Trait> */
 	NAME_PARAMETERS = 1 << 2,	  /* with qualifiers: "(int) const" */
-	NAME_ABI_TAG = 1 << 3,		  /* "[abi:cxx11]" */
+	NAME_ABI_TAG = 1 << 3,		  /* "[abi:cxx11]", and the address in a Java lambda's name */
 	NAME_CLONE_SUFFIX = 1 << 4,	  /* ".isra.0", " [clone .part.1]", ".llvm.123", and Rust's hash */
 	NAME_IMPLICIT_SCOPE = 1 << 5,	 /* which source code omits: "(anonymous namespace)::", "__cxx11::" */
-	NAME_RUNTIME_PREFIX = 1 << 6,	 /* "py::", "JS:*" */
+	NAME_RUNTIME_PREFIX = 1 << 6,	 /* "py::", "JS:*", and the L and ; around a Java class */
 	NAME_LOCATION = 1 << 7,		 /* the source file that such a runtime appends */
 	NAME_DECORATIONS = (1 << 8) - 1, /* all of the above */
 };

@@ -46,7 +46,8 @@ def test_slowest_calls_keep_their_true_times_in_text(perfreel, workload):
     options = [workload("detours"), "--function=round_of_detours", "-ocalls:-"]
     every = [call for call in parse_calls(perfreel(*options).stdout) if call[2] == "round_of_detours"]
     slowest = [call for call in parse_calls(perfreel(*options, "--slowest=2").stdout) if call[2] == "round_of_detours"]
-    assert [(call[0], call[3]) for call in slowest] == [(call[0], call[3]) for call in sorted(every, key=lambda c: -c[4])[:2]]
+    assert [(call[0], call[3]) for call in slowest] == [(call[0], call[3])
+                                                        for call in sorted(every, key=lambda c: -c[4])[:2]]
 
 
 def test_calls_are_the_same_at_any_jobs_and_no_recording(perfreel, tmp_path, workload):
@@ -57,7 +58,8 @@ def test_calls_are_the_same_at_any_jobs_and_no_recording(perfreel, tmp_path, wor
 
 
 def test_time_counts_back_from_the_end(perfreel, tmp_path, workload):
-    (tmp_path / "text").write_text("".join(f"app 7/7 10.00{i}000: 1 cycles:\n\t10 f{i}+0x1 (/app)\n\n" for i in range(5)))
+    (tmp_path / "text").write_text("".join(f"app 7/7 10.00{i}000: 1 cycles:\n\t10 f{i}+0x1 (/app)\n\n"
+                                           for i in range(5)))
     assert set(perfreel.folded("text", "--time=-2ms,-1ms")) == {"app;f2", "app;f3"}
     assert [perfreel.summary("text")[key] for key in ["start_ns", "end_ns"]] == [10 * 10**9, 10_004_000_000]
     assert "ends before it begins" in perfreel("text", "--time=-1ms,-2ms", status=2).stderr
@@ -82,7 +84,8 @@ def test_each_fiber_has_a_track_on_which_calls_are_whole(perfreel, tmp_path, wor
         ["fibers"], ["fiber 1: reader"], ["fiber 2: writer"], ["fiber 3: ticker"]]
 
 
-@pytest.mark.parametrize("option", ["--time=+400us,+450us", "--time=+433us,", "--max-slices=300", "--function=read_line"])
+@pytest.mark.parametrize("option",
+                         ["--time=+400us,+450us", "--time=+433us,", "--max-slices=300", "--function=read_line"])
 def test_fibers_stay_apart_under_selection(perfreel, workload, option):
     roots = collections.defaultdict(set)
     for piece, stack in with_stacks(perfreel.slices(workload("fibers"), option)):

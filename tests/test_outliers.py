@@ -39,7 +39,8 @@ def line_of(planted):
 @pytest.mark.parametrize("options", [["--function=handle"], []])
 def test_planted_causes_come_first_with_line_and_share(perfreel, server, planted, options):
     recording = server(*planted)
-    totals = {name: row["total"] for (name, _), row in rows_of(perfreel(recording, "--inline", "-ocsv:-").stdout).items()}
+    rows = rows_of(perfreel(recording, "--inline", "-ocsv:-").stdout)
+    totals = {name: row["total"] for (name, _), row in rows.items()}
     whole = sum(totals[LEADS[name]] for name in planted)
     causes = causes_of(perfreel(recording, *options, "-ooutliers:-").stdout)[:len(planted)]
     assert {(cause.name, cause.line) for cause in causes} == {(LEADS[name], line_of(name)) for name in planted}

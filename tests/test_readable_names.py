@@ -36,9 +36,11 @@ def on_terminal(perfreel, columns, *arguments):
 def test_names_lose_their_least_parts_first(perfreel):
     names = {f"void {STRING}::_M_construct<char const*>(char const*, char const*)": "std::basic_string::_M_construct",
              "shop::total(int)": "shop::total(int)",
-             "<alloc::collections::btree::map::BTreeMap<K,V> as core::ops::drop::Drop>::drop": "btree::map::BTreeMap::drop",
+             "<alloc::collections::btree::map::BTreeMap<K,V> as core::ops::drop::Drop>::drop":
+                 "btree::map::BTreeMap::drop",
              "py::Cart.add:/srv/a/very/long/path/to/the/shop/cart.py": "py::Cart.add",
-             "Lorg/shop/web/model/impl/Cart;.total(Ljava/lang/String;II)Lorg/shop/Mo": "org/shop/web/model/impl/Cart.total",
+             "Lorg/shop/web/model/impl/Cart;.total(Ljava/lang/String;II)Lorg/shop/Mo":
+                 "org/shop/web/model/impl/Cart.total",
              "void Shop$$Lambda$2/0x00007f81a4000a08.accept(java.lang.Object)": "Shop$$Lambda$2.accept",
              "größe_" * 9: "größe_" * 5 + "grö.."}
     write_stacks(perfreel, *([(name, "/app")] for name in names))
@@ -53,22 +55,28 @@ def test_narrow_table_keeps_max_and_the_sorted_column(perfreel, workload, column
 
 
 def test_sort(perfreel, workload):
-    for column, key, sign in [("total", "total", -1), ("calls", "calls", -1), ("max", "max_ns", -1), ("function", "function", 1)]:
-        values = [row[key] for row in rows_of(perfreel(workload("fibers"), f"--sort={column}", "-ocsv:-").stdout).values()]
+    for column, key, sign in [("total", "total", -1), ("calls", "calls", -1), ("max", "max_ns", -1),
+                              ("function", "function", 1)]:
+        values = [row[key]
+                  for row in rows_of(perfreel(workload("fibers"), f"--sort={column}", "-ocsv:-").stdout).values()]
         assert values == sorted(values)[::sign]
     write_stacks(perfreel, [("main", "/app")])
     assert "samples show no calls" in perfreel("--sort=max", "-ofunctions:-", status=2).stderr
 
 
 def test_generated_code_is_one_row_across_processes(perfreel):
-    write_stacks(perfreel, *([("JS:*serve", path)] for path in ["/tmp/perf-7.map", "/tmp/perf-8.map", "/x/jitted-9-3.so"]))
-    assert {key: row["self"] for key, row in rows_of(perfreel("-ocsv:-").stdout).items()} == {("JS:*serve", "[jit]"): 300}
+    write_stacks(perfreel,
+                 *([("JS:*serve", path)] for path in ["/tmp/perf-7.map", "/tmp/perf-8.map", "/x/jitted-9-3.so"]))
+    rows = rows_of(perfreel("-ocsv:-").stdout)
+    assert {key: row["self"] for key, row in rows.items()} == {("JS:*serve", "[jit]"): 300}
     assert perfreel("-oflamegraph:-").stdout.count("<title>JS:*serve") == 1
 
 
 def test_hidden_weight_goes_to_the_caller(perfreel):
-    interpreter, outer, inner = ("eval", "/lib/libpython3.so"), ("py::outer:a.py", "/tmp/perf-7.map"), ("py::inner:a.py", "/tmp/perf-7.map")
-    write_stacks(perfreel, [interpreter, inner, interpreter, outer, interpreter], [interpreter, outer, interpreter], [interpreter])
+    interpreter = ("eval", "/lib/libpython3.so")
+    outer, inner = ("py::outer:a.py", "/tmp/perf-7.map"), ("py::inner:a.py", "/tmp/perf-7.map")
+    write_stacks(perfreel, [interpreter, inner, interpreter, outer, interpreter], [interpreter, outer, interpreter],
+                 [interpreter])
     for pattern in ["libpython*", "eval", "/lib/*", "!py::*", "![jit]"]:
         assert perfreel.folded(f"--hide={pattern}") == {
             "app;py::outer:a.py;py::inner:a.py": 100, "app;py::outer:a.py": 100, "app;[hidden]": 100}
@@ -97,7 +105,8 @@ def test_hiding_in_a_trace_loses_no_weight_and_changes_no_duration(perfreel, wor
         assert {key: (row["calls"], row["max_ns"]) for key, row in shown.items() if key[1]} == {
             key: (row["calls"], row["max_ns"]) for key, row in whole.items() if key[1] == name}
     counts = collections.Counter(piece.name for piece in perfreel.slices(workload(name), f"--hide=!{name}"))
-    assert all(counts[function] == row["calls"] for (function, program), row in shown.items() if program and row["calls"])
+    assert all(counts[function] == row["calls"]
+               for (function, program), row in shown.items() if program and row["calls"])
 
 
 def test_colours_stay_from_graph_to_graph(perfreel):
@@ -120,7 +129,8 @@ def test_flame_graph_inverts_and_fits_its_labels(perfreel, tmp_path):
     assert [(frame["label"][-6:], round(frame["share"], 2)) for frame in inverted["frames"]] == [
         ("all", 1), ("main", 0.7), ("app", 0.7), ("append", 0.3), ("b", 0.2), ("main", 0.2), ("app", 0.2), ("a", 0.1),
         ("main", 0.1), ("app", 0.1)]
-    assert next(frame["share"] for frame in zoomed["frames"] if frame["label"] == "b") == pytest.approx(2 / 3, abs=0.001)
+    caller = next(frame for frame in zoomed["frames"] if frame["label"] == "b")
+    assert caller["share"] == pytest.approx(2 / 3, abs=0.001)
     assert back == first
 
 

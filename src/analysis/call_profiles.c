@@ -25,7 +25,7 @@ struct open_call {
 	struct call_profile profile; /* its costs can have a path more than once, until they are merged */
 	size_t merged_count;
 	VECTOR(struct open_slice) stack;
-	uint32_t tail_caller;		/* the parent of the next entry, or NO_PATH */
+	uint32_t tail_caller; /* the parent of the next entry, or NO_PATH */
 	uint64_t time;
 	uint64_t return_address; /* of the next entry */
 };
@@ -176,8 +176,8 @@ static void begin_call(struct call_profiles *profiles, struct open_call *call, c
 		       const struct event *entry)
 {
 	call->begins = false;
-	if (entry->flags & EVENT_IS_NO_CALL && !is_inlined(profiles, entry->function)) /* its start was not seen */
-		return;
+	if (entry->flags & EVENT_IS_NO_CALL && !is_inlined(profiles, entry->function))
+		return; /* its start was not seen */
 	struct profiled_function *function = call->function = profiled_function_of(profiles, entry->function);
 	struct map_entry *has_called = map_put(&profiles->has_called, function->path, thread->index);
 	call->profile.is_first = !has_called->value;

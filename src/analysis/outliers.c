@@ -260,8 +260,8 @@ static bool is_cause(const struct comparer *comparer, uint32_t path)
 	return raw_sum(&comparer->states[path].excess) > 0 && !incident_at(comparer, path);
 }
 
-/* A slow call may also leave out some of the usual work. Its causes then cost it less than they took, and this
- * is the share that remains. */
+/* A slow call may also leave out some of the usual work. Its causes then cost it less than they took, and
+ * this is the share that remains. */
 static double net_share(const struct comparer *comparer, const struct call_profile *profile)
 {
 	double gross = 0, net = (double)profile->duration - comparer->usual_duration;

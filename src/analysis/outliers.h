@@ -39,8 +39,8 @@ enum incident {
 	INCIDENT_FIRST_CALL, /* a thread's first call sets things up */
 	INCIDENT_BINDING,    /* the dynamic loader looks a function up at its first call */
 	INCIDENT_INTERRUPT,  /* a brief one */
-	INCIDENT_GAP, /* what ran is not known */
-	INCIDENT_TIMING, /* the same instructions, and an excess within the error of a trace's clock */
+	INCIDENT_GAP,	     /* what ran is not known */
+	INCIDENT_TIMING,     /* the same instructions, and an excess within the error of a trace's clock */
 	INCIDENTS,
 };
 

@@ -24,7 +24,8 @@ static void find_chain(const struct call_profiles *profiles, struct program *pro
 	inlined->count = kept;
 }
 
-static struct source_position line_of_site(const struct call_profiles *profiles, const struct profiled_path *path)
+static struct source_position line_of_site(const struct call_profiles *profiles,
+					   const struct profiled_path *path)
 {
 	struct shown_chain chain;
 	find_chain(profiles, path->site_program, path->site, &chain);
@@ -32,15 +33,16 @@ static struct source_position line_of_site(const struct call_profiles *profiles,
 }
 
 /* Adds what one part of a function says of where `wanted` was inlined. False if that contradicts `*found`. */
-static bool search_code(const struct call_profiles *profiles, struct program *program, const struct symbol *code,
-			const struct inlined_chain *wanted, struct source_position *found)
+static bool search_code(const struct call_profiles *profiles, struct program *program,
+			const struct symbol *code, const struct inlined_chain *wanted,
+			struct source_position *found)
 {
 	struct shown_chain chain;
 	for (uint64_t address = code->start; address < code->end;
 	     address = MAX(chain.inlined.valid_until, address + 1)) {
 		find_chain(profiles, program, address, &chain);
-		if (chain.inlined.count < wanted->count ||
-		    memcmp(chain.inlined.functions, wanted->functions, wanted->count * sizeof(function_id)) != 0)
+		if (chain.inlined.count < wanted->count || memcmp(chain.inlined.functions, wanted->functions,
+								  wanted->count * sizeof(function_id)) != 0)
 			continue;
 		if (found->line && found->line != chain.positions[wanted->count - 1].line)
 			return false;
@@ -50,11 +52,13 @@ static bool search_code(const struct call_profiles *profiles, struct program *pr
 }
 
 /* No instruction calls an inlined function, so its copy is looked for in the function that it lies in. */
-static struct source_position line_of_inlining(const struct call_profiles *profiles, const struct profiled_path *path)
+static struct source_position line_of_inlining(const struct call_profiles *profiles,
+					       const struct profiled_path *path)
 {
 	const struct function *host = function_get(profiles->functions, path->host);
 	struct inlined_chain wanted = {0};
-	for (const struct profiled_path *outer = path; outer->function != outer->host; outer = &profiles->paths.at[outer->parent])
+	for (const struct profiled_path *outer = path; outer->function != outer->host;
+	     outer = &profiles->paths.at[outer->parent])
 		wanted.count++;
 	for (size_t i = wanted.count; i--; path = &profiles->paths.at[path->parent])
 		wanted.functions[i] = path->function;
@@ -73,6 +77,7 @@ static struct source_position line_of_inlining(const struct call_profiles *profi
 struct source_place path_called_at(const struct call_profiles *profiles, uint32_t index)
 {
 	const struct profiled_path *path = &profiles->paths.at[index];
-	struct source_position position = path->site_program ? line_of_site(profiles, path) : line_of_inlining(profiles, path);
+	struct source_position position =
+		path->site_program ? line_of_site(profiles, path) : line_of_inlining(profiles, path);
 	return (struct source_place){position.file, position.line};
 }

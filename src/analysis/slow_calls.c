@@ -28,8 +28,8 @@ static bool is_worth_ranking(const struct function_cost *cost)
 	       cost->calls.max - cost->calls.median >= CLOCK_ERROR;
 }
 
-/* Nearly every program calls some functions a few times as it starts, and a system call more or less in one of
- * those is no outlier. */
+/* Nearly every program calls some functions a few times as it starts, and a system call more or less in one
+ * of those is no outlier. */
 static bool is_trifling(const struct tail *tail)
 {
 	enum { FEW_CALLS = 20, TRIFLE = 10000 }; /* the second in nanoseconds */

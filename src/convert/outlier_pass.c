@@ -38,7 +38,8 @@ static bool has_found_cause(const struct call_profiles *profiles)
 static bool profile_top_ranked(struct passes *passes, struct trace_passes *detailed,
 			       struct outlier_results *outliers, struct error *error)
 {
-	for (size_t i = 0; i < MIN(outliers->tails.count, MOST_TRIED) && !has_found_cause(&outliers->profiles); i++) {
+	for (size_t i = 0;
+	     i < MIN(outliers->tails.count, MOST_TRIED) && !has_found_cause(&outliers->profiles); i++) {
 		const char *name = outliers->tails.at[i].cost->name;
 		if (!call_profiles_has(&outliers->profiles, name) &&
 		    !profile_calls(passes, detailed, &(struct globs){&name, 1}, outliers, error))
@@ -69,8 +70,9 @@ bool outlier_pass_run(struct passes *passes, struct results *results, struct err
 
 	struct trace_passes detailed;
 	trace_passes_init_detailed(&detailed, &passes->trace);
-	bool is_fine = outliers->is_ranked ? profile_top_ranked(passes, &detailed, outliers, error)
-					   : profile_calls(passes, &detailed, &request->globs, outliers, error);
+	bool is_fine = outliers->is_ranked
+			       ? profile_top_ranked(passes, &detailed, outliers, error)
+			       : profile_calls(passes, &detailed, &request->globs, outliers, error);
 	trace_passes_deinit(&detailed);
 	return is_fine;
 }

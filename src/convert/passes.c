@@ -10,7 +10,7 @@
 struct pass {
 	const char *task;
 	bool ranks_calls;
-	bool shows_all; /* in spite of --hide */
+	bool shows_all;				 /* in spite of --hide */
 	struct batch_sink aggregates, timelines; /* either may be all zeros, if nobody looks */
 	struct batch_sink both; /* or zeros; it gets a batch in their place while the two would be the same */
 	struct stats *stats;
@@ -150,8 +150,9 @@ bool passes_read_trace(struct passes *passes, struct trace_passes *trace, const 
 		       struct stats *stats, struct batch_sink sink, struct error *error)
 {
 	const _Atomic bool never = false;
-	return read_events(passes, trace, false, &(struct pass){task, .shows_all = true, .stats = stats, .is_done = &never},
-			   sink, error);
+	return read_events(passes, trace, false,
+			   &(struct pass){task, .shows_all = true, .stats = stats, .is_done = &never}, sink,
+			   error);
 }
 
 /* The timelines' filters copy what they take, so they come first: the aggregates may keep the batch. */

@@ -162,11 +162,13 @@ static uint64_t add_call_tree(struct flame *flame)
 		const struct function *function = function_get(functions, item->function);
 		bool is_kernel = item->function == FUNCTION_SYSCALL || item->function == FUNCTION_INTERRUPT;
 		if (item->total >= least)
-			add_frame(flame, (struct flame_frame){function_name(functions, item->function),
-							      is_kernel ? "[kernel]" : program_shown_name(function->program),
-							      is_kernel ? kernel_colour() : program_colour(function->program),
-							      item->depth + 1, item->total, item->self,
-							      function->traits & FUNCTION_IS_INLINED});
+			add_frame(flame,
+				  (struct flame_frame){
+					  function_name(functions, item->function),
+					  is_kernel ? "[kernel]" : program_shown_name(function->program),
+					  is_kernel ? kernel_colour() : program_colour(function->program),
+					  item->depth + 1, item->total, item->self,
+					  function->traits & FUNCTION_IS_INLINED});
 	}
 	vector_free(&flat);
 	return least;

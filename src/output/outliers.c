@@ -218,20 +218,16 @@ static void add_causes(const struct page *page, const struct explanation *explan
 }
 
 static const char *const incident_names[INCIDENTS] = {
-	[INCIDENT_FIRST_CALL] = "first call",
-	[INCIDENT_BINDING] = "binding",
-	[INCIDENT_INTERRUPT] = "interrupt",
-	[INCIDENT_GAP] = "gap",
+	[INCIDENT_FIRST_CALL] = "first call", [INCIDENT_BINDING] = "binding",
+	[INCIDENT_INTERRUPT] = "interrupt",   [INCIDENT_GAP] = "gap",
 	[INCIDENT_TIMING] = "clock error",
 };
 
 static void add_incidents(const struct page *page, const struct explanation *explanation)
 {
 	static const char *const reasons[INCIDENTS] = {
-		[INCIDENT_FIRST_CALL] = "first on a thread",
-		[INCIDENT_BINDING] = "in lazy binding",
-		[INCIDENT_INTERRUPT] = "briefly interrupted",
-		[INCIDENT_GAP] = "with a gap in the trace",
+		[INCIDENT_FIRST_CALL] = "first on a thread",	[INCIDENT_BINDING] = "in lazy binding",
+		[INCIDENT_INTERRUPT] = "briefly interrupted",	[INCIDENT_GAP] = "with a gap in the trace",
 		[INCIDENT_TIMING] = "within the clock's error",
 	};
 	const char *before = explanation->causes.count ? "Also slow: " : "Slow for no fault of its own: ";
@@ -281,9 +277,10 @@ static void add_call(const struct page *page, const struct explanation *explanat
 	AUTO_FREE char *thread =
 		track ? format_text("fiber %u", track->fiber) : format_text("%d", profile->thread->tid);
 	size_t index = cause_index(explanation, call);
-	AUTO_FREE char *cause = index < count_shown_causes(page, explanation)
-					? format_text("%zu", index + 1)
-					: copy_text(call->incident ? incident_names[call->incident] : "smaller");
+	AUTO_FREE char *cause =
+		index < count_shown_causes(page, explanation)
+			? format_text("%zu", index + 1)
+			: copy_text(call->incident ? incident_names[call->incident] : "smaller");
 	buffer_printf(page->out, "%10s  %9s  %11s  %9s  --time=+%s,+%s\n",
 		      show_duration(profile->duration).text, thread, cause, show_duration(start).text,
 		      show_time(start).text, show_time(start + profile->duration).text);
@@ -397,7 +394,8 @@ static bool write_outliers(const struct results *results, struct destination *de
 	}
 	if (shown < all.count)
 		buffer_printf(page.out, "\n%s %s other function%s, which -v shows.\n",
-			      all.at[shown].causes.count ? "There is less excess in" : "Nothing stands out in",
+			      all.at[shown].causes.count ? "There is less excess in"
+							 : "Nothing stands out in",
 			      show_count(all.count - shown).text, plural(all.count - shown));
 	explanations_free(&all);
 	return true;

@@ -81,7 +81,8 @@ static bool is_frameless_python(const struct dwarf_machine *machine, const struc
 {
 	const struct arch_registers *conventions = machine->conventions;
 	return place->program && program_is_generated(place->program) && !conventions->link_register &&
-	       machine->registers[conventions->frame_pointer] != machine->registers[conventions->stack_pointer] &&
+	       machine->registers[conventions->frame_pointer] !=
+		       machine->registers[conventions->stack_pointer] &&
 	       function_at(place)->symbol && starts_with(function_at(place)->symbol, "py::");
 }
 

@@ -263,7 +263,7 @@ static bool take_script_function(struct parser *parser, const char *end)
 	return true;
 }
 
-/* Agents for the JVM write "Lpackage/Class;.method(I)V" or "Lpackage/Class;::method", and may cut that short. */
+/* Java agents write "Lpackage/Class;.method(I)V" or "Lpackage/Class;::method", and may cut that short. */
 static bool take_jvm_method(struct parser *parser, const char *end)
 {
 	const char *text = parser->at, *class_end = text + strcspn(text, "; (");

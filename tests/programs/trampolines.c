@@ -8,7 +8,7 @@
 
 enum { SIZE = 16 };
 
-/* Each calls its fourth argument: one between sub and add of 8 to rsp, the other between push and pop of rbp. */
+/* Each calls its fourth argument. Around that, one moves rsp by 8, and the other saves and sets rbp. */
 static const char frameless[SIZE] = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
 static const char framed[SIZE] = "\x55\x48\x89\xe5\xff\xd1\x5d\xc3";
 
@@ -36,7 +36,8 @@ int main(int count, char **words)
 	char path[64];
 	snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
 	FILE *map = fopen(path, "w");
-	fprintf(map, "%lx %x py::outer:a.py\n%lx %x py::inner:a.py\n", (long)code, SIZE, (long)code + SIZE, SIZE);
+	fprintf(map, "%lx %x py::outer:a.py\n%lx %x py::inner:a.py\n", (long)code, SIZE, (long)code + SIZE,
+		SIZE);
 	fclose(map);
 	fputs(path, stdout);
 	evaluate(0);

@@ -88,6 +88,7 @@ def server(perfreel, app, monkeypatch):
 def test_debuginfod_gives_names_inlined_frames_and_lines(perfreel, server):
     main, inner = perfreel.slices("--debuginfod")[:2]
     assert [(each.name, each.args["line"]) for each in (main, inner)] == [("main", 3), ("inner", 2)]
+    assert re.search(r"app.c:2 +inner +static inline void inner", perfreel("--debuginfod", "-olines:-").stdout)
     asked = len(server.requests)
     assert "app;main;inner" in perfreel.folded("--debuginfod")
     assert len(server.requests) == asked, "the cache is not used"

@@ -10,7 +10,7 @@ import termios
 
 import pytest
 
-from support import PERFREEL, TESTS, require, require_x86, run
+from support import PERFREEL, TESTS, perfetto_sql, require, require_x86, run
 from support.answers import read_to_end, rows_of, viewer
 from support.recorded import record
 
@@ -80,6 +80,10 @@ def test_hidden_weight_goes_to_the_caller(perfreel):
     for pattern in ["libpython*", "eval", "/lib/*", "!py::*", "![jit]"]:
         assert perfreel.folded(f"--hide={pattern}") == {
             "app;py::outer:a.py;py::inner:a.py": 100, "app;py::outer:a.py": 100, "app;[hidden]": 100}
+    perfreel("--hide=eval", "-ot.pftrace")
+    assert perfetto_sql(perfreel.folder / "t.pftrace", """select name from perf_sample
+        join stack_profile_callsite site on site.id = callsite_id
+        join stack_profile_frame frame on frame.id = frame_id order by ts""") == [[inner[0]], [outer[0]], ["[hidden]"]]
     assert "unmatched_hide" in perfreel.warning_codes("--hide=evil")
     assert perfreel.folded("--hide=*", "--function=inner") == {"app;py::inner:a.py": 100}
 

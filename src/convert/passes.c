@@ -133,6 +133,7 @@ static bool read_events(struct passes *passes, struct trace_passes *trace, bool 
 {
 	struct hide_filter hide_filter;
 	hide_filter_init(&hide_filter, &passes->hidden, sink);
+	hide_filter.stacks = pass->stacks;
 	bool hides = hides_anything(&passes->plan->options->hide) && !pass->shows_all;
 	pass->sink = hides ? hide_filter_sink(&hide_filter) : sink;
 	vector_push(&passes->before_call_filter, &hide_filter.out);

@@ -156,6 +156,24 @@ static void resume(struct hide_filter *filter, struct hide_stack *stack, struct 
 			add_edge(filter, stack, EVENT_ENTER, frame->function, EVENT_IS_NO_CALL);
 }
 
+static uint32_t shown_stack(struct hide_filter *filter, uint32_t number)
+{
+	vector_extend_to(&filter->shown_stacks, number + 1);
+	if (filter->shown_stacks.at[number])
+		return filter->shown_stacks.at[number] - 1;
+	const struct sampled_stack *whole = stack_table_get(filter->stacks, number);
+	VECTOR(function_id) shown = {0};
+	for (size_t i = 0; i < whole->depth; i++)
+		if (!function_is_hidden(filter->hidden, whole->functions[i]))
+			vector_push(&shown, whole->functions[i]);
+	if (!shown.count)
+		vector_push(&shown, filter->placeholder);
+	uint32_t found = stack_table_add(filter->stacks, shown.at, shown.count);
+	filter->shown_stacks.at[number] = found + 1;
+	vector_free(&shown);
+	return found;
+}
+
 static bool has_weight(const struct hide_stack *stack, const struct event *event)
 {
 	return event->time > stack->time || event->kind == EVENT_SAMPLE ||
@@ -177,6 +195,10 @@ static void take_event(struct hide_filter *filter, struct hide_stack *stack, con
 		stack->entries_to_skip--;
 	} else if (event->kind <= EVENT_LEAVE) {
 		(event->kind == EVENT_ENTER ? enter : leave)(filter, stack, event, batch);
+	} else if (event->kind == EVENT_STACK) {
+		struct event sample = *event;
+		sample.sample.stack = shown_stack(filter, event->sample.stack);
+		pass_on(filter, stack, &sample, batch);
 	} else {
 		pass_on(filter, stack, event, batch);
 	}
@@ -207,6 +229,7 @@ void hide_filter_finish(struct hide_filter *filter)
 		vector_free(&stack->frames);
 	vector_each (stack, &filter->suspended)
 		vector_free(&stack->frames);
+	vector_free(&filter->shown_stacks);
 	vector_free(&filter->threads);
 	vector_free(&filter->suspended);
 }

@@ -7,6 +7,7 @@ import pytest
 
 from support import TESTS, assert_loads_in_perfetto, perfetto_sql, require, run
 from support.answers import rows_of, with_stacks
+from support.recorded import make_spinner, record
 from support.simulated import PTSIM
 
 UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
@@ -69,6 +70,15 @@ def test_time_counts_back_from_the_end(perfreel, tmp_path, workload):
     length = summary["end_ns"] - summary["start_ns"]
     assert length == max(piece.start for piece in perfreel.slices(recording, "--time=-30us,"))
     assert perfreel.folded(recording, "--time=-30us,") == perfreel.folded(recording, f"--time=+{length - 30000}ns,")
+
+
+def test_sampled_timeline_opens_at_its_start(perfreel, tmp_path, once):
+    """Perfetto's viewer moves the left edge to the first ftrace event."""
+    record(tmp_path, command=[once(make_spinner) / "spinner", "20"])
+    perfreel("-ot.pftrace")
+    assert_loads_in_perfetto(tmp_path / "t.pftrace")
+    assert not perfetto_sql(tmp_path / "t.pftrace",
+                            "select ts from slice where ts < (select min(ts) from ftrace_event)")
 
 
 def test_each_fiber_has_a_track_on_which_calls_are_whole(perfreel, tmp_path, workload):

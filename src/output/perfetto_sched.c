@@ -226,6 +226,15 @@ static void add_recordings(struct sched_writer *writer)
 	}
 }
 
+static void add_end(struct sched_writer *writer, uint32_t cpu, uint64_t time, struct task task)
+{
+	size_t event = begin_event(writer, cpu, time, (struct task){0});
+	size_t fields = proto_begin(&writer->events, FTRACE_FREE);
+	add_task(&writer->events, TASK_FIELDS, task);
+	proto_end(&writer->events, fields);
+	proto_end(&writer->events, event);
+}
+
 /* This event ends a thread, and that of a first thread its process. Any later mention would make a new one,
  * so it follows the last switch on the same CPU. */
 static void add_ends(struct sched_writer *writer, const bool *is_listed)
@@ -241,13 +250,17 @@ static void add_ends(struct sched_writer *writer, const bool *is_listed)
 		struct task task = task_of(writer, set->threads.at[i]);
 		if (!is_listed[i] || !lifetimes[i].end || lifetimes[i].end > writer->overview->selection->to)
 			continue;
-		size_t event = begin_event(writer, writer->last_runs[i].cpu,
-					   MAX(lifetimes[i].end, writer->last_runs[i].end), (struct task){0});
-		size_t fields = proto_begin(&writer->events, FTRACE_FREE);
-		add_task(&writer->events, TASK_FIELDS, task);
-		proto_end(&writer->events, fields);
-		proto_end(&writer->events, event);
+		add_end(writer, writer->last_runs[i].cpu, MAX(lifetimes[i].end, writer->last_runs[i].end),
+			task);
 	}
+}
+
+/* The viewer opens at the first ftrace event, which without context switches is a thread's exit. To end a
+ * thread that never was changes nothing else. */
+static void mark_start(struct sched_writer *writer)
+{
+	add_end(writer, writer->cpu, MAX(writer->start_time, writer->overview->selection->from),
+		(struct task){"[start]", FILLER_PID - 1});
 }
 
 void perfetto_write_sched(const struct overview *overview, const bool *is_listed, uint64_t start_time,
@@ -258,6 +271,8 @@ void perfetto_write_sched(const struct overview *overview, const bool *is_listed
 	struct sched_writer writer = {overview, destination, start_time, .last_runs = last_runs};
 	add_recordings(&writer);
 	add_ends(&writer, is_listed);
+	if (writer.events.count)
+		mark_start(&writer);
 	end_bundle(&writer);
 	buffer_free(&writer.events);
 }

@@ -12,7 +12,7 @@ struct hide_filter {
 	struct hidden_functions *hidden;
 	function_id placeholder;
 	VECTOR(struct hide_stack) threads, suspended; /* by thread, and by fiber */
-	struct stack_table *stacks; /* must be set if EVENT_STACKs come */
+	struct stack_table *stacks;		      /* must be set if EVENT_STACKs come */
 	VECTOR(uint32_t) shown_stacks; /* by the number of a stack: that of what is left of it, plus 1 */
 	struct timeline out;
 };

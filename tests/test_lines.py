@@ -77,6 +77,30 @@ def test_asking_for_lines_changes_no_other_output(perfreel, tmp_path, workload, 
     assert total == perfreel.summary(workload(name))["instructions"]
 
 
+@pytest.mark.parametrize("name", ["detours", "retpoline", "ls-cyc"])
+def test_counting_blocks_gives_what_following_them_does(perfreel, workload, name):
+    def rows(*more):  # pprof needs the stack of each range, so with it the decoder counts nothing
+        return table_rows(perfreel(workload(name), "--weight=instructions", "-olines:-", *more).stdout)
+
+    assert rows() == rows("-oa.pprof")
+
+
+@pytest.mark.parametrize("weight", ["time", "wall", "off-cpu", "calls"])
+def test_each_weight_adds_up_as_by_function(perfreel, workload, weight):
+    text = perfreel(workload("detours"), f"--weight={weight}", "-ocallgrind:-").stdout
+    instructions, total = map(int, re.search(r"summary: (\d+) (\d+)", text).groups())
+    assert instructions == perfreel.summary(workload("detours"))["instructions"]
+    assert total == pytest.approx(sum(perfreel.folded(workload("detours"), f"--weight={weight}").values()), rel=1e-4)
+
+
+def test_wall_time_is_on_the_lines_that_time_is(perfreel, hashing):
+    def own_rows(weight):
+        table = perfreel(hashing / "prog.data", f"--weight={weight}", "--function=hash_all", "-olines:-").stdout
+        return [row for row in table.splitlines() if " hashing.c:" in row]
+
+    assert own_rows("wall") == own_rows("time") != []
+
+
 def test_the_same_bytes_at_any_number_of_jobs(perfreel, tmp_path, workload):
     def written(jobs):
         perfreel(workload("detours"), "-j", jobs, *(f"-o{name}:{name}" for name in names))

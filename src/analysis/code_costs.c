@@ -22,6 +22,7 @@ struct code_stack {
 	const struct thread *thread;
 	uint64_t time, group_changes_at;
 	struct cost sum;
+	uint64_t announced; /* the weight that a trace's next event has; see weigh_event() */
 };
 
 void code_costs_init(struct code_costs *costs, struct functions *functions,
@@ -47,18 +48,21 @@ void code_costs_deinit(struct code_costs *costs)
 	sites_free(&costs->sites);
 }
 
-static struct site *site_of(struct code_costs *costs, const struct code_frame *frame)
+static ALWAYS_INLINE struct site *site_of(struct code_costs *costs, const struct code_frame *frame)
 {
 	return likely(frame->position) ? frame->position
 				       : sites_find(&costs->sites, frame->function, NULL, 0);
 }
 
-static COLD struct call_cost *add_call(struct code_costs *costs, const struct site *site, function_id callee)
+static struct call_cost *find_call(struct code_costs *costs, const struct site *site, function_id callee)
 {
-	struct call_cost *call = arena_allocate(&costs->sites.arena, sizeof *call);
-	*call = (struct call_cost){site, callee, (uint32_t)costs->calls.count};
-	vector_push(&costs->calls, call);
-	return call;
+	struct map_entry *entry = map_put(&costs->calls_by_site, (uintptr_t)site, callee);
+	if (unlikely(!entry->pointer)) {
+		struct call_cost *call = entry->pointer = arena_allocate(&costs->sites.arena, sizeof *call);
+		*call = (struct call_cost){site, callee, (uint32_t)costs->calls.count};
+		vector_push(&costs->calls, call);
+	}
+	return entry->pointer;
 }
 
 static void link_outermost(struct code_costs *costs, struct code_stack *stack, struct code_frame *frame)
@@ -75,11 +79,10 @@ static void link_outermost(struct code_costs *costs, struct code_stack *stack, s
 static ALWAYS_INLINE void link_callee(struct code_costs *costs, struct code_frame *frame)
 {
 	const struct code_frame *caller = frame - 1;
-	const struct site *site = site_of(costs, caller);
-	struct map_entry *entry = map_put(&costs->calls_by_site, (uintptr_t)site, frame->function);
-	if (unlikely(!entry->pointer))
-		entry->pointer = add_call(costs, site, frame->function);
-	frame->call = entry->pointer;
+	struct site *site = site_of(costs, caller);
+	if (unlikely(!site->last_call || site->last_call->callee != frame->function))
+		site->last_call = find_call(costs, site, frame->function);
+	frame->call = site->last_call;
 	if (costs->wants_tree)
 		frame->node = site_tree_child(&costs->tree, caller->node, site, frame->function);
 }
@@ -119,7 +122,8 @@ static ALWAYS_INLINE struct code_frame *linked_top(struct code_costs *costs, str
 	return &vector_last(&stack->frames);
 }
 
-static void charge_tree(struct code_costs *costs, const struct code_frame *frame, struct cost cost)
+static ALWAYS_INLINE void charge_tree(struct code_costs *costs, const struct code_frame *frame,
+				      struct cost cost)
 {
 	if (costs->wants_tree && frame->position)
 		site_tree_add(&costs->tree, (struct site_leaf){frame->node, 1, frame->position, cost});
@@ -137,7 +141,8 @@ static void charge(struct code_costs *costs, struct code_stack *stack, struct co
 
 /* Code that has no frame, such as a PLT entry, counts for the instruction that called it. The decoder enters
  * the function behind a stub before the stub runs, so that instruction may be the caller's. */
-static void charge_frameless(struct code_costs *costs, struct code_stack *stack, struct cost cost)
+static ALWAYS_INLINE void charge_frameless(struct code_costs *costs, struct code_stack *stack,
+					   struct cost cost)
 {
 	struct code_frame *top = &vector_last(&stack->frames);
 	if (top->position || stack->frames.count == 1) {
@@ -147,6 +152,21 @@ static void charge_frameless(struct code_costs *costs, struct code_stack *stack,
 	cost_add(&site_of(costs, top - 1)->cost, cost);
 	cost_add(&top->sum_at_start, cost);
 	charge_tree(costs, top, cost);
+}
+
+/* Valgrind gives only the stubs of .plt to their calls. Counts by line are to equal its, so the others, such
+ * as those of .plt.got and retpolines, count for the function and for no line. */
+static ALWAYS_INLINE void charge_stub(struct code_costs *costs, struct code_stack *stack,
+				      const struct range_cost *stub, struct cost cost)
+{
+	if (stub->is_in_plt) {
+		charge_frameless(costs, stack, cost);
+		return;
+	}
+	struct code_frame without_position = vector_last(&stack->frames);
+	without_position.position = NULL;
+	cost_add(&site_of(costs, &without_position)->cost, cost);
+	charge_tree(costs, &without_position, cost);
 }
 
 /* Code without symbols is a new function at each address, though it stays in its frame. */
@@ -170,7 +190,11 @@ static ALWAYS_INLINE void run_range(struct code_costs *costs, struct code_stack 
 				    struct code_range *code, struct cost cost, bool is_counted)
 {
 	struct code_frame *top = linked_top(costs, stack);
-	if (unlikely(code->is_hidden_stub) || (!is_counted && is_hidden(costs, top, code))) {
+	if (unlikely(code->is_hidden_stub)) {
+		charge_stub(costs, stack, cost_of_range(costs, code), cost);
+		return;
+	}
+	if (!is_counted && is_hidden(costs, top, code)) {
 		charge_frameless(costs, stack, cost);
 		return;
 	}
@@ -178,6 +202,7 @@ static ALWAYS_INLINE void run_range(struct code_costs *costs, struct code_stack 
 	top->position = range->last;
 	if (!is_counted) {
 		range->runs++;
+		range->times_taken += code->ends_in_taken_branch;
 		range->weight += cost.weight;
 	}
 	if (costs->wants_tree)
@@ -195,7 +220,13 @@ static ALWAYS_INLINE void enter(struct code_costs *costs, struct code_stack *sta
 	frame->is_inlined = false;
 	if (event->flags & EVENT_IS_NO_CALL)
 		return;
-	link_frames(costs, stack);
+	if (likely(stack->linked_count && stack->linked_count + 1 == stack->frames.count)) {
+		stack->linked_count++;
+		frame->sum_at_start = stack->sum;
+		link_callee(costs, frame);
+	} else {
+		link_frames(costs, stack);
+	}
 	if (frame->call)
 		frame->call->calls++;
 	if (costs->wants_tree)
@@ -258,12 +289,23 @@ static ALWAYS_INLINE struct cost cost_of_code(const struct event *event, uint64_
 			     event->code->instructions};
 }
 
+/* For a trace, wait_weights.c puts an event's weight into a sample just before it. */
+static ALWAYS_INLINE struct cost weigh_event(const struct code_costs *costs, struct code_stack *stack,
+					     const struct event *event, enum scale scale)
+{
+	uint64_t weight = scale == SCALE_INSTRUCTIONS ? 0 : weigh(scale, event, stack->time);
+	if (scale != SCALE_VALUES || !costs->settings->has_calls)
+		return (struct cost){weight, event->kind == EVENT_SAMPLE};
+	struct cost cost = {stack->announced};
+	stack->announced = weight;
+	return cost;
+}
+
 static ALWAYS_INLINE void add_events(struct code_costs *costs, struct code_stack *stack,
 				     const struct event *event, const struct event *end, enum scale scale)
 {
 	for (; event < end; event++) {
-		struct cost cost = {scale == SCALE_INSTRUCTIONS ? 0 : weigh(scale, event, stack->time),
-				    event->kind == EVENT_SAMPLE};
+		struct cost cost = weigh_event(costs, stack, event, scale);
 		stack->time = event->time;
 		if (likely(event->kind == EVENT_CODE && stack->frames.count)) {
 			cost = cost_of_code(event, cost.weight, scale);
@@ -353,11 +395,10 @@ void code_costs_add(struct code_costs *costs, const struct batch *batch)
 	}
 }
 
-static int by_site(const void *left, const void *right, void *functions)
+static int by_site(const void *left, const void *right)
 {
 	const struct call_cost *a = *(void *const *)left, *b = *(void *const *)right;
-	int order = sites_compare(functions, a->site, b->site);
-	return order ? order : COMPARE(a->number, b->number);
+	return a->site != b->site ? COMPARE(a->site->number, b->site->number) : COMPARE(a->number, b->number);
 }
 
 static void add_counts(struct code_costs *costs)
@@ -366,6 +407,7 @@ static void add_counts(struct code_costs *costs)
 		enum scale scale = scale_of(costs->settings);
 		struct range_cost *range = cost_of_range(costs, count->range);
 		range->runs += count->runs;
+		range->times_taken += count->times_taken;
 		range->weight += scale == SCALE_TIME	       ? count->time
 				 : scale == SCALE_INSTRUCTIONS ? count->runs * range->instructions
 							       : 0;
@@ -380,7 +422,5 @@ void code_costs_finish(struct code_costs *costs)
 	site_tree_finish(&costs->tree);
 	vector_each (site, &costs->sites.all)
 		cost_add(&costs->whole, (*site)->cost);
-	if (costs->calls.count)
-		qsort_r(costs->calls.at, costs->calls.count, vector_item_size(&costs->calls), by_site,
-			costs->sites.functions);
+	vector_sort(&costs->calls, by_site);
 }

@@ -2,16 +2,43 @@
 
 #include "symbols/program.h"
 
+enum { SITE_PAGE_SIZE = 32 };
+
+/* The sites of one function in a few bytes of code. A large program has millions of sites, and this way most
+ * are found without hashing and put in order without sorting. */
+struct site_page {
+	function_id function;
+	uint32_t number; /* in order of appearance */
+	struct program *program;
+	uint64_t start;
+	struct site *sites[SITE_PAGE_SIZE];
+};
+
+static struct site_page *find_page(struct sites *sites, function_id function, struct program *program,
+				   uint64_t start)
+{
+	struct site_page *page = sites->last_page;
+	if (page && page->start == start && page->function == function && page->program == program)
+		return page;
+	uint64_t program_number = program ? (uint64_t)program->index + 1 : 0;
+	struct map_entry *entry = map_put(&sites->pages_by_address, start, program_number << 32 | function);
+	if (!entry->pointer) {
+		page = entry->pointer = arena_allocate(&sites->arena, sizeof *page);
+		*page = (struct site_page){function, (uint32_t)sites->pages.count, program, start};
+		vector_push(&sites->pages, page);
+	}
+	return sites->last_page = entry->pointer;
+}
+
 struct site *sites_find(struct sites *sites, function_id function, struct program *program, uint64_t address)
 {
-	uint64_t program_number = program ? (uint64_t)program->index + 1 : 0;
-	struct map_entry *entry = map_put(&sites->by_address, address, program_number << 32 | function);
-	if (!entry->pointer) {
-		struct site *site = entry->pointer = arena_allocate(&sites->arena, sizeof *site);
-		*site = (struct site){function, (uint32_t)sites->all.count, program, address};
-		vector_push(&sites->all, site);
+	size_t offset = address % SITE_PAGE_SIZE;
+	struct site **site = &find_page(sites, function, program, address - offset)->sites[offset];
+	if (!*site) {
+		*site = arena_allocate(&sites->arena, sizeof **site);
+		**site = (struct site){.function = function, .program = program, .address = address};
 	}
-	return entry->pointer;
+	return *site;
 }
 
 static void decode_site(struct sites *sites, struct site *site, const struct code_range *range)
@@ -40,18 +67,25 @@ static struct site *link_sites(struct sites *sites, struct site *site, const str
 	}
 }
 
+static bool is_in_plt(const struct program *program, uint64_t address)
+{
+	struct elf_section plt;
+	return program->file.elf && elf_file_find_section(&program->file, ".plt", &plt) &&
+	       address - plt.header.sh_addr < plt.header.sh_size;
+}
+
 struct range_cost *sites_find_range(struct sites *sites, const struct code_range *range)
 {
 	const struct function *function = function_get(sites->functions, range->function);
 	struct site *first = sites_find(sites, range->function, function->program, range->address);
-	struct map_entry *entry = map_put(
-		&sites->ranges_by_start, (uintptr_t)first + range->ends_in_taken_branch, range->instructions);
+	struct map_entry *entry = map_put(&sites->ranges_by_start, (uintptr_t)first, range->instructions);
 	if (!entry->pointer) {
 		struct range_cost *cost = entry->pointer = arena_allocate(&sites->arena, sizeof *cost);
 		*cost = (struct range_cost){.first = first,
 					    .last = link_sites(sites, first, range),
 					    .instructions = range->instructions,
-					    .ends_in_taken_branch = range->ends_in_taken_branch};
+					    .is_in_plt = range->is_hidden_stub &&
+							 is_in_plt(function->program, range->address)};
 		vector_push(&sites->ranges, cost);
 	}
 	return entry->pointer;
@@ -65,7 +99,7 @@ static void share_out(const struct range_cost *range)
 		cost_add(&site->cost,
 			 (struct cost){share_of_weight(range->weight, range->instructions, i), range->runs});
 	}
-	range->last->times_taken += range->ends_in_taken_branch ? range->runs : 0;
+	range->last->times_taken += range->times_taken;
 }
 
 static int compare_functions(struct functions *functions, function_id left, function_id right)
@@ -80,33 +114,41 @@ static int compare_functions(struct functions *functions, function_id left, func
 				    : strcmp(function_name(functions, left), function_name(functions, right));
 }
 
-int sites_compare(struct functions *functions, const struct site *a, const struct site *b)
+static int by_function_then_address(const void *left, const void *right, void *functions)
 {
+	const struct site_page *a = *(void *const *)left, *b = *(void *const *)right;
 	int order = compare_functions(functions, a->function, b->function);
 	if (order)
 		return order;
-	return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->number, b->number);
-}
-
-static int by_function_then_address(const void *left, const void *right, void *functions)
-{
-	return sites_compare(functions, *(void *const *)left, *(void *const *)right);
+	if (!a->program != !b->program)
+		return a->program ? 1 : -1;
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->number, b->number);
 }
 
 void sites_finish(struct sites *sites)
 {
 	vector_each (range, &sites->ranges)
 		share_out(*range);
-	if (sites->all.count)
-		qsort_r(sites->all.at, sites->all.count, vector_item_size(&sites->all),
+	if (sites->pages.count)
+		qsort_r(sites->pages.at, sites->pages.count, vector_item_size(&sites->pages),
 			by_function_then_address, sites->functions);
+	vector_each (page, &sites->pages) {
+		vector_reserve(&sites->all, SITE_PAGE_SIZE);
+		for (size_t i = 0; i < SITE_PAGE_SIZE; i++) {
+			sites->all.at[sites->all.count] = (*page)->sites[i];
+			sites->all.count += (*page)->sites[i] != NULL;
+		}
+	}
+	for (size_t i = 0; i < sites->all.count; i++)
+		sites->all.at[i]->number = (uint32_t)i;
 }
 
 void sites_free(struct sites *sites)
 {
 	vector_free(&sites->all);
 	vector_free(&sites->ranges);
-	map_free(&sites->by_address);
+	vector_free(&sites->pages);
+	map_free(&sites->pages_by_address);
 	map_free(&sites->ranges_by_start);
 	instruction_decoder_free(&sites->decoder);
 	arena_free(&sites->arena);

@@ -10,15 +10,19 @@ struct cost {
 	uint64_t count; /* of instructions in a trace, and otherwise of samples */
 };
 
+/* Both are stored at once. gcc copies a cost with one load, which would stall after two stores. */
 static inline void cost_add(struct cost *sum, struct cost cost)
 {
-	sum->weight += cost.weight;
-	sum->count += cost.count;
+	typedef uint64_t pair __attribute__((vector_size(sizeof *sum)));
+	pair both;
+	memcpy(&both, sum, sizeof both);
+	both += (pair){cost.weight, cost.count};
+	memcpy(sum, &both, sizeof both);
 }
 
 struct site {
 	function_id function; /* never an inlined one */
-	uint32_t number;      /* in order of appearance, which is the same at any number of jobs */
+	uint32_t number;      /* once finished, its index among all */
 	struct program
 		*program; /* NULL if there is no address: the site then stands for the whole function */
 	uint64_t address;
@@ -29,13 +33,15 @@ struct site {
 	struct site *next; /* the instruction after it, once that has run */
 	uint8_t size;	   /* 0 until it is decoded */
 	bool is_conditional;
+
+	struct call_cost *last_call; /* from here, or NULL; it spares code_costs.c a look-up */
 };
 
 struct range_cost {
 	struct site *first, *last;
-	uint64_t runs, weight;
+	uint64_t runs, times_taken, weight;
 	uint32_t instructions;
-	bool ends_in_taken_branch;
+	bool is_in_plt; /* the section of that very name; known only for a hidden stub */
 };
 
 /* Set `functions`, and leave the rest zero. */
@@ -43,7 +49,9 @@ struct sites {
 	struct functions *functions;
 	VECTOR(struct site *) all; /* once finished, by program, function and address */
 	VECTOR(struct range_cost *) ranges;
-	struct map by_address, ranges_by_start;
+	VECTOR(struct site_page *) pages;
+	struct site_page *last_page;
+	struct map pages_by_address, ranges_by_start;
 	struct instruction_decoder decoder;
 	struct arena arena;
 };
@@ -54,9 +62,6 @@ struct range_cost *sites_find_range(struct sites *, const struct code_range *);
 /* Adds the costs of the ranges to their sites, and sorts these. */
 void sites_finish(struct sites *);
 void sites_free(struct sites *);
-
-/* The order of finished sites. It does not depend on the ids of functions. */
-int sites_compare(struct functions *, const struct site *, const struct site *);
 
 /* A trace does not time single instructions, so those of a range get equal shares. */
 static inline uint64_t share_of_weight(uint64_t weight, uint32_t instructions, uint32_t index)

@@ -128,11 +128,13 @@ static void advise_on_sources(const struct results *results)
 static void advise_on_coverage(const struct results *results)
 {
 	uint64_t gaps = 0;
-	bool has_holes = false;
+	bool has_holes = false, is_filtered = false;
 	for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
 		gaps += results->stats.gaps[cause];
-	vector_each (recording, &results->set->recordings)
+	vector_each (recording, &results->set->recordings) {
 		has_holes |= (*recording)->trace.has_holes;
+		is_filtered |= (*recording)->trace.range_count > 0;
+	}
 	if (gaps)
 		warnings_add(
 			results->set->warnings, "partial_coverage",
@@ -142,6 +144,10 @@ static void advise_on_coverage(const struct results *results)
 		warnings_add(
 			results->set->warnings, "partial_coverage",
 			"the trace holds only parts of the run, so lcov may list lines as not run that did; record all of it, without snapshots or AUX samples");
+	else if (is_filtered)
+		warnings_add(
+			results->set->warnings, "partial_coverage",
+			"the trace has an address filter, so lcov lists any line outside that as not run; record without --filter to cover all");
 }
 
 void source_advise(const struct results *results)

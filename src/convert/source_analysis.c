@@ -1,5 +1,6 @@
 #include "convert/source_analysis.h"
 
+#include "analysis/weigh.h"
 #include "convert/source_advice.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/main_program.h"
@@ -10,7 +11,8 @@ static bool decoder_may_count(const struct plan *plan)
 	vector_each (recording, &plan->set->recordings)
 		if (!(*recording)->streams.count || !(*recording)->trace.has_conditionals)
 			return false;
-	return plan->settings.has_calls && !options->is_quick && !(plan->needs & NEEDS_CODE) &&
+	return plan->settings.has_calls && scale_of(&plan->settings) != SCALE_VALUES && !options->is_quick &&
+	       !(plan->needs & (NEEDS_CODE | NEEDS_SITE_TREE | NEEDS_PROFILE)) &&
 	       selection_is_all(&plan->selection) && !options->call_filter.globs.count &&
 	       !options->last_calls && !plan->settings.hides_frames;
 }

@@ -5,14 +5,13 @@
 void trace_passes_init(struct trace_passes *passes, const struct plan *plan, struct thread_pool *pool)
 {
 	const struct options *options = plan->options;
-	*passes = (struct trace_passes){.set = plan->set,
-					.selection = &plan->selection,
-					.keeps_all_code = plan->needs & (NEEDS_SITE_TREE | NEEDS_PROFILE)};
+	*passes = (struct trace_passes){.set = plan->set, .selection = &plan->selection};
 	decoder_init(&passes->decoder, plan->set, pool,
 		     (struct decode_options){.shows_stubs = options->shows_stubs,
 					     .shows_inlined = options->shows_inlined,
 					     .reports_code = plan->needs & (NEEDS_CODE | NEEDS_SITES),
 					     .lists_code = plan->needs & NEEDS_CODE,
+					     .counts_code = plan->settings.is_code_counted,
 					     .is_quick = options->is_quick,
 					     .is_verbose = options->settings.is_verbose});
 }
@@ -102,8 +101,7 @@ bool trace_pass(struct trace_passes *passes, struct timeline *timeline, struct s
 					 .stats = stats,
 					 .ranges = passes->ranges,
 					 .relay = passes->relay,
-					 .code_counts = passes->code_counts,
-					 .keeps_all_code = passes->keeps_all_code};
+					 .code_counts = passes->code_counts};
 	passes->code_counts = NULL;
 	passes->ranges = NULL;
 	passes->relay = (struct segment_relay){0};

@@ -13,7 +13,6 @@ struct trace_passes {
 	struct segment_relay relay;
 	struct probe_sink probes;
 	struct code_counts *code_counts; /* likewise, if the decoder is to count the code */
-	bool keeps_all_code;
 	struct prepass prepass;
 	bool marks_call_sites;
 };

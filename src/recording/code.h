@@ -18,10 +18,10 @@ struct code_range {
 	struct range_cost *cost; /* NULL at first; it spares analysis/code_costs.c a look-up for each run */
 };
 
-/* How often a range ran, and for how long. */
+/* How often a range ran, how often its last instruction then branched, and how long it took in all. */
 struct code_count {
 	struct code_range *range;
-	uint64_t runs, time;
+	uint64_t runs, times_taken, time;
 };
 
 struct code_counts {

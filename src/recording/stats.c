@@ -22,15 +22,16 @@ void stats_count_transfers(struct stats *stats, const struct functions *function
 			   const struct transfer *transfers, size_t count)
 {
 	vector_extend_to(&stats->weights, functions->count);
-	uint64_t *weights = stats->weights.at, *weight = &weights[FUNCTION_NONE];
+	uint64_t *weights = stats->weights.at;
+	function_id function = FUNCTION_NONE;
 	uint64_t time = 0, instructions = 0, calls = 0, returns = 0;
 	for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
 		instructions += transfer->instructions;
 		calls += transfer->flags & BY_CALL_INSTRUCTION;
 		returns += transfer->flags & BY_RETURN_INSTRUCTION;
-		*weight += transfer->time - time;
+		weights[function] += transfer->time - time;
 		time = transfer->time;
-		weight = &weights[transfer->function];
+		function ^= (function ^ transfer->function) & (function_id)control_mask(transfer);
 	}
 	weights[FUNCTION_NONE] = 0; /* before the first transfer, and while tracing was paused */
 	stats->instructions += instructions;

@@ -24,7 +24,8 @@ enum transfer_kind {
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
 	TRANSFER_PROBE,	     /* a sample needs the call stack here; `address` is its number */
 	TRANSFER_INLINED,    /* `inlined` are the inlined functions that run from here on */
-	TRANSFER_CODE,	     /* `code` ran up to now; the next other transfer counts its instructions */
+	TRANSFER_CODE, /* `code` ran up to now; the next other transfer counts its instructions; no function
+			*/
 	TRANSFER_PAYLOAD_BIT, /* of an emulated PTWRITE, in `address`; `detail` is set for the first of 64 */
 	TRANSFER_MARK,	      /* `detail` is a mark_kind, and `address` its value */
 };
@@ -80,6 +81,12 @@ struct transfer {
 	function_id function;
 	uint8_t kind, flags, detail;
 };
+
+/* Zero for code, and otherwise all ones. A CPU could not predict a branch on that. */
+static inline uint64_t control_mask(const struct transfer *transfer)
+{
+	return -(uint64_t)(transfer->kind != TRANSFER_CODE);
+}
 
 static inline bool is_kernel_address(uint64_t address)
 {

@@ -4,9 +4,7 @@
 
 #include "trace/chunk.h"
 #include "trace/graph.h"
-#include "trace/request.h"
 
-/* Follows the walk of a chunk. It gives each TRANSFER_CODE its range, and moves its instructions and cycles
- * on to the next other transfer, which is then what it would have been without code. It also counts the
- * ranges, and drops those that are not needed, if the request says so. */
-void code_ranges_finish(struct chunk *, struct block_cache *, const struct decode_request *);
+/* Follows the walk of a chunk. It gives each TRANSFER_CODE its range, and moves its instructions
+ * on to the next other transfer, which is then what it would have been without code. */
+void code_ranges_finish(struct chunk *, struct block_cache *);

@@ -10,7 +10,7 @@ void code_table_grow(struct code_table *table)
 	table->capacity = MAX(2 * old_capacity, FEWEST);
 	table->slots = allocate_zeroed(table->capacity, sizeof *table->slots);
 	for (size_t i = 0; i < old_capacity; i++)
-		if (old[i].count.range)
+		if (old[i].range)
 			*code_table_probe(table, old[i].block_and_branches, old[i].bias_and_count) = old[i];
 	free(old);
 }
@@ -21,34 +21,29 @@ void code_table_free(struct code_table *table)
 	arena_free(&table->ranges);
 }
 
-struct code_count *code_table_add(struct code_table *table, const struct block *first, uint32_t count,
-				  bool branches, uint64_t bias)
+struct code_range *code_range_new(struct arena *arena, const struct block *first, uint32_t count)
 {
-	enum {
-		SMALL = 1 << 17
-	}; /* a small table stays emptier, since each collision is a mispredicted branch */
-	if (++table->count * (table->capacity < SMALL ? 8 : 2) > table->capacity)
-		code_table_grow(table);
-	struct code_range *range = arena_allocate(&table->ranges, sizeof *range);
+	struct code_range *range = arena_allocate(arena, sizeof *range);
 	*range = (struct code_range){.address = first->address,
-				     .virtual_address = first->address + bias,
 				     .function = first->function,
 				     .instructions = count,
 				     .bytes = block_detail(first)->code,
 				     .architecture = first->architecture,
-				     .ends_in_taken_branch = branches,
 				     .is_hidden_stub = first->arrival & TO_STUB};
-	struct code_slot *slot = code_table_probe(table, (uintptr_t)first + branches, bias + count);
-	*slot = (struct code_slot){(uintptr_t)first + branches, bias + count, {range}};
-	return &slot->count;
+	return range;
 }
 
-void code_table_take_counts(struct code_table *table, struct code_counts *counts)
+struct code_range *code_table_add(struct code_table *table, const struct block *first, uint32_t count,
+				  bool branches, uint64_t bias)
 {
-	for (size_t i = 0; i < table->capacity; i++) {
-		struct code_count *count = &table->slots[i].count;
-		if (count->runs)
-			vector_push(counts, *count);
-		count->runs = count->time = 0;
-	}
+	/* A small table stays emptier, since each collision is a mispredicted branch. */
+	enum { SMALL = 1 << 17 };
+	if (++table->count * (table->capacity < SMALL ? 8 : 2) > table->capacity)
+		code_table_grow(table);
+	struct code_range *range = code_range_new(&table->ranges, first, count);
+	range->virtual_address = first->address + bias;
+	range->ends_in_taken_branch = branches;
+	*code_table_probe(table, (uintptr_t)first + branches, bias + count) =
+		(struct code_slot){(uintptr_t)first + branches, bias + count, range};
+	return range;
 }

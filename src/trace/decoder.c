@@ -79,8 +79,8 @@ static void decode(void *context, size_t slot, size_t worker_index)
 		worker->cache = block_cache_new(&decoder->graph);
 	chunk->wants_ranges = pass->request.ranges || pass->request.relay.deliver;
 	packet_decoder_for(chunk->place.recording)->decode(chunk, worker->cache, &worker->bytes);
-	if (decoder->graph.options.reports_code)
-		code_ranges_finish(chunk, worker->cache, &pass->request);
+	if (decoder->graph.options.reports_code && !decoder->graph.options.counts_code)
+		code_ranges_finish(chunk, worker->cache);
 	if (!chunk->place.recording->trace.has_time)
 		return;
 	if (pass->request.selection && pass->request.selection->comms.count)
@@ -162,9 +162,9 @@ bool decoder_run(struct decoder *decoder, struct transfer_sink sink, struct deco
 		error_set(error, "%s", pass.error.message);
 	free_pass(&pass);
 
-	for (size_t i = 0; request.code_counts && i < last; i++)
+	for (size_t i = 0; i < last; i++)
 		if (decoder->workers[i].cache)
-			code_table_take_counts(&decoder->workers[i].cache->code, request.code_counts);
+			block_counter_take(&decoder->workers[i].cache->counter, request.code_counts);
 	for (size_t i = 0; request.stats && i <= last; i++) {
 		stats_add(request.stats, &decoder->workers[i].stats);
 		stats_free(&decoder->workers[i].stats);

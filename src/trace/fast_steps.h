@@ -12,7 +12,7 @@ enum {
 };
 
 /* What is written down besides the transfers. */
-enum step_detail { STEPS_PLAIN, STEPS_WITH_CODE, STEPS_WITH_RANGES };
+enum step_detail { STEPS_PLAIN, STEPS_WITH_CODE, STEPS_WITH_COUNTS, STEPS_WITH_RANGES };
 
 struct position {
 	struct flow *flow;
@@ -28,6 +28,9 @@ struct position {
 
 	struct branch_range *range;	  /* the one that is being followed, of which `first` is set */
 	const struct transfer *transfers; /* the chunk's */
+
+	logged_block *logged; /* the end of the block counter's log */
+	const struct block *unreported;
 };
 
 /* Makes room for a packet at least. */
@@ -38,6 +41,9 @@ static ALWAYS_INLINE struct position position_load(struct flow *flow, enum step_
 		flow_make_room(flow, flow_transfer_count(flow));
 	if (detail == STEPS_WITH_RANGES)
 		vector_reserve(&chunk->ranges, ROOM_FOR_A_PACKET);
+	struct block_counter *counter = &flow->cache->counter;
+	if (detail == STEPS_WITH_COUNTS)
+		vector_reserve(&counter->log, ROOM_FOR_A_PACKET);
 	struct branch_range *range = chunk->ranges.at + chunk->ranges.count;
 	if (detail == STEPS_WITH_RANGES && !range->first)
 		range->first = flow->block;
@@ -54,7 +60,9 @@ static ALWAYS_INLINE struct position position_load(struct flow *flow, enum step_
 				 detail,
 				 is_open ? flow->next[-1].first_block : flow->block,
 				 range,
-				 chunk->transfers.at};
+				 chunk->transfers.at,
+				 counter->log.at + counter->log.count,
+				 flow->unreported};
 }
 
 static ALWAYS_INLINE bool has_open_range(const struct position *position)
@@ -71,6 +79,10 @@ static ALWAYS_INLINE void position_store(const struct position *position)
 	flow->next = position->next + has_open_range(position);
 	if (position->detail == STEPS_WITH_CODE)
 		flow->code_end = has_open_range(position) ? block_detail(position->block)->code.at : NULL;
+	if (position->detail == STEPS_WITH_COUNTS) {
+		flow->cache->counter.log.count = (size_t)(position->logged - flow->cache->counter.log.at);
+		flow->unreported = position->unreported;
+	}
 	if (position->detail == STEPS_WITH_RANGES) {
 		flow->chunk->ranges.count = (size_t)(position->range - flow->chunk->ranges.at);
 		if (position->range->first == position->block)
@@ -84,7 +96,10 @@ static ALWAYS_INLINE void position_store(const struct position *position)
 static ALWAYS_INLINE bool position_has_room(const struct position *position)
 {
 	const struct chunk *chunk = position->flow->chunk;
+	const struct block_counter *counter = &position->flow->cache->counter;
 	return position->flow->limit - position->next >= ROOM_FOR_A_PACKET &&
+	       (position->detail != STEPS_WITH_COUNTS ||
+		counter->log.at + counter->log.capacity - position->logged >= ROOM_FOR_A_PACKET) &&
 	       (position->detail != STEPS_WITH_RANGES ||
 		chunk->ranges.at + chunk->ranges.capacity - position->range >= ROOM_FOR_A_PACKET);
 }
@@ -102,6 +117,7 @@ static ALWAYS_INLINE void put_code(struct position *position, bool branches)
 	transfer->time = position->instructions;
 	transfer->instructions = transfer->cycles = 0;
 	transfer->first_block = position->first;
+	transfer->function = FUNCTION_NONE;
 	transfer->kind = TRANSFER_CODE;
 	transfer->detail = branches;
 	position->next += branches;
@@ -124,6 +140,31 @@ static ALWAYS_INLINE void put_range(struct position *position, const struct bloc
 	position->range += branches;
 }
 
+static ALWAYS_INLINE void put_block(struct position *position, const struct block *block, uint64_t end)
+{
+	struct transfer *transfer = position->next++;
+	transfer->time = end;
+	transfer->instructions = transfer->cycles = 0;
+	transfer->code = counted_block_of(block)->range;
+	transfer->function = FUNCTION_NONE;
+	transfer->kind = TRANSFER_CODE;
+	transfer->flags = transfer->detail = 0;
+}
+
+/* As run_counted() in flow_detail.c, once the block has run. */
+static ALWAYS_INLINE void count_block(struct position *position, const struct block *block, bool branches)
+{
+	const struct block *before = position->unreported;
+	*position->logged++ = log_entry(block, branches);
+	position->unreported = block;
+	if (likely(!(block->arrival & TO_STUB)))
+		return;
+	if (before)
+		put_block(position, before, position->instructions - block->instructions);
+	put_block(position, block, position->instructions);
+	position->unreported = NULL;
+}
+
 /* Runs the block, and returns it. */
 static ALWAYS_INLINE struct block *step_to(struct position *position, struct block *next, bool branches)
 {
@@ -132,6 +173,8 @@ static ALWAYS_INLINE struct block *step_to(struct position *position, struct blo
 	position->block = next;
 	if (position->detail == STEPS_WITH_CODE)
 		put_code(position, branches);
+	else if (position->detail == STEPS_WITH_COUNTS)
+		count_block(position, block, branches);
 	else if (position->detail == STEPS_WITH_RANGES)
 		put_range(position, block, branches);
 	return block;
@@ -141,6 +184,9 @@ static ALWAYS_INLINE struct block *step_to(struct position *position, struct blo
 static ALWAYS_INLINE void put_transfer(struct position *position, enum transfer_kind kind, unsigned flags,
 				       uint64_t address)
 {
+	if (position->detail == STEPS_WITH_COUNTS && kind != TRANSFER_RETURN && position->unreported)
+		put_block(position, position->unreported, position->instructions);
+	position->unreported = NULL;
 	position->next += has_open_range(position);
 	position->first = position->block;
 	struct transfer *transfer = position->next++;

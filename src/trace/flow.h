@@ -42,6 +42,8 @@ struct flow {
 	size_t segment_start;	       /* the transfers before this one are another thread's */
 
 	const uint8_t *code_end; /* in the bytes of the last block that ran, unless it branched */
+	const struct block
+		*unreported; /* where blocks are counted: the last one, if no transfer has followed it */
 
 	struct block_cache *cache;
 	struct chunk *chunk;

@@ -33,9 +33,14 @@ COLD void flow_take_rare_target(struct flow *, struct block *, uint64_t address)
 /* Runs the first `count` of the block's instructions, and writes down the detail that is wanted. */
 void flow_run_in_detail(struct flow *, const struct block *, unsigned count, bool branches);
 
+/* Where blocks are counted, the last one says where a transfer of that kind came from. */
+void flow_report_last_block(struct flow *, enum transfer_kind);
+
 static ALWAYS_INLINE struct transfer *emit(struct flow *flow, enum transfer_kind kind, unsigned flags,
 					   uint64_t address, function_id function)
 {
+	if (unlikely(flow->unreported))
+		flow_report_last_block(flow, kind);
 	if (unlikely(flow->next == flow->limit))
 		flow_make_room(flow, flow_transfer_count(flow));
 	struct transfer *transfer = flow->next++;

@@ -44,6 +44,8 @@ void block_cache_free(struct block_cache *cache)
 	arena_free(&cache->blocks);
 	map_free(&cache->view_numbers);
 	code_table_free(&cache->code);
+	block_counter_free(&cache->counter);
+	map_free(&cache->beginnings);
 	free(cache);
 }
 
@@ -64,6 +66,37 @@ static bool is_patched(struct block_place place)
 	return place.end == place.address;
 }
 
+static struct block *allocate_block(struct block_cache *cache, size_t detail_size)
+{
+	size_t before = cache->graph->options.counts_code ? offsetof(struct counted_block, block) : 0;
+	return (void *)((char *)arena_allocate(&cache->blocks, before + sizeof(struct block) + detail_size) +
+			before);
+}
+
+static void make_countable(struct block_cache *cache, struct block *block)
+{
+	struct counted_block *counted = (struct counted_block *)counted_block_of(block);
+	counted->range = code_range_new(&cache->code.ranges, block, block->instructions);
+	counted->number = cache->graph->counted_blocks++;
+}
+
+const struct block *block_cache_beginning(struct block_cache *cache, const struct block *whole,
+					  unsigned count)
+{
+	struct map_entry *entry = map_put(&cache->beginnings, (uintptr_t)whole, count);
+	if (!entry->pointer) {
+		struct block *block = entry->pointer = allocate_block(cache, sizeof(struct block_detail));
+		*block = (struct block){.address = whole->address,
+					.function = whole->function,
+					.instructions = (uint16_t)count,
+					.arrival = whole->arrival,
+					.architecture = whole->architecture};
+		((struct block_detail *)(block + 1))->code = block_detail(whole)->code;
+		make_countable(cache, block);
+	}
+	return entry->pointer;
+}
+
 static struct block *make_block_with_detail(struct block_cache *cache, struct block_place place)
 {
 	const struct decode_options *options = &cache->graph->options;
@@ -79,8 +112,8 @@ static struct block *make_block_with_detail(struct block_cache *cache, struct bl
 		program_inlined(place.program, place.address, &chain);
 		place.end = MIN(place.end, chain.valid_until);
 	}
-	struct block *block = arena_allocate(&cache->blocks, sizeof *block + sizeof(struct block_detail) +
-								     (chain.count + 1) * sizeof(function_id));
+	struct block *block =
+		allocate_block(cache, sizeof(struct block_detail) + (chain.count + 1) * sizeof(function_id));
 	block_decode(block, &cache->decoder, options, place);
 	struct block_detail *detail = (struct block_detail *)(block + 1);
 	if (is_patched(place) &&
@@ -88,6 +121,8 @@ static struct block *make_block_with_detail(struct block_cache *cache, struct bl
 		block->kind = BLOCK_CONDITIONAL_OUT;
 	detail->code = code;
 	memcpy(detail->inlined, chain.functions, chain.count * sizeof(function_id));
+	if (options->counts_code)
+		make_countable(cache, block);
 	return block;
 }
 

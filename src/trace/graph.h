@@ -2,7 +2,7 @@
  * address in the program, so every process that maps it uses the same ones. */
 #pragma once
 
-#include "trace/block.h"
+#include "trace/block_counter.h"
 #include "trace/code_table.h"
 #include "trace/patched_sites.h"
 #include "trace/run_cache.h"
@@ -17,6 +17,7 @@ struct graph {
 		struct map blocks;
 	} shards[GRAPH_SHARDS];
 	struct block nowhere, unmapped;
+	_Atomic size_t counted_blocks;
 };
 
 void graph_init(struct graph *, const struct recording_set *, struct decode_options);
@@ -40,6 +41,8 @@ struct block_cache {
 	uint64_t view_number, view_count;
 	struct map view_numbers; /* a number for each view so far, by which `recent` is keyed */
 	struct code_table code;
+	struct block_counter counter;
+	struct map beginnings; /* see block_cache_beginning() */
 	struct found_block {
 		uint64_t address, view_number;
 		struct block *block;
@@ -80,3 +83,7 @@ static inline struct block *block_cache_find(struct block_cache *cache, uint64_t
 
 /* Fills in and returns block->next[way]. NULL if that lies outside the block's program, or is patched. */
 struct block *block_cache_link(struct block_cache *, struct block *block, size_t way);
+
+/* Where blocks are counted: one that stands for the first `count` instructions of another, and is not walked.
+ */
+const struct block *block_cache_beginning(struct block_cache *, const struct block *, unsigned count);

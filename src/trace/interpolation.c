@@ -20,6 +20,8 @@ static void share_out_cycles(struct interpolation *interpolation, struct transfe
 		span ? (double)(uint32_t)(next.cycles - interpolation->anchor.cycles) / (double)span : 0;
 	for (struct transfer *transfer = transfers + interpolation->timed; transfer < transfers + count;
 	     transfer++) {
+		if (transfer->kind == TRANSFER_CODE)
+			continue;
 		double since = each * (double)progress_of(transfer, interpolation->anchor.instructions, span);
 		uint64_t cycles = interpolation->anchor.cycles + (uint64_t)(int64_t)since;
 		transfer->cycles = (uint32_t)(cycles - interpolation->given.cycles);
@@ -42,9 +44,10 @@ struct shares {
 	int64_t wait; /* nanoseconds for each pause */
 };
 
-/* `is_even` promises that there is no pause, and that all the transfers lie between the two anchors. */
+/* `is_even` promises that there is no pause, and that all the transfers lie between the two anchors. With
+ * `has_code`, the instructions of code are left to the next other transfer. */
 static ALWAYS_INLINE void assign(struct interpolation *interpolation, struct transfer *transfers,
-				 size_t count, struct shares shares, bool is_even)
+				 size_t count, struct shares shares, bool is_even, bool has_code)
 {
 	uint64_t start = interpolation->anchor.instructions, base = interpolation->anchor.time,
 		 given = interpolation->given.instructions;
@@ -56,8 +59,9 @@ static ALWAYS_INLINE void assign(struct interpolation *interpolation, struct tra
 		int64_t done =
 			is_even ? (int64_t)(instructions - start) : progress_of(transfer, start, shares.span);
 		transfer->time = base + (uint64_t)(int64_t)(shares.each * (double)done);
-		transfer->instructions = (uint32_t)(instructions - given);
-		given = instructions;
+		uint64_t counted = (instructions - given) & (has_code ? control_mask(transfer) : UINT64_MAX);
+		transfer->instructions = (uint32_t)counted;
+		given += counted;
 	}
 	interpolation->given.instructions = given;
 }
@@ -94,12 +98,23 @@ void interpolation_assign_times(struct interpolation *interpolation, struct tran
 		interpolation->usual = each;
 	}
 
+	if (interpolation->counter) {
+		double running = is_waiting ? each * (double)span : elapsed - (double)wait * resumes;
+		block_counter_add_log(interpolation->counter,
+				      (struct timed_code){start, span, each, (uint64_t)running});
+	}
+	if (count == interpolation->timed)
+		return;
+
 	struct shares shares = {each, span, wait};
-	if (likely(wait <= 0 && transfers[interpolation->timed].time >= start &&
-		   transfers[count - 1].time <= next.instructions))
-		assign(interpolation, transfers, count, shares, true);
+	bool is_even = wait <= 0 && transfers[interpolation->timed].time >= start &&
+		       transfers[count - 1].time <= next.instructions;
+	if (unlikely(!is_even))
+		assign(interpolation, transfers, count, shares, false, interpolation->counter);
+	else if (interpolation->counter)
+		assign(interpolation, transfers, count, shares, true, true);
 	else
-		assign(interpolation, transfers, count, shares, false);
+		assign(interpolation, transfers, count, shares, true, false);
 	interpolation->timed = count;
 	interpolation->has_waited = false;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recording/transfer.h"
+#include "trace/block_counter.h"
 
 /* A timestamp in the trace, with the counts at that moment. */
 struct anchor {
@@ -15,6 +16,7 @@ struct interpolation {
 	bool has_waited;     /* among the untimed ones, each RESUME ends a pause of unknown length */
 	double usual;	     /* nanoseconds an instruction, between the last two anchors without a pause */
 	struct anchor given; /* the counts of the last transfer that was timed */
+	struct block_counter *counter; /* whose blocks get times too, or NULL */
 };
 
 void interpolation_init(struct interpolation *, uint64_t time, double usual);
@@ -37,7 +39,7 @@ static inline void interpolation_anchor(struct interpolation *interpolation, str
 {
 	next.time = MAX(next.time, interpolation->anchor.time);
 	next.instructions = MAX(next.instructions, interpolation->anchor.instructions);
-	if (count > interpolation->timed)
+	if (count > interpolation->timed || interpolation->counter)
 		interpolation_assign_times(interpolation, transfers, count, next, is_waiting);
 	interpolation->anchor = next;
 }

@@ -18,11 +18,7 @@ struct decode_request {
 	const struct selection *selection; /* what is counted; the pass ends soon after it. NULL for all. */
 	struct stats *stats;		   /* or NULL */
 	const struct range_sink *ranges;   /* or NULL */
-
-	/* If this is set, the decoder counts the code itself, all but hidden stubs. Unless `keeps_all_code`,
-	 * it then reports only the ranges that say where a call is, which is much faster. */
-	struct code_counts *code_counts;
-	bool keeps_all_code;
+	struct code_counts *code_counts;   /* what `counts_code` counted, or NULL */
 
 	uint64_t tail_size; /* decodes only about so many bytes at the end of each stream; 0 for all */
 	struct segment_relay relay;

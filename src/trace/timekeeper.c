@@ -220,6 +220,11 @@ void timekeeper_init(struct timekeeper *keeper, struct flow *flow)
 				      .interval_end = UINT64_MAX,
 				      .view_end = UINT64_MAX};
 	interpolation_init(&keeper->interpolation, place->time, settings->has_time ? first_guess_of_pace : 1);
+	if (flow->cache->graph->options.counts_code) {
+		keeper->interpolation.counter = &flow->cache->counter;
+		block_counter_start(&flow->cache->counter, &flow->instructions,
+				    &flow->cache->graph->counted_blocks);
+	}
 	flow->notify = listen_to_flow;
 	flow->listener = keeper;
 }

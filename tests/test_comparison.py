@@ -6,7 +6,8 @@ import xml.etree.ElementTree
 
 import pytest
 
-from support import TESTDATA, TESTS, require, run
+from support import TESTDATA, TESTS, require, run, sched
+from support.sched import MS, PID
 from support.simulated import PTSIM, require_simulator
 
 NO_AVX = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX_Fast_Unaligned_Load,-AVX2,-AVX,-ERMS"}
@@ -121,6 +122,36 @@ def test_dearer_calls_are_told_apart(perfreel, trace, baseline):
     assert (now, before) == (f"{change['after'] // 200:,}", f"{change['before'] // 200:,}")
 
 
+# Waits
+
+
+def waiting(folder, name, fetch=400, idle=400, preempted=20):
+    recording, now = sched.Recording("cpu-clock", "context-switches"), 1000 * MS
+    recording.records.append(recording.comm("app", PID, now))
+    for stack, length in ("main serve nap", fetch), ("main work", idle), ("main serve", preempted):
+        recording.run(now, now + 50 * MS, "main serve work")
+        recording.add_sample("context-switches", now + 50 * MS - 100, stack)
+        recording.wait(now + 50 * MS, now + (50 + length) * MS, is_preempted=stack == "main serve")
+        now += (50 + length) * MS
+    recording.run(now, now + 5 * MS, "main serve work")
+    recording.exit(now + 5 * MS)
+    recording.write(folder)
+    return (folder / "perf.data").rename(folder / name)
+
+
+@pytest.mark.parametrize("weight", ["wall", "off-cpu"])
+def test_a_wait_is_judged_by_who_waits(perfreel, tmp_path, weight):
+    names = f"--binary=perf-{PID}.map"
+    perfreel(waiting(tmp_path, "before"), names, f"--weight={weight}", "-obase.pprof")
+    comparison, report = compare(perfreel, waiting(tmp_path, "traded", fetch=600, idle=200), "base.pprof", names, status=3)
+    assert (comparison["percent"], failing(comparison)) == (0, {"nap [off-cpu]"})
+    assert "in main > serve > nap\n" in report
+
+    busy = waiting(tmp_path, "busy", preempted=900)
+    assert "Waiting for a CPU accounts for" in compare(perfreel, busy, "base.pprof", names)[1]
+    compare(perfreel, busy, "base.pprof", names, "--gate=whole", status=3)
+
+
 # Reports
 
 
@@ -213,9 +244,11 @@ def test_baselines_of_another_kind_are_refused(perfreel, tmp_path, trace):
     (tmp_path / "clock").write_text("a 7 1.000001: 5000 cpu-clock: 1130 f (/a)\n")
     (tmp_path / "cycles").write_text("a 7 1.000001: 5000 cycles: 1130 f (/a)\n")
     perfreel(trace("plain"), "-otime.pprof")
-    perfreel(trace("plain"), "--weight=calls", "-ocalls.pprof")
+    perfreel(trace("plain"), "--weight=calls", "--function=main", "-ocalls.pprof")
     for arguments, message in [(["clock", "--baseline=cycles"], "is of cycles, and this run of cpu-clock"),
                                (["clock", "--baseline=clock", "--baseline=cycles"], "is of cpu-clock, and cycles of"),
                                (["clock", "--baseline=time.pprof"], "is of a trace"),
+                               ([trace("plain"), "--baseline=time.pprof", "--function=main"], "made without --function"),
+                               ([trace("plain"), "--baseline=calls.pprof"], "made with --function"),
                                ([trace("plain"), "--baseline=time.pprof", "--baseline=calls.pprof"], "is in time")]:
         assert message in perfreel(*arguments, status=2).stderr

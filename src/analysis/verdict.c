@@ -58,8 +58,8 @@ static void warn_of_sum(const struct comparison *comparison, const struct eviden
 	if (runs->lacks_stacks && runs->list.count == 1 && ratio >= suspicious_ratio)
 		warnings_add(
 			evidence->warnings, "summed_baseline",
-			"%s has %.1f times the weight of a run now; if it is the sum of several recordings, make it again, "
-			"so that it lists them",
+			"%s has %.1f times the weight of a run now; if it is the sum of several recordings, or was made "
+			"with another selection, make it again",
 			evidence->baseline->name, ratio);
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/compare/comparison.h"
 
 #include "analysis/compare/moves.h"
+#include "analysis/compare/waits.h"
 
 #include <math.h>
 
@@ -29,14 +30,18 @@ static double usual_whole(const struct comparison *comparison)
 	       comparison->noise.slowdown.factor;
 }
 
-/* The kernel's time in a process includes interrupts, and faults whose cost is up to the host. These come in
- * bursts that no spread foretells, so there a function must be large to be judged. The dynamic linker goes
- * over all environment variables, which differ from job to job, so it counts only towards the whole. */
+/* The dynamic linker goes over all environment variables, which differ from job to job, so it counts only
+ * towards the whole.
+ *
+ * The kernel's time in a process includes interrupts, and faults whose cost is up to the host. These come in
+ * bursts that no spread foretells, so there a function must be large to be judged. */
 static double least_judged(const struct comparison *comparison, const struct matched_function *function)
 {
-	if (identity_is_in_linker(matched_identity(function)))
+	const struct identity *identity = matched_identity(function);
+	if (identity_is_in_linker(identity) || waits_is_for_cpu(identity->name))
 		return INFINITY;
-	bool is_kernel = identity_is_in_kernel(matched_identity(function));
+	bool is_kernel = program_name_is_of_kernel(identity->program) || strcmp(identity->name, "[interrupt]") == 0 ||
+			 strcmp(identity->name, "[not sampled]") == 0;
 	return (is_kernel && comparison->noise.depends_on_machine ? large_share : judged_share) *
 	       usual_whole(comparison);
 }
@@ -170,8 +175,7 @@ static void judge_whole(struct comparison *comparison)
 				 .after = root->side[AFTER].total};
 	whole->expected = whole->before *
 			  (is_alone ? 1 : MIN(MAX(comparison->noise.slowdown.factor, 1), largest_slowdown));
-	vector_each (function, &comparison->graph.functions)
-		whole->expected += function->move == MOVE_VARIANT ? function->moved : 0;
+	whole->expected += comparison->graph.growth_by_variants + (is_alone ? 0 : comparison->graph.growth_by_load);
 	set_bounds(comparison, whole, own_risk);
 	whole->kind = whole->after > whole->before ? CHANGE_GREW : CHANGE_SHRANK;
 	whole->fails = exceeds(comparison, whole);

@@ -99,9 +99,8 @@ bool identity_is_other_clone(const struct identity *a, const struct identity *b)
 	return false;
 }
 
-bool identity_is_in_kernel(const struct identity *identity)
+bool program_name_is_of_kernel(const char *program)
 {
-	const char *program = identity->program;
 	if (*program == '[')
 		return !starts_with(program, "[vdso") && strcmp(program, "[jit]") != 0;
 	return starts_with(program, "vmlinux") || ends_with(program, ".ko") || strstr(program, ".ko.");

@@ -19,7 +19,7 @@ struct identity identity_of(struct names *, const struct run_function *, bool kn
 /* Whether they are one function, which the compiler has specialized or split in different ways. */
 bool identity_is_other_clone(const struct identity *, const struct identity *);
 
-bool identity_is_in_kernel(const struct identity *);
+bool program_name_is_of_kernel(const char *);
 
 /* In glibc's dynamic linker, or the part of it that a static program has. */
 bool identity_is_in_linker(const struct identity *);

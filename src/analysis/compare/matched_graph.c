@@ -1,6 +1,7 @@
 #include "analysis/compare/matched_graph.h"
 
 #include "analysis/compare/renames.h"
+#include "analysis/compare/waits.h"
 
 /* A node of the run that is being added, while its subtree is. */
 struct open_node {
@@ -218,14 +219,26 @@ static void fill(struct matched_graph *graph)
 	map_free(&builder.nodes);
 }
 
+static bool *find_used(const struct runs *runs)
+{
+	bool *is_used = allocate_zeroed(runs->functions.count, sizeof *is_used);
+	vector_each (run, &runs->list)
+		vector_each (node, &run->nodes)
+			is_used[node->function] = true;
+	return is_used;
+}
+
 static void match_identities(struct matched_graph *graph)
 {
 	struct map by_identity = {0};
 	for (enum side side = 0; side < SIDES; side++) {
 		size_t count = graph->runs[side]->functions.count;
+		AUTO_FREE bool *is_used = find_used(graph->runs[side]);
 		graph->identities[side] = allocate_zeroed(count, sizeof(struct identity));
 		graph->indices[side] = allocate_zeroed(count, sizeof(uint32_t));
 		for (size_t i = 0; i < count; i++) {
+			if (!is_used[i])
+				continue;
 			struct identity *identity = &graph->identities[side][i];
 			*identity = identity_of(&graph->names, &graph->runs[side]->functions.at[i],
 						graph->has_stacks);
@@ -260,6 +273,8 @@ void matched_graph_build(struct matched_graph *graph, const struct runs *before,
 	*graph = (struct matched_graph){.runs = {before, after},
 					.has_calls = before->has_calls && after->has_calls,
 					.has_stacks = !before->lacks_stacks && !after->lacks_stacks};
+	for (enum side side = 0; side < SIDES && graph->has_stacks; side++)
+		graph->runs[side] = waits_part_by_caller(graph->runs[side], &graph->parted[side]);
 	graph->periods[AFTER] = runs_period(after, 0);
 	graph->periods[BEFORE] = runs_period(before, graph->periods[AFTER]);
 	match_identities(graph);
@@ -282,6 +297,7 @@ void matched_graph_free(struct matched_graph *graph)
 	for (enum side side = 0; side < SIDES; side++) {
 		free(graph->identities[side]);
 		free(graph->indices[side]);
+		runs_free(&graph->parted[side]);
 	}
 	names_free(&graph->names);
 }

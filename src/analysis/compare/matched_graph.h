@@ -60,11 +60,15 @@ struct matched_node {
 
 struct matched_graph {
 	const struct runs *runs[SIDES];
+	struct runs parted[SIDES]; /* see waits.h */
 	bool has_calls, has_stacks; /* on both sides */
 	double periods[SIDES];	    /* the mean weight of a sample; 0 where everything is counted */
 	VECTOR(struct matched_function) functions;
 	VECTOR(struct matched_edge) edges;
 	VECTOR(struct matched_node) nodes; /* parents come before their children */
+
+	/* From moves.c: of other variants of IFUNCs, and of the time spent waiting for a CPU. */
+	double growth_by_variants, growth_by_load;
 
 	/* For each side, and each function of its runs. */
 	struct identity *identities[SIDES];

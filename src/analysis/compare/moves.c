@@ -10,6 +10,8 @@
  * through one hub, from the functions that lost calls to those that lost weight below them. */
 #include "analysis/compare/moves.h"
 
+#include "analysis/compare/waits.h"
+
 #include <math.h>
 
 /* Growth is explained only in functions that have this much of the whole, which bounds the work. */
@@ -221,7 +223,7 @@ static void explain_growth(struct network *network, unsigned kinds, bool only_ne
 }
 
 /* Which variant runs is the CPU's choice, so only a change in the number of calls is the program's. */
-static void excuse_variant(struct matched_function *function, const struct matched_graph *graph)
+static void excuse_variant(struct matched_function *function, struct matched_graph *graph)
 {
 	const struct amounts *sides = function->side;
 	double calls = graph->has_calls && sides[BEFORE].calls && sides[AFTER].calls
@@ -230,23 +232,36 @@ static void excuse_variant(struct matched_function *function, const struct match
 	function->moved = sides[AFTER].self * calls - sides[BEFORE].self * function->slowdown;
 	function->move = MOVE_VARIANT;
 	function->partner_weight = INFINITY;
+	graph->growth_by_variants += function->moved;
+}
+
+/* Notes what its names alone tell, and returns the growth that is left for a flow to explain. */
+static double explain_by_name(struct matched_function *function, struct matched_graph *graph)
+{
+	const struct identity *before = &function->identity[BEFORE], *after = &function->identity[AFTER];
+	double growth = function->side[AFTER].self - function->side[BEFORE].self * function->slowdown;
+	bool has_both = before->name && after->name,
+	     is_respelled = has_both && before->shown_name != after->shown_name;
+	if (waits_is_for_cpu(matched_identity(function)->name)) {
+		graph->growth_by_load += function->moved = growth;
+		return 0;
+	}
+	if (is_respelled && before->is_variant && after->is_variant && before->name == after->name) {
+		excuse_variant(function, graph);
+		return 0;
+	}
+	if (is_respelled || (has_both && before->program != after->program))
+		function->move = MOVE_RENAMED;
+	return growth;
 }
 
 void moves_find(struct matched_graph *graph, double slowdown)
 {
 	enum { MOST_STEPS = 1 << 27 };
 	struct network network = {graph, slowdown, .steps_left = MOST_STEPS};
-	vector_each (function, &graph->functions) {
-		const struct identity *before = &function->identity[BEFORE],
-				      *after = &function->identity[AFTER];
-		bool is_respelled = before->name && after->name && before->shown_name != after->shown_name;
-		if (is_respelled && before->is_variant && after->is_variant && before->name == after->name)
-			excuse_variant(function, graph);
-		else if (is_respelled || (before->name && after->name && before->program != after->program))
-			function->move = MOVE_RENAMED;
-		double growth = function->side[AFTER].self - function->side[BEFORE].self * function->slowdown;
-		vector_push(&network.vertices, (struct vertex){function->move == MOVE_VARIANT ? 0 : growth});
-	}
+	vector_extend_to(&network.vertices, graph->functions.count);
+	for (size_t i = 1; i < graph->functions.count; i++)
+		network.vertices.at[i].growth = explain_by_name(&graph->functions.at[i], graph);
 	vector_extend_to(&network.arcs, 1);
 	if (graph->has_stacks)
 		add_arcs_of_calls(&network);

@@ -1,5 +1,6 @@
 #include "analysis/compare/wording.h"
 
+#include "analysis/compare/waits.h"
 #include "symbols/name.h"
 
 #include <math.h>
@@ -24,7 +25,7 @@ static void add_function(const struct wording *wording, const struct matched_fun
 {
 	const char *name = matched_identity(function)->shown_name;
 	AUTO_FREE char *plain = name_without(name, NAME_DECORATIONS);
-	wording->add_name(wording->out, *plain ? plain : name);
+	wording->add_name(wording->out, *plain && !waits_is_wait(name) ? plain : name);
 }
 
 static struct short_text show_mean(const struct wording *wording, double weight)
@@ -151,13 +152,29 @@ void wording_add_reason(const struct wording *wording, const struct change *chan
 	}
 }
 
+static const struct identity *identity_at(const struct matched_graph *graph, uint32_t node)
+{
+	return matched_identity(&graph->functions.at[graph->nodes.at[node].function]);
+}
+
+/* The path of a wait ends in the function that waits, since the frames below it are always the same. */
+static uint32_t end_of_path(const struct matched_graph *graph, uint32_t node)
+{
+	if (node == MATCHED_ROOT || !waits_is_wait(identity_at(graph, node)->name))
+		return node;
+	for (uint32_t at = node; at != MATCHED_ROOT; at = graph->nodes.at[at].parent)
+		if (waits_can_own(identity_at(graph, at)->name, identity_at(graph, at)->program))
+			return at;
+	return node;
+}
+
 /* Goes up from the node as far as main, and takes out each loop of a recursion. The innermost call always
  * stays. */
 void wording_add_path(const struct wording *wording, const struct change *change, size_t most_frames)
 {
 	enum { MOST_STEPS = 500 };
 	const struct matched_graph *graph = &wording->comparison->graph;
-	uint32_t functions[MOST_STEPS], node = change->cause.node;
+	uint32_t functions[MOST_STEPS], node = end_of_path(graph, change->cause.node);
 	size_t count = 0;
 	for (int step = 0; step < MOST_STEPS && node != MATCHED_ROOT; step++) {
 		size_t at = MIN(count, 1);
@@ -166,7 +183,7 @@ void wording_add_path(const struct wording *wording, const struct change *change
 		functions[at] = graph->nodes.at[node].function;
 		count = at + 1;
 		bool is_main =
-			strcmp(matched_identity(&graph->functions.at[functions[at]])->name, "main") == 0;
+			strcmp(identity_at(graph, node)->name, "main") == 0;
 		node = is_main ? MATCHED_ROOT : graph->nodes.at[node].parent;
 	}
 	if (count > most_frames || node != MATCHED_ROOT)
@@ -217,27 +234,32 @@ static void start_sentence(struct buffer *out, size_t start)
 	buffer_add_text(out, out->count > start ? " " : "");
 }
 
+static void add_excused(const struct wording *wording, size_t start, const char *subject, double growth)
+{
+	double whole = wording->comparison->whole.before;
+	if (!whole || fabs(growth) < whole / 1000)
+		return;
+	start_sentence(wording->out, start);
+	buffer_printf(wording->out, "%s for %+.2f%%, which is not judged.", subject, 100 * growth / whole);
+}
+
 void wording_add_allowances(const struct wording *wording)
 {
 	static const double noticeable_percent = 3;
 	const struct comparison *comparison = wording->comparison;
 	struct buffer *out = wording->out;
 	size_t start = out->count;
-	double slower = percent_change(1, comparison->noise.slowdown.factor), by_variants = 0;
+	double slower = percent_change(1, comparison->noise.slowdown.factor);
 	if (comparison->whole.least < comparison->whole.most)
 		buffer_printf(out, "Changes are told from noise with %d%% confidence.", CONFIDENCE_PERCENT);
 	if (fabs(slower) >= noticeable_percent && comparison->scope == GATE_FUNCTIONS) {
 		start_sentence(out, start);
-		buffer_printf(out, "Most functions took %.0f%% %s alike, which is put down to the machine.",
+		buffer_printf(out, "Most functions took about %.0f%% %s, which is put down to the machine.",
 			      fabs(slower), slower > 0 ? "longer" : "less time");
 	}
-	vector_each (function, &comparison->graph.functions)
-		by_variants += function->move == MOVE_VARIANT ? function->moved : 0;
-	if (fabs(by_variants) * 1000 > comparison->whole.before) {
-		start_sentence(out, start);
-		buffer_printf(out, "Other variants of IFUNCs account for %+.2f%%, which is not judged.",
-			      100 * by_variants / comparison->whole.before);
-	}
+	add_excused(wording, start, "Other variants of IFUNCs account", comparison->graph.growth_by_variants);
+	if (comparison->scope == GATE_FUNCTIONS)
+		add_excused(wording, start, "Waiting for a CPU accounts", comparison->graph.growth_by_load);
 }
 
 void wording_add_doubt(const struct wording *wording)

@@ -1,4 +1,5 @@
 """Comparisons of traces: what only moved, what grew and why, the reports, and stored baselines."""
+import csv
 import gzip
 import json
 import re
@@ -103,7 +104,39 @@ def test_a_rename_is_no_excuse(perfreel, trace, baseline):
     assert comparison["changes"]["digest"]["reason"].endswith("; was checksum")
 
 
+def edited_table(perfreel, recording, pattern, edit):
+    """The recording's table, with the changes that edit(row) returns for the one function that matches."""
+    rows = list(csv.DictReader(perfreel(recording, "--weight=instructions", "-ocsv:-").stdout.splitlines()))
+    row, = (row for row in rows if re.fullmatch(pattern, row["function"]) and int(row["self"]) > 10000)
+    row |= edit(row)
+    with open(perfreel.folder / "edited.csv", "w") as file:
+        writer = csv.DictWriter(file, list(row))
+        writer.writeheader()
+        writer.writerows(rows)
+    return "edited.csv"
+
+
+@pytest.mark.parametrize("pattern, old_name, cheaper, fewer, status", [
+    ("__mem.*", None, 10, 0, 0), ("__mem.*", None, 20, 0, 3), ("__mem.*", None, 0, 8, 3),
+    ("lookup", "lookup.part.0", 10, 0, 0), ("lookup", "lookup.llvm.1", 10, 0, 3), ("lookup", "an_alias", 0, 0, 0)])
+def test_a_few_instructions_a_call_can_be_chance(perfreel, trace, pattern, old_name, cheaper, fewer, status):
+    def edit(row):
+        calls = int(row["calls"]) - fewer
+        weight = round((int(row["self"]) / int(row["calls"]) - cheaper) * calls)
+        return {"function": old_name or row["function"], "calls": calls, "self": weight,
+                "total": int(row["total"]) - int(row["self"]) + weight}
+    compare(perfreel, trace("plain"), edited_table(perfreel, trace("plain"), pattern, edit), status=status)
+
+
 # Why
+
+
+def test_a_path_has_plain_names_and_no_loops(perfreel, tmp_path):
+    stack = "start main run(int) odd(int) even(int) odd(int) even(int) odd(int) ns::leaf<int>(char)"
+    frames = "".join(f"\t1000 {name} (/a)\n" for name in reversed(stack.split()))
+    for file, count in ("before", 100), ("after", 200):
+        (tmp_path / file).write_text("".join(f"a 7 1.{i:06}: 1 page-faults:\n{frames}\n" for i in range(count)))
+    assert "ns::leaf grew by 100.0%, in main > run > odd > ns::leaf\n" in perfreel("after", "--baseline=before").stdout
 
 
 def test_more_calls_are_traced_to_their_site(perfreel, trace, baseline):
@@ -143,7 +176,8 @@ def waiting(folder, name, fetch=400, idle=400, preempted=20):
 def test_a_wait_is_judged_by_who_waits(perfreel, tmp_path, weight):
     names = f"--binary=perf-{PID}.map"
     perfreel(waiting(tmp_path, "before"), names, f"--weight={weight}", "-obase.pprof")
-    comparison, report = compare(perfreel, waiting(tmp_path, "traded", fetch=600, idle=200), "base.pprof", names, status=3)
+    traded = waiting(tmp_path, "traded", fetch=600, idle=200)
+    comparison, report = compare(perfreel, traded, "base.pprof", names, status=3)
     assert (comparison["percent"], failing(comparison)) == (0, {"nap [off-cpu]"})
     assert "in main > serve > nap\n" in report
 
@@ -248,7 +282,7 @@ def test_baselines_of_another_kind_are_refused(perfreel, tmp_path, trace):
     for arguments, message in [(["clock", "--baseline=cycles"], "is of cycles, and this run of cpu-clock"),
                                (["clock", "--baseline=clock", "--baseline=cycles"], "is of cpu-clock, and cycles of"),
                                (["clock", "--baseline=time.pprof"], "is of a trace"),
-                               ([trace("plain"), "--baseline=time.pprof", "--function=main"], "made without --function"),
+                               ([trace("plain"), "--baseline=time.pprof", "--function=main"], "without --function"),
                                ([trace("plain"), "--baseline=calls.pprof"], "made with --function"),
                                ([trace("plain"), "--baseline=time.pprof", "--baseline=calls.pprof"], "is in time")]:
         assert message in perfreel(*arguments, status=2).stderr

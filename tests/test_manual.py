@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import textwrap
 
 from support import BUILD, TOP, run
 from support.simulated import simulate
@@ -47,7 +48,7 @@ def test_choices(perfreel):
 
 
 def test_summary_keys(perfreel, workload):
-    assert tags("THE SUMMARY") == set(perfreel.summary(workload("fibers")))
+    assert tags("THE SUMMARY") == set(perfreel.summary(workload("fibers"), "--baseline", workload("fibers")))
 
 
 def test_warning_codes():
@@ -78,9 +79,27 @@ def test_ci_job(tmp_path, workload):
     """The simulator's recordings stand in for those of perf record, which needs a CPU with PT."""
     (tmp_path / "perf").write_text("#!/bin/sh\ncp next.data bench.data\n")
     (tmp_path / "perf").chmod(0o755)
-    once, job, unresolved = re.findall(r"\.EX\n(.*?)\.EE", page("perfreel-ci.7"), re.S)
+    once, job, _, unresolved = re.findall(r"\.EX\n(.*?)\.EE", page("perfreel-ci.7"), re.S)
     shutil.copy(workload("detours"), tmp_path / "next.data")
     assert [shell(tmp_path, script).returncode for script in (once, job, unresolved)] == [0, 0, 0]
     simulate(tmp_path, "next", [workload("detours").with_suffix(""), "22"])
     assert shell(tmp_path, job).returncode == 3
-    assert shell(tmp_path, f"cp current.csv baseline.csv; {job}").returncode == 0
+    assert shell(tmp_path, f"cp current.pprof baseline.pprof; {job}").returncode == 0
+
+
+def test_github_job(tmp_path):
+    """The benchmark prints its own samples, which a stand-in for perf saves. make builds it from bench.sh."""
+    (tmp_path / "perf").write_text('#!/bin/sh\n"$8" >"$6"\n')
+    (tmp_path / "perf").chmod(0o755)
+    steps = dict(re.findall(r"- name: (\w+)\n +run: \|\n((?: {10}.*\n)+)", page("perfreel-ci.7")))
+    script = "GITHUB_STEP_SUMMARY=summary.md\n" + textwrap.dedent(steps["Record"] + steps["Compare"])
+    for hashes, status, verdict in (500, 0, "Passed"), (700, 3, "Failed: .*`hash` grew"):
+        for side, count in ("base", 500), ("now", hashes):
+            shutil.rmtree(tmp_path / f"{side}-runs", ignore_errors=True)
+            (tmp_path / side).mkdir(exist_ok=True)
+            (tmp_path / side / "bench.sh").write_text("#!/bin/sh\n" + "".join(
+                f'seq -f "bench $$ {second}.%06g: 250000 cpu-clock: 1130 {name} (/bench)" 1 250 {250 * samples}\n'
+                for second, name, samples in [(1, "hash", count), (2, "sort", 500), (3, "parse", 500)]))
+        done = shell(tmp_path, "rm -f summary.md */bench\n" + script)
+        assert done.returncode == status, done.stderr
+        assert re.search(verdict, (tmp_path / "summary.md").read_text(), re.S)

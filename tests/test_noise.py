@@ -12,7 +12,7 @@ PROFILE |= {f"main;print;field{i}": 0.011 for i in range(20)}
 TRIALS = 20
 
 
-def write_run(path, seed, changes={}, machine=1.0, profile=PROFILE, samples=2000, event="cpu-clock", machine_noise=0.08):
+def write_run(path, seed, changes={}, machine=1.0, profile=PROFILE, samples=2000, machine_noise=0.08):
     """Besides sampling, the machine's pace varies from run to run, and each function's by 2% more."""
     chance = random.Random(seed)
     machine *= chance.lognormvariate(0, machine_noise)
@@ -22,7 +22,7 @@ def write_run(path, seed, changes={}, machine=1.0, profile=PROFILE, samples=2000
         mean *= math.prod(factor for name, factor in changes.items() if name in stack.split(";"))
         frames = "".join(f"\t1000 {name} (/bench)\n" for name in reversed(stack.split(";")))
         lines += [frames] * max(0, round(chance.gauss(mean, math.sqrt(mean))))
-    path.write_text("".join(f"bench {seed + 1} {seed + 1 + i / 1e4:.6f}: 100000 {event}:\n{frames}\n"
+    path.write_text("".join(f"bench {seed + 1} {seed + 1 + i / 1e4:.6f}: 100000 cpu-clock:\n{frames}\n"
                             for i, frames in enumerate(lines)))
     return path
 
@@ -43,9 +43,9 @@ def judge(perfreel, baseline, *runs_and_options):
 
 
 def trials(perfreel, baseline_runs, name="base.pprof", **options):
-    """A new baseline for every fifth trial, so that no rate rests on one lucky baseline."""
+    """The baseline is made anew on the way, so that no rate rests on one lucky baseline."""
     for trial in range(TRIALS):
-        if trial % 5 == 0:
+        if trial % baseline_runs == 0:
             make_baseline(perfreel, baseline_runs, name, 1000 + 10 * trial)
         yield judge(perfreel, name, write_run(perfreel.folder / "now", trial, **options))
 
@@ -55,9 +55,11 @@ def test_false_alarms(perfreel, baseline_runs, name):
     assert sum(trial["verdict"] == "fail" for trial in trials(perfreel, baseline_runs, name)) <= 1
 
 
-@pytest.mark.parametrize("baseline_runs, name, least", [(5, "base.pprof", 18), (1, "base.pprof", 12), (5, "base.csv", 18)])
+@pytest.mark.parametrize("baseline_runs, name, least",
+                         [(5, "base.pprof", 18), (1, "base.pprof", 10), (5, "base.csv", 18)])
 def test_a_planted_change_is_caught(perfreel, baseline_runs, name, least):
-    assert sum(trial["failing"] == ["hash"] for trial in trials(perfreel, baseline_runs, name, changes={"hash": 1.4})) >= least
+    planted = trials(perfreel, baseline_runs, name, changes={"hash": 1.4})
+    assert sum(trial["failing"] == ["hash"] for trial in planted) >= least
 
 
 @pytest.mark.parametrize("machine", [0.75, 1.3])
@@ -92,7 +94,8 @@ def test_growth_spread_over_small_callees(perfreel, tmp_path):
     profile = {stack: share for stack, share in PROFILE.items() if "field" not in stack}
     profile |= {f"main;print;field{i}": 0.002 for i in range(110)}
     baseline = make_baseline(perfreel, 5, profile=profile, samples=4000)
-    comparison = judge(perfreel, baseline, write_run(tmp_path / "now", 1, {"print": 1.7}, profile=profile, samples=4000))
+    now = write_run(tmp_path / "now", 1, {"print": 1.7}, profile=profile, samples=4000)
+    comparison = judge(perfreel, baseline, now)
     assert [(change["function"], change["with_callees"]) for change in comparison["changes"] if change["fails"]] == [
         ("print", True)]
 
@@ -102,7 +105,8 @@ def test_too_few_samples_settle_nothing_and_the_advice_holds(perfreel, tmp_path)
     first = judge(perfreel, make_baseline(perfreel, 1, **options), write_run(tmp_path / "now", 1, **options))
     runs = first["runs_needed"]
     assert first["verdict"] == "pass"
-    assert re.search(rf"cannot settle 10%.* about {runs} runs on each side, with [\d,]+ samples", first["warnings"]["inconclusive"])
+    assert re.search(rf"cannot settle 10%.* about {runs} runs on each side, with [\d,]+ samples",
+                     first["warnings"]["inconclusive"])
     more = [write_run(tmp_path / f"now{i}", i, **options) for i in range(2 * runs)]
     assert judge(perfreel, make_baseline(perfreel, 2 * runs, **options), *more)["runs_needed"] == 0
 

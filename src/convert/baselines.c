@@ -45,7 +45,7 @@ static bool check_loss(const struct loader *loader, const char *path, const stru
 	if (threshold >= 0 && data_loss_could_hide(&loss, threshold))
 		return fail(
 			loader->error,
-			"the baseline %s has %s, so its weights are too low to judge by; convert it alone to see the "
+			"the baseline %s has %s, so a gate cannot trust its weights; convert it alone to see the "
 			"warnings, and make a new one",
 			path, runs->loss);
 	if (threshold < 0 && data_loss_could_hide(&loss, 1))
@@ -69,12 +69,14 @@ static bool check_weight(const struct loader *loader, const char *path, const st
 	       baseline_check_alike(&command->baseline, runs, path, &command->warnings, loader->error);
 }
 
-/* A part of a program would always pass against the whole of it. The patterns may differ, as after a rename. */
+/* A part of a program would always pass against the whole of it. The patterns may differ, as after a rename.
+ */
 static bool check_narrowing(const struct loader *loader, const char *path, const struct runs *runs)
 {
 	bool is_narrowed = loader->command->options->call_filter.globs.count;
 	return runs->lacks_stacks || runs->is_narrowed == is_narrowed ||
-	       fail_usage(loader->error, "the baseline %s was made %s --function; %s --function, or make a new baseline",
+	       fail_usage(loader->error,
+			  "the baseline %s was made %s --function; %s --function, or make a new baseline",
 			  path, is_narrowed ? "without" : "with", is_narrowed ? "drop" : "give the same");
 }
 
@@ -84,7 +86,8 @@ static bool load(const struct loader *loader, const char *path, bool is_stored)
 	struct runs runs = {0};
 	bool is_fine = (is_stored ? baseline_file_read(&runs, path, &loader->command->warnings, loader->error)
 				  : convert(loader, path, &runs)) &&
-		       check_weight(loader, path, &runs) && check_narrowing(loader, path, &runs) && check_loss(loader, path, &runs);
+		       check_weight(loader, path, &runs) && check_narrowing(loader, path, &runs) &&
+		       check_loss(loader, path, &runs);
 	if (is_fine) {
 		runs_merge(&baseline->runs, &runs);
 		baseline->name = baseline->name ?: copy_text(path);

@@ -45,7 +45,10 @@ bool baseline_file_read(struct runs *runs, const char *path, struct warnings *wa
 	const char *text = buffer_text(&content);
 	struct cursor bytes = cursor_over(text, content.count, false);
 	if (starts_with(text, "PERFILE2"))
-		return fail(error, "%s: a recording that is a baseline cannot come through a pipe; save it in a file", path);
+		return fail(
+			error,
+			"%s: a recording that is a baseline cannot come through a pipe; save it in a file",
+			path);
 	if (stored_runs_is_pprof(bytes))
 		return stored_runs_parse(runs, bytes, path, error);
 	if (strlen(text) < content.count)

@@ -40,7 +40,8 @@ static double least_judged(const struct comparison *comparison, const struct mat
 	const struct identity *identity = matched_identity(function);
 	if (identity_is_in_linker(identity) || waits_is_for_cpu(identity->name))
 		return INFINITY;
-	bool is_kernel = program_name_is_of_kernel(identity->program) || strcmp(identity->name, "[interrupt]") == 0 ||
+	bool is_kernel = program_name_is_of_kernel(identity->program) ||
+			 strcmp(identity->name, "[interrupt]") == 0 ||
 			 strcmp(identity->name, "[not sampled]") == 0;
 	return (is_kernel && comparison->noise.depends_on_machine ? large_share : judged_share) *
 	       usual_whole(comparison);
@@ -175,7 +176,8 @@ static void judge_whole(struct comparison *comparison)
 				 .after = root->side[AFTER].total};
 	whole->expected = whole->before *
 			  (is_alone ? 1 : MIN(MAX(comparison->noise.slowdown.factor, 1), largest_slowdown));
-	whole->expected += comparison->graph.growth_by_variants + (is_alone ? 0 : comparison->graph.growth_by_load);
+	whole->expected +=
+		comparison->graph.growth_by_variants + (is_alone ? 0 : comparison->graph.growth_by_load);
 	set_bounds(comparison, whole, own_risk);
 	whole->kind = whole->after > whole->before ? CHANGE_GREW : CHANGE_SHRANK;
 	whole->fails = exceeds(comparison, whole);

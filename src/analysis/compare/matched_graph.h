@@ -60,7 +60,7 @@ struct matched_node {
 
 struct matched_graph {
 	const struct runs *runs[SIDES];
-	struct runs parted[SIDES]; /* see waits.h */
+	struct runs parted[SIDES];  /* see waits.h */
 	bool has_calls, has_stacks; /* on both sides */
 	double periods[SIDES];	    /* the mean weight of a sample; 0 where everything is counted */
 	VECTOR(struct matched_function) functions;

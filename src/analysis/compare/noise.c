@@ -16,7 +16,8 @@
 #include <math.h>
 
 /* Standard deviations from run to run, as they are assumed until runs show otherwise. */
-static const double usual_for_function = 0.02, usual_for_wait = 0.05, usual_for_whole = 0.05, usual_for_counts = 0.01;
+static const double usual_for_function = 0.02, usual_for_wait = 0.05, usual_for_whole = 0.05,
+		    usual_for_counts = 0.01;
 
 /* A small function often runs in one short stretch, and a moment's disturbance then falls on it alone. This
  * is the standard deviation of that, as a share of the whole. */
@@ -67,9 +68,10 @@ void noise_init(struct noise *noise, struct matched_graph *graph)
 	noise->slowdown = noise->depends_on_machine && !weight_has_waits(weight) ? slowdown_estimate(graph)
 										 : slowdown_none(graph);
 	vector_each (function, &graph->functions)
-		function->slowdown = noise->slowdown.factor == 1 || function == &graph->functions.at[MATCHED_ROOT]
-					     ? 1
-					     : noise_uncertainty(noise, function, MEASURE_SELF).slowdown;
+		function->slowdown =
+			noise->slowdown.factor == 1 || function == &graph->functions.at[MATCHED_ROOT]
+				? 1
+				: noise_uncertainty(noise, function, MEASURE_SELF).slowdown;
 }
 
 void noise_deinit(struct noise *noise)
@@ -124,9 +126,12 @@ static void add_side(struct sums *sums, const struct noise *noise, const struct 
 	sums->degrees += (double)(runs - 1);
 }
 
-static double usual_spread(const struct noise *noise, const struct matched_function *function, enum measure measure)
+static double usual_spread(const struct noise *noise, const struct matched_function *function,
+			   enum measure measure)
 {
-	double deviation = measure == MEASURE_WHOLE ? usual_for_whole : waits_is_wait(matched_identity(function)->name) ? usual_for_wait : usual_for_function;
+	double deviation = measure == MEASURE_WHOLE			     ? usual_for_whole
+			   : waits_is_wait(matched_identity(function)->name) ? usual_for_wait
+									     : usual_for_function;
 	if (!noise->depends_on_machine)
 		deviation = noise->graph->periods[AFTER] ? usual_for_counts : 0;
 	return deviation * deviation;
@@ -185,7 +190,8 @@ struct uncertainty noise_uncertainty(const struct noise *noise, const struct mat
 	result.period /= result.inverse_runs;
 	result.degrees_of_freedom = USUAL_VALUE_DEGREES + sums.degrees;
 
-	double usual = usual_spread(noise, function, measure), usual_runs = usual ? USUAL_VALUE_RUNS : 0, sensitivity;
+	double usual = usual_spread(noise, function, measure), usual_runs = usual ? USUAL_VALUE_RUNS : 0,
+	       sensitivity;
 	double doubt_left = fit_sensitivity(&sums, usual, &sensitivity);
 	result.slowdown = pow(noise->slowdown.factor, sensitivity);
 	if (usual || sums.degrees)

@@ -82,7 +82,8 @@ static inline struct collected_frame enter(struct run_collector *collector,
 /* Below [off-cpu] is the cause of a wait, such as [preempted]. */
 static bool is_wait(const struct run_collector *collector, const struct collected_node *node)
 {
-	return node->function == FUNCTION_OFF_CPU || collector->nodes.at[node->parent].function == FUNCTION_OFF_CPU;
+	return node->function == FUNCTION_OFF_CPU ||
+	       collector->nodes.at[node->parent].function == FUNCTION_OFF_CPU;
 }
 
 static void add_events(struct run_collector *collector, struct collected_thread *thread,

@@ -10,7 +10,8 @@ bool waits_is_wait(const char *function)
 
 bool waits_can_own(const char *function, const char *program)
 {
-	static const char *const libraries[] = {"libc.so", "libc-2.", "libpthread", "libstdc++", "libc++", "ld-musl"};
+	static const char *const libraries[] = {"libc.so",   "libc-2.", "libpthread",
+						"libstdc++", "libc++",	"ld-musl"};
 	for (size_t i = 0; i < COUNT_OF(libraries); i++)
 		if (starts_with(program, libraries[i]))
 			return false;
@@ -47,7 +48,8 @@ static uint32_t wait_of(struct parter *parter, uint32_t owner, uint32_t kind)
 		AUTO_FREE char *plain = name_without(function.name, NAME_DECORATIONS);
 		AUTO_FREE char *name = format_text("%s %s", *plain ? plain : function.name,
 						   parter->parted->functions.at[kind].name);
-		entry->value = runs_add_function(parter->parted, (struct run_function){name, function.program}) + 1;
+		entry->value =
+			runs_add_function(parter->parted, (struct run_function){name, function.program}) + 1;
 	}
 	return (uint32_t)entry->value - 1;
 }

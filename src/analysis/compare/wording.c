@@ -182,8 +182,7 @@ void wording_add_path(const struct wording *wording, const struct change *change
 			at++;
 		functions[at] = graph->nodes.at[node].function;
 		count = at + 1;
-		bool is_main =
-			strcmp(identity_at(graph, node)->name, "main") == 0;
+		bool is_main = strcmp(identity_at(graph, node)->name, "main") == 0;
 		node = is_main ? MATCHED_ROOT : graph->nodes.at[node].parent;
 	}
 	if (count > most_frames || node != MATCHED_ROOT)

@@ -1,8 +1,11 @@
 """CoreSight traces, written packet by packet."""
+import struct
+
 import pytest
 
 from support import arm, require_built
 from support.arm import RAW, RETURN_STACK, THREAD_IDS, TIMESTAMPS, encode, etm_recording, frames, trace_id
+from support.pt import padded
 from support.scenario import PID
 
 CALLS = """
@@ -33,8 +36,9 @@ def begin(scenario, source=CALLS, **options):
     return program, recording
 
 
-def record(scenario, packets, source=CALLS, flags=RAW, **options):
+def record(scenario, packets, source=CALLS, flags=RAW, command=None, **options):
     program, recording = begin(scenario, source, **options)
+    recording.command = command
     trace = encode(packets, program)
     recording.trace(trace if flags & RAW else frames((trace_id(0), trace)), tid=PID, time=5000, flags=flags)
     scenario.save(recording)
@@ -78,7 +82,8 @@ def test_an_address_after_every_branch(scenario):
 
 
 def test_what_was_cancelled_did_not_run(scenario):
-    record(scenario, f"{START} EEE to:.back cancel:1 mispredict commit:2 {BODY[2:]} commit:6 E", speculation=32, ete=True)
+    record(scenario, f"{START} EEE to:.back cancel:1 mispredict commit:2 {BODY[2:]} commit:6 E",
+           speculation=32, ete=True)
     assert (scenario.tree(), scenario.gaps()) == (WHOLE, {})
 
 
@@ -155,7 +160,8 @@ def test_without_timestamps(perfreel, scenario):
     recording.trace(encode(f"sync on at:_start,{PID} {BODY}", program), tid=PID, time=5000, flags=RAW)
     scenario.save(recording)
     assert "cs_etm/timestamp/" in perfreel("-ofolded:-").stderr
-    assert perfreel.folded() == {"program;_start": 3, "program;_start;f": 3, "program;_start;f;g": 2, "program;_start;g": 2}
+    assert perfreel.folded() == {"program;_start": 3, "program;_start;f": 3, "program;_start;f;g": 2,
+                                 "program;_start;g": 2}
 
 
 def test_a_clock_of_the_chips_own_is_matched_to_perfs(perfreel, scenario):
@@ -249,14 +255,51 @@ def test_a_gap_ends_at_the_next_sync_point(scenario, packets, cause):
     assert (scenario.tree(), scenario.gaps()) == ("_start(f([gap] g) g [syscall])", {cause: 1})
 
 
-def test_a_full_buffer(scenario):
-    record(scenario, f"{START} ENE irq:.hit", flags=RAW | arm.TRUNCATED)
+@pytest.mark.parametrize("flag, last_flag", [(arm.TRUNCATED, 0), (arm.COLLISION, 0), (0, arm.TRUNCATED)])
+def test_a_full_buffer(scenario, flag, last_flag):
+    """TRBE calls it a collision, and a driver that finds no room at all writes an empty record."""
+    program, recording = begin(scenario)
+    recording.trace(encode(f"{START} ENE irq:.hit", program), tid=PID, time=5000, flags=RAW | flag)
+    recording.trace(b"", tid=PID, time=6000, flags=last_flag)
+    scenario.save(recording)
     assert scenario.gaps() == {"lost": 1}
 
 
-def test_a_call_out_of_the_filtered_range_is_no_gap(scenario):
-    record(scenario, f"{START} EEE to:.back E to:0x7000 on at:.last,{PID} call:.after")
+def test_snapshots_that_overlap_count_once(perfreel, scenario):
+    program, recording = begin(scenario, snapshot=True)
+    first = padded(encode(f"{START} ENE irq:.hit", program))
+    second = padded(encode(f"sync on at:.hit,{PID} {BODY[3:]}", program))
+    for time, end, size in (4000, len(first), len(first)), (5000, len(first + second), len(second)):
+        recording.add_at(11, struct.pack("3Q", end, size, RAW | arm.OVERWRITE), time, PID, event="trace")
+    for data in first, first + second:
+        recording.add(71, struct.pack("QQQIiiI", len(data), 0, 0, 0, -1, 0, 0), payload=data)
+    scenario.save(recording)
+    assert (perfreel.summary()["instructions"], scenario.gaps()) == (10, {})
+
+
+@pytest.mark.parametrize("command", [None, "perf record --filter filter", "simpleperf record --addr-filter filter"])
+def test_a_call_out_of_the_filtered_range_is_no_gap(scenario, command):
+    record(scenario, f"{START} EEE to:.back E to:0x7000 on at:.last,{PID} call:.after", command=command)
     assert (scenario.tree(), scenario.gaps()) == ("_start(f [unknown] [syscall])", {})
+
+
+@pytest.mark.parametrize("end", ["E", "E to:g"])
+def test_without_a_filter_a_window_that_ends_at_a_call_leaves_a_gap(scenario, end):
+    record(scenario, f"{START} EEE to:.back {end} on at:.last,{PID} call:.after",
+           command="perf record -e cs_etm/autofdo/u")
+    assert scenario.gaps() == {"lost": 1}
+
+
+@pytest.mark.parametrize("restart, gaps", [("sync on", 0), ("on", 1)])
+def test_the_driver_stops_and_starts_the_unit_within_a_buffer(perfreel, scenario, restart, gaps):
+    """As when CPUs share a sink. Without a sync point, it is strobing."""
+    program, recording = begin(scenario, kernel=True)
+    kernel = arm.Program(scenario.folder / "vmlinux", "_text: nop\nvector: cbz x0, vector; isb\n.on: isb; eret", KERNEL)
+    recording.map_kernel(kernel)
+    packets = f"{START} {BODY} at:vector,{PID} N {restart} at:.on,{PID} EE at:.after,{PID} call:f"
+    recording.trace(encode(packets, program, kernel), tid=PID, time=5000, flags=RAW)
+    scenario.save(recording)
+    assert sum(perfreel.summary("--vmlinux", kernel.path)["gaps"].values()) == gaps
 
 
 def test_missing_code(scenario):

@@ -71,15 +71,17 @@ def test_threads_by_switches_and_by_context(perfreel, scenario, program):
 def test_a_threads_own_buffer_without_times(perfreel, scenario, program):
     record(scenario, program, spe_record(program["load"]) * 10000, per_thread=True, timestamps=False)
     assert perfreel.folded("--group-by=pid") == {"program-100;load": 10000}
+    assert "arm_spe/ts_enable/" in perfreel().stderr
 
 
 def test_branches_for_the_compilers(perfreel, scenario, program):
     record(scenario, program, *usual(program))
-    done = perfreel("-obolt:-", "-oautofdo:afdo")
+    done = perfreel("-obolt:-", "-oautofdo:afdo", "-operfscript:script")
     assert done.stdout.splitlines() == ["B 401000 401008 1 0", "B 40100c 401008 1 1"]
     assert "left out" not in done.stderr
     assert (scenario.folder / "afdo").read_text().split()[4:] == (
         "3 1000:1 1008:2 100c:2 2 1000->1008:1 100c->1008:1".split())
+    assert "\n2\n 1 0x401008/0x1/-/-/-/0 0x1/0x401008/-/-/-/0\n" in (scenario.folder / "script").read_text()
 
 
 def test_an_unknown_packet_is_skipped_by_its_length(perfreel, scenario, program):
@@ -94,3 +96,13 @@ def test_losses_are_reported(perfreel, scenario, program):
     record(scenario, program, *usual(program), spe_record(program["load"], 1600)[:-4], flags=arm.TRUNCATED)
     assert perfreel.summary()["events"]["instructions"] == 5
     assert {"damaged_input", "lost_data"} <= set(perfreel.warning_codes())
+
+
+@pytest.mark.parametrize("flag, words", [(arm.TRUNCATED, "was full 1 time"), (arm.COLLISION, "dropped samples")])
+def test_a_loss_in_an_empty_record_is_reported(perfreel, scenario, program, flag, words):
+    recording = arm.spe_recording()
+    recording.exec(20, PID, program)
+    recording.trace(b"".join(usual(program)), tid=PID, time=5000)
+    recording.trace(b"", tid=PID, time=6000, flags=flag)
+    scenario.save(recording)
+    assert words in perfreel("--strict", status=3).stderr

@@ -113,8 +113,7 @@ static bool write_perfscript(struct profile_output output, struct destination *d
 	vector_each (step, &steps)
 		write_step(destination, *step);
 	vector_free(&steps);
-	struct rows addresses =
-		profile_has_only_addresses(profile) ? profile_addresses(profile) : (struct rows){0};
+	struct rows addresses = profile_lacks_ranges(profile) ? profile_addresses(profile) : (struct rows){0};
 	vector_each (row, &addresses)
 		write_step(destination, (struct step){NOWHERE, row->first, row->first, row->count});
 	vector_free(&addresses);

@@ -26,6 +26,7 @@ struct intel_pt_settings {
 
 struct etm_settings {
 	bool stamps_count_timer; /* so `conversion` is theirs for certain */
+	bool may_be_filtered;	 /* by address; the recording does not give the ranges */
 };
 
 struct trace_settings {

@@ -234,7 +234,7 @@ static bool read_recording(struct sample_pass *pass, const struct recording *rec
 		warnings_add(
 			warnings, "no_timestamps",
 			"%s: samples have no times, so they are laid end to end, one period each; record with "
-			"perf record -T, and keep the field time in text",
+			"perf record -T, or for SPE with arm_spe/ts_enable/, and keep the field time in text",
 			recording->name);
 	if (pass->has_others && !pass->has_main && pass->slicing.makes_slices &&
 	    !pass->slicing.weight.has_off_cpu)

@@ -63,6 +63,7 @@ static const struct target targets[] = {
 	 "input",
 	 {"input" TIMELINES, "input --inline" AGGREGATES, "input" TO("listing"), "input --quick" TO("folded"),
 	  "input --profile-for arm" TO("profgen") TO("bolt") TO("perfscript"),
+	  "input --sample-period 3" TO("perfdata") TO("lines"),
 	  "input --slice-counts --max-slices 5 --time +1us,+1s" TO("perfetto")},
 	 .frame_count = 4},
 	{"spe",

@@ -120,6 +120,7 @@ class Recording:
 
     def __init__(self, pmu, config, info, kernel=False, per_thread=False, period=1, time_conversion=True):
         self.pmu, self.config, self.kernel, self.per_thread, self.period = pmu, config, kernel, per_thread, period
+        self.command = None
         self.records, self.build_ids, self.positions, self.index = [], b"", {}, []
         if time_conversion:
             self.add(79, struct.pack("6Q", 10, 1 << 10, 0, 0, 0, 1))
@@ -158,6 +159,8 @@ class Recording:
             self.add_at(11, struct.pack("QQQ", position, len(fragment), flags), time, tid, cpu=cpu, event="trace")
             position += len(fragment)
         self.positions[buffer] = position
+        if position == start:
+            return
         data = padded(b"".join(fragments))
         self.index.append(sum(map(len, self.records)))
         owner = (0, tid, -1) if self.per_thread else (cpu, -1, cpu)
@@ -179,6 +182,9 @@ class Recording:
         index = struct.pack("Q", len(self.index)) + b"".join(struct.pack("QQ", start + at, 48) for at in self.index)
         features = {2: self.build_ids, 6: string("aarch64"), 7: struct.pack("II", CPUS, CPUS),
                     9: string("0x00000000410fd0c0"), 16: struct.pack("II", 1, PMU) + string(self.pmu), 18: index}
+        if words := self.command and self.command.split():
+            features[11] = struct.pack("I", len(words)) + b"".join(map(string, words))
+            features = dict(sorted(features.items()))
         table, offset = b"", start + len(data) + 16 * len(features)
         for contents in features.values():
             table, offset = table + struct.pack("QQ", offset, len(contents)), offset + len(contents)

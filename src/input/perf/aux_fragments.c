@@ -85,6 +85,21 @@ static void cut_piece(struct cutter *cutter, const struct aux_piece *piece)
 		add_part(cutter, piece, NULL, at, end);
 }
 
+/* A driver that finds no room in the buffer says so in an empty record. The loss follows the record before.
+ */
+static void merge_empty_reports(struct aux_reports *reports)
+{
+	size_t kept = 0;
+	vector_each (report, reports) {
+		if (report->size)
+			reports->at[kept++] = *report;
+		else if (kept && reports->at[kept - 1].owner == report->owner)
+			reports->at[kept - 1].flags |=
+				report->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION);
+	}
+	reports->count = kept;
+}
+
 struct aux_fragments aux_fragments_make(struct aux_pieces *pieces, struct aux_reports *reports,
 					bool is_snapshot)
 {
@@ -98,6 +113,7 @@ struct aux_fragments aux_fragments_make(struct aux_pieces *pieces, struct aux_re
 		report->size = MIN(report->size, UINT64_MAX - report->position);
 	}
 	vector_sort(reports, by_owner);
+	merge_empty_reports(reports);
 	vector_sort(&pieces->list, by_buffer);
 
 	struct cutter cutter = {.reports = reports, .is_snapshot = is_snapshot};

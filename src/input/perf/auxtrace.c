@@ -50,8 +50,11 @@ static void read_progress(struct perf_aux *aux, const struct perf_events *events
 {
 	struct origin origin = perf_events_take_origin(events, body);
 	uint64_t position = cursor_u64(body), size = cursor_u64(body), flags = cursor_u64(body);
+	/* TRBE stops when its buffer is full, and the CPU runs on unseen until it takes the interrupt. */
+	if (aux->kind == AUX_CORESIGHT && flags & PERF_AUX_FLAG_COLLISION)
+		flags |= PERF_AUX_FLAG_TRUNCATED;
 	if (aux->kind == AUX_CORESIGHT || aux->kind == AUX_ARM_SPE) {
-		if (size && !body->overrun)
+		if (!body->overrun)
 			vector_push(&aux->reports, (struct aux_report){origin, position, size, flags});
 		return;
 	}
@@ -110,7 +113,6 @@ static void leave_out(const struct perf_aux *aux, struct recording *recording)
 {
 	static const char *const names[AUX_KINDS] = {[AUX_INTEL_BTS] = "Intel BTS",
 						     [AUX_CORESIGHT] = "CoreSight ETMv3 or PTM",
-
 						     [AUX_S390_CPUMSF] = "s390 CPU-MF",
 						     [AUX_HISI_PTT] = "HiSilicon PTT"};
 	recording->set->skipped_records += aux->pieces.list.count;

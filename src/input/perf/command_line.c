@@ -34,6 +34,8 @@ void perf_command_line_add(struct perf_command_line *command, const char *word)
 	command->switches_output |= strstr(word, "--switch-o") != NULL;
 	if (value && starts_with(word, "--switch-o") && !starts_with(word, "--switch-output-event"))
 		read_switch_condition(command, value + 1);
+	command->has_filter |= starts_with(word, "--fil") || starts_with(word, "--addr-filter") ||
+			       starts_with(word, "--include-filter");
 	command->deletes_old_files |= starts_with(word, "--switch-m");
 	command->keeps_only_parts |= starts_with(word, "--overwrite") || starts_with(word, "--control") ||
 				     starts_with(word, "--delay") || starts_with(word, "-D") ||

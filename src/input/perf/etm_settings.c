@@ -75,6 +75,7 @@ bool etm_setup_read(struct etm_setup *setup, const uint64_t *fields, size_t coun
 		.is_snapshot = fields[IS_SNAPSHOT],
 		.time_event = "cs_etm/timestamp/",
 		.etm.stamps_count_timer = stamps_count_timer,
+		.etm.may_be_filtered = header->command.has_filter || !header->command.hash,
 	};
 	return true;
 }

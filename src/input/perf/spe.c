@@ -76,13 +76,10 @@ static struct origin origin_of(const struct spe_reader *reader, const struct spe
 			       NO_ID, is_named ? (int32_t)record->tid : stream->tid, stream->cpu};
 }
 
-static void report_losses(const struct spe *spe, const struct spe_reader *reader)
+static void report_skipped(const struct spe *spe, const struct spe_reader *reader)
 {
 	const char *name = spe->recording->name;
 	struct recording_set *set = spe->recording->set;
-	uint64_t overflows = 0;
-	vector_each (fragment, &spe->fragments)
-		overflows += fragment->bytes.ending == STREAM_ENDS_IN_LOSS;
 	set->skipped_records += reader->unknown_packets + reader->broken_records;
 	if (reader->unknown_packets)
 		warnings_add(set->warnings, "skipped_records",
@@ -93,12 +90,29 @@ static void report_losses(const struct spe *spe, const struct spe_reader *reader
 			set->warnings, "damaged_input",
 			"%s: skipped %s SPE record%s without an address or an end; the rest is converted",
 			name, show_count(reader->broken_records).text, plural(reader->broken_records));
+}
+
+static void report_losses(const struct spe *spe)
+{
+	const struct recording *recording = spe->recording;
+	uint64_t overflows = 0;
+	bool has_collisions = false;
+	vector_each (fragment, &spe->fragments) {
+		overflows += fragment->bytes.ending == STREAM_ENDS_IN_LOSS;
+		has_collisions |= fragment->report && fragment->report->flags & PERF_AUX_FLAG_COLLISION;
+	}
 	if (overflows)
 		warnings_add(
-			set->warnings, "lost_data",
+			recording->set->warnings, "lost_data",
 			"%s: the SPE buffer was full %s time%s, and an unknown number of samples is lost; record with a "
 			"larger buffer, such as -m,128M, or a longer period",
-			name, show_count(overflows).text, plural(overflows));
+			recording->name, show_count(overflows).text, plural(overflows));
+	if (has_collisions)
+		warnings_add(
+			recording->set->warnings, "lost_data",
+			"%s: SPE dropped samples that fell due while the last sampled instruction was still running; record "
+			"with a longer period, such as -c 65536",
+			recording->name);
 }
 
 bool spe_index(struct spe *spe, struct aux_fragments fragments, struct tsc_conversion conversion,
@@ -106,6 +120,7 @@ bool spe_index(struct spe *spe, struct aux_fragments fragments, struct tsc_conve
 {
 	*spe = (struct spe){
 		.recording = builder->recording, .fragments = fragments, .conversion = conversion};
+	report_losses(spe);
 	vector_each (fragment, &spe->fragments) {
 		if (!fragment->bytes.end_time)
 			fragment->bytes.end_time = builder->last_time;
@@ -134,7 +149,7 @@ bool spe_index(struct spe *spe, struct aux_fragments fragments, struct tsc_conve
 				recording_set_add_event(builder->recording->set,
 							(struct sampled_event){kinds[kind].name, counts[kind],
 									       .has_latencies = true});
-	report_losses(spe, &reader);
+	report_skipped(spe, &reader);
 	buffer_free(&reader.room);
 	return !error_is_set(error);
 }

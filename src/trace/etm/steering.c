@@ -262,21 +262,38 @@ static bool has_just_left_function(const struct flow *flow)
 static void take_interruption(struct steering *steering, bool is_expected)
 {
 	struct flow *flow = &steering->flow;
+	const struct trace_settings *settings = steering->timekeeper.settings;
+	bool is_at_branch = steering->awaits == AWAITS_TARGET && flow->block->kind != BLOCK_FAR_RETURN;
 	steering->has_start = steering->is_time_fresh = steering->is_at_exception = false;
 	steering->return_depth = 0;
-	if (flow->state != FLOW_FOLLOWING || steering->awaits != AWAITS_NOTHING) {
-		steering->seems_filtered |=
-			steering->awaits == AWAITS_TARGET && flow->block->kind != BLOCK_FAR_RETURN;
+	if (flow->state == FLOW_FOLLOWING && is_at_branch && !is_expected && !settings->etm.may_be_filtered) {
+		lose(steering, GAP_LOST);
+	} else if (flow->state != FLOW_FOLLOWING || steering->awaits != AWAITS_NOTHING) {
+		steering->seems_filtered |= is_at_branch;
 		steering->awaits = AWAITS_NOTHING;
 		flow_pause(flow, NULL, false);
-	} else if (!steering->timekeeper.settings->traces_user && !is_kernel_address(address_of(flow))) {
+	} else if (!settings->traces_user && !is_kernel_address(address_of(flow))) {
 		flow_pause_here(flow, PAUSE_USER_SPACE);
-	} else if (is_expected || has_just_left_function(flow)) {
+	} else if (is_expected || (settings->etm.may_be_filtered && has_just_left_function(flow))) {
 		steering->seems_filtered = !is_expected;
 		flow_pause_here(flow, PAUSE_UNTRACED_CODE);
 	} else {
 		lose(steering, GAP_LOST);
 	}
+}
+
+/* perf's driver stops the unit at a context switch. A sync point shows that it was set up anew, which
+ * strobing does not do. */
+static bool was_stopped_by_driver(const struct steering *steering)
+{
+	return steering->synced_at == steering->flow.instructions &&
+	       is_kernel_address(address_of(&steering->flow));
+}
+
+static void take_trace_info(struct steering *steering)
+{
+	steering->return_depth = 0;
+	steering->synced_at = steering->flow.instructions;
 }
 
 static void take_context(struct steering *steering, const struct etm_element *context)
@@ -331,8 +348,8 @@ void steering_take(struct steering *steering, const struct etm_element *element)
 	case ETM_Q: take_q(steering, element); break;
 	case ETM_UNSEEN: break;
 	case ETM_CONTEXT: take_context(steering, element); break;
-	case ETM_TRACE_INFO: steering->return_depth = 0; break;
-	case ETM_TRACE_ON: take_interruption(steering, false); break;
+	case ETM_TRACE_INFO: take_trace_info(steering); break;
+	case ETM_TRACE_ON: take_interruption(steering, was_stopped_by_driver(steering)); break;
 	case ETM_TIMESTAMP: take_timestamp(steering, element->value); break;
 	case ETM_CYCLES: steering->timekeeper.cycles += element->value; break;
 	case ETM_TRANSACTION_BEGIN: mark(steering, MARK_TRANSACTION_BEGIN); break;

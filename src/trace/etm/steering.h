@@ -20,8 +20,8 @@ struct steering {
 	bool is_64_bit;
 	bool is_time_fresh;   /* a timestamp has come since tracing went on */
 	bool is_at_exception; /* neither a timestamp nor a restart has come since one */
-	bool seems_filtered;  /* tracing stopped at a branch out of a function, as an address filter makes it
-			       */
+	bool seems_filtered;  /* tracing stopped at a branch out of a function */
+	uint64_t synced_at;   /* the flow's count of instructions at the last sync point */
 
 	/* With this option, a branch to the address on top has no address element. */
 	uint64_t returns[ETM_RETURN_STACK_SIZE];

@@ -193,10 +193,13 @@ def test_the_edges_of_a_recording_of_whole_cpus(perfreel):
     recording.exit(T + 4 * MS)
     recording.switch(T + 5 * MS, PID, 0, sched.PREEMPTED)
     recording.switch(T + 6 * MS, 0, PID, sched.PREEMPTED)
+    recording.wake(T + 8 * MS, -1, 102)  # perf no longer has the waker's id
     recording.switch(T + 9 * MS, PID, 0, sched.DEAD)
     names = recording.write(perfreel.folder)
     assert in_ms(perfreel.folded(names, "--weight=off-cpu", "--tid=101")) == {
         "app;[no stack];[off-cpu];[runnable]": 2, "app;[no stack];[off-cpu]": 6}
+    assert perfreel.folded(names, "--weight=off-cpu", "--tid=102")["app;[no stack];[off-cpu];[runnable]"] == MS
+    assert perfreel.folded(names, "--weight=off-cpu", "--cpu=0") == perfreel.folded(names, "--weight=off-cpu")
     perfreel(names, "-o", "t.pftrace")
     assert sorted(support.perfetto_sql(perfreel.folder / "t.pftrace", f"""
         select tid, (ts + dur - {T}) / {MS}, end_state from sched join thread using (utid) where tid between 100 and 102

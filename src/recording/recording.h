@@ -24,7 +24,7 @@ struct schedule {
 	bool has_waits;		 /* some thread has a lifetime */
 	bool has_totals;	 /* some waits are only in samples that add them up */
 	bool is_partial;	 /* some switches or wake-ups were counted, but not sampled */
-	uint64_t estimated_time; /* in waits whose ends are estimated */
+	uint64_t estimated_time; /* in waits whose ends are estimated; 0 if under 1% of all */
 };
 
 /* Where a recording was made. What is unknown is zero; strings are interned in the recording set. */

@@ -94,8 +94,10 @@ static void switch_in(struct scheduler *scheduler, struct origin origin, struct 
 {
 	meet(scheduler, thread, origin.time);
 	struct wait *wait = open_wait(thread);
-	if (wait)
+	if (wait) {
 		wait->end = MAX(origin.time, MAX(wait->start, wait->woken));
+		wait->cpu = wait->cpu ? wait->cpu : (uint16_t)(origin.cpu + 1);
+	}
 	begin_interval(scheduler, origin, thread);
 }
 
@@ -167,7 +169,7 @@ static void take_next_thread(struct scheduler *scheduler, const struct sched_rec
 	struct thread *known = recording_thread(scheduler->recording, next.tid, next.cpu, UINT64_MAX);
 	if (recording_has_trace(scheduler->recording))
 		switch_in(scheduler, next, history_thread(scheduler->history, next));
-	else if (known && !known->exited && (is_accounted(known) || known->parent))
+	else if (known && (!known->exited || open_wait(known)) && (is_accounted(known) || known->parent))
 		switch_in(scheduler, next, known);
 	else if (find_cpu(scheduler, next.cpu))
 		scheduler->arrivals.at[next.cpu] = next;
@@ -238,8 +240,11 @@ void scheduler_take(struct scheduler *scheduler, const struct sched_record *reco
 	if (is_superseded(scheduler, record->kind))
 		return;
 	if (origin.tid == NO_ID) { /* it has exited */
+		const struct sched_interval *interval = open_interval(find_cpu(scheduler, origin.cpu));
 		if (record->kind == SCHED_OUT)
 			switch_out(scheduler, record, NULL);
+		else if (record->kind == SCHED_WAKE && interval)
+			take_wake(scheduler, record, interval->thread);
 		return;
 	}
 	struct thread *thread = history_thread(scheduler->history, origin);
@@ -299,11 +304,24 @@ static void end_life(struct scheduler *scheduler, struct thread *thread)
 		*lifetime = (struct interval){0};
 }
 
+/* Even whole CPUs miss an arrival or two, as perf enables its events on one after another. */
+static bool are_estimates_few(const struct scheduler *scheduler)
+{
+	const struct recording_set *set = scheduler->recording->set;
+	uint64_t waited = 0;
+	for (size_t i = scheduler->history->first_thread; i < set->threads.count; i++)
+		vector_each (wait, &set->threads.at[i]->off_cpu)
+			waited += wait->end == UINT64_MAX ? 0 : wait->end - wait->start;
+	return scheduler->recording->schedule.estimated_time < waited / 100;
+}
+
 void scheduler_finish(struct scheduler *scheduler)
 {
 	struct recording *recording = scheduler->recording;
 	struct recording_set *set = recording->set;
 	struct schedule *schedule = &recording->schedule;
+	if (schedule->estimated_time && are_estimates_few(scheduler))
+		schedule->estimated_time = 0;
 	vector_each (cpu, &recording->cpus)
 		end_intervals_at_exit(cpu);
 	for (size_t i = scheduler->history->first_thread; i < set->threads.count; i++) {

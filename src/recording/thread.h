@@ -32,7 +32,7 @@ struct wait {
 	uint64_t start, end;
 	uint64_t woken; /* 0 if unknown */
 	uint32_t waker; /* the index of that thread plus one, or 0 */
-	uint16_t cpu;	/* the one that it left plus one, or 0 */
+	uint16_t cpu;	/* the one that it left, or else came to, plus one; or 0 */
 	uint8_t state;
 	bool is_woken_by_interrupt : 1; /* then the waker is only the thread that was interrupted */
 	bool is_estimated : 1;		/* its end is */

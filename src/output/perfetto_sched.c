@@ -151,8 +151,8 @@ static void add_cpu(struct sched_writer *writer, const struct cpu *cpu, uint32_t
 	vector_each (interval, &cpu->intervals) {
 		struct interval shown = shown_part(selection, interval);
 		shown.start = MAX(shown.start, run.end);
-		if (!shown.end || shown.start > shown.end ||
-		    (shown.start == shown.end && interval->start != interval->end))
+		bool has_length = interval->start && interval->start != interval->end;
+		if (!shown.end || shown.start > shown.end || (shown.start == shown.end && has_length))
 			continue;
 		struct task next = task_of(writer, interval->thread);
 		if (last)

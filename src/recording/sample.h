@@ -53,7 +53,6 @@ struct sample_field {
 /* What it points to lasts until the sink returns. */
 struct sample {
 	uint64_t time;
-	bool is_untimed; /* then `time` is 0, or a stand-in that only orders its thread's records */
 	const struct thread *thread;
 	int32_t cpu;	/* -1 if unknown */
 	uint32_t event; /* in the recording set's sampled_events */
@@ -62,6 +61,7 @@ struct sample {
 	bool is_total;	       /* of many waits, at unknown times; `time` is the end of its file */
 	bool counts_as_record; /* though it is a group member, as for the further events of an SPE record */
 	uint32_t latency;      /* the cycles that the sampled instruction took; 0 if unknown */
+	bool is_untimed;       /* then `time` is 0, or a stand-in that only orders its thread's records */
 	bool is_in_kernel, is_in_guest;
 	uint64_t address;
 

@@ -41,4 +41,4 @@ bool debug_info_line_header(const struct debug_info *, Dwarf_Die *unit, struct s
 char *debug_info_file_path(Dwarf_Die *unit, const struct source_file *);
 
 /* The path of the file that an entry's DW_AT_decl_file or DW_AT_call_file names, to be freed; or NULL. */
-char *debug_info_source_path(struct debug_info *, Dwarf_Die *, unsigned attribute);
+char *debug_info_source_path(struct debug_info *, Dwarf_Die *, unsigned which);

@@ -60,6 +60,8 @@ def test_sort(perfreel, workload):
         values = [row[key]
                   for row in rows_of(perfreel(workload("fibers"), f"--sort={column}", "-ocsv:-").stdout).values()]
         assert values == sorted(values)[::sign]
+    report = perfreel(workload("fibers"), "--sort=function", "-omarkdown:-").stdout
+    assert re.findall(r"^\| `(.*?)`", report, re.MULTILINE) == values[:10]
     write_stacks(perfreel, [("main", "/app")])
     assert "samples show no calls" in perfreel("--sort=max", "-ofunctions:-", status=2).stderr
 
@@ -111,6 +113,14 @@ def test_hiding_in_a_trace_loses_no_weight_and_changes_no_duration(perfreel, wor
     counts = collections.Counter(piece.name for piece in perfreel.slices(workload(name), f"--hide=!{name}"))
     assert all(counts[function] == row["calls"]
                for (function, program), row in shown.items() if program and row["calls"])
+
+
+def test_hidden_code_is_never_shown_as_uncovered(perfreel, workload):
+    assert "leave out --hide" in perfreel(workload("fibers"), "--hide=work", "-olcov:-", status=2).stderr
+
+
+def test_the_loaders_own_malloc_gets_no_warning(perfreel, workload):
+    assert "inlined_function" not in perfreel.warning_codes(workload("fibers"), "--function=malloc")
 
 
 def test_colours_stay_from_graph_to_graph(perfreel):

@@ -16,6 +16,10 @@ bool check_kind(const struct plan *plan, struct error *error)
 		return fail(error, "%s: a listing needs all branches; leave out --quick", name);
 	if (plan->needs & NEEDS_TRACE_SAMPLES && options->is_quick)
 		return fail_usage(error, "perfdata needs every branch; leave out --quick");
+	if (plan->needs & NEEDS_COVERAGE && hides_anything(&options->hide))
+		return fail_usage(
+			error,
+			"lcov would show what is hidden as never run; leave out --hide, and use lcov --remove");
 	if (options->shows_counts && !recording_set_has_trace(set))
 		return fail(error, "%s: --slice-counts needs a trace, and it has only samples; %s", name,
 			    remedy);

@@ -1,5 +1,6 @@
 #include "convert/pattern_checks.h"
 
+#include "base/text.h"
 #include "symbols/dwarf/inlines.h"
 
 /* A function that matches, and one that it was inlined into. Of several pairs, the first by name. */
@@ -31,13 +32,19 @@ static void search_function(struct patterns *patterns, function_id id, struct in
 	}
 }
 
-/* Only in functions that ran outside the selected calls: what ran inside them is selected anyway. */
+/* Only in functions that ran outside the selected calls: what ran inside them is selected anyway. The dynamic
+ * loader inlines namesakes of malloc() and its kin, which are not what anyone means who has found the real
+ * ones. */
 static struct inlined_copy find_inlined_copy(struct call_filter *filter)
 {
 	struct inlined_copy first = {0};
-	for (function_id id = 0; id < filter->ran_outside.count; id++)
-		if (filter->ran_outside.at[id])
+	for (function_id id = 0; id < filter->ran_outside.count; id++) {
+		const struct program *program =
+			filter->ran_outside.at[id] ? function_get(filter->patterns.functions, id)->program
+						   : NULL;
+		if (program && !(filter->match_count && starts_with(program->name, "ld-")))
 			search_function(&filter->patterns, id, &first);
+	}
 	return first;
 }
 

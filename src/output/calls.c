@@ -2,6 +2,7 @@
  * in an earlier batch, so the lines are worked out one batch at a time; they are then spelled in parallel. */
 #include "base/ordered_queue.h"
 #include "output/format.h"
+#include "symbols/program.h"
 #include "timeline/track.h"
 
 #include <inttypes.h>
@@ -201,7 +202,9 @@ static void add_line(const struct results *results, struct calls_worker *worker,
 		buffer_add_text(out, line->kind == LINE_CLOSES ? "} /* " : "/* ");
 	buffer_add_text(out, name);
 	if (!is_comment) {
-		if (function_get(results->functions, line->event.function)->program && !strchr(name, '('))
+		const struct program *program =
+			function_get(results->functions, line->event.function)->program;
+		if (program && !program_is_generated(program) && !strchr(name, '('))
 			buffer_add_text(out, "()");
 		buffer_add_text(out, line->kind == LINE_OPENS ? " { /*" : "; /*");
 	}

@@ -1,6 +1,7 @@
 /* Writes a short report in GitHub's Markdown, for a pull request or a job's summary. All text from a
  * recording goes into code spans, where it can be neither markup, nor a link, nor a mention. */
 #include "analysis/compare/wording.h"
+#include "analysis/cost_order.h"
 #include "output/format.h"
 #include "output/short_name.h"
 
@@ -213,8 +214,10 @@ static void add_top_functions(struct buffer *out, const struct results *results)
 	add_failures(out, &results->verdict);
 	buffer_printf(out, "| Function | Program | Self | Self %% | Total %% |%s\n|:--|:--|--:|--:|--:|%s\n",
 		      settings->has_calls ? " Calls |" : "", settings->has_calls ? "--:|" : "");
-	for (size_t row = 0; row < MIN(costs->rows.count, MOST_ROWS); row++)
-		add_function(out, results, costs->rows.at[row]);
+	struct cost_rows rows = costs_sorted(costs, settings->sort);
+	for (size_t row = 0; row < MIN(rows.count, MOST_ROWS); row++)
+		add_function(out, results, rows.at[row]);
+	vector_free(&rows);
 	end_paragraph(out);
 }
 

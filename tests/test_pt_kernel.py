@@ -38,10 +38,6 @@ sched_yield: call __perf_event_task_sched_out; jz .resumed; call switch_stacks
 __perf_event_task_sched_out: ret
 tracer: ret
 timer:  iretq
-enter_guest: vmresume
-vm_exit: ret
-run_guest: call enter_guest
-.ran:   sysretq
 _etext: nop
 """
 
@@ -217,18 +213,6 @@ def test_each_cpu_has_its_own_idle_thread(perfreel, scenario, system):
     tracks = {piece.tid for piece in perfreel.slices(system.vmlinux)}
     assert sorted([scenario.tree(system.vmlinux, tid=tid)
                    for tid in tracks]) == sorted(["entry(handle(schedule(switch_stacks)))", "entry(handle)"])
-    scenario.assert_perf_agrees(system.vmlinux)
-
-
-def test_a_guest(perfreel, scenario, system):
-    trace(
-        scenario, system,
-        "sync:100,_start tip:run_guest pip:0x1000,1 tip:0x1234 tnt:TN tip:0x5678 fup:0x5679 pip:0x2000,0 "
-        "tip:vm_exit tip:.ran tip:.done tip:.back fup:.hit pgd"
-    )
-    assert scenario.tree(system.vmlinux) == "_start(read(run_guest(enter_guest([guest]) vm_exit)) [interrupt])"
-    assert scenario.gaps(system.vmlinux) == {}
-    assert "guest_not_decoded" in perfreel.warning_codes(system.vmlinux)
     scenario.assert_perf_agrees(system.vmlinux)
 
 

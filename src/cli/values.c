@@ -53,6 +53,12 @@ bool take_file(struct use use)
 	return check_path(use, false);
 }
 
+bool take_folder(struct use use)
+{
+	*(const char **)use.field = use.value;
+	return check_path(use, true);
+}
+
 bool take_text(struct use use)
 {
 	const char **text = use.field;

@@ -14,6 +14,7 @@ struct use {
 bool take_switch(struct use);
 bool take_text(struct use);
 bool take_file(struct use);
+bool take_folder(struct use);
 bool take_buildid_dir(struct use);
 bool take_debuginfod(struct use);
 bool take_symfs(struct use);

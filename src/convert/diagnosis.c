@@ -1,6 +1,7 @@
 #include "convert/diagnosis.h"
 
 #include "base/text.h"
+#include "convert/guest_warnings.h"
 #include "convert/program_warnings.h"
 
 static void warn_of_gaps(const struct stats *stats, struct warnings *warnings)
@@ -60,18 +61,17 @@ static void warn_of_trace(const struct recording *recording, bool is_quick, stru
 			recording->trace.has_conditionals ? "" : recording->trace.branchless_terms);
 }
 
-static void warn_of_marks(const struct stats *stats, struct warnings *warnings)
+static void warn_of_marks(const struct recording_set *set, const struct stats *stats,
+			  struct warnings *warnings)
 {
-	uint64_t guests = stats->marks[MARK_GUEST_ENTRY], pebs = stats->marks[MARK_PEBS];
-	if (guests)
-		warnings_add(
-			warnings, "guest_not_decoded",
-			"a guest was entered %s time%s, and its code is not decoded; record inside the guest to see it",
-			show_count(guests).text, plural(guests));
+	uint64_t pebs = stats->marks[MARK_PEBS];
+	vector_each (recording, &set->recordings)
+		pebs *= !(*recording)->pebs.events.count;
 	if (pebs)
-		warnings_add(warnings, "pebs_not_decoded",
-			     "the trace holds %s PEBS record%s, shown only as marks", show_count(pebs).text,
-			     plural(pebs));
+		warnings_add(
+			warnings, "pebs_not_decoded",
+			"the trace holds %s PEBS record%s, shown only as marks, since no event was recorded with aux-output",
+			show_count(pebs).text, plural(pebs));
 }
 
 static void warn_of_waits(const struct plan *plan, const struct results *results, struct warnings *warnings)
@@ -118,7 +118,8 @@ void diagnose(const struct plan *plan, const struct results *results)
 	vector_each (recording, &results->set->recordings)
 		if ((*recording)->streams.count && !plan->ignores_trace)
 			warn_of_trace(*recording, options->is_quick, warnings);
-	warn_of_marks(&results->stats, warnings);
+	warn_of_guests(plan, &results->stats, warnings);
+	warn_of_marks(plan->set, &results->stats, warnings);
 	warn_of_waits(plan, results, warnings);
 	if (options->call_filter.slowest && !recording_set_has_trace(results->set))
 		warnings_add(

@@ -40,7 +40,8 @@ static bool are_one(struct output_place a, struct output_place b)
 
 static bool is_side_input(const struct options *options, struct output_place place)
 {
-	const char *const others[] = {options->search.vmlinux, options->search.kallsyms};
+	const char *const others[] = {options->search.vmlinux, options->search.kallsyms,
+				      options->search.guest_vmlinux, options->search.guest_kallsyms};
 	bool is_found = false;
 	for (size_t i = 0; i < COUNT_OF(others); i++)
 		is_found |= others[i] && are_one(place, place_of(others[i], -1));

@@ -1,6 +1,7 @@
 #include "convert/program_warnings.h"
 
 #include "base/text.h"
+#include "convert/guest_warnings.h"
 #include "symbols/find/debuginfod.h"
 #include "symbols/find/perf_archive.h"
 
@@ -10,6 +11,9 @@ static const double least_notable_percent = 1;
 
 static const char *remedy_for(const struct program *program, bool needs_code)
 {
+	if (program_guest(program))
+		return remedy_for_guest(program->kind == PROGRAM_KERNEL || program->kind == PROGRAM_MODULE,
+					needs_code);
 	switch (program->kind) {
 	case PROGRAM_VDSO:
 		return "it is the recording kernel's; copy that machine's ~/.debug and give it with --buildid-dir DIR";
@@ -168,7 +172,8 @@ void warn_of_programs(const struct results *results, struct warnings *warnings)
 	warn_of_nameless_programs(results, warnings);
 	vector_each (share, &results->resolution.programs) {
 		warn_of_doubts(share, warnings);
-		if (share->program->kind == PROGRAM_KERNEL && share->program->system)
+		if (share->program->kind == PROGRAM_KERNEL && share->program->system &&
+		    !program_guest(share->program))
 			warn_if_passed_over(share->program, warnings);
 	}
 	vector_each (binary, &programs->finders.binaries)

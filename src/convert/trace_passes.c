@@ -98,7 +98,7 @@ bool trace_pass(struct trace_passes *passes, struct timeline *timeline, struct s
 	stacks.tracking.probes = passes->probes;
 	stacks.tracking.marks_call_sites = passes->marks_call_sites;
 	struct decode_request request = {.selection = passes->selection,
-					 .stats = stats,
+					 .stats = passes->is_quiet ? NULL : stats,
 					 .ranges = passes->ranges,
 					 .relay = passes->relay,
 					 .code_counts = passes->code_counts};

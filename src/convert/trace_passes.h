@@ -15,6 +15,7 @@ struct trace_passes {
 	struct code_counts *code_counts; /* likewise, if the decoder is to count the code */
 	struct prepass prepass;
 	bool marks_call_sites;
+	bool is_quiet; /* the decoder neither counts nor warns */
 };
 
 void trace_passes_init(struct trace_passes *, const struct plan *, struct thread_pool *);

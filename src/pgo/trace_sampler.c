@@ -36,6 +36,7 @@ struct delivery {
 	uint32_t base;	   /* the chunk's instructions before the segment */
 	uint64_t last_gap; /* how many instructions came before it */
 	bool has_gap;
+	bool is_in_guest; /* whose addresses would be taken for the host's, so it gets no samples */
 };
 
 struct trace_sampler *trace_sampler_new(struct trace_sampler_settings settings)
@@ -202,7 +203,7 @@ static void sample_instruction(struct delivery *delivery, uint64_t number, const
 	uint64_t time = start + (uint64_t)((double)(next->time - start) * (double)(number - done - 1) /
 					   next->instructions);
 	size_t index = find_range(delivery, number);
-	if (index == delivery->range_count || !is_selected(delivery, time))
+	if (index == delivery->range_count || delivery->is_in_guest || !is_selected(delivery, time))
 		return;
 
 	struct transfer probe = {.time = time, .address = new_sample(sampler), .kind = TRANSFER_PROBE};
@@ -254,7 +255,9 @@ static void sample_segment(struct delivery *delivery, const struct transfer *fir
 		done += next->instructions;
 		if (next->kind != TRANSFER_CODE) /* or a sample's time would depend on the other outputs */
 			delivery->previous = next;
-		if (unlikely(next->kind == TRANSFER_GAP)) {
+		if (unlikely(next->kind == TRANSFER_GAP || next->kind >= TRANSFER_VM_ENTRY)) {
+			if (next->kind != TRANSFER_GAP)
+				delivery->is_in_guest = next->kind != TRANSFER_VM_EXIT;
 			delivery->has_gap = true;
 			delivery->last_gap = done;
 		} else if (settings->meets_every_function && next->kind <= TRANSFER_JUMP) {

@@ -1,7 +1,13 @@
 #include "recording/history.h"
 
+static struct recording_set *owner_of_spaces(struct recording_set *set)
+{
+	return set->hosts ? set->hosts : set;
+}
+
 static struct address_space *add_space(struct recording_set *set, uint64_t since)
 {
+	set = owner_of_spaces(set);
 	struct address_space *space = NEW(struct address_space);
 	space->index = (uint32_t)set->spaces.count;
 	space->since = since;
@@ -16,7 +22,7 @@ void history_init(struct history *history, struct recording *recording)
 				    .set = set,
 				    .first_thread = set->threads.count,
 				    .first_process = set->processes.count,
-				    .first_space = set->spaces.count};
+				    .first_space = owner_of_spaces(set)->spaces.count};
 	recording->kernel = add_space(set, 0);
 }
 
@@ -190,6 +196,7 @@ void history_finish(struct history *history)
 		complete_thread(set, set->threads.at[i]);
 	for (size_t i = history->first_process; i < set->processes.count; i++)
 		set->processes.at[i]->shown_pid = unused_id(set, set->processes.at[i]->pid, false);
+	set = owner_of_spaces(set);
 	for (size_t i = history->first_space; i < set->spaces.count; i++)
 		address_space_index(set->spaces.at[i]);
 	map_free(&history->processes_by_pid);

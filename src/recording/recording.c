@@ -16,6 +16,7 @@ static void free_recording(struct recording *recording)
 		file_close(recording->unframed_trace);
 	free(recording->unframed_trace);
 	patches_free(&recording->patches);
+	pebs_setup_free(&recording->pebs);
 	vector_each (cpu, &recording->cpus)
 		vector_free(&cpu->intervals);
 	vector_free(&recording->cpus);
@@ -26,6 +27,9 @@ static void free_recording(struct recording *recording)
 
 void recording_set_deinit(struct recording_set *set)
 {
+	if (set->guests)
+		recording_set_deinit(set->guests);
+	free(set->guests);
 	vector_each (recording, &set->recordings)
 		free_recording(*recording);
 	vector_each (thread, &set->threads)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "recording/patches.h"
+#include "recording/pebs.h"
 #include "recording/sample.h"
 #include "recording/thread.h"
 #include "recording/trace_stream.h"
@@ -59,6 +60,10 @@ struct recording {
 	VECTOR(struct trace_stream) streams;
 	struct file *unframed_trace; /* a temporary file that streams lie in, or NULL */
 	struct patches patches;
+	struct pebs_setup pebs;
+
+	bool has_guest_samples;
+	const struct recording *host; /* NULL unless it is a guest; see guests.h */
 };
 
 struct recording_set {
@@ -71,6 +76,8 @@ struct recording_set {
 	VECTOR(struct process *) processes;
 	VECTOR(struct address_space *) spaces;
 	VECTOR(struct sampled_event) sampled_events;
+	struct recording_set *guests; /* or NULL; see guests.h */
+	struct recording_set *hosts;  /* in that set, the one that it belongs to, which holds its spaces */
 	struct map shown_ids, events_by_name;
 	uint64_t lost_samples, skipped_records;
 	uint64_t written; /* when the last input was, by modified_at() */

@@ -32,6 +32,12 @@ struct named_frame {
 	bool is_inlined;
 };
 
+/* A frame of the call stack that a trace had. */
+struct traced_frame {
+	uint64_t address; /* in the instruction that runs or calls; 0 if unknown */
+	function_id function;
+};
+
 /* The id of the event in a perf.data file that perfreel wrote. */
 #define OWN_PERF_DATA_ID "perfreel"
 
@@ -71,6 +77,8 @@ struct sample {
 	size_t chain_limit;   /* the most that the kernel would record; 0 if unknown */
 	const struct named_frame *frames; /* innermost first, in place of all other stacks */
 	size_t frame_count;
+	const struct traced_frame *traced_frames; /* likewise */
+	size_t traced_count;
 
 	const struct branch *branches; /* newest first */
 	size_t branch_count;

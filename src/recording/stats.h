@@ -10,6 +10,7 @@ struct stats {
 	uint64_t instructions, calls, returns;
 	uint64_t gaps[GAP_CAUSES], marks[MARK_KINDS];
 	uint64_t clamped_times;
+	unsigned missing_guest_code;	       /* see enum guest_code */
 	uint64_t blocked_time, stackless_time; /* see wait_weights.h; only with those weights */
 	bool has_fiber_switches;
 	uint64_t ambiguous_resumes; /* of a fiber that others waited in the same place with */

@@ -69,5 +69,7 @@ void thread_free(struct thread *thread)
 	vector_free(&thread->forks);
 	vector_free(&thread->names);
 	vector_free(&thread->off_cpu);
+	vector_free(&thread->untraced_times);
+	free(thread->vcpu);
 	free(thread);
 }

@@ -61,6 +61,8 @@ struct thread {
 	VECTOR(struct thread_name) names; /* in order; the first also holds before its time */
 	struct interval lifetime;	  /* the part of it whose scheduling is known; zeros if none is */
 	VECTOR(struct wait) off_cpu;	  /* in order; the last may end at UINT64_MAX */
+	VECTOR(uint64_t) untraced_times;  /* in order: when an event paused or resumed the trace as it ran */
+	struct vcpu *vcpu;		  /* NULL unless the code of its guest may be known; see guests.h */
 	bool starts_trace;		  /* tracing was started while it ran */
 };
 

@@ -38,6 +38,7 @@ struct trace_settings {
 	bool has_holes; /* only parts of it were kept */
 	bool traces_kernel, traces_user;
 	bool is_snapshot;
+	bool is_paused_by_events; /* those with aux-action */
 	struct traced_range ranges[MOST_TRACED_RANGES];
 	size_t range_count;
 	struct tsc_conversion conversion;

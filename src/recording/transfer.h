@@ -22,12 +22,19 @@ enum transfer_kind {
 	TRANSFER_SYNC,	     /* the position is stated again; news only at the start or after a gap */
 	TRANSFER_GAP,	     /* the trace is lost until the next RESUME or SYNC; `detail` is a gap_cause */
 	TRANSFER_HOLE,	     /* the same for so long that the stack means nothing afterwards */
-	TRANSFER_PROBE,	     /* a sample needs the call stack here; `address` is its number */
+	TRANSFER_PROBE,	     /* a sample needs the call stack here; `address` is its number, or see pebs.h */
 	TRANSFER_INLINED,    /* `inlined` are the inlined functions that run from here on */
 	TRANSFER_CODE, /* `code` ran up to now; the next other transfer counts its instructions; no function
 			*/
 	TRANSFER_PAYLOAD_BIT, /* of an emulated PTWRITE, in `address`; `detail` is set for the first of 64 */
 	TRANSFER_MARK,	      /* `detail` is a mark_kind, and `address` its value */
+
+	/* These have no address. Only the transfers between a BEGIN and an END are the guest's. */
+	TRANSFER_VM_ENTRY, /* `detail` is set if it only says again that the thread is in its guest */
+	TRANSFER_VM_EXIT,
+	TRANSFER_GUEST_BEGIN, /* the guest's `thread` runs */
+	TRANSFER_GUEST_END,   /* and stops; `detail` is a guest_ending */
+	TRANSFER_GUEST_SKIP,  /* code runs that is not at hand; `detail` is a guest_code */
 };
 
 enum transfer_flag {
@@ -45,6 +52,14 @@ enum pause_cause { PAUSE_SYSCALL, PAUSE_INTERRUPT, PAUSE_UNTRACED_CODE, PAUSE_GU
 
 /* The `detail` of a RESUME whose address says nothing about the stack. */
 enum { RESUME_IN_SAME_FRAME = 1 };
+
+enum guest_ending {
+	GUEST_WAITS,   /* it will go on as its last transfer said */
+	GUEST_EXITS,   /* likewise, unless the host steps past an instruction or raises an interrupt */
+	GUEST_IS_LOST, /* its stack means nothing afterwards */
+};
+
+enum guest_code { GUEST_KERNEL_CODE = 1 << 0, GUEST_USER_CODE = 1 << 1 };
 
 enum gap_cause { GAP_OVERFLOW, GAP_LOST, GAP_MISSING_CODE, GAP_MISMATCH, GAP_UNSUPPORTED_CODE, GAP_CAUSES };
 
@@ -76,6 +91,7 @@ struct transfer {
 		const function_id
 			*inlined;	 /* outermost first, up to FUNCTION_NONE; good for the whole pass */
 		struct code_range *code; /* see recording/code.h */
+		const struct thread *thread;
 		const struct block *first_block; /* stands for `code` within the decoder */
 	};
 	function_id function;

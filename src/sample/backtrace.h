@@ -19,6 +19,7 @@ struct backtrace {
 	VECTOR(struct sampled_frame) frames; /* likewise, without the inlined functions of places */
 	bool wants_frames;
 	enum cut cut;
+	unsigned missing_guest_code;	 /* see enum guest_code */
 	const struct program *frameless; /* where a walk of frame pointers ended at its first step, or NULL */
 };
 
@@ -41,4 +42,12 @@ static inline void backtrace_add(struct backtrace *backtrace, const struct place
 			    (struct sampled_frame){.function = place->functions[count - 1],
 						   .program = place->program,
 						   .address = place->program ? place->address : 0});
+}
+
+/* For a frame whose address is unknown. */
+static inline void backtrace_add_function(struct backtrace *backtrace, function_id function)
+{
+	vector_push(&backtrace->functions, function);
+	if (backtrace->wants_frames)
+		vector_push(&backtrace->frames, (struct sampled_frame){.function = function});
 }

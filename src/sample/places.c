@@ -1,6 +1,7 @@
 #include "sample/places.h"
 
 #include "arch/arch.h"
+#include "recording/guests.h"
 #include "symbols/dwarf/inlines.h"
 
 enum { MOST_PLACES = (1 << 17) - 1024 }; /* with room for one more stack, before a map would grow */
@@ -20,6 +21,11 @@ void places_visit(struct places *places, const struct thread *thread, uint64_t t
 	places->kernel = space_view_at(places->ignores_kernel ? NULL : thread->recording->kernel, time);
 	places->user_key = space_view_key(places->user);
 	places->kernel_key = space_view_key(places->kernel);
+}
+
+void places_visit_guest(struct places *places, const struct thread *thread, uint64_t time)
+{
+	places_visit(places, vcpu_thread_at(thread->vcpu, time), time);
 }
 
 /* The function that a direct call whose last byte is at `address` goes to, if that is selected. */

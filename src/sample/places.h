@@ -34,6 +34,9 @@ struct places {
 /* Sets the thread and the time for places_find(). Places found earlier may be freed. */
 void places_visit(struct places *, const struct thread *, uint64_t time);
 
+/* The same for the guest that the thread runs, whose `vcpu` must be known. */
+void places_visit_guest(struct places *, const struct thread *, uint64_t time);
+
 /* The slow path of places_find(). */
 struct place *places_look_up(struct places *, uint64_t address, bool is_in_kernel);
 

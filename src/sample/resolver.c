@@ -161,10 +161,27 @@ static void add_named_frames(struct resolver *resolver, const struct sample *sam
 		backtrace->cut = CUT_BY_CHAIN_LIMIT;
 }
 
-static void add_guest(struct backtrace *backtrace)
+static void add_guest_frame(struct resolver *resolver, const struct sample *sample, uint64_t address)
 {
-	if (!backtrace->functions.count || vector_last(&backtrace->functions) != FUNCTION_GUEST)
-		vector_push(&backtrace->functions, FUNCTION_GUEST);
+	struct backtrace *backtrace = &resolver->backtrace;
+	bool is_kernel = is_kernel_address(address);
+	const struct place *place =
+		sample->thread->vcpu ? places_find(&resolver->places, address, is_kernel) : NULL;
+	if (place && place->program && (!is_kernel || place->program->status == PROGRAM_FOUND))
+		backtrace_add(backtrace, place);
+	else if (backtrace->functions.count)
+		backtrace_add_function(backtrace, FUNCTION_UNKNOWN);
+	else
+		backtrace->missing_guest_code = is_kernel ? GUEST_KERNEL_CODE : GUEST_USER_CODE;
+}
+
+/* Linux records no call chain in a guest. If there is one all the same, it is the host's. */
+static void add_guest(struct resolver *resolver, const struct sample *sample)
+{
+	if (sample->thread->vcpu)
+		places_visit_guest(&resolver->places, sample->thread, sample->time);
+	add_guest_frame(resolver, sample, sample->address);
+	backtrace_add_function(&resolver->backtrace, FUNCTION_GUEST);
 }
 
 static uint64_t context_of(const struct sample *sample)
@@ -191,8 +208,8 @@ static size_t add_kernel_chain(struct resolver *resolver, const struct sample *s
 		if (context == PERF_CONTEXT_KERNEL)
 			backtrace_add(&resolver->backtrace,
 				      places_find(&resolver->places, address - back, true));
-		else
-			add_guest(&resolver->backtrace);
+		else if (!sample->is_in_guest && !*depth)
+			backtrace_add_function(&resolver->backtrace, FUNCTION_GUEST);
 		back = !sample->chain_has_calls;
 		++*depth;
 	}
@@ -249,12 +266,12 @@ static void add_recorded_frames(struct resolver *resolver, const struct sample *
 {
 	struct backtrace *backtrace = &resolver->backtrace;
 	size_t depth = 0;
+	if (unlikely(sample->is_in_guest))
+		add_guest(resolver, sample);
 	places_visit(&resolver->places, sample->thread, sample->time);
 	size_t user_part = add_kernel_chain(resolver, sample, &depth);
 	bool has_user_part = user_part < sample->chain_count;
-	if (!depth && sample->is_in_guest)
-		add_guest(backtrace);
-	else if (!depth && sample->is_in_kernel)
+	if (!depth && sample->is_in_kernel && !sample->is_in_guest)
 		backtrace_add(backtrace, places_find(&resolver->places, sample->address, true));
 
 	if (sample->branches_are_calls && sample->branch_count)
@@ -271,14 +288,34 @@ static void add_recorded_frames(struct resolver *resolver, const struct sample *
 		backtrace_add(backtrace, places_find(&resolver->places, sample->address, false));
 }
 
+/* An address adds the inlined functions and the line, if it lies in the function that the trace says. */
+static void add_traced_frames(struct resolver *resolver, const struct sample *sample)
+{
+	struct backtrace *backtrace = &resolver->backtrace;
+	places_visit(&resolver->places, sample->thread,
+		     trace_look_up_time(&sample->thread->recording->trace, sample->time));
+	for (size_t i = 0; i < sample->traced_count; i++) {
+		const struct traced_frame *frame = &sample->traced_frames[i];
+		const struct place *place =
+			places_find(&resolver->places, frame->address, is_kernel_address(frame->address));
+		if (place->functions[place->count - 1] == frame->function)
+			backtrace_add(backtrace, place);
+		else
+			backtrace_add_function(backtrace, frame->function);
+	}
+}
+
 const struct backtrace *resolver_resolve(struct resolver *resolver, const struct sample *sample)
 {
 	struct backtrace *backtrace = &resolver->backtrace;
 	backtrace->functions.count = backtrace->frames.count = 0;
 	backtrace->cut = CUT_NONE;
 	backtrace->frameless = NULL;
+	backtrace->missing_guest_code = 0;
 	if (sample->frame_count)
 		add_named_frames(resolver, sample);
+	else if (unlikely(sample->traced_count))
+		add_traced_frames(resolver, sample);
 	else
 		add_recorded_frames(resolver, sample);
 	if (backtrace->cut)

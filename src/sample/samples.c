@@ -73,6 +73,7 @@ static void count_weight(struct sample_pass *pass, const struct backtrace *backt
 	function_id innermost = backtrace->functions.at[0];
 	vector_extend_to(&stats->weights, innermost + 1);
 	stats->weights.at[innermost] += weight;
+	stats->missing_guest_code |= backtrace->missing_guest_code;
 	stats->truncated_weight += backtrace->cut ? weight : 0;
 	stack_quality_count(&pass->quality, backtrace, weight);
 }

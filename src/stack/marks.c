@@ -87,6 +87,8 @@ static void add_mark(struct tracker *tracker, const struct transfer *transfer, e
 			(struct argument){"function", ARGUMENT_TEXT,
 					  .text = function_name(tracking->functions, transfer->function)};
 	tracking->stats->marks[kind] += tracker_counts(tracker, transfer);
+	if (kind == MARK_PEBS && tracker->thread->recording->pebs.events.count) /* its samples are drawn */
+		return;
 	struct event *event = add_instant(tracker, EVENT_MARK, label(tracker, mark_kind_name(kind)));
 	if (arguments.count)
 		batch_attach_arguments(&tracking->timeline->batch, event, arguments.at);

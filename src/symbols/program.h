@@ -50,6 +50,8 @@ struct recorded_system {
 	uint64_t anchor_address; /* which tells how far that boot had moved the kernel */
 	struct tsc_conversion tsc;
 	struct program *kernel; /* set by programs_add_mapped() */
+	bool is_guest;
+	struct guest_files guest;
 };
 
 /* What has to be known of a file before its program can be loaded. */
@@ -148,6 +150,12 @@ struct program *programs_add_kernel_function(struct programs *, const struct rec
 
 /* Whether it is a JIT's code, under any of the names that perf gives that. */
 bool program_is_generated(const struct program *);
+
+/* NULL unless a guest ran it. */
+static inline const struct guest_files *program_guest(const struct program *program)
+{
+	return program->system && program->system->is_guest ? &program->system->guest : NULL;
+}
 
 /* Its base name; "[jit]" for generated code, so that a function is one in all processes; and "" for NULL. */
 const char *program_shown_name(const struct program *);

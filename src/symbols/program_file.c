@@ -172,6 +172,7 @@ struct file_query program_query(struct program *program)
 					   program->kind == PROGRAM_FILE || program->kind == PROGRAM_GENERATED
 						   ? &program->mappings
 						   : NULL,
+				   .guest = program_guest(program),
 				   .accept = accept_fitting,
 				   .context = program,
 				   .rejection = &program->rejection};

@@ -114,10 +114,21 @@ static uint64_t version_of_file(struct programs *programs, const struct recorded
 	return version;
 }
 
-static struct program *add_generated(struct programs *programs, int32_t pid)
+/* Each guest has files and pids of its own. */
+static uint64_t variant_of_machine(const struct recorded_system *system)
+{
+	return system->is_guest ? hash_pair((uintptr_t)system, 0) : 0;
+}
+
+static struct program *add_generated(struct programs *programs, const struct recorded_system *system,
+				     int32_t pid)
 {
 	AUTO_FREE char *path = format_text("/tmp/perf-%d.map", pid);
-	return programs_add(programs, PROGRAM_GENERATED, path, &(struct build_id){0});
+	struct program *program = add_program(programs, PROGRAM_GENERATED, path, &(struct build_id){0},
+					      variant_of_machine(system));
+	if (system->is_guest)
+		program->system = system;
+	return program;
 }
 
 static bool is_kernel_page(const char *path)
@@ -162,8 +173,9 @@ static uint64_t variant_of(struct programs *programs, const struct recorded_syst
 static struct program *add_mapped_file(struct programs *programs, struct recorded_system *system, int32_t pid,
 				       const struct mapped_file *file)
 {
-	struct program *program = add_program(programs, file->kind, file->path, &file->build_id,
-					      variant_of(programs, system, file));
+	struct program *program =
+		add_program(programs, file->kind, file->path, &file->build_id,
+			    variant_of(programs, system, file) ^ variant_of_machine(system));
 	if (!program->system) {
 		program->system = system;
 		program->evidence.inode = file->inode;
@@ -188,7 +200,7 @@ struct program *programs_add_mapped(struct programs *programs, struct recorded_s
 	bool is_anonymous = file->kind == PROGRAM_GENERATED && !is_kernel_page(file->path);
 	struct program *program = is_anonymous ? NULL : add_mapped_file(programs, system, pid, file);
 	if (!program || is_memfd_of_jit(program)) {
-		program = add_generated(programs, pid);
+		program = add_generated(programs, system, pid);
 		remember_mapping(program, pid, file);
 		return program;
 	}
@@ -196,7 +208,7 @@ struct program *programs_add_mapped(struct programs *programs, struct recorded_s
 		system->kernel = program;
 	/* A JIT maps its dump only to get the path into the recording. */
 	if (starts_with(program->name, "jit-") && ends_with(program->name, ".dump")) {
-		struct program *generated = add_generated(programs, pid);
+		struct program *generated = add_generated(programs, system, pid);
 		generated->jitdump = program->path;
 		generated->system = system;
 	}
@@ -206,8 +218,8 @@ struct program *programs_add_mapped(struct programs *programs, struct recorded_s
 struct program *programs_add_kernel_function(struct programs *programs, const struct recorded_system *system,
 					     const char *name, uint64_t start, uint64_t size)
 {
-	struct program *program =
-		add_program(programs, PROGRAM_MODULE, name, &(struct build_id){0}, hash_pair(start, size));
+	struct program *program = add_program(programs, PROGRAM_MODULE, name, &(struct build_id){0},
+					      hash_pair(start, size) ^ variant_of_machine(system));
 	program->system = system;
 	program->only_function = (struct symbol){start, start + MIN(size, UINT64_MAX - start), program->path};
 	return program;

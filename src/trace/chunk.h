@@ -12,6 +12,7 @@ struct chunk_place {
 	const struct trace_stream *stream;
 	uint64_t start, end; /* in the stream */
 	uint64_t time;	     /* at its start; 0 if the trace has no time */
+	uint64_t tsc_offset; /* what the guest that was met last adds to its timestamps */
 	bool is_first;	     /* of its stream */
 	uint64_t watermark;  /* no later chunk of any stream starts before this time */
 };

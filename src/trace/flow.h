@@ -1,7 +1,8 @@
 /* Follows control through the block graph as a packet decoder directs it, and writes down the transfers.
  * The trace says which way each conditional branch went and where each indirect one did. Direct branches are
  * walked only when the next such packet comes, because an interrupt may have stopped control among them.
- * flow.c takes what steers control, and flow_stops.c what starts and stops it. */
+ * flow.c takes what steers control, flow_stops.c what starts and stops it, and flow_guests.c what enters and
+ * leaves a guest. */
 #pragma once
 
 #include "trace/chunk.h"
@@ -15,8 +16,8 @@ enum flow_state {
 	FLOW_ABORTED,		/* likewise, by a transaction's abort */
 	FLOW_LOST,		/* in a gap */
 	FLOW_IN_MISSING_KERNEL, /* in a kernel whose code is not at hand */
-	FLOW_IN_GUEST,
-	FLOW_ADDRESSES_ONLY, /* tracing is on, and `walks_no_code` is set */
+	FLOW_IN_GUEST,		/* and none of its threads is being followed */
+	FLOW_ADDRESSES_ONLY,	/* tracing is on, and `walks_no_code` is set */
 };
 
 /* The moments at which another thread, or other code, may be running. The listener then updates the block
@@ -25,7 +26,8 @@ enum flow_event {
 	FLOW_WILL_RESUME,
 	FLOW_WILL_CHANGE_PRIVILEGE,
 	FLOW_WILL_LEAVE_KERNEL,
-	FLOW_SWITCHES_THREADS
+	FLOW_SWITCHES_THREADS,
+	FLOW_WILL_START_IN_GUEST, /* at `start_address`; unless a guest's thread then runs, it does not */
 };
 
 /* The packet decoder, as far as the report of a mismatch needs it. */
@@ -52,7 +54,10 @@ struct flow {
 	bool walks_no_code; /* conditional branches were not recorded, or are not to be read */
 	bool loaded_stack;  /* the stack pointer was loaded since the last indirect jump */
 	bool left_guest;    /* and has not resumed since */
-	uint64_t interrupted_at;
+	bool is_in_guest;
+	unsigned skipped_guest_code;	   /* since the VM entry; see enum guest_code */
+	const struct thread *guest_thread; /* between its begin and its end; else NULL */
+	uint64_t interrupted_at, start_address;
 	struct packet_source source;
 	void (*notify)(void *listener, struct flow *, enum flow_event);
 	void *listener;
@@ -108,8 +113,19 @@ void flow_abort(struct flow *, uint64_t address, bool distrusts_target);
 /* Walks on past the next ptwrite instruction. */
 void flow_pass_ptwrite(struct flow *);
 
-void flow_enter_guest(struct flow *);
-void flow_leave_guest(struct flow *);
+/* `is_restated` if the entry itself lies before the chunk. */
+void flow_enter_guest(struct flow *, bool is_restated);
+void flow_leave_guest(struct flow *, enum guest_ending);
+
+/* The second does nothing unless one has begun. */
+void flow_begin_guest_thread(struct flow *, const struct thread *);
+void flow_end_guest_thread(struct flow *, enum guest_ending);
+
+/* The guest goes to code that is not at hand. */
+void flow_skip_guest_code(struct flow *, uint64_t address);
+
+/* Whether the program at that address is unknown, or its bytes are. */
+bool flow_lacks_code(struct flow *, uint64_t address);
 
 /* Starts following at `address`, with a transfer of `kind`. */
 void flow_start(struct flow *, enum transfer_kind kind, uint64_t address);

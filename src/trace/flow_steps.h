@@ -24,6 +24,9 @@ COLD void flow_make_room(struct flow *, size_t count);
 COLD struct block *flow_first_successor(struct flow *, struct block *, size_t way);
 struct block *flow_pass_rare_direct(struct flow *, struct block *);
 
+/* Leaves the flow without a position. */
+void flow_stop(struct flow *, enum flow_state, enum range_exit);
+
 /* Starts a gap, because the block is missing or cannot do what the trace says it did. */
 COLD void flow_lose_at(struct flow *, struct block *);
 

@@ -16,7 +16,7 @@ struct transfer *flow_add_transfer(struct flow *flow, enum transfer_kind kind, u
 	return transfer;
 }
 
-static void stop(struct flow *flow, enum flow_state state, enum range_exit exit)
+void flow_stop(struct flow *flow, enum flow_state state, enum range_exit exit)
 {
 	flow_end_range(flow, state == FLOW_LOST ? RANGE_IS_LOST : RANGE_STOPS, exit);
 	flow->state = state;
@@ -34,7 +34,7 @@ void flow_lose(struct flow *flow, enum gap_cause cause)
 	flow_add_transfer(flow, TRANSFER_GAP, cause, 0);
 	return_stack_clear(&flow->returns);
 	flow->returns_lost_by = cause;
-	stop(flow, FLOW_LOST, RANGE_HAS_NO_EXIT);
+	flow_stop(flow, FLOW_LOST, RANGE_HAS_NO_EXIT);
 }
 
 static bool is_missing(const struct block *block)
@@ -43,6 +43,11 @@ static bool is_missing(const struct block *block)
 		return block->kind == BLOCK_UNDECODABLE;
 	struct cursor code = program_bytes(block->program, block->address);
 	return !cursor_left(&code);
+}
+
+bool flow_lacks_code(struct flow *flow, uint64_t address)
+{
+	return is_missing(block_cache_find(flow->cache, address));
 }
 
 void flow_lose_at(struct flow *flow, struct block *block)
@@ -71,6 +76,12 @@ static void note_address(struct flow *flow, uint64_t address)
 
 void flow_start(struct flow *flow, enum transfer_kind kind, uint64_t address)
 {
+	if (unlikely(flow->is_in_guest)) {
+		flow->start_address = address;
+		flow->notify(flow->listener, flow, FLOW_WILL_START_IN_GUEST);
+		if (!flow->guest_thread)
+			return;
+	}
 	if (flow->walks_no_code) {
 		note_address(flow, address);
 		return;
@@ -79,6 +90,7 @@ void flow_start(struct flow *flow, enum transfer_kind kind, uint64_t address)
 	if (is_in_missing_kernel(block, address)) {
 		emit(flow, TRANSFER_NONE, 0, 0, block->function);
 		flow->state = FLOW_IN_MISSING_KERNEL;
+		flow->left_guest = false;
 		return;
 	}
 	flow->state = FLOW_FOLLOWING;
@@ -86,17 +98,21 @@ void flow_start(struct flow *flow, enum transfer_kind kind, uint64_t address)
 	if (block->kind == BLOCK_UNDECODABLE)
 		flow_lose_at(flow, block);
 	else
-		emit_arrival(flow, kind, 0, block)->detail = flow->left_guest ? RESUME_IN_SAME_FRAME : 0;
+		emit_arrival(flow, flow->left_guest ? TRANSFER_SYNC : kind, 0, block);
+	/* A VM exit lands in the frame that made the entry, under a label of its own. */
+	if (flow->left_guest && flow->state == FLOW_FOLLOWING)
+		emit_arrival(flow, TRANSFER_JUMP, BY_DIRECT_JUMP, block)->flags &=
+			(uint8_t)~TO_FUNCTION_START;
 	flow->left_guest = false;
 }
 
 static void pause_at(struct flow *flow, enum pause_cause cause, uint64_t resume_address)
 {
 	emit(flow, TRANSFER_PAUSE, 0, resume_address, FUNCTION_NONE)->detail = (uint8_t)cause;
-	stop(flow, FLOW_PAUSED,
-	     cause == PAUSE_SYSCALL	 ? RANGE_EXITS_BY_SYSCALL
-	     : cause == PAUSE_USER_SPACE ? RANGE_EXITS_BY_BRANCH
-					 : RANGE_IS_INTERRUPTED);
+	flow_stop(flow, FLOW_PAUSED,
+		  cause == PAUSE_SYSCALL      ? RANGE_EXITS_BY_SYSCALL
+		  : cause == PAUSE_USER_SPACE ? RANGE_EXITS_BY_BRANCH
+					      : RANGE_IS_INTERRUPTED);
 }
 
 void flow_pause_here(struct flow *flow, enum pause_cause cause)
@@ -131,6 +147,10 @@ static void take_far_branch(struct flow *flow, struct block *block, uint64_t add
 	}
 	run(flow, block, true);
 	bool leaves_kernel = is_kernel_address(end_of(flow, block)) && !is_kernel_address(address);
+	if (unlikely(flow->guest_thread) && leaves_kernel && !flow->cache->view.user.space) {
+		flow_skip_guest_code(flow, address);
+		return;
+	}
 	flow->notify(flow->listener, flow,
 		     leaves_kernel ? FLOW_WILL_LEAVE_KERNEL : FLOW_WILL_CHANGE_PRIVILEGE);
 	bool only_serializes = address == end_of(flow, block); /* as Linux does after it has patched code */
@@ -145,7 +165,7 @@ void flow_take_rare_target(struct flow *flow, struct block *block, uint64_t addr
 {
 	switch (flow->state) {
 	case FLOW_ADDRESSES_ONLY: note_address(flow, address); return;
-	case FLOW_IN_GUEST: return;
+	case FLOW_IN_GUEST: flow_start(flow, TRANSFER_RESUME, address); return;
 	case FLOW_INTERRUPTED: enter_kernel(flow, PAUSE_INTERRUPT, flow->interrupted_at, address); return;
 	case FLOW_ABORTED:
 		flow->state = FLOW_FOLLOWING;
@@ -211,7 +231,7 @@ void flow_interrupt(struct flow *flow, uint64_t address)
 	flow_reach(flow, address);
 	flow->interrupted_at = address;
 	if (flow->state == FLOW_FOLLOWING)
-		stop(flow, FLOW_INTERRUPTED, RANGE_IS_INTERRUPTED);
+		flow_stop(flow, FLOW_INTERRUPTED, RANGE_IS_INTERRUPTED);
 }
 
 static bool can_walk_to(struct flow *flow, uint64_t address)
@@ -244,7 +264,7 @@ void flow_abort(struct flow *flow, uint64_t address, bool distrusts_target)
 	flow_reach(flow, address);
 	flow_add_transfer(flow, TRANSFER_MARK, MARK_TRANSACTION_ABORT, 0);
 	if (flow->state == FLOW_FOLLOWING)
-		stop(flow, FLOW_ABORTED, RANGE_IS_INTERRUPTED);
+		flow_stop(flow, FLOW_ABORTED, RANGE_IS_INTERRUPTED);
 }
 
 void flow_pass_ptwrite(struct flow *flow)
@@ -336,20 +356,4 @@ void flow_pause(struct flow *flow, const uint64_t *address, bool may_be_filtered
 	case FLOW_PAUSED:
 	case FLOW_IN_GUEST: break;
 	}
-}
-
-void flow_enter_guest(struct flow *flow)
-{
-	flow->block = pass_all_direct(flow, flow->block);
-	if (flow->block->kind >= BLOCK_FAR_CALL && flow->block->kind <= BLOCK_FAR_JUMP)
-		run(flow, flow->block, false);
-	pause_at(flow, PAUSE_GUEST, 0);
-	return_stack_clear(&flow->returns);
-	flow->state = FLOW_IN_GUEST;
-}
-
-void flow_leave_guest(struct flow *flow)
-{
-	flow->state = FLOW_PAUSED;
-	flow->left_guest = true;
 }

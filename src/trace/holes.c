@@ -5,13 +5,13 @@ bool hole_precedes(struct holes *holes, const struct chunk *chunk, const struct 
 	const struct thread *thread = segment->thread;
 	if (!chunk->place.recording->trace.has_holes)
 		return false;
-	vector_extend_to(&holes->intervals_by_thread, thread->index + 1);
-	size_t *last_interval = &holes->intervals_by_thread.at[thread->index];
+	vector_extend_to(&holes->threads, thread->index + 1);
+	struct thread_progress last = holes->threads.at[thread->index];
 	uint64_t time = segment->interval ? MAX(segment->interval->start, segment->time) : segment->time;
-	size_t interval = count_while(i, thread->off_cpu.count, thread->off_cpu.at[i].end <= time);
-	bool missed_an_interval = interval > *last_interval + 1;
-	*last_interval = interval;
-	return missed_an_interval ||
+	struct thread_progress now = holes->threads.at[thread->index] = (struct thread_progress){
+		thread_waits_before(thread, time),
+		count_while(i, thread->untraced_times.count, thread->untraced_times.at[i] <= time)};
+	return now.intervals > last.intervals + 1 || now.untraced_times > last.untraced_times ||
 	       (chunk->place.is_first && chunk->place.stream->follows_hole && segment == chunk->segments.at);
 }
 

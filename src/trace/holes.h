@@ -7,7 +7,10 @@
 
 /* All zeros to begin with. */
 struct holes {
-	VECTOR(size_t) intervals_by_thread; /* how often each had come back onto a CPU by its last segment */
+	VECTOR(struct thread_progress {
+		size_t intervals;      /* how often it had come back onto a CPU by its last segment */
+		size_t untraced_times; /* how many of those had passed */
+	}) threads;
 };
 
 /* Both take each segment of the chunk in the order of the merge. */

@@ -87,5 +87,5 @@ void merge_free(struct merge *merge)
 	vector_free(&merge->spare);
 	vector_free(&merge->unpacked);
 	map_free(&merge->elapsed_by_thread);
-	vector_free(&merge->holes.intervals_by_thread);
+	vector_free(&merge->holes.threads);
 }

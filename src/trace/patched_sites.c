@@ -55,6 +55,9 @@ struct patched_sites patched_sites_find(const struct recording_set *set)
 		if ((*recording)->streams.count)
 			add_kernel_patches(&sites, *recording);
 	}
+	if (set->guests)
+		vector_each (guest, &set->guests->recordings)
+			add_kernel_patches(&sites, *guest);
 	vector_each (program, &set->programs->all)
 		if (has_trace && (*program)->jitdump)
 			add_reused_memory(&sites, *program);

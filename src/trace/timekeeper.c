@@ -1,5 +1,7 @@
 #include "trace/timekeeper.h"
 
+#include "recording/guests.h"
+
 /* Nanoseconds an instruction, until the trace shows the real pace. */
 static const double first_guess_of_pace = 0.3;
 
@@ -10,12 +12,21 @@ static uint64_t now(const struct timekeeper *keeper)
 
 static COLD void switch_by_clock(struct timekeeper *, struct flow *);
 
+/* NULL if nothing is known of the guest. */
+static const struct thread *guest_thread(const struct timekeeper *keeper)
+{
+	const struct vcpu *vcpu = keeper->thread->vcpu;
+	return keeper->guest_interval ? keeper->guest_interval->thread : vcpu ? vcpu->unknown_thread : NULL;
+}
+
 static void update_view(struct timekeeper *keeper, struct flow *flow)
 {
-	const struct recording *recording = keeper->place->recording;
+	const struct thread *thread =
+		flow->is_in_guest && guest_thread(keeper) ? guest_thread(keeper) : keeper->thread;
+	const struct recording *recording = thread->recording;
 	const struct patched_sites *sites = &flow->cache->graph->sites;
 	size_t made = count_while(i, sites->times.count, sites->times.at[i] <= now(keeper));
-	struct code_view view = {.user = space_view_at(keeper->thread->process->space, now(keeper)),
+	struct code_view view = {.user = space_view_at(thread->process->space, now(keeper)),
 				 .kernel = space_view_at(recording->kernel, now(keeper)),
 				 .patches = &recording->patches,
 				 .patch_time = made ? sites->times.at[made - 1] : 0,
@@ -91,6 +102,8 @@ static void begin_segment(struct timekeeper *keeper, struct flow *flow, const st
 {
 	const struct chunk_place *place = keeper->place;
 	end_segment(flow);
+	if (interval != keeper->interval || !flow->is_in_guest)
+		keeper->guest_interval = NULL;
 	keeper->interval = interval;
 	keeper->interval_end = interval ? interval->end : UINT64_MAX;
 	keeper->thread = interval ? interval->thread : thread_of_stream(keeper);
@@ -130,6 +143,8 @@ static COLD void switch_by_clock(struct timekeeper *keeper, struct flow *flow)
 
 void timekeeper_find_thread(struct timekeeper *keeper, struct flow *flow)
 {
+	if (flow->is_in_guest) /* whatever the clock says, the host has not run */
+		return;
 	const struct recording *recording = keeper->place->recording;
 	int32_t cpu = keeper->place->stream->cpu;
 	bool is_named = named_thread(keeper);
@@ -140,7 +155,8 @@ void timekeeper_find_thread(struct timekeeper *keeper, struct flow *flow)
 	if (keeper->has_switched && !is_named &&
 	    interval < keeper->interval) /* the clock lags behind the switch instruction */
 		interval = keeper->interval;
-	if (!flow->chunk->segments.count || interval != keeper->interval || may_have_migrated)
+	if (!flow->chunk->segments.count || interval != keeper->interval || may_have_migrated ||
+	    recording->trace.is_paused_by_events)
 		begin_segment(keeper, flow, interval);
 	update_view(keeper, flow);
 }
@@ -165,29 +181,29 @@ void timekeeper_resume(struct timekeeper *keeper, struct flow *flow)
 
 /* The interval that starts at the switch instruction that has just run. The kernel records a switch before
  * that instruction, but the trace's clock may not have got there yet. */
-static const struct sched_interval *interval_beginning_now(const struct timekeeper *keeper)
+static const struct sched_interval *interval_beginning_at(uint64_t time, const struct cpu *cpu,
+							  const struct sched_interval *current,
+							  bool has_switched)
 {
-	const struct cpu *cpu = &keeper->place->recording->cpus.at[keeper->place->stream->cpu];
-	const struct sched_interval *current = keeper->interval, *intervals = cpu->intervals.at;
-	uint64_t time = now(keeper);
+	const struct sched_interval *intervals = cpu->intervals.at;
 	size_t begun = count_while(i, cpu->intervals.count, intervals[i].start <= time);
 	if (intervals + begun > current + 1)
 		return &intervals[begun - 1];
 	if (current == &vector_last(&cpu->intervals))
 		return current;
 	bool is_nearer = time < current->start || time - current->start < current[1].start - time;
-	return !keeper->has_switched && is_nearer ? current : current + 1;
+	return !has_switched && is_nearer ? current : current + 1;
 }
 
 static void switch_threads(struct timekeeper *keeper, struct flow *flow)
 {
 	if (!keeper->interval || !keeper->place->recording->has_switches)
 		return;
-	const struct sched_interval *interval = interval_beginning_now(keeper);
+	const struct cpu *cpu = &keeper->place->recording->cpus.at[keeper->place->stream->cpu];
+	const struct sched_interval *interval =
+		interval_beginning_at(now(keeper), cpu, keeper->interval, keeper->has_switched);
 	struct segment *last = &vector_last(&flow->chunk->segments);
-	const struct sched_interval *first_interval =
-		keeper->place->recording->cpus.at[keeper->place->stream->cpu].intervals.at;
-	if (interval == keeper->interval && (keeper->has_switched || interval == first_interval))
+	if (interval == keeper->interval && (keeper->has_switched || interval == cpu->intervals.at))
 		return;
 	if (interval == keeper->interval) { /* the chunk began between the record and the instruction */
 		last->interval = interval - 1;
@@ -197,10 +213,100 @@ static void switch_threads(struct timekeeper *keeper, struct flow *flow)
 	hand_over(keeper, flow, interval);
 }
 
+/* A guest's thread may go on under another thread of the host, so its runs start segments, which the merge
+ * puts in order of time. */
+static void begin_guest_thread(struct timekeeper *keeper, struct flow *flow)
+{
+	const struct thread *thread = guest_thread(keeper);
+	if (keeper->guest_interval) {
+		begin_segment(keeper, flow, keeper->interval);
+		vector_last(&flow->chunk->segments).time = MAX(now(keeper), keeper->guest_interval->start);
+		flow_add_transfer(flow, TRANSFER_VM_ENTRY, true, 0)->function = FUNCTION_NONE;
+	}
+	keeper->guest_name = thread_name_at(thread, now(keeper));
+	flow_begin_guest_thread(flow, thread);
+}
+
+/* In the guest's kernel, a switch that has only just been recorded is yet to be carried out. */
+static void find_guest_interval(struct timekeeper *keeper, bool is_in_kernel)
+{
+	enum { LONGEST_SWITCH = 50 * 1000 };
+	const struct vcpu *vcpu = keeper->thread->vcpu;
+	const struct sched_interval *last = keeper->guest_interval,
+				    *interval = keeper->settings->has_time
+							? recording_sched_interval(vcpu->guest, vcpu->number,
+										   now(keeper))
+							: NULL;
+	bool is_switching = last && is_in_kernel && interval == last + 1 &&
+			    now(keeper) < interval->start + LONGEST_SWITCH;
+	if (!last || (interval > last && !is_switching))
+		keeper->guest_interval = interval;
+	keeper->has_guest_switched =
+		!is_in_kernel || (keeper->has_guest_switched && keeper->guest_interval == last);
+}
+
+static bool is_guest_thread_current(const struct timekeeper *keeper, const struct flow *flow)
+{
+	return flow->guest_thread == guest_thread(keeper) &&
+	       keeper->guest_name == thread_name_at(flow->guest_thread, now(keeper));
+}
+
+/* If the guest's threads were recorded, code that is missing makes a gap, as in the host. */
+static void start_in_guest(struct timekeeper *keeper, struct flow *flow)
+{
+	uint64_t address = flow->start_address;
+	bool is_known = keeper->thread->vcpu && !flow->walks_no_code;
+	if (is_known) {
+		find_guest_interval(keeper, is_kernel_address(address));
+		update_view(keeper, flow);
+	}
+	if (!is_known || (!keeper->guest_interval && flow_lacks_code(flow, address))) {
+		flow_skip_guest_code(flow, address);
+	} else if (!is_guest_thread_current(keeper, flow)) {
+		flow_end_guest_thread(flow, GUEST_WAITS);
+		begin_guest_thread(keeper, flow);
+	}
+}
+
+/* Another thread of the guest goes on from here. An unknown one has a stack that is yet to be found out. */
+static void hand_over_in_guest(struct timekeeper *keeper, struct flow *flow)
+{
+	struct block *block = flow->block;
+	flow_end_guest_thread(flow, keeper->guest_interval ? GUEST_WAITS : GUEST_IS_LOST);
+	update_view(keeper, flow);
+	begin_guest_thread(keeper, flow);
+	flow->state = FLOW_FOLLOWING;
+	flow->block = block;
+	flow_add_transfer(flow, TRANSFER_RESUME, 0, block->address + flow->bias);
+}
+
+static void listen_in_guest(struct timekeeper *keeper, struct flow *flow, enum flow_event event)
+{
+	const struct vcpu *vcpu = keeper->thread->vcpu;
+	if (event == FLOW_WILL_START_IN_GUEST) {
+		start_in_guest(keeper, flow);
+	} else if (event == FLOW_SWITCHES_THREADS) {
+		if (keeper->guest_interval)
+			keeper->guest_interval =
+				interval_beginning_at(now(keeper), &vcpu->guest->cpus.at[vcpu->number],
+						      keeper->guest_interval, keeper->has_guest_switched);
+		keeper->has_guest_switched = true;
+		if (!keeper->guest_interval || !is_guest_thread_current(keeper, flow))
+			hand_over_in_guest(keeper, flow);
+	} else if (event == FLOW_WILL_LEAVE_KERNEL) {
+		find_guest_interval(keeper, false);
+		if (!is_guest_thread_current(keeper, flow))
+			hand_over_in_guest(keeper, flow);
+	}
+	update_view(keeper, flow);
+}
+
 static void listen_to_flow(void *listener, struct flow *flow, enum flow_event event)
 {
 	struct timekeeper *keeper = listener;
-	if (event == FLOW_SWITCHES_THREADS)
+	if (unlikely(flow->is_in_guest))
+		listen_in_guest(keeper, flow, event);
+	else if (event == FLOW_SWITCHES_THREADS)
 		switch_threads(keeper, flow);
 	else if (event == FLOW_WILL_LEAVE_KERNEL)
 		switch_by_clock(keeper, flow);

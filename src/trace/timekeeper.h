@@ -18,6 +18,11 @@ struct timekeeper {
 	uint64_t megahertz;	     /* the core's frequency, which the packet decoder sets; 0 if unknown */
 	uint64_t reported_megahertz; /* in this segment */
 	bool has_switched;	     /* the kernel's switch instruction has run in this chunk */
+
+	/* The same for a guest, on the CPU that `thread` runs. The name is the one that it began under. */
+	const struct sched_interval *guest_interval;
+	const char *guest_name;
+	bool has_guest_switched;
 };
 
 /* It listens to the flow from then on. */

@@ -95,7 +95,10 @@ class Recording:
     """A perf.data file in the making, per CPU, in which a TSC tick is a nanosecond and a crystal tick is 100."""
 
     def __init__(self, terms="tsc branch", kernel=False, snapshot=False, model=143, address_filter="",
-                 aux_samples=False, old_kernel=False, time_zero=0):
+                 aux_samples=False, old_kernel=False, time_zero=0, user=True, events=None, aux_action=0):
+        """`events` are more events by name, each (config of the hardware, period, flags, aux_action)."""
+        self.user, self.events, self.aux_action = user, events or {}, aux_action
+        self.ids = {**IDS, **{name: 400 + 100 * index for index, name in enumerate(self.events)}}
         self.config = 1 | sum(TERMS[term] for term in terms.split())
         self.kernel, self.model, self.aux_samples, self.old_kernel = kernel, model, aux_samples, old_kernel
         self.records, self.build_ids, self.positions, self.started = [], b"", {}, set()
@@ -106,14 +109,14 @@ class Recording:
         self.add(79, struct.pack("6Q", 10, 1 << 10, time_zero, 0, 0, 1))
         self.add(70, struct.pack(f"{len(info)}Q", *info) + (text_field(address_filter) if address_filter else b"")
                  + struct.pack("Q", "event" in terms))
-        self.add(69, struct.pack("Q", len(IDS) * CPUS) + b"".join(
-            struct.pack("QQQq", base + cpu, cpu, cpu, -1) for base in IDS.values() for cpu in range(CPUS)))
+        self.add(69, struct.pack("Q", len(self.ids) * CPUS) + b"".join(
+            struct.pack("QQQq", base + cpu, cpu, cpu, -1) for base in self.ids.values() for cpu in range(CPUS)))
 
     def add(self, kind, body, misc=0, payload=b""):
         self.records.append(struct.pack("IHH", kind, misc, 8 + len(body)) + body + payload)
 
     def add_at(self, kind, body, time, pid, tid=None, cpu=0, misc=0, event="dummy"):
-        trailer = struct.pack("iiQIxxxxQ", pid, pid if tid is None else tid, time, cpu, IDS[event] + cpu)
+        trailer = struct.pack("iiQIxxxxQ", pid, pid if tid is None else tid, time, cpu, self.ids[event] + cpu)
         self.add(kind, padded(body) + trailer, misc)
 
     def exec(self, time, pid, program, name=None):
@@ -133,8 +136,8 @@ class Recording:
     def map_module(self, path, address):
         self.add_at(1, struct.pack("iiQQQ", -1, 0, address, 0x1000, 0) + text_field(path), 0, -1, misc=1)
 
-    def list_build_id(self, path, build_id, mode):
-        body = struct.pack("i24s", -1, build_id) + text_field(path, 64)
+    def list_build_id(self, path, build_id, mode, machine=-1):
+        body = struct.pack("i24s", machine, build_id) + text_field(path, 64)
         self.build_ids += struct.pack("IHH", 0, mode, 8 + len(body)) + body
 
     def fork(self, time, parent, pid, tid=None):
@@ -161,18 +164,22 @@ class Recording:
     def poke(self, time, address, before, after):
         self.add_at(20, struct.pack("QHH", address, len(before), len(after)) + before + after, time, -1, misc=1)
 
-    def trace(self, data, cpu=0, was_full=False, is_partial=False, time=1):
+    def trace(self, data, cpu=0, was_full=False, is_partial=False, time=1, reference=1):
         position = self.positions.get(cpu, 0)
         self.positions[cpu] = position + len(data)
         self.add_at(11, struct.pack("QQQ", position, len(data), was_full | is_partial << 2), time, -1, cpu=cpu,
                     event="pt")
-        self.add(71, struct.pack("QQQIiiI", len(padded(data)), position, 1, cpu, -1, cpu, 0), payload=padded(data))
+        self.add(71, struct.pack("QQQIiiI", len(padded(data)), position, reference, cpu, -1, cpu, 0),
+                 payload=padded(data))
 
-    def sample(self, time, pid, address, trace=b"", cpu=0):
-        self.add(9, struct.pack("QQiiQIxxxx", IDS["sampled"] + cpu, address, pid, pid, time, cpu)
-                 + (struct.pack("Q", len(padded(trace))) + padded(trace) if self.aux_samples else b""), misc=2)
+    def sample(self, time, pid, address, trace=b"", cpu=0, event="sampled", misc=2):
+        self.add(9, struct.pack("QQiiQIxxxx", self.ids[event] + cpu, address, pid, pid, time, cpu)
+                 + (struct.pack("Q", len(padded(trace))) + padded(trace) if self.aux_samples else b""), misc)
 
     def attribute(self, event):
+        if event in self.events:
+            config, period, flags, aux_action = self.events[event]
+            return struct.pack("IIQQQQQ68xI8x", 0, 128, config, period, 0x10087, 4, flags | 1 << 18, aux_action)
         kind, config = {"pt": (PT_PMU, self.config), "dummy": (1, 9), "sampled": (1, 0)}[event]
         sample_type = 0x10087 | (1 << 20 if event == "sampled" and self.aux_samples else 0)
         flags = 1 << 18 | 1 << 6 | (0 if self.kernel else 1 << 5) | (1 << 26 if event == "dummy" else 0)
@@ -181,15 +188,16 @@ class Recording:
         if self.old_kernel and event == "sampled":
             kind, config, sample_type = 2, 300, sample_type | 1 << 10
         sample_size = 4096 if sample_type >> 20 else 0
-        return struct.pack("IIQQQQQ64xI12x", kind, 128, config, 1, sample_type, 4, flags, sample_size)
+        return struct.pack("IIQQQQQ64xII8x", kind, 128, config, 1, sample_type, 4, flags | (not self.user) << 4,
+                           sample_size, self.aux_action * (event == "pt"))
 
     def write(self, path):
         def string(text):
             return struct.pack("I", len(text_field(text, 64))) + text_field(text, 64)
 
-        ids = b"".join(struct.pack("Q", base + cpu) for base in IDS.values() for cpu in range(CPUS))
+        ids = b"".join(struct.pack("Q", base + cpu) for base in self.ids.values() for cpu in range(CPUS))
         events = b"".join(self.attribute(event) + struct.pack("QQ", 104 + 8 * CPUS * index, 8 * CPUS)
-                          for index, event in enumerate(IDS))
+                          for index, event in enumerate(self.ids))
         features = {2: self.build_ids, 6: string("x86_64"), 7: struct.pack("II", CPUS, CPUS),
                     9: string(f"GenuineIntel,6,{self.model},3"), 16: struct.pack("II", 1, PT_PMU) + string("intel_pt")}
         if self.old_kernel:

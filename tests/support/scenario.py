@@ -1,4 +1,5 @@
 """A test as a scenario: code, packets and the expected result in one place, with perf as a second opinion."""
+import os
 import re
 
 from . import assert_same, require, run
@@ -64,8 +65,10 @@ class Scenario:
         return [(int(ids.split("/")[1]), int(address, 16)) for ids, _, address, *_ in lines if address != "-"]
 
     def perf(self, command, *arguments):
+        """$PERF can name another version to read the recording. perf 7.2's inject crashes on guests."""
         require("perf")
-        return run("perf", command, "-i", self.folder / "perf.data", *arguments, cwd=self.folder,
+        program = "perf" if command == "inject" else os.environ.get("PERF", "perf")
+        return run(program, command, "-i", self.folder / "perf.data", *arguments, cwd=self.folder,
                    env={"HOME": str(self.folder), "PATH": "/usr/bin:/bin:/usr/local/bin"})
 
     def perf_script(self, *arguments):

@@ -65,13 +65,16 @@ static void read_progress(struct perf_aux *aux, const struct perf_events *events
 
 static void read_hardware_id(struct perf_aux *aux, const struct perf_events *events, struct cursor *body)
 {
+	const struct perf_event *event = perf_events_by_id(events, perf_events_id_in_trailer(events, *body));
 	struct origin origin = perf_events_take_origin(events, body);
 	uint64_t id = cursor_u64(body);
+	if (aux->kind == AUX_INTEL_PT && !body->overrun)
+		aux_events_add_counter(&aux->events, events, event, origin, id);
 	if (aux->kind == AUX_CORESIGHT && !body->overrun)
 		etm_setup_announce(&aux->etm, origin.cpu, id);
 }
 
-static void read_patch(struct perf_aux *aux, const struct perf_events *events, struct cursor *body)
+bool perf_patch_read(struct patches *patches, const struct perf_events *events, struct cursor *body)
 {
 	struct patch patch = {.time = perf_events_take_origin(events, body).time};
 	patch.address = cursor_u64(body);
@@ -80,7 +83,8 @@ static void read_patch(struct perf_aux *aux, const struct perf_events *events, s
 	patch.before = cursor_bytes(body, patch.size_before);
 	patch.after = cursor_bytes(body, patch.size_after);
 	if (!body->overrun)
-		patches_add(&aux->patches, patch);
+		patches_add(patches, patch);
+	return !body->overrun;
 }
 
 bool perf_aux_read(struct perf_aux *aux, const struct perf_header *header, const struct perf_record *record)
@@ -92,7 +96,7 @@ bool perf_aux_read(struct perf_aux *aux, const struct perf_header *header, const
 	case RECORD_AUXTRACE: read_piece(aux, header->file, record, &body); break;
 	case PERF_RECORD_AUX: read_progress(aux, &header->events, &body); break;
 	case RECORD_AUX_OUTPUT_HW_ID: read_hardware_id(aux, &header->events, &body); break;
-	case PERF_RECORD_TEXT_POKE: read_patch(aux, &header->events, &body); break;
+	case PERF_RECORD_TEXT_POKE: perf_patch_read(&aux->patches, &header->events, &body); break;
 	default: return false;
 	}
 	return !body.overrun;

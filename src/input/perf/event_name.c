@@ -99,7 +99,7 @@ void perf_events_add_to_set(struct perf_events *events, struct recording_set *se
 		}
 		last->pointer = event;
 		numbers[i] = is_repeated && !is_tracepoint ? numbers[earlier - events->list.at] + 1 : 1;
-		if (event->sample_count)
+		if (event->sample_count || perf_event_has(event, ATTR_AUX_OUTPUT))
 			event->index_in_set = add_to_set(event, numbers[i], set);
 	}
 	map_free(&last_of_kind);

@@ -29,6 +29,9 @@ void perf_events_add(struct perf_events *events, struct cursor attribute, struct
 	event.interrupt_registers = cursor_u64(&attribute);
 	cursor_u32(&attribute); /* the watermark */
 	event.chain_limit = cursor_u16(&attribute);
+	cursor_bytes(&attribute, 6); /* the size of a sampled trace */
+	event.aux_action =
+		cursor_u32(&attribute) & (AUX_ACTION_START_PAUSED | AUX_ACTION_PAUSE | AUX_ACTION_RESUME);
 	if (!event.chain_limit) /* the kernel's own, which by default is this */
 		event.chain_limit = PERF_MAX_STACK_DEPTH;
 	events->tell_switches |= perf_event_has(&event, ATTR_CONTEXT_SWITCH);

@@ -21,6 +21,7 @@ struct perf_event {
 	uint64_t config, period, sample_type, read_format, flags;
 	uint64_t branch_sample_type, user_registers, interrupt_registers;
 	uint16_t chain_limit;
+	uint8_t aux_action;
 	char *name; /* or NULL */
 	VECTOR(struct perf_field) fields;
 

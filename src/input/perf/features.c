@@ -11,14 +11,14 @@ static void take_string(struct cursor *contents, char **text)
 
 void perf_build_id_read(struct perf_header *header, uint16_t misc, struct cursor *body)
 {
-	cursor_u32(body); /* the machine's pid */
+	int32_t pid = (int32_t)cursor_u32(body);
 	const uint8_t *bytes = cursor_bytes(body, BUILD_ID_CAPACITY + 4);
 	const char *path = cursor_text(body);
 	if (!bytes || body->overrun)
 		return;
 	size_t size = misc & MISC_BUILD_ID_HAS_SIZE ? bytes[BUILD_ID_CAPACITY] : BUILD_ID_CAPACITY;
-	vector_push(&header->build_ids,
-		    (struct listed_build_id){copy_text(path), build_id_from(bytes, size)});
+	vector_push(&header->build_ids, (struct listed_build_id){copy_text(path), build_id_from(bytes, size),
+								 is_guest_mode(misc), pid});
 }
 
 static void read_build_ids(struct perf_header *header, struct cursor *contents)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 
 enum perf_tool_record {
 	RECORD_AUX_OUTPUT_HW_ID = 21,
@@ -78,4 +79,13 @@ enum perf_attr_flag {
 	ATTR_SAMPLE_ID_ALL = 18,
 	ATTR_CONTEXT_SWITCH = 26,
 	ATTR_WRITE_BACKWARD = 27,
+	ATTR_AUX_OUTPUT = 31,
 };
+
+enum { AUX_ACTION_START_PAUSED = 1 << 0, AUX_ACTION_PAUSE = 1 << 1, AUX_ACTION_RESUME = 1 << 2 };
+
+static inline bool is_guest_mode(unsigned misc)
+{
+	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}

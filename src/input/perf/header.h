@@ -8,6 +8,8 @@
 struct listed_build_id {
 	char *path;
 	struct build_id id;
+	bool is_of_guest;
+	int32_t guest_pid;
 };
 
 /* What indexing found among a file's records. Times are 0 if there is no sample. */

@@ -105,7 +105,7 @@ static struct sample make_sample(struct perf_replay *replay, const struct perf_r
 		.event = event->index_in_set,
 		.period = parsed->period,
 		.is_in_kernel = mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL,
-		.is_in_guest = mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER,
+		.is_in_guest = is_guest_mode(mode),
 		.address = parsed->address,
 		.chain = replay->chain.at,
 		.chain_count = replay->chain.count,

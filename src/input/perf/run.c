@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "input/perf/auxtrace.h"
 #include "input/perf/event_name.h"
+#include "input/perf/guests.h"
 #include "input/perf/losses.h"
 #include "input/perf/missing_files.h"
 #include "input/perf/pipe.h"
@@ -26,6 +27,7 @@ struct perf_indexer {
 	struct perf_run *run;
 	struct builder builder;
 	struct perf_aux aux;
+	struct perf_guests guests;
 	struct perf_losses losses;
 	struct sampled_code sampled_code;
 	struct map cpus; /* that were recorded */
@@ -66,11 +68,17 @@ static bool read_id_index(struct perf_indexer *indexer, const struct perf_record
 	struct cursor body = record->body;
 	if (record->type != RECORD_ID_INDEX)
 		return false;
-	for (uint64_t count = cursor_u64(&body); count && !body.overrun; count--) {
+	uint64_t count = cursor_u64(&body);
+	struct cursor machines = body; /* a second table follows if any id is a guest's */
+	cursor_take(&machines, count, 4 * sizeof(uint64_t));
+	for (; count && !body.overrun; count--) {
 		uint64_t id = cursor_u64(&body);
 		cursor_u64(&body); /* the buffer */
 		uint64_t cpu = cursor_u64(&body);
-		cursor_u64(&body); /* the thread */
+		int32_t tid = (int32_t)cursor_u64(&body), guest_pid = (int32_t)cursor_u64(&machines);
+		uint64_t vcpu = cursor_u64(&machines);
+		if (!machines.overrun)
+			perf_guests_add_id(&indexer->guests, id, guest_pid, tid, vcpu);
 		if (cpu >= CPU_LIMIT || body.overrun)
 			continue;
 		map_put(&record->header->events.cpus_by_id, id, 0)->value = cpu + 1;
@@ -168,6 +176,9 @@ static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 		indexer->first_time = time;
 	if (cursor_left(&sample.trace))
 		index_trace(indexer, record, &sample);
+	indexer->builder.recording->has_guest_samples |= is_guest_mode(record->misc);
+	if (unlikely(sample.event->aux_action))
+		aux_events_add_action(&indexer->aux.events, sample.event, sample.origin);
 	indexer->sample_count++;
 	sample.event->sample_count++;
 	while (perf_sample_next_counter(&sample, &record->header->events, &counter))
@@ -178,6 +189,8 @@ static bool index_sample(struct perf_indexer *indexer, struct perf_lane *lane,
 
 static bool index_other(struct perf_indexer *indexer, const struct perf_record *record, struct error *error)
 {
+	if (unlikely(is_about_guest(record)))
+		return perf_guests_read(&indexer->guests, record);
 	struct missing_time missing = {indexer->has_file_samples ? TIME_AT_END : indexer->file_start,
 				       indexer->run->is_untimed ? &indexer->untimed_clock : NULL};
 	struct perf_contents *contents = &record->header->contents;
@@ -269,8 +282,9 @@ static void report_skipped(const struct perf_indexer *indexer, struct recording_
 	warn_of_skipped(&indexer->unknown, "skipped_records", "unknown", set);
 }
 
-static void take_descriptions(struct builder *builder, struct perf_header *header)
+static void take_descriptions(struct perf_indexer *indexer, struct perf_header *header)
 {
+	struct builder *builder = &indexer->builder;
 	struct recording_set *set = builder->recording->set;
 	struct machine *machine = &builder->recording->machine;
 	if (header->architecture)
@@ -279,7 +293,11 @@ static void take_descriptions(struct builder *builder, struct perf_header *heade
 		machine->system.release = names_intern_text(&set->names, header->release);
 	perf_tracepoints_describe(header, set);
 	vector_each (listed, &header->build_ids)
-		builder_build_id(builder, listed->path, listed->id);
+		if (listed->is_of_guest)
+			perf_guests_add_build_id(&indexer->guests, listed->guest_pid, listed->path,
+						 listed->id);
+		else
+			builder_build_id(builder, listed->path, listed->id);
 	perf_events_add_to_set(&header->events, set);
 }
 
@@ -325,7 +343,7 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	struct perf_indexer indexer = {.run = run};
 	builder_init(&indexer.builder, set, (run->only ? run->only : run->headers.at[0])->file->name);
 	struct recording *recording = indexer.builder.recording;
-	run->recording = recording;
+	run->recording = indexer.guests.host = recording;
 	uint64_t own_id;
 	memcpy(&own_id, OWN_PERF_DATA_ID, sizeof own_id);
 	recording->is_own_output = perf_events_by_id(&run->headers.at[0]->events, own_id);
@@ -339,7 +357,7 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	if (run->split && (needs_earlier_files(&indexer) || error_is_set(error)))
 		run->split->last = NULL;
 	vector_each (header, &run->headers)
-		take_descriptions(&indexer.builder, *header);
+		take_descriptions(&indexer, *header);
 	perf_aux_finish(&indexer.aux, run->headers.at[0], &indexer.builder, error);
 	if (indexer.aux.spe.count)
 		spe_index(&run->spe, indexer.aux.spe, indexer.aux.conversion, &indexer.builder,
@@ -347,7 +365,9 @@ bool perf_run_index(struct perf_run *run, struct recording_set *set, struct erro
 	if (run->is_untimed) /* each thread has a time of its own, in which waits take none */
 		sched_log_free(&indexer.builder.sched_log);
 	builder_finish(&indexer.builder);
+	aux_events_finish(&indexer.aux.events, &run->headers.at[0]->events, recording);
 	sampled_code_finish(&indexer.sampled_code, recording);
+	perf_guests_finish(&indexer.guests);
 	perf_losses_report(&indexer.losses, recording, indexer.sample_count);
 	report_skipped(&indexer, set);
 	perf_report_missing_files(run, indexer.cpus.count, set->warnings);

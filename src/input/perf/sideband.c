@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "input/perf/simpleperf.h"
+#include "recording/guests.h"
 
 #include <sys/mman.h>
 
@@ -31,11 +32,18 @@ static bool is_anonymous(const char *path)
 
 static const char kernel_name[] = "[kernel.kallsyms]";
 
+/* perf kvm record puts the guest's pid before the bracket. */
+static bool is_kernel_name(const char *path)
+{
+	return starts_with(path, kernel_name) ||
+	       (starts_with(path, "[guest.kernel.kallsyms") && strchr(path, ']'));
+}
+
 /* The name goes on with a symbol, and the offset is that symbol's address. Old perf starts the mapping
  * at 0, and one that may not see the kernel's addresses leaves it empty. */
 static void place_kernel(struct recording *recording, struct mapped_file *file)
 {
-	const char *anchor = file->path + strlen(kernel_name);
+	const char *anchor = strchr(file->path, ']') + 1;
 	if (*anchor && file->offset) {
 		recording->machine.system.anchor = names_intern_text(&recording->set->names, anchor);
 		recording->machine.system.anchor_address = file->offset;
@@ -46,12 +54,12 @@ static void place_kernel(struct recording *recording, struct mapped_file *file)
 	file->size = (end > file->start ? end : UINT64_MAX) - file->start;
 	file->offset = file->start;
 	file->kind = PROGRAM_KERNEL;
-	file->path = kernel_name;
+	file->path = recording->host ? GUEST_KERNEL_NAME : kernel_name;
 }
 
 static void classify(struct recording *recording, struct mapped_file *file, bool is_kernel)
 {
-	if (is_kernel && starts_with(file->path, kernel_name)) {
+	if (is_kernel && is_kernel_name(file->path)) {
 		place_kernel(recording, file);
 	} else if (is_kernel) {
 		file->kind = PROGRAM_MODULE;
@@ -100,10 +108,9 @@ static void read_mapping(struct sideband *record)
 	/* An interpreter runs the bytecode of a dex file, which is mapped as data. */
 	is_code |= record->simpleperf && simpleperf_describe(record->simpleperf, protection, &file);
 	is_code |= starts_with(base_name(file.path), "jit-") && ends_with(file.path, ".dump");
-	if (body->overrun || !is_code || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
-	    mode == PERF_RECORD_MISC_GUEST_USER)
-		return;
-	perf_sideband_map(record->builder, record->origin, file, mode == PERF_RECORD_MISC_KERNEL);
+	if (!body->overrun && is_code)
+		perf_sideband_map(record->builder, record->origin, file,
+				  mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL);
 }
 
 static void read_name(struct sideband *record)
@@ -176,8 +183,9 @@ static void read_kernel_symbol(struct sideband *record)
 		builder_map(record->builder, record->origin, &file);
 }
 
-bool perf_sideband_read(struct builder *builder, const struct perf_record *record,
-			struct missing_time missing)
+/* A guest's record has the host's CPU in it, so `vcpu` takes the place of that. */
+static bool read_record(struct builder *builder, const struct perf_record *record,
+			struct missing_time missing, int32_t vcpu)
 {
 	static void (*const readers[])(struct sideband *) = {
 		[PERF_RECORD_MMAP] = read_mapping,
@@ -198,7 +206,9 @@ bool perf_sideband_read(struct builder *builder, const struct perf_record *recor
 				    .misc = record->misc,
 				    .body = record->body};
 	sideband.origin = perf_events_take_origin(&record->header->events, &sideband.body);
-	if (sideband.origin.cpu == NO_CPU && record->type == PERF_RECORD_SWITCH) {
+	if (builder->recording->host) {
+		sideband.origin.cpu = vcpu;
+	} else if (sideband.origin.cpu == NO_CPU && record->type == PERF_RECORD_SWITCH) {
 		const struct perf_events *events = &record->header->events;
 		sideband.origin.cpu = (int32_t)map_get(&events->cpus_by_id,
 						       perf_events_id_in_trailer(events, record->body), 0) -
@@ -212,4 +222,15 @@ bool perf_sideband_read(struct builder *builder, const struct perf_record *recor
 						     : missing.of_synthesized;
 	readers[record->type](&sideband);
 	return !sideband.body.overrun;
+}
+
+bool perf_sideband_read(struct builder *builder, const struct perf_record *record,
+			struct missing_time missing)
+{
+	return read_record(builder, record, missing, NO_CPU);
+}
+
+bool perf_sideband_read_of_guest(struct builder *builder, const struct perf_record *record, int32_t vcpu)
+{
+	return read_record(builder, record, (struct missing_time){0}, vcpu);
 }

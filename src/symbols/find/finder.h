@@ -8,7 +8,7 @@ typedef bool finder(struct finders *, struct file_query *);
 
 finder find_given, find_in_debug_dirs, find_at_recorded_path, find_beside, find_in_perf_cache,
 	find_in_top_of_root, find_in_library_folders, find_own_vdso, find_in_process_root,
-	find_in_process_mappings, find_any_perf_map, find_source_file, find_on_debuginfod;
+	find_in_process_mappings, find_any_perf_map, find_source_file, find_on_debuginfod, find_in_guest;
 
 void given_file_open(struct given_file *, const char *path);
 void library_index_free(struct library_index *);

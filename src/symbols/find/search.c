@@ -28,8 +28,22 @@ static finder *const all_finders[] = {
 	find_on_debuginfod,
 };
 
+/* A file of the host's can stand in for a guest's only if its build id says that it is the same. */
+static bool find_for_guest(struct finders *finders, struct file_query *query)
+{
+	if (find_in_guest(finders, query))
+		return true;
+	struct file_query of_host = *query;
+	of_host.guest = NULL;
+	of_host.mappings = NULL;
+	of_host.rejection = NULL;
+	return query->build_id.size && query->role != FILE_KALLSYMS && find_file(finders, &of_host);
+}
+
 bool find_file(struct finders *finders, struct file_query *query)
 {
+	if (query->guest)
+		return find_for_guest(finders, query);
 	for (size_t i = 0; i < COUNT_OF(all_finders); i++)
 		if (all_finders[i](finders, query))
 			return true;

@@ -18,7 +18,21 @@ struct search_paths {
 	const char *buildid_dir;
 	const char *vmlinux, *kallsyms;
 	bool asks_debuginfod;
+
+	const char *guest_kallsyms, *guest_vmlinux;
+	const char *guest_mount; /* has a guest's "/" in a folder named by the pid of its hypervisor */
+	bool guest_code;	 /* a guest runs its hypervisor's code, at the same addresses */
 };
+
+/* Where the files of one guest are. Any path may be NULL. */
+struct guest_files {
+	int32_t pid; /* of its hypervisor */
+	const char *root, *kallsyms, *vmlinux;
+};
+
+/* The paths are kept in `names`. `host_kcore_dir` may be NULL. */
+struct guest_files guest_files_find(const struct search_paths *, struct names *names, int32_t pid,
+				    const char *host_kcore_dir);
 
 /* A file of --binary, --vmlinux or --kallsyms. */
 struct given_file {
@@ -95,8 +109,9 @@ struct file_query {
 	const char *neighbour; /* a path on this machine that it may lie beside, or NULL */
 	const char *release;   /* of the recorded kernel, or NULL */
 	const struct process_mappings
-		*mappings;  /* of the program, by processes that may still run; or NULL */
-	bool is_local_only; /* it is not worth a download */
+		*mappings;		 /* of the program, by processes that may still run; or NULL */
+	const struct guest_files *guest; /* if the file is a guest's; else NULL */
+	bool is_local_only;		 /* it is not worth a download */
 
 	/* True ends the search. */
 	bool (*accept)(struct file_query *, const struct offered_file *);

@@ -64,7 +64,7 @@ static bool read_embedded_kallsyms(struct program *kernel)
 /* perf record -z keeps no build id. Then the release has to be the same, and the anchor where it was. */
 static bool read_running_kallsyms(struct program *kernel)
 {
-	if (kernel->programs->finders.paths->roots.count)
+	if (kernel->programs->finders.paths->roots.count || program_guest(kernel))
 		return false;
 	struct build_id running = running_build_id();
 	if (!(kernel->build_id.size ? build_id_matches(&kernel->build_id, &running)
@@ -88,6 +88,7 @@ static bool find_kallsyms(struct program *kernel)
 				   .path = kernel->path,
 				   .link = "kallsyms",
 				   .neighbour = kcore,
+				   .guest = program_guest(kernel),
 				   .accept = accept_kallsyms,
 				   .context = kernel};
 	if (find_file(&kernel->programs->finders, &query) || read_embedded_kallsyms(kernel) ||
@@ -114,7 +115,8 @@ static bool find_vmlinux(struct program *kernel)
 	struct file_query query = program_query(kernel);
 	query.accept = accept_vmlinux;
 	query.is_local_only = kernel->kallsyms.count; /* it is hundreds of megabytes */
-	return (finders->vmlinux.path || !finders->kallsyms.path) && find_file(finders, &query);
+	return (query.guest || finders->vmlinux.path || !finders->kallsyms.path) &&
+	       find_file(finders, &query);
 }
 
 /* The kernel patches itself as it boots, so only a copy of its memory has the code that ran. A module gets

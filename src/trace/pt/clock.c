@@ -27,11 +27,30 @@ void clock_tsc(struct clock *clock, uint64_t payload)
 	clock->has_crystal = false;
 }
 
+static uint64_t tsc_ticks_in(const struct clock *clock, uint64_t crystal_ticks)
+{
+	const struct intel_pt_settings *settings = &clock->settings->pt;
+	return crystal_ticks * settings->tsc_per_crystal_numerator / settings->tsc_per_crystal_denominator;
+}
+
+static uint64_t past_crystal_tick(uint64_t tma_payload)
+{
+	return tma_payload >> 24 & 0x1ff;
+}
+
+uint64_t clock_tsc_at_tma(const struct clock *clock, uint64_t payload, uint64_t *wrap)
+{
+	uint32_t mask = clock->crystal_mask & 0xffff;
+	*wrap = tsc_ticks_in(clock, mask + 1);
+	return clock->crystal_base +
+	       tsc_ticks_in(clock, clock->crystal_ticks + ((payload - clock->crystal) & mask)) +
+	       past_crystal_tick(payload);
+}
+
 void clock_tma(struct clock *clock, uint64_t payload)
 {
-	uint64_t past_crystal_tick = payload >> 24 & 0x1ff;
 	clock->has_crystal = clock->tsc && clock->settings->pt.tsc_per_crystal_denominator;
-	clock->crystal_base = clock->tsc - past_crystal_tick;
+	clock->crystal_base = clock->tsc - past_crystal_tick(payload);
 	clock->crystal_ticks = 0;
 	clock->crystal = payload & 0xffff;
 	clock->crystal_mask = 0xffff;
@@ -47,9 +66,7 @@ void clock_mtc(struct clock *clock, uint64_t payload)
 	clock->crystal_ticks += (crystal - clock->crystal) & mask & clock->crystal_mask;
 	clock->crystal = crystal;
 	clock->crystal_mask = mask;
-	set_exactly(clock, clock->crystal_base + clock->crystal_ticks *
-							 settings->pt.tsc_per_crystal_numerator /
-							 settings->pt.tsc_per_crystal_denominator);
+	set_exactly(clock, clock->crystal_base + tsc_ticks_in(clock, clock->crystal_ticks));
 }
 
 void clock_cbr(struct clock *clock, uint64_t payload)

@@ -9,6 +9,8 @@ struct clock {
 	uint64_t reference;
 	uint64_t tsc; /* 0 until the first TSC packet */
 
+	uint64_t guest_offset; /* see guest_time.h */
+
 	bool has_crystal;
 	uint64_t crystal_base;		/* the TSC when TMA's crystal value was reached */
 	uint64_t crystal_ticks;		/* since then */
@@ -28,6 +30,10 @@ void clock_tsc(struct clock *, uint64_t payload);
 void clock_tma(struct clock *, uint64_t payload);
 void clock_mtc(struct clock *, uint64_t payload);
 void clock_cbr(struct clock *, uint64_t payload);
+
+/* The TSC at which the running crystal clock next has the value of a TMA packet. `wrap` is how many ticks
+ * later it has it again. */
+uint64_t clock_tsc_at_tma(const struct clock *, uint64_t payload, uint64_t *wrap);
 
 static inline void clock_cyc(struct clock *clock, uint64_t cycles)
 {

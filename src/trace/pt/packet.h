@@ -45,6 +45,8 @@ enum packet_type {
 	PACKET_TYPES,
 };
 
+#define TSC_PACKET_MASK (((uint64_t)1 << 56) - 1) /* of the bits that a TSC packet has */
+
 enum {
 	PSB_SIZE = 16,
 	PACKET_SLACK = 32, /* a buffer of packets ends in this many zeros, so that reads need no bounds */
@@ -58,7 +60,7 @@ struct packet {
 		       */
 };
 
-/* Any packet that packet_decode() does not do inline. It cannot tell a BIP from a TNT: see skip_block(). */
+/* Any packet that packet_decode() does not do inline. It cannot tell a BIP from a TNT: see walk_pebs.c. */
 struct packet packet_decode_rare(const uint8_t *at);
 
 const char *packet_name(enum packet_type);
@@ -87,6 +89,18 @@ static inline int mode_interrupt_flag(struct packet mode_exec)
 static inline bool is_short_tnt(uint8_t header)
 {
 	return !(header & 1) && header > 2;
+}
+
+/* Whether the byte starts a BIP packet, if it comes after a BBP. */
+static inline bool is_block_item(uint8_t header)
+{
+	return (header & 7) == 4;
+}
+
+/* The size of each BIP packet after this BBP. */
+static inline unsigned block_item_size(struct packet bbp)
+{
+	return bbp.payload & 0x80 ? 5 : 9;
 }
 
 static ALWAYS_INLINE struct packet packet_decode_address(const uint8_t *at, enum packet_type type)

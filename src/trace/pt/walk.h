@@ -1,11 +1,19 @@
 /* The state of one chunk's decoding, shared by the files that take its packets: walker.c those of control
- * flow, walk_time.c those of timing, walk_sync.c those that restart it, and walk_events.c all others. */
+ * flow, walk_time.c those of timing, walk_sync.c those that restart it, walk_pebs.c those of PEBS, and
+ * walk_events.c all others. */
 #pragma once
 
 #include "trace/pt/clock.h"
 #include "trace/pt/errata.h"
 #include "trace/pt/packet.h"
 #include "trace/timekeeper.h"
+
+/* What a PEBS record has said so far. What it has not is 0. */
+struct pebs_record {
+	uint64_t address, next_address; /* of the instruction that it is about, and of the one after */
+	uint64_t counters;		/* a bit for each that overflowed */
+	uint64_t tsc, data_address, latency;
+};
 
 struct walk {
 	const uint8_t *at;
@@ -14,13 +22,15 @@ struct walk {
 	const uint8_t *chunk_end; /* where the next chunk's PSB is */
 	uint64_t last_address;
 	bool is_in_transaction;
-	int interrupt_flag; /* -1 until known */
+	bool has_guest_clock; /* TSC packets are a guest's; at a PSB this changes before the flow does */
+	int interrupt_flag;   /* -1 until known */
 	struct errata errata;
 	struct clock clock;
 	uint64_t mtc_period;   /* in nanoseconds */
 	bool follows_overflow; /* one came since the last MTC, so missing ticks were lost in it */
 	struct flow flow;
 	struct timekeeper timekeeper;
+	struct pebs_record pebs;
 };
 
 static inline uint64_t take_address(struct walk *walk, struct packet packet)
@@ -84,6 +94,17 @@ static ALWAYS_INLINE struct packet peek_past_timing(struct walk *walk)
 
 /* Takes the FUP that comes next, if one does, and gives its address. */
 bool walk_take_own_fup(struct walk *, uint64_t *address);
+
+/* Goes to where an event's FUP says that it happened, and returns that; 0 if it has none. */
+uint64_t walk_reach_own_fup(struct walk *, bool has_fup);
+
+/* `address` is that of the instruction, or 0. */
+void walk_mark(struct walk *, enum mark_kind, uint64_t value, uint64_t address);
+
+/* These take a BBP with its items, and a BEP. */
+void walk_take_pebs_block(struct walk *, struct packet);
+void walk_end_pebs_record(struct walk *, struct packet);
+
 void walk_take_mode(struct walk *, uint64_t payload);
 void walk_take_event(struct walk *, struct packet);
 

@@ -17,8 +17,7 @@ void walk_take_mode(struct walk *walk, uint64_t payload)
 	block_cache_set_view(walk->flow.cache, view);
 }
 
-/* `address` is that of the instruction, or 0. */
-static void mark(struct walk *walk, enum mark_kind kind, uint64_t value, uint64_t address)
+void walk_mark(struct walk *walk, enum mark_kind kind, uint64_t value, uint64_t address)
 {
 	struct flow *flow = &walk->flow;
 	bool has_no_place = flow->state == FLOW_PAUSED || !flow->chunk->segments.count;
@@ -29,8 +28,7 @@ static void mark(struct walk *walk, enum mark_kind kind, uint64_t value, uint64_
 		transfer->function = block_cache_find(flow->cache, address)->function;
 }
 
-/* Goes to where the event's FUP says it happened, and returns that; 0 if it has none. */
-static uint64_t reach_own_fup(struct walk *walk, bool has_fup)
+uint64_t walk_reach_own_fup(struct walk *walk, bool has_fup)
 {
 	uint64_t address;
 	if (!has_fup || !walk_take_own_fup(walk, &address))
@@ -43,11 +41,11 @@ static void take_mode_exec(struct walk *walk, struct packet packet)
 {
 	int flag = mode_interrupt_flag(packet);
 	bool has_changed = walk->interrupt_flag >= 0 && flag != walk->interrupt_flag;
-	uint64_t address = reach_own_fup(walk, true);
+	uint64_t address = walk_reach_own_fup(walk, true);
 	walk_take_mode(walk, packet.payload);
 	walk->interrupt_flag = flag;
 	if (has_changed && walk->timekeeper.settings->pt.has_events)
-		mark(walk, MARK_INTERRUPT_FLAG, (uint64_t)flag, address);
+		walk_mark(walk, MARK_INTERRUPT_FLAG, (uint64_t)flag, address);
 }
 
 static void take_mode_tsx(struct walk *walk, struct packet packet)
@@ -62,43 +60,31 @@ static void take_mode_tsx(struct walk *walk, struct packet packet)
 		flow_abort(&walk->flow, address, walk->errata.bdm64);
 		return;
 	}
-	address = reach_own_fup(walk, true);
+	address = walk_reach_own_fup(walk, true);
 	if (packet.payload & IS_ABORT)
-		mark(walk, MARK_TRANSACTION_ABORT, 0, address);
+		walk_mark(walk, MARK_TRANSACTION_ABORT, 0, address);
 	else if (walk->is_in_transaction != was_inside)
-		mark(walk, was_inside ? MARK_TRANSACTION_COMMIT : MARK_TRANSACTION_BEGIN, 0, address);
+		walk_mark(walk, was_inside ? MARK_TRANSACTION_COMMIT : MARK_TRANSACTION_BEGIN, 0, address);
 }
 
 static void take_ptwrite(struct walk *walk, struct packet packet)
 {
-	uint64_t address = reach_own_fup(walk, packet.form);
+	uint64_t address = walk_reach_own_fup(walk, packet.form);
 	flow_pass_ptwrite(&walk->flow);
-	mark(walk, MARK_PTWRITE, packet.payload, address);
+	walk_mark(walk, MARK_PTWRITE, packet.payload, address);
 }
 
 static void take_paging(struct walk *walk, struct packet packet)
 {
 	bool is_in_guest = packet.payload & 1;
-	if (is_in_guest == (walk->flow.state == FLOW_IN_GUEST))
+	if (is_in_guest == walk->flow.is_in_guest)
 		return;
-	mark(walk, is_in_guest ? MARK_GUEST_ENTRY : MARK_GUEST_EXIT, 0, 0);
-	(is_in_guest ? flow_enter_guest : flow_leave_guest)(&walk->flow);
-}
-
-/* A PEBS record is a run of items, which look like short TNTs and can be told from them only here. */
-static void skip_block(struct walk *walk, struct packet packet)
-{
-	enum { ITEM_MASK = 7, ITEM_HEADER = 4, HAS_SMALL_ITEMS = 0x80 };
-	for (size_t item_size = 0;; packet = peek_past_timing(walk)) {
-		if (packet.type == PACKET_BBP) {
-			walk->at += item_size ? packet.size : 0;
-			item_size = packet.payload & HAS_SMALL_ITEMS ? 5 : 9;
-		} else if (packet.type == PACKET_TNT && (*walk->at & ITEM_MASK) == ITEM_HEADER) {
-			walk->at += MIN(item_size, (size_t)(walk->end - walk->at));
-		} else {
-			return;
-		}
-	}
+	walk->has_guest_clock = is_in_guest;
+	walk_mark(walk, is_in_guest ? MARK_GUEST_ENTRY : MARK_GUEST_EXIT, 0, 0);
+	if (is_in_guest)
+		flow_enter_guest(&walk->flow, false);
+	else
+		flow_leave_guest(&walk->flow, GUEST_EXITS);
 }
 
 void walk_take_event(struct walk *walk, struct packet packet)
@@ -109,18 +95,18 @@ void walk_take_event(struct walk *walk, struct packet packet)
 	case PACKET_MODE_TSX: take_mode_tsx(walk, packet); break;
 	case PACKET_PTW: take_ptwrite(walk, packet); break;
 	case PACKET_PIP: take_paging(walk, packet); break;
-	case PACKET_MWAIT: mark(walk, MARK_MWAIT, packet.payload, 0); break;
-	case PACKET_PWRE: mark(walk, MARK_SLEEP, packet.payload, 0); break;
-	case PACKET_PWRX: mark(walk, MARK_WAKE, packet.payload, 0); break;
-	case PACKET_EXSTOP: mark(walk, MARK_STOP, 0, reach_own_fup(walk, packet.form)); break;
-	case PACKET_EVD: mark(walk, MARK_EVENT_DATA, packet.payload, 0); break;
+	case PACKET_MWAIT: walk_mark(walk, MARK_MWAIT, packet.payload, 0); break;
+	case PACKET_PWRE: walk_mark(walk, MARK_SLEEP, packet.payload, 0); break;
+	case PACKET_PWRX: walk_mark(walk, MARK_WAKE, packet.payload, 0); break;
+	case PACKET_EXSTOP: walk_mark(walk, MARK_STOP, 0, walk_reach_own_fup(walk, packet.form)); break;
+	case PACKET_EVD: walk_mark(walk, MARK_EVENT_DATA, packet.payload, 0); break;
 	case PACKET_CFE:
-		mark(walk, MARK_EVENT, packet.payload & (0xff00 | EVENT_TYPE_MASK),
-		     reach_own_fup(walk, packet.form));
+		walk_mark(walk, MARK_EVENT, packet.payload & (0xff00 | EVENT_TYPE_MASK),
+			  walk_reach_own_fup(walk, packet.form));
 		break;
-	case PACKET_BBP: skip_block(walk, packet); break;
-	case PACKET_BEP: mark(walk, MARK_PEBS, 0, reach_own_fup(walk, packet.form)); break;
-	case PACKET_TRIG: reach_own_fup(walk, packet.form); break;
+	case PACKET_BBP: walk_take_pebs_block(walk, packet); break;
+	case PACKET_BEP: walk_end_pebs_record(walk, packet); break;
+	case PACKET_TRIG: walk_reach_own_fup(walk, packet.form); break;
 	default: break;
 	}
 }

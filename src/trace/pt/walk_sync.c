@@ -2,8 +2,6 @@
 
 void walk_resume(struct walk *walk, enum transfer_kind kind, uint64_t address)
 {
-	if (walk->flow.state == FLOW_IN_GUEST)
-		return;
 	timekeeper_resume(&walk->timekeeper, &walk->flow);
 	flow_start(&walk->flow, kind, address);
 	timekeeper_report_frequency(&walk->timekeeper, &walk->flow);
@@ -37,6 +35,7 @@ void walk_take_overflow(struct walk *walk)
 {
 	lose(walk, GAP_OVERFLOW);
 	walk->follows_overflow = true;
+	walk->pebs = (struct pebs_record){0};
 	walk->last_address = 0;
 	/* After erratum SKD010 there is no FUP, and the next address of any kind will do. */
 	uint64_t address;
@@ -52,7 +51,7 @@ struct sync {
 
 static struct sync look_through_psb_group(const struct walk *walk, const uint8_t *at)
 {
-	struct sync sync = {0};
+	struct sync sync = {.is_in_guest = walk->flow.is_in_guest};
 	for (;;) {
 		struct packet packet = peek_at(at, walk->end);
 		at += packet.size;
@@ -111,6 +110,12 @@ bool walk_take_psb(struct walk *walk)
 	struct flow *flow = &walk->flow;
 	struct sync sync = look_through_psb_group(walk, walk->at);
 	bool is_last = walk->at > walk->chunk_end;
+	bool is_first = !flow->chunk->segments.count;
+	if (flow->is_in_guest && !sync.is_in_guest) /* its exit was lost */
+		flow_leave_guest(flow, GUEST_IS_LOST);
+	if (walk->has_guest_clock != sync.is_in_guest && !is_first)
+		lose(walk, GAP_LOST);
+	walk->has_guest_clock = sync.is_in_guest;
 	if (flow->state == FLOW_FOLLOWING && sync.is_tracing)
 		flow_walk_to(flow, sync.address);
 	else if (flow->state == FLOW_FOLLOWING && peek_past_timing(walk).type != PACKET_OVF)
@@ -118,15 +123,15 @@ bool walk_take_psb(struct walk *walk)
 	if (is_last && flow->state != FLOW_PAUSED)
 		flow_add_transfer(flow, TRANSFER_NONE, 0, 0);
 
-	if (sync.is_in_guest && flow->state != FLOW_FOLLOWING)
-		flow->state = FLOW_IN_GUEST;
-	else if (flow->state == FLOW_IN_GUEST && sync.is_tracing)
-		flow_leave_guest(flow);
 	return_stack_clear(&flow->returns);
 	flow->returns_lost_by = GAP_MISMATCH;
 	flow->loaded_stack = false;
 	walk->last_address = 0;
 	take_psb_group(walk);
+	if (!is_last && sync.is_in_guest && !flow->is_in_guest) {
+		timekeeper_find_thread(&walk->timekeeper, flow);
+		flow_enter_guest(flow, is_first);
+	}
 	if (!is_last && sync.is_tracing && flow->state != FLOW_FOLLOWING)
 		walk_resume(walk, TRANSFER_SYNC, sync.address);
 	return !is_last;
@@ -141,6 +146,8 @@ void walk_skip_to_psb(struct walk *walk)
 
 void walk_end_stream(struct walk *walk)
 {
+	if (walk->flow.is_in_guest)
+		flow_leave_guest(&walk->flow, GUEST_IS_LOST);
 	if (walk->flow.chunk->place.stream->ending == STREAM_ENDS_IN_LOSS)
 		lose(walk, GAP_LOST);
 	else if (walk->flow.state != FLOW_PAUSED)

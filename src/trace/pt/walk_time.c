@@ -1,3 +1,4 @@
+#include "trace/pt/guest_time.h"
 #include "trace/pt/walk.h"
 
 static ALWAYS_INLINE void set_time(struct walk *walk, uint64_t time, uint64_t ahead)
@@ -30,12 +31,13 @@ static COLD void take_rare(struct walk *walk, struct packet packet)
 		clock_cbr(clock, packet.payload);
 		walk->timekeeper.megahertz = core_megahertz(clock->settings, packet.payload & 0xff);
 		timekeeper_report_frequency(&walk->timekeeper, &walk->flow);
-	} else if (walk->flow.state == FLOW_IN_GUEST) {
-		return; /* its TSC is not the host's */
 	} else if (packet.type == PACKET_TMA) {
 		clock_tma(clock, packet.payload);
 	} else if (clock->settings->has_time) {
 		bool was_ticking = clock->crystal_ticks;
+		if (walk->has_guest_clock)
+			packet.payload = guest_time_translate(clock, packet.payload, walk->at + packet.size,
+							      walk->end);
 		clock_tsc(clock, packet.payload);
 		if (was_ticking)
 			make_up_for_lost_tick(walk);

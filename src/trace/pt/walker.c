@@ -150,6 +150,7 @@ static void decode_chunk(struct chunk *chunk, struct block_cache *cache, struct 
 			    .errata = errata_of(&settings->pt),
 			    .mtc_period = clock_mtc_period(settings)};
 	clock_init(&walk.clock, settings, place->stream->tsc_reference);
+	walk.clock.guest_offset = place->tsc_offset;
 	block_cache_set_view(cache, (struct code_view){.architecture = ARCH_X86_64});
 	flow_init(&walk.flow, cache, chunk, (struct packet_source){position_of, &walk});
 	timekeeper_init(&walk.timekeeper, &walk.flow);

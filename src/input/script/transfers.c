@@ -15,6 +15,7 @@ struct follower {
 	bool is_waiting;
 	struct script_branch waiting;
 	struct target_guesser guesser;
+	bool has_left_retpoline; /* by the last branch, for the return thunk in which it ends */
 };
 
 struct translator {
@@ -131,10 +132,15 @@ static void take_call(struct translator *translator, const struct script_branch 
 			->address = from->address + SHORTEST_CALL;
 }
 
+static bool is_in_retpoline(const struct script_frame *frame)
+{
+	return frame->symbol && strstr(frame->symbol, "indirect_thunk");
+}
+
 static void take_return(struct translator *translator, const struct script_branch *branch)
 {
 	const char *symbol = branch->from.symbol;
-	bool is_retpoline = symbol && strstr(symbol, "indirect_thunk");
+	bool is_retpoline = is_in_retpoline(&branch->from) || translator->follower->has_left_retpoline;
 	if (is_retpoline && !translator->set->shows_stubs) {
 		take_jump(translator, branch);
 		emit(translator, TRANSFER_NONE, 0, 0)->flags = BY_RETURN_INSTRUCTION;
@@ -164,6 +170,10 @@ static void take_transfer(struct translator *translator, const struct script_bra
 	} else {
 		take_jump(translator, branch);
 	}
+	translator->follower->has_left_retpoline = !(flags & (IS_CALL | IS_RETURN)) && branch->to.symbol &&
+						   is_kernel_address(branch->to.address) &&
+						   ends_with(branch->to.symbol, "_return_thunk") &&
+						   is_in_retpoline(&branch->from);
 }
 
 static void take_end(struct translator *translator, const struct script_branch *branch)

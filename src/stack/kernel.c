@@ -41,23 +41,36 @@ static bool find_system_call(const struct functions *functions, struct upcoming_
 	return upcoming.is_all;
 }
 
-bool kernel_take_entry(struct tracker *tracker, const struct transfer *transfer,
-		       struct upcoming_transfers upcoming)
+bool kernel_find_system_call(struct functions *functions, struct upcoming_transfers upcoming, function_id *slice)
 {
-	struct functions *functions = tracker->tracking->functions;
 	const char *name = NULL;
-	if (transfer->detail == PAUSE_SYSCALL && !find_system_call(functions, upcoming, &name))
+	*slice = FUNCTION_NONE;
+	if (!find_system_call(functions, upcoming, &name))
 		return false;
-	tracker_advance(tracker, transfer);
 	if (name) {
 		char text[LONGEST_SLICE_NAME];
 		snprintf(text, sizeof text, "[syscall %.*s]", (int)MIN(strcspn(name, "."), sizeof text / 2),
 			 name);
-		function_id slice = function_named(functions, NULL, text, strlen(text));
-		call_stack_push(&tracker->stack,
-				(struct frame){transfer->address, slice, FRAME_ENTERED_KERNEL}, 0);
+		*slice = function_named(functions, NULL, text, strlen(text));
 	}
-	call_stack_push(&tracker->stack, frame_for(transfer, transfer->address, FRAME_ENTERED_KERNEL), 0);
+	return true;
+}
+
+void kernel_push_entry(struct call_stack *stack, const struct transfer *transfer, uint64_t return_address, function_id slice)
+{
+	if (slice)
+		call_stack_push(stack, (struct frame){return_address, slice, FRAME_ENTERED_KERNEL}, 0);
+	call_stack_push(stack, frame_for(transfer, return_address, FRAME_ENTERED_KERNEL), 0);
+}
+
+bool kernel_take_entry(struct tracker *tracker, const struct transfer *transfer,
+		       struct upcoming_transfers upcoming)
+{
+	function_id slice = FUNCTION_NONE;
+	if (transfer->detail == PAUSE_SYSCALL && !kernel_find_system_call(tracker->tracking->functions, upcoming, &slice))
+		return false;
+	tracker_advance(tracker, transfer);
+	kernel_push_entry(&tracker->stack, transfer, transfer->address, slice);
 	return true;
 }
 

@@ -1,5 +1,7 @@
 #include "stack/pauses.h"
 
+#include "base/text.h"
+#include "stack/kernel.h"
 #include "stack/landing.h"
 #include "stack/recovery.h"
 #include "stack/starts.h"
@@ -75,15 +77,33 @@ void pauses_take_gap(struct tracker *tracker, const struct transfer *transfer)
 	begin_wait(tracker, TRACKER_LOST, FUNCTION_GAP, transfer->detail);
 }
 
+static bool is_in_user_space(const struct tracker *tracker)
+{
+	return tracker->state == TRACKER_PAUSED && tracker->wait_cause == PAUSE_USER_SPACE;
+}
+
+/* Where only the kernel is traced, the trace begins anew at each entry. */
+static bool enters_kernel(const struct tracker *tracker, const struct transfer *transfer)
+{
+	const char *symbol = function_get(tracker->tracking->functions, transfer->function)->symbol;
+	return is_kernel_address(transfer->address) &&
+	       (is_in_user_space(tracker) || (symbol && starts_with(symbol, "entry_SYS")));
+}
+
 static bool begin(struct tracker *tracker, const struct transfer *transfer,
 		  struct upcoming_transfers upcoming)
 {
 	bool is_outermost = transfer->flags & TO_PROGRAM_ENTRY || transfer->detail == RESUME_IN_SAME_FRAME ||
-			    (tracker->state == TRACKER_PAUSED && tracker->wait_cause == PAUSE_USER_SPACE);
-	if (!starts_prepare(tracker, transfer, upcoming))
+			    is_in_user_space(tracker);
+	function_id system_call = FUNCTION_NONE;
+	if (!starts_prepare(tracker, transfer, upcoming) ||
+	    (enters_kernel(tracker, transfer) && !kernel_find_system_call(tracker->tracking->functions, upcoming, &system_call)))
 		return false;
 	pauses_end_wait(tracker, transfer);
-	starts_begin(tracker, transfer, is_outermost);
+	if (system_call)
+		starts_begin_system_call(tracker, transfer, system_call);
+	else
+		starts_begin(tracker, transfer, is_outermost);
 	return true;
 }
 

@@ -1,5 +1,6 @@
 #include "stack/starts.h"
 
+#include "stack/kernel.h"
 #include "stack/recovery.h"
 
 static bool is_new_thread(const struct tracker *tracker)
@@ -101,4 +102,11 @@ void starts_begin(struct tracker *tracker, const struct transfer *transfer, bool
 		call_stack_push(stack, frame_for(transfer, 0, 0), 0);
 	else if (!inherits)
 		begin_in_mid_stack(tracker, transfer);
+}
+
+void starts_begin_system_call(struct tracker *tracker, const struct transfer *transfer, function_id slice)
+{
+	call_stack_switch(&tracker->stack, &(struct frames){0}, 0, false);
+	tracker->start_count++;
+	kernel_push_entry(&tracker->stack, transfer, 0, slice);
 }

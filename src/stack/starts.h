@@ -12,3 +12,6 @@ bool starts_prepare(struct tracker *, const struct transfer *, struct upcoming_t
 
 /* Replaces the stack. `is_outermost` says that the transfer's function has no callers. */
 void starts_begin(struct tracker *, const struct transfer *, bool is_outermost);
+
+/* Replaces the stack with the entry to a system call, whose caller is not traced. */
+void starts_begin_system_call(struct tracker *, const struct transfer *, function_id slice);

@@ -1,5 +1,5 @@
 /* Replays the log of a whole machine (machinelog.h), and writes the recording that root would get from
- * `perf record --kcore -e intel_pt//`, with or without -a, and what really happened.
+ * `perf record --kcore -e intel_pt//`, with or without -a or the modifier k, and what really happened.
  *
  * The CPUs took turns, so one clock runs through all their steps. The side-band is the kernel's own: each
  * CPU's next record is given the time at which that CPU next calls perf_output_begin(). */
@@ -44,7 +44,7 @@ struct side_band {
 };
 
 static struct pt_options options = {.kernel = true, .mtc_period = 3, .psb_period = 3};
-static bool is_cpu_wide;
+static bool is_cpu_wide, is_kernel_only;
 static uint64_t overflow_every;
 static const char *folder;
 static struct thread threads[MOST_TIDS];
@@ -86,7 +86,7 @@ static struct origin origin_of(const struct cpu *cpu, const struct thread *threa
 
 static bool is_seen(const struct cpu *cpu)
 {
-	return cpu->is_tracing && !cpu->steps_to_lose;
+	return cpu->is_tracing && !cpu->steps_to_lose && (!is_kernel_only || is_kernel(cpu->ip));
 }
 
 static void start_tracing(struct cpu *cpu)
@@ -95,7 +95,8 @@ static void start_tracing(struct cpu *cpu)
 		perfdata_itrace_start(origin_of(cpu, cpu->thread));
 	cpu->thread->started_on[cpu->index] = cpu->is_tracing = true;
 	pt_start(&cpu->pt, ++now);
-	pt_enable(&cpu->pt, cpu->ip);
+	if (is_seen(cpu))
+		pt_enable(&cpu->pt, cpu->ip);
 }
 
 static void drain(struct cpu *cpu)
@@ -164,6 +165,10 @@ static void trace_step(struct cpu *cpu, const struct machine_step *step, uint64_
 	total.syscalls += step->branch == BR_SYSCALL;
 	if (step->branch == BR_ICALL || (step->branch == BR_CALL && step->to != end))
 		pt_call(pt, end);
+	if (is_kernel_only && !is_kernel(step->to)) {
+		pt_syscall(pt); /* which is the packet for any branch out of what is traced */
+		return;
+	}
 	switch (step->branch) {
 	case BR_COND: pt_conditional(pt, step->to != end); break;
 	case BR_ICALL:
@@ -184,6 +189,17 @@ static void trace_step(struct cpu *cpu, const struct machine_step *step, uint64_
 		pt_traced_interrupt(pt, step->to, step->handler);
 	else
 		pt_sync_if_due(pt, step->to);
+}
+
+/* Where only the kernel is traced, each entry starts the trace and the stack anew. */
+static void enter_from_untraced(struct cpu *cpu)
+{
+	machine_stack *stack = &cpu->thread->stack;
+	stack->at[stack->count - 1].node = TREE_ROOT;
+	if (!is_seen(cpu))
+		return;
+	pt_advance(&cpu->pt, now - cpu->pt.now);
+	pt_enable(&cpu->pt, cpu->ip);
 }
 
 static void take_step(const struct machine_step *step, const uint64_t *addresses, const char **names)
@@ -227,6 +243,8 @@ static void take_step(const struct machine_step *step, const uint64_t *addresses
 		to = cpu->function;
 	stack_follow(&cpu->thread->stack, step, addresses[step->count],
 		     step->count ? names[step->count - 1] : to, to, name_at(step->to - 1) != to);
+	if (is_kernel_only && is_kernel(cpu->ip) && !is_kernel(step->handler ? step->to : addresses[0]))
+		enter_from_untraced(cpu);
 }
 
 static void describe_kernel(void)
@@ -291,12 +309,14 @@ static void report_build_id(const char *path, const uint8_t id[BUILD_ID_SIZE])
 int main(int argc, char **argv)
 {
 	static const struct option flags[] = {{"cpu-wide", 0, NULL, 'w'},
+					      {"kernel-only", 0, NULL, 'k'},
 					      {"cyc", 0, NULL, 'c'},
 					      {"noretcomp", 0, NULL, 'r'},
 					      {"overflow-every", 1, NULL, 'v'},
 					      {0}};
 	for (int flag; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
 		is_cpu_wide |= flag == 'w';
+		is_kernel_only |= flag == 'k';
 		options.cyc |= flag == 'c';
 		options.noretcomp |= flag == 'r';
 		if (flag == 'v')

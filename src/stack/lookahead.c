@@ -34,10 +34,10 @@ static enum step pass_return(struct lookahead *lookahead, const struct transfer 
 	if (lookahead->loaded_stack)
 		return DEAD_END;
 	if (lookahead->switched_at && entered->count == lookahead->switched_at) {
-		for (size_t count = entered->count; count && lookahead->switched_at; count--) {
-			if (entered->at[count - 1].function == transfer->function) {
-				entered->count = count;
-				lookahead->switched_at = 0;
+		for (size_t index = entered->count; index--;) {
+			if (returns_to(&entered->at[index], transfer->address, lookahead->slack)) {
+				lookahead->switched_at = entered->count = index;
+				break;
 			}
 		}
 		return GO_ON;

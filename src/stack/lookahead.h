@@ -30,8 +30,8 @@ struct lookahead {
 	uint64_t resume_address;
 	bool loaded_stack, is_at_dead_end;
 
-	/* Tracing stops in one part of the scheduler, and starts again in another. Until that has returned to
-	 * one of `entered`, this is how many there were; else 0. */
+	/* Tracing stops in one part of the scheduler, and starts again in another, whose returns match none of
+	 * `entered`. From then until the kernel is left, this is how many of those are still open; else 0. */
 	size_t switched_at;
 
 	unsigned gaps_to_cross; /* overflows that may still be crossed by a guess of what ran in them; 0 at

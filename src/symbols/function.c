@@ -7,7 +7,13 @@
 
 #include <inttypes.h>
 
-static unsigned traits_by_name(const char *symbol)
+/* The padding before a function of Linux, where calls may enter to be counted or checked. */
+static bool is_kernel_padding(const struct program *program, const char *symbol)
+{
+	return starts_with(symbol, "__pfx_") || (starts_with(symbol, "__cfi_") && program && program->kind != PROGRAM_FILE);
+}
+
+static unsigned traits_by_name(const struct program *program, const char *symbol)
 {
 	static const char *const thunks[] = {"__x86_indirect_", "__SCT__", "__llvm_retpoline_",
 					     "__llvm_external_retpoline_"};
@@ -16,6 +22,8 @@ static unsigned traits_by_name(const char *symbol)
 	for (size_t i = 0; i < COUNT_OF(thunks); i++)
 		if (starts_with(symbol, thunks[i]))
 			traits |= FUNCTION_IS_STUB;
+	if (is_kernel_padding(program, symbol))
+		return FUNCTION_IS_STUB;
 	if (strstr(symbol, "setjmp") || strstr(symbol, "getcontext"))
 		traits |= FUNCTION_SETS_JUMP;
 	if (starts_with(symbol, "_Unwind_Find_FDE") && !(traits & FUNCTION_IS_STUB))
@@ -36,7 +44,7 @@ static function_id add_function(struct functions *functions, struct program *pro
 		.symbol = symbol,
 		.program = program,
 		.start = start,
-		.traits = traits | (symbol ? traits_by_name(symbol) : 0),
+		.traits = traits | (symbol ? traits_by_name(program, symbol) : 0),
 	};
 	functions->count = id + 1;
 	return id;

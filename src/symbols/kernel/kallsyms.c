@@ -52,8 +52,6 @@ uint64_t kallsyms_fill(const struct kallsyms *symbols, const char *module, struc
 			continue;
 		lowest = MIN(lowest, symbol->address);
 		highest = MAX(highest, symbol->address);
-		if (starts_with(symbol->name, "__pfx_")) /* the padding before a function */
-			continue;
 		enum symbol_binding binding = symbol->type == 'T'   ? BINDING_GLOBAL
 					      : symbol->type == 't' ? BINDING_LOCAL
 								    : BINDING_WEAK;

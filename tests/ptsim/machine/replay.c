@@ -70,6 +70,12 @@ static const char *name_at(uint64_t address)
 	return symbols_name(&user_mappings[address >= user_mappings[1].start], address);
 }
 
+/* It counts as the end of the function that jumped to it. */
+static bool is_return_thunk(const char *name)
+{
+	return strstr(name, "_return_thunk");
+}
+
 static struct thread *thread_of(struct cpu *cpu, uint32_t pid, uint32_t tid)
 {
 	struct thread *thread = tid ? &threads[tid % MOST_TIDS] : &cpu->idle;
@@ -220,11 +226,11 @@ static void take_step(const struct machine_step *step, const uint64_t *addresses
 		pt_advance(&cpu->pt, now - cpu->pt.now);
 	if (toggles)
 		(cpu->should_trace ? start_tracing : stop_tracing)(cpu);
-	if (addresses[0] == writes_record && step->count)
-		take_record(cpu);
 	for (unsigned i = 0; i < step->count; i++) {
+		if (addresses[i] == writes_record)
+			take_record(cpu);
 		names[i] = names[i] ? names[i] : name_at(addresses[i]);
-		if (!strstr(names[i], "_return_thunk"))
+		if (!is_return_thunk(names[i]))
 			cpu->function = names[i];
 		if (is_seen(cpu))
 			tree_spend(stack_node(&cpu->thread->stack, names[i]), 1, 1);
@@ -237,9 +243,11 @@ static void take_step(const struct machine_step *step, const uint64_t *addresses
 	if (is_seen(cpu))
 		trace_step(cpu, step, addresses[step->count]);
 	cpu->ip = step->handler ? step->handler : step->to;
+	const machine_stack *stack = &cpu->thread->stack;
+	if (step->branch == BR_FAR_RETURN && stack->count)
+		cpu->function = stack->at[stack->count - 1].caller;
 	const char *to = name_at(step->to);
-	if (step->handler &&
-	    strstr(to, "_return_thunk")) /* which is the end of the function that jumped to it */
+	if (step->handler && is_return_thunk(to))
 		to = cpu->function;
 	stack_follow(&cpu->thread->stack, step, addresses[step->count],
 		     step->count ? names[step->count - 1] : to, to, name_at(step->to - 1) != to);

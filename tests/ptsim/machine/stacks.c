@@ -47,7 +47,7 @@ static void return_to_user(machine_stack *stack, const struct machine_step *step
 	} else if (!entry) { /* it was in the kernel when the log began */
 		stack->count = 0;
 		stack->root = tree_name_root(stack->root, to);
-	} else if (step->stack_pointer + RED_ZONE < entry->stack_pointer) {
+	} else if (step->stack_pointer + RED_ZONE < entry->stack_pointer && step->to != entry->return_address) {
 		stack->count = entry - stack->at + 1;
 		stack->at[stack->count - 1].cause = BY_SIGNAL;
 	} else {
@@ -78,7 +78,7 @@ void stack_follow(machine_stack *stack, const struct machine_step *step, uint64_
 	    (from != to || is_to_start)) /* others fill the return predictor, or are a retpoline's */
 		push(stack, from, BY_CALL, step->stack_pointer + 8)->return_address = end;
 	else if (step->branch == BR_SYSCALL)
-		push(stack, from, BY_ENTRY, step->stack_pointer);
+		push(stack, from, BY_ENTRY, step->stack_pointer)->return_address = end;
 	else if (step->branch == BR_FAR_RETURN && is_kernel(step->to))
 		return_to_kernel(stack, step, to);
 	else if (step->branch == BR_FAR_RETURN)

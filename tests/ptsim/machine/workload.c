@@ -6,7 +6,9 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <setjmp.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -22,6 +24,7 @@ enum { PAGE = 4096 };
 static volatile unsigned sink, alarms;
 static char *guarded;
 static int there[2], back[2];
+static sigjmp_buf way_out;
 
 static KEEP unsigned fibonacci(unsigned n)
 {
@@ -73,6 +76,26 @@ static KEEP void touch_pages(void)
 	signal(SIGSEGV, on_fault);
 	*(volatile char *)guarded = 1;
 	munmap(pages, PAGES * PAGE);
+}
+
+static KEEP void jump_out(int number)
+{
+	raise(SIGALRM);
+	siglongjmp(way_out, number);
+}
+
+static KEEP void write_to(volatile char *place)
+{
+	*place = 1;
+}
+
+/* One handler interrupts another, which never returns. */
+static KEEP void survive_a_crash(void)
+{
+	signal(SIGSEGV, jump_out);
+	if (!sigsetjmp(way_out, 1))
+		write_to(NULL);
+	sink += fibonacci(10);
 }
 
 static KEEP void move_to(int cpu)
@@ -134,14 +157,32 @@ static KEEP void run_a_child(const char *program)
 	CHECK(wait(&status) > 0 && status == 0);
 }
 
+/* The child borrows the parent's memory, and has a stack of its own. */
+static KEEP void spawn_a_child(const char *program)
+{
+	CHECK(posix_spawn(NULL, program, NULL, NULL, (char *[]){"child", NULL}, NULL) == 0 && wait(NULL) > 0);
+}
+
+static KEEP void kill_a_child(void)
+{
+	pid_t child = fork();
+	while (!child)
+		pause();
+	usleep(1000);
+	CHECK(kill(child, SIGKILL) == 0 && wait(NULL) == child);
+}
+
 int run_workload(const char *program)
 {
 	touch_pages();
 	work_under_alarms();
+	survive_a_crash();
 	talk_to_a_thread();
 	use_a_module();
 	run_a_child(NULL);
 	run_a_child(program);
+	spawn_a_child(program);
+	kill_a_child();
 	usleep(5000);
 	return 0;
 }

@@ -1,4 +1,5 @@
 """Debian's kernel, booted under QEMU and traced by the simulator: see tests/ptsim/machine."""
+import csv
 import json
 import os
 import pathlib
@@ -11,7 +12,8 @@ from support.simulated import PTSIM, require_simulator, score
 
 MACHINE = PTSIM / "machine/machine"
 KERNEL = pathlib.Path(os.environ.get("KERNEL_DIR", f"{tempfile.gettempdir()}/ptsim-kernel"))
-RECORDINGS = {"process": [], "all": ["--cpu-wide"]}
+RECORDINGS = {"process": [], "all": ["--cpu-wide"], "kernel": ["--kernel-only"],
+              "overflows": ["--overflow-every", 20000]}
 
 
 def boot(folder):
@@ -32,17 +34,16 @@ def machine(once, tmp_path):
     return once(boot)
 
 
-@pytest.mark.parametrize("name, least", [("process", 99.9), ("all", 99.7)])
-def test_counts_and_stacks(perfreel, machine, name, least):
-    """Of the whole machine, some threads are only ever seen in the middle of an interrupt or a switch."""
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_counts_and_stacks(perfreel, machine, name):
     perfreel(machine / name, "--weight=instructions", "--no-demangle", "--group-by=none", "-ofolded:stacks",
              "-osummary:summary")
     summary = json.loads((perfreel.folder / "summary").read_text())
     truth = json.loads((machine / f"{name}.totals").read_text())
     for key in ["instructions", "calls", "returns"]:
         assert summary[key] == truth[key], key
-    assert not any(summary["gaps"].values())
-    assert score(machine / name, (perfreel.folder / "stacks").read_text()) >= least
+    assert sum(summary["gaps"].values()) == summary["gaps"]["overflow"] == truth["overflows"]
+    assert score(machine / name, (perfreel.folder / "stacks").read_text()) >= (90 if truth["overflows"] else 99.9)
 
 
 def test_perf_finds_no_error(machine):
@@ -57,6 +58,16 @@ def test_system_calls_faults_signals_and_the_module_have_their_slices(perfreel, 
                  "run_a_child;fork;_Fork;ret_from_fork"]:
         assert part in stacks
     assert "_thunk" not in stacks
+
+
+def test_system_calls_have_their_names_without_user_space_too(perfreel, machine):
+    def calls(name):
+        perfreel(machine / name, "-ocsv:table")
+        with open(perfreel.folder / "table") as table:
+            return {row["function"]: row["calls"] for row in csv.DictReader(table) if "[syscall " in row["function"]}
+
+    assert calls("kernel") == calls("process")
+    assert calls("process")["[syscall sched_setaffinity]"] == "24"
 
 
 def test_the_timeline_is_the_same_at_any_jobs(perfreel, machine, tmp_path):

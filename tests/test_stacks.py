@@ -39,13 +39,12 @@ def test_jumps_and_signals(perfreel):
 @pytest.mark.parametrize("compiler, source", [("g++", "unwinding.cc"), ("gcc", "jumps.c"), ("gcc", "fibers.c")])
 def test_programs_with_an_overflow_every_20000_instructions(perfreel, tmp_path, compiler, source):
     run(compiler, "-O2", "-pthread", "-o", tmp_path / "program", PROGRAMS / source)
-    assert score_of(perfreel, tmp_path / "program", replay=["--overflow-every", 20000]) >= 95
+    assert score_of(perfreel, tmp_path / "program", replay=["--overflow-every", 20000]) >= 97
 
 
 def test_an_interpreter_keeps_its_depth_through_overflows(perfreel):
-    """Where the overflows fall differs from run to run, and one early in a run can cost much."""
     require("lua5.4")
-    assert score_of(perfreel, "lua5.4", PROGRAMS / "errors.lua", replay=["--overflow-every", 20000]) >= 85
+    assert score_of(perfreel, "lua5.4", PROGRAMS / "errors.lua", replay=["--overflow-every", 20000]) >= 90
 
 
 def test_luajit_whose_catching_frame_only_the_unwinders_steps_tell(perfreel):

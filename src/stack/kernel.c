@@ -41,7 +41,8 @@ static bool find_system_call(const struct functions *functions, struct upcoming_
 	return upcoming.is_all;
 }
 
-bool kernel_find_system_call(struct functions *functions, struct upcoming_transfers upcoming, function_id *slice)
+bool kernel_find_system_call(struct functions *functions, struct upcoming_transfers upcoming,
+			     function_id *slice)
 {
 	const char *name = NULL;
 	*slice = FUNCTION_NONE;
@@ -56,7 +57,8 @@ bool kernel_find_system_call(struct functions *functions, struct upcoming_transf
 	return true;
 }
 
-void kernel_push_entry(struct call_stack *stack, const struct transfer *transfer, uint64_t return_address, function_id slice)
+void kernel_push_entry(struct call_stack *stack, const struct transfer *transfer, uint64_t return_address,
+		       function_id slice)
 {
 	if (slice)
 		call_stack_push(stack, (struct frame){return_address, slice, FRAME_ENTERED_KERNEL}, 0);
@@ -67,7 +69,8 @@ bool kernel_take_entry(struct tracker *tracker, const struct transfer *transfer,
 		       struct upcoming_transfers upcoming)
 {
 	function_id slice = FUNCTION_NONE;
-	if (transfer->detail == PAUSE_SYSCALL && !kernel_find_system_call(tracker->tracking->functions, upcoming, &slice))
+	if (transfer->detail == PAUSE_SYSCALL &&
+	    !kernel_find_system_call(tracker->tracking->functions, upcoming, &slice))
 		return false;
 	tracker_advance(tracker, transfer);
 	kernel_push_entry(&tracker->stack, transfer, transfer->address, slice);
@@ -114,7 +117,12 @@ static bool exit_to_user_space(struct tracker *tracker, const struct transfer *t
 		return landing_resolve(tracker, transfer, upcoming, tracker_advance);
 	/* Once the kernel's frames are gone, the transfer cannot be taken again. So any waiting comes first.
 	 */
-	if (transfer->address != expected && !(transfer->flags & (TO_PROGRAM_ENTRY | TO_FUNCTION_START)) &&
+	const struct frame *caller = knows_entry ? &stack->frames.at[entry - 1] : NULL;
+	bool is_plain =
+		caller && is_resumption(caller->flags & FRAME_IS_RESTORER ? caller->return_address : expected,
+					transfer->address, tracker->thread->recording);
+	if (!is_plain && transfer->address != expected &&
+	    !(transfer->flags & (TO_PROGRAM_ENTRY | TO_FUNCTION_START)) &&
 	    !lookahead_find_all_returns(&tracker->tracking->lookahead, upcoming, tracker->thread->recording))
 		return false;
 	upcoming.is_all = true;

@@ -203,3 +203,13 @@ bool lookahead_find_all_returns(struct lookahead *lookahead, struct upcoming_tra
 		continue;
 	return !lookahead->wants_more;
 }
+
+bool lookahead_find_kernel_returns(struct lookahead *lookahead, struct upcoming_transfers upcoming,
+				   const struct recording *recording)
+{
+	lookahead_start(lookahead, upcoming, recording);
+	while (lookahead_find_return(lookahead) &&
+	       is_kernel_address(vector_last(&lookahead->returns).address))
+		continue;
+	return !lookahead->wants_more;
+}

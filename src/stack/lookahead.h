@@ -30,8 +30,9 @@ struct lookahead {
 	uint64_t resume_address;
 	bool loaded_stack, is_at_dead_end;
 
-	/* Tracing stops in one part of the scheduler, and starts again in another, whose returns match none of
-	 * `entered`. From then until the kernel is left, this is how many of those are still open; else 0. */
+	/* Tracing stops in one part of the scheduler, and starts again in another, whose returns match none
+	 * of `entered`. From then until the kernel is left, this is how many of those are still open; else 0.
+	 */
 	size_t switched_at;
 
 	unsigned gaps_to_cross; /* overflows that may still be crossed by a guess of what ran in them; 0 at
@@ -54,3 +55,6 @@ bool lookahead_skip_break(struct lookahead *, function_id *function);
 
 /* Starts, and finds all the returns that there are. False if it needs more upcoming transfers. */
 bool lookahead_find_all_returns(struct lookahead *, struct upcoming_transfers, const struct recording *);
+
+/* Likewise, up to the one that leaves the kernel. */
+bool lookahead_find_kernel_returns(struct lookahead *, struct upcoming_transfers, const struct recording *);

@@ -97,7 +97,8 @@ static bool begin(struct tracker *tracker, const struct transfer *transfer,
 			    is_in_user_space(tracker);
 	function_id system_call = FUNCTION_NONE;
 	if (!starts_prepare(tracker, transfer, upcoming) ||
-	    (enters_kernel(tracker, transfer) && !kernel_find_system_call(tracker->tracking->functions, upcoming, &system_call)))
+	    (enters_kernel(tracker, transfer) &&
+	     !kernel_find_system_call(tracker->tracking->functions, upcoming, &system_call)))
 		return false;
 	pauses_end_wait(tracker, transfer);
 	if (system_call)

@@ -190,7 +190,10 @@ static bool fit_by_later_returns(struct tracker *tracker, const struct transfer 
 bool recovery_plan(struct tracker *tracker, const struct transfer *transfer,
 		   struct upcoming_transfers upcoming, struct recovery *plan)
 {
-	if (!lookahead_find_all_returns(&tracker->tracking->lookahead, upcoming, tracker->thread->recording))
+	/* Tracing pauses at each context switch, and nothing changes in user space meanwhile. */
+	bool is_switch = tracker->state == TRACKER_PAUSED && is_kernel_address(transfer->address);
+	if (!(is_switch ? lookahead_find_kernel_returns : lookahead_find_all_returns)(
+		    &tracker->tracking->lookahead, upcoming, tracker->thread->recording))
 		return false;
 	bool follows_gap = transfer->kind == TRANSFER_RESUME || transfer->kind == TRANSFER_SYNC;
 	*plan = fit_any_stack(tracker, transfer, follows_gap);

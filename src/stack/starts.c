@@ -38,14 +38,15 @@ bool starts_prepare(struct tracker *tracker, const struct transfer *transfer,
 {
 	if (is_new_process(tracker) && !tracker->at_fork.count) {
 		struct tracker *parent = tracker_of(tracker->tracking, tracker->thread->parent);
-		if (!parent->pending.count)
+		if (!parent->pending.count ||
+		    parent->pending.at[parent->first_pending].time >= tracker->thread->born)
 			starts_copy_to_children(parent, tracker->thread->born);
 		else if (!upcoming.is_all)
 			return false;
 	}
 	return !is_new_thread(tracker) || !is_kernel_address(transfer->address) ||
-	       lookahead_find_all_returns(&tracker->tracking->lookahead, upcoming,
-					  tracker->thread->recording);
+	       lookahead_find_kernel_returns(&tracker->tracking->lookahead, upcoming,
+					     tracker->thread->recording);
 }
 
 static void begin_in_mid_stack(struct tracker *tracker, const struct transfer *transfer)

@@ -10,7 +10,8 @@
 /* The padding before a function of Linux, where calls may enter to be counted or checked. */
 static bool is_kernel_padding(const struct program *program, const char *symbol)
 {
-	return starts_with(symbol, "__pfx_") || (starts_with(symbol, "__cfi_") && program && program->kind != PROGRAM_FILE);
+	return starts_with(symbol, "__pfx_") ||
+	       (starts_with(symbol, "__cfi_") && program && program->kind != PROGRAM_FILE);
 }
 
 static unsigned traits_by_name(const struct program *program, const char *symbol)

@@ -316,12 +316,9 @@ static void report_build_id(const char *path, const uint8_t id[BUILD_ID_SIZE])
 
 int main(int argc, char **argv)
 {
-	static const struct option flags[] = {{"cpu-wide", 0, NULL, 'w'},
-					      {"kernel-only", 0, NULL, 'k'},
-					      {"cyc", 0, NULL, 'c'},
-					      {"noretcomp", 0, NULL, 'r'},
-					      {"overflow-every", 1, NULL, 'v'},
-					      {0}};
+	static const struct option flags[] = {
+		{"cpu-wide", 0, NULL, 'w'},  {"kernel-only", 0, NULL, 'k'},    {"cyc", 0, NULL, 'c'},
+		{"noretcomp", 0, NULL, 'r'}, {"overflow-every", 1, NULL, 'v'}, {0}};
 	for (int flag; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
 		is_cpu_wide |= flag == 'w';
 		is_kernel_only |= flag == 'k';

@@ -47,7 +47,8 @@ static void return_to_user(machine_stack *stack, const struct machine_step *step
 	} else if (!entry) { /* it was in the kernel when the log began */
 		stack->count = 0;
 		stack->root = tree_name_root(stack->root, to);
-	} else if (step->stack_pointer + RED_ZONE < entry->stack_pointer && step->to != entry->return_address) {
+	} else if (step->stack_pointer + RED_ZONE < entry->stack_pointer &&
+		   step->to != entry->return_address) {
 		stack->count = entry - stack->at + 1;
 		stack->at[stack->count - 1].cause = BY_SIGNAL;
 	} else {

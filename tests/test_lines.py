@@ -57,6 +57,16 @@ def test_instructions_of_each_line_are_valgrinds(perfreel, tmp_path, once, build
     assert annotated_counts(tmp_path / "ours.callgrind", folder / build[0]) == theirs
 
 
+def test_a_stub_outside_the_plt_section_counts_for_no_line(perfreel, tmp_path):
+    require("valgrind")
+    make_traced(tmp_path, "hashing.c", "gcc", "-O1", "-g", "-fcf-protection", "-Wl,-z,ibtplt,-z,now")
+    assert ".plt.sec" in run("readelf", "-SW", tmp_path / "prog")
+    run("valgrind", "--tool=callgrind", f"--callgrind-out-file={tmp_path}/theirs", tmp_path / "prog")
+    perfreel("prog.data", "-oours.callgrind")
+    source = tmp_path / "hashing.c"
+    assert annotated_counts(tmp_path / "ours.callgrind", source) == annotated_counts(tmp_path / "theirs", source)
+
+
 def test_calls_have_their_counts_and_inclusive_cost(perfreel, hashing):
     require("callgrind_annotate")
     perfreel(hashing / "prog.data", "--weight=instructions", "--show-stubs", "-oa.callgrind", "-oa.csv")
@@ -72,7 +82,7 @@ def test_asking_for_lines_changes_no_other_output(perfreel, tmp_path, workload, 
         perfreel(workload(name), "-oa.folded", "-oa.csv", *more)
         return (tmp_path / "a.folded").read_text(), (tmp_path / "a.csv").read_text()
 
-    assert others("-oa.callgrind") == others()
+    assert others("-oa.callgrind") == others() == others("-oa.pprof")
     total = int(re.search(r"summary: (\d+)", (tmp_path / "a.callgrind").read_text())[1])
     assert total == perfreel.summary(workload(name))["instructions"]
 

@@ -92,6 +92,13 @@ struct function_entry {
 	unsigned line;
 };
 
+/* KCachegrind runs objdump on it, and shows its base name, which a copy in a cache does not keep. */
+static const char *path_of_object(const struct program *program)
+{
+	const char *found = program->file.path;
+	return found && strcmp(base_name(found), program->name) == 0 ? found : program->path;
+}
+
 static struct function_entry entry_of(struct callgrind *writer, function_id id)
 {
 	const struct results *results = writer->results;
@@ -103,7 +110,7 @@ static struct function_entry entry_of(struct callgrind *writer, function_id id)
 				  ->start;
 	struct source_line line =
 		line_finder_line(results->line_finder, site ? site->program : function->program, address);
-	return (struct function_entry){function->program ? function->program->path : unknown,
+	return (struct function_entry){function->program ? path_of_object(function->program) : unknown,
 				       line.source ? line.source->path : unknown,
 				       function_name(results->functions, id), address, line.number};
 }

@@ -295,6 +295,24 @@ static const struct transfer *follow_until(struct tracker *tracker, const struct
 	return transfer;
 }
 
+/* The same, with the queued code in its places, up to the next rename. */
+static const struct transfer *follow_with_code(struct tracker *tracker, const struct transfer *transfer,
+					       const struct transfer *stop,
+					       struct upcoming_transfers upcoming)
+{
+	struct code_queue *queue = &tracker->code;
+	for (const struct queued_code *code; (code = code_queue_peek(queue)); queue->first++) {
+		const struct transfer *next = upcoming.first + (code->next_control - queue->followed);
+		if (next > stop || (next < upcoming.end && code->transfer.time >= tracker->next_rename))
+			break;
+		transfer = follow_until(tracker, transfer, next, upcoming);
+		if (transfer < next)
+			return transfer;
+		marks_take_code(tracker, &code->transfer);
+	}
+	return follow_until(tracker, transfer, stop, upcoming);
+}
+
 size_t follow_transfers(struct tracker *tracker, const struct transfer *transfers, size_t count, bool are_all)
 {
 	const struct transfer *transfer = transfers, *end = transfers + count;
@@ -304,10 +322,12 @@ size_t follow_transfers(struct tracker *tracker, const struct transfer *transfer
 		if (unlikely(tracker->next_rename != UINT64_MAX))
 			at_rename = transfer + count_while(i, (size_t)(end - transfer),
 							   transfer[i].time < tracker->next_rename);
-		transfer = follow_until(tracker, transfer, at_rename,
-					(struct upcoming_transfers){NULL, end, are_all, transfers});
+		transfer = follow_with_code(tracker, transfer, at_rename,
+					    (struct upcoming_transfers){NULL, end, are_all, transfers});
 		if (transfer < at_rename || transfer == end)
-			return (size_t)(transfer - transfers);
+			break;
 		take_rename(tracker);
 	}
+	code_queue_advance(&tracker->code, (size_t)(transfer - transfers));
+	return (size_t)(transfer - transfers);
 }

@@ -4,7 +4,7 @@
 #include "stack/pauses.h"
 
 /* For all threads together. Past it, a thread stops waiting and decides with the transfers that it has. */
-enum { MOST_PENDING = 4 * FARTHEST_LOOK_AHEAD };
+enum { MOST_PENDING = 4 * FARTHEST_LOOK_AHEAD, MOST_QUEUED_CODE = 2 * MOST_PENDING /* of one thread */ };
 
 /* A thread whose creation was recorded begins at its clone(), or on its parent's stack. */
 static bool may_begin_in_mid_stack(const struct thread *thread)
@@ -89,6 +89,30 @@ static bool has_stack_load(const struct transfer *transfers, size_t count)
 	return count;
 }
 
+/* Otherwise code can stay among the transfers, which is faster, since no limit to looking around is met. */
+static bool may_look_far(const struct transfer *transfers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (unlikely(transfers[i].kind == TRANSFER_GAP))
+			return true;
+	return count >= FARTHEST_LOOK_AHEAD;
+}
+
+static void queue_code(struct stacks *stacks, struct tracker *tracker, const struct transfer **transfers,
+		       size_t *count)
+{
+	vector_reserve(&stacks->controls, 1);
+	code_queue_add(&tracker->code, count_pending(tracker), *transfers, *count, &stacks->controls);
+	*transfers = stacks->controls.at;
+	*count = stacks->controls.count;
+}
+
+static bool is_full(const struct stacks *stacks, const struct tracker *tracker)
+{
+	return stacks->pending_count > MOST_PENDING ||
+	       tracker->code.items.count - tracker->code.first > MOST_QUEUED_CODE;
+}
+
 static void feed(struct stacks *stacks, struct tracker *tracker, const struct transfer *transfers,
 		 size_t count)
 {
@@ -96,11 +120,18 @@ static void feed(struct stacks *stacks, struct tracker *tracker, const struct tr
 	follow_waiting(stacks, count ? transfers[0].time : 0,
 		       false); /* segments come in order of their starts */
 	bool was_waiting = tracker->pending.count;
+	bool queues_code = stacks->has_code && (was_waiting || may_look_far(transfers, count));
+	if (queues_code)
+		queue_code(stacks, tracker, &transfers, &count);
 	size_t taken = was_waiting ? 0 : follow_transfers(tracker, transfers, count, false);
 	if (taken == count)
 		return;
-	vector_append(&tracker->pending, transfers + taken, count - taken);
-	stacks->pending_count += count - taken;
+	transfers += taken;
+	count -= taken;
+	if (stacks->has_code && !queues_code)
+		queue_code(stacks, tracker, &transfers, &count);
+	vector_append(&tracker->pending, transfers, count);
+	stacks->pending_count += count;
 
 	if (!was_waiting)
 		plan_retry(stacks, tracker);
@@ -109,9 +140,9 @@ static void feed(struct stacks *stacks, struct tracker *tracker, const struct tr
 		  (tracker->has_sibling_threads && stacks->tracking.fiber_count &&
 		   has_stack_load(transfers, count))))
 		follow_pending(stacks, tracker, false);
-	if (stacks->pending_count > MOST_PENDING)
+	if (is_full(stacks, tracker))
 		follow_waiting(stacks, UINT64_MAX, false);
-	if (stacks->pending_count > MOST_PENDING && tracker->pending.count)
+	if (is_full(stacks, tracker) && tracker->pending.count)
 		follow_pending(stacks, tracker, true);
 }
 
@@ -152,6 +183,7 @@ void stacks_finish(struct stacks *stacks)
 		}
 	}
 	vector_free(&stacks->waiting);
+	vector_free(&stacks->controls);
 	vector_free(&stacks->is_multithreaded);
 	tracking_free(tracking);
 }

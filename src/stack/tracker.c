@@ -29,6 +29,7 @@ void tracking_free(struct tracking *tracking)
 		vector_free(&(*tracker)->at_fork);
 		vector_free(&(*tracker)->at_transaction);
 		vector_free(&(*tracker)->pending);
+		vector_free(&(*tracker)->code.items);
 		free(*tracker);
 	}
 	vector_each (suspended, &tracking->suspended)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/stats.h"
+#include "stack/code_queue.h"
 #include "stack/gap_fill.h"
 #include "stack/hypotheses.h"
 #include "stack/prepass.h"
@@ -85,6 +86,7 @@ struct tracker {
 	 * change of stacks that must wait for the other threads. */
 	VECTOR(struct transfer) pending;
 	size_t first_pending;
+	struct code_queue code;
 	bool waits_for_others;
 	bool has_sibling_threads;
 	size_t retry_at;

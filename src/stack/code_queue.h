@@ -1,0 +1,30 @@
+/* Holds a thread's TRANSFER_CODEs apart from its other transfers. How far the stacks look ahead and back is
+ * counted in transfers, so with code among them they would guess otherwise when lines are asked for. */
+#pragma once
+
+#include "stack/gap_fill.h"
+
+struct queued_code {
+	struct transfer transfer;
+	uint64_t next_control; /* the number of the other transfer that comes after it */
+};
+
+/* All zeros is an empty one. */
+struct code_queue {
+	VECTOR(struct queued_code) items; /* from `first` on */
+	size_t first;
+	uint64_t followed; /* the number of the next other transfer to be followed */
+};
+
+/* Queues the code, and sets `controls` to the rest. `pending` others come before them all. */
+void code_queue_add(struct code_queue *, size_t pending, const struct transfer *, size_t count,
+		    struct transfers *controls);
+
+/* NULL if it is empty. */
+static inline const struct queued_code *code_queue_peek(const struct code_queue *queue)
+{
+	return queue->first < queue->items.count ? &queue->items.at[queue->first] : NULL;
+}
+
+/* Notes that `count` other transfers were followed, and frees the code that was. */
+void code_queue_advance(struct code_queue *, size_t count);

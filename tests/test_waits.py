@@ -245,6 +245,7 @@ def test_perfetto_has_the_switches_and_wakers_of_whole_cpus(perfreel):
 def test_perfetto_has_samples_and_processes_but_no_idle_time(perfreel):
     recording = sleeper("sched:sched_switch")
     recording.fork(T + 2 * MS, 200, pid=200)
+    recording.records.append(recording.comm("Web Content", 200, T + 3 * MS))
     recording.exit(T + 500 * MS, 200, pid=200)
     perfreel(recording.write(perfreel.folder), "-o", "t.pftrace")
     trace = perfreel.folder / "t.pftrace"
@@ -255,9 +256,10 @@ def test_perfetto_has_samples_and_processes_but_no_idle_time(perfreel):
         union all select 'idle', count(*) from sched where utid = 0
         union all select state, (sum(dur) + 500000) / 1000000 from thread_state join thread using (utid)
             where tid = 100 and dur > 0 group by 1
-        union all select parent.pid || '>' || child.pid, child.end_ts - child.start_ts
+        union all select parent.pid || '>' || child.name, child.end_ts - child.start_ts
             from process child join process parent on parent.upid = child.parent_upid where child.pid = 200""") == [
-        ["work", "20"], ["idle", "0"], ["R+", "20"], ["Running", "20"], ["S", "800"], ["100>200", str(498 * MS)]]
+        ["work", "20"], ["idle", "0"], ["R+", "20"], ["Running", "20"], ["S", "800"],
+        ["100>Web Content", str(498 * MS)]]
 
 
 def test_waits_are_those_of_perf_sched_timehist(perfreel):

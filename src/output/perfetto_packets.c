@@ -98,6 +98,8 @@ void perfetto_list_thread(struct buffer *out, uint64_t time, struct listed_threa
 		if (thread.parent_pid)
 			proto_number(out, PROCESS_PARENT, (uint64_t)thread.parent_pid);
 		proto_text(out, PROCESS_COMMAND, thread.process_name);
+		if (strchr(thread.process_name, ' ')) /* Perfetto cuts a lone argument at its first space */
+			proto_text(out, PROCESS_COMMAND, "");
 		proto_end(out, process);
 	}
 	size_t entry = proto_begin(out, TREE_THREAD);

@@ -16,7 +16,7 @@ from support.simulated import simulate
 
 ROUNDS = 10000
 EVERY_BUILD = [(name, compiler, level, dwarf)
-               for name, compilers in [("hashing.c", ["gcc", "clang"]), ("inventory.cc", ["g++", "clang++"])]
+               for name, compilers in [("hashing.c", ["gcc", "clang-19"]), ("inventory.cc", ["g++", "clang++-19"])]
                for compiler in compilers for level in ["-O0", "-O2"] for dwarf in ["-gdwarf-4", "-gdwarf-5"]]
 SOME_BUILDS = [EVERY_BUILD[i] for i in [3, 4, 9, 14]]
 
@@ -229,6 +229,9 @@ def test_what_coverage_refuses_and_warns_of(perfreel, workload, hashing, sampled
     assert "partial_coverage" in perfreel.warning_codes(workload("detours-overflow"), "-oa.info")
     assert "partial_coverage" not in perfreel.warning_codes(workload("detours"), "-oa.info")
     assert "build it with -g" in perfreel(workload("ls"), "-oa.info", status=1).stderr
+    run("gcc", "-g", "-xc", "-", "-o", perfreel.folder / "piped", input="int main(void) {}")
+    piped = simulate(perfreel.folder, "piped", [perfreel.folder / "piped"])
+    assert "no source file" in perfreel(piped, "-oa.info", status=1).stderr
     assert "no recorded process" in perfreel(workload("ls"), "--binary", hashing / "prog", "-oa.info", status=1).stderr
 
 
@@ -324,7 +327,7 @@ def test_sources_that_moved(perfreel, tmp_path, hashing):
 
 def test_sources_that_changed(perfreel, tmp_path, hashing):
     require_built("HAVE_LIBMD")
-    build_in_old(tmp_path, hashing, "clang", "-gdwarf-5")
+    build_in_old(tmp_path, hashing, "clang-19", "-gdwarf-5")
     source = tmp_path / "old/hashing.c"
     os.utime(source, (2**32, 2**32))
     assert hot_row(perfreel) == (True, [])

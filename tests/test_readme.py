@@ -26,7 +26,8 @@ esac
 def run_examples(tmp_path, script):
     require_simulator()
     require("perf")
-    run("cc", "-xc", "-O1", "-g", "-fno-omit-frame-pointer", "-o", tmp_path / "program", "-", input=PROGRAM)
+    (tmp_path / "program.c").write_text(PROGRAM)
+    run("cc", "-O1", "-g", "-fno-omit-frame-pointer", "-o", "program", "program.c", cwd=tmp_path)
     (tmp_path / "perf").write_text(PERF.format(ptsim=PTSIM / "ptsim", perf=shutil.which("perf")))
     (tmp_path / "perf").chmod(0o755)
     environment = os.environ | {"PATH": f"{tmp_path}:{BUILD}:{os.environ['PATH']}", "HOME": str(tmp_path)}

@@ -121,7 +121,11 @@ static bool find_coverage(struct results *results, struct error *error)
 	if (!finders->binaries.count && !cover_obvious(results, error))
 		return false;
 	coverage_finish(&results->coverage);
-	return true;
+	return results->coverage.items.count ||
+	       fail_empty(
+		       error,
+		       "%s: its debug information names no source file for lcov; build it from files, with -g",
+		       results->coverage.programs.at[0]->path);
 }
 
 bool source_analysis_run(struct passes *passes, struct results *results, struct error *error)

@@ -179,7 +179,7 @@ void block_decode(struct block *block, struct instruction_decoder *decoder,
 	block->kind = (uint8_t)(block->instructions ? kind_of(block, last.kind, region) : BLOCK_UNDECODABLE);
 	if (block->kind == BLOCK_JUMP && is_switch)
 		block->kind = BLOCK_THREAD_SWITCH;
-	if (block->kind == BLOCK_CONDITIONAL && (options->lists_code || options->shows_inlined))
+	if (block->kind == BLOCK_CONDITIONAL && options->lists_code)
 		block->kind =
 			BLOCK_CONDITIONAL_OUT; /* which keeps it out of the loop that skips such detail */
 }

@@ -79,6 +79,7 @@ void block_decode(struct block *, struct instruction_decoder *, const struct dec
 /* To report code, or to show inlined functions, each block is followed in memory by this. */
 struct block_detail {
 	struct cursor code;    /* the bytes that it was decoded from */
+	bool follows_inlined;  /* they are wanted, and its function may have some */
 	function_id inlined[]; /* as for TRANSFER_INLINED */
 };
 

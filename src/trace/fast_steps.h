@@ -12,7 +12,7 @@ enum {
 };
 
 /* What is written down besides the transfers. */
-enum step_detail { STEPS_PLAIN, STEPS_WITH_CODE, STEPS_WITH_COUNTS, STEPS_WITH_RANGES };
+enum step_detail { STEPS_PLAIN, STEPS_WITH_CODE, STEPS_WITH_COUNTS, STEPS_WITH_RANGES, STEPS_WITH_INLINED };
 
 struct position {
 	struct flow *flow;
@@ -165,10 +165,23 @@ static ALWAYS_INLINE void count_block(struct position *position, const struct bl
 	position->unreported = NULL;
 }
 
+static ALWAYS_INLINE void put_inlined(struct position *position, const struct block *block)
+{
+	struct transfer *transfer = position->next++;
+	transfer->time = position->instructions;
+	transfer->instructions = transfer->cycles = 0;
+	transfer->inlined = block_detail(block)->inlined;
+	transfer->function = block->function;
+	transfer->kind = TRANSFER_INLINED;
+	transfer->flags = transfer->detail = 0;
+}
+
 /* Runs the block, and returns it. */
 static ALWAYS_INLINE struct block *step_to(struct position *position, struct block *next, bool branches)
 {
 	struct block *block = position->block;
+	if (position->detail == STEPS_WITH_INLINED && changes_inlined(position->flow, position->next, block))
+		put_inlined(position, block);
 	position->instructions += block->instructions;
 	position->block = next;
 	if (position->detail == STEPS_WITH_CODE)

@@ -108,7 +108,8 @@ static ALWAYS_INLINE struct block *pass_conditionals_in_ranges(struct flow *flow
 static ALWAYS_INLINE struct block *pass_conditionals_in_detail(struct flow *flow, struct block *block,
 							       branch_bits *bits)
 {
-	if (!flow->cache->graph->options.reports_code)
+	const struct decode_options *options = &flow->cache->graph->options;
+	if (!options->reports_code && !options->shows_inlined)
 		return pass_conditionals_in_ranges(flow, block, bits);
 	for (; block->kind == BLOCK_CONDITIONAL && *bits != NO_BRANCH_BITS; *bits <<= 1) {
 		run(flow, block, *bits >> 63);

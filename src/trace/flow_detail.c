@@ -1,20 +1,6 @@
 /* The detail that only some outputs want: branch ranges, code and inlined functions. */
 #include "trace/flow_steps.h"
 
-/* Whether the last transfer left just these inlined functions open. */
-static bool shows_already(const struct flow *flow, const function_id *wanted)
-{
-	if (flow_transfer_count(flow) == flow->segment_start)
-		return false;
-	const struct transfer *last = &flow->next[-1];
-	if (last->kind != TRANSFER_INLINED)
-		return last->kind == TRANSFER_CALL && !*wanted;
-	size_t i = 0;
-	while (wanted[i] && wanted[i] == last->inlined[i])
-		i++;
-	return wanted[i] == last->inlined[i];
-}
-
 static void report_code(struct flow *flow, const struct block *block, bool branches)
 {
 	if (!continues_code(flow, block))
@@ -54,8 +40,7 @@ void flow_run_in_detail(struct flow *flow, const struct block *block, unsigned c
 {
 	struct block_cache *cache = flow->cache;
 	const struct decode_options *options = &cache->graph->options;
-	if (options->shows_inlined && !(block->arrival & TO_STUB) &&
-	    !shows_already(flow, block_detail(block)->inlined))
+	if (options->shows_inlined && changes_inlined(flow, flow->next, block))
 		emit(flow, TRANSFER_INLINED, 0, 0, block->function)->inlined = block_detail(block)->inlined;
 	if (options->counts_code)
 		run_counted(flow,
@@ -75,8 +60,10 @@ void flow_run_in_detail(struct flow *flow, const struct block *block, unsigned c
 bool flow_may_go_fast(const struct flow *flow)
 {
 	const struct graph *graph = flow->cache->graph;
-	if (graph->options.shows_inlined || graph->options.lists_code)
+	if (graph->options.lists_code)
 		return false;
+	if (graph->options.shows_inlined)
+		return !graph->options.reports_code && !flow->chunk->wants_ranges;
 	return !graph->options.reports_code ||
 	       (!flow->chunk->wants_ranges && (graph->options.counts_code || !graph->sites.list.count));
 }

@@ -82,6 +82,24 @@ static ALWAYS_INLINE bool continues_code(const struct flow *flow, const struct b
 	       !flow->next[-1].instructions;
 }
 
+/* Whether the block needs a TRANSFER_INLINED: it does unless the transfer before `next` left just its inlined
+ * functions open. */
+static ALWAYS_INLINE bool changes_inlined(const struct flow *flow, const struct transfer *next,
+					  const struct block *block)
+{
+	const function_id *wanted = block_detail(block)->inlined;
+	if (!block_detail(block)->follows_inlined)
+		return false;
+	if (next == flow->chunk->transfers.at + flow->segment_start)
+		return true;
+	if (next[-1].kind != TRANSFER_INLINED)
+		return next[-1].kind != TRANSFER_CALL || *wanted;
+	size_t i = 0;
+	while (wanted[i] && wanted[i] == next[-1].inlined[i])
+		i++;
+	return wanted[i] != next[-1].inlined[i];
+}
+
 static ALWAYS_INLINE void run(struct flow *flow, const struct block *block, bool branches)
 {
 	if (unlikely(flow->wants_detail))

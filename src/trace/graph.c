@@ -120,6 +120,8 @@ static struct block *make_block_with_detail(struct block_cache *cache, struct bl
 	    block->kind == BLOCK_CONDITIONAL) /* no range goes on into it, or out of it */
 		block->kind = BLOCK_CONDITIONAL_OUT;
 	detail->code = code;
+	detail->follows_inlined =
+		options->shows_inlined && !chain.is_always_empty && !(block->arrival & TO_STUB);
 	memcpy(detail->inlined, chain.functions, chain.count * sizeof(function_id));
 	if (options->counts_code)
 		make_countable(cache, block);

@@ -223,6 +223,7 @@ void program_inlined_positions(struct program *program, uint64_t address, struct
 		function_get(&program->programs->functions, program_function(program, address));
 	chain->count = 0;
 	chain->valid_until = UINT64_MAX;
+	chain->is_always_empty = false;
 	if (program->go_table) {
 		go_inlined(program, address, chain, positions);
 		return;
@@ -238,6 +239,7 @@ void program_inlined_positions(struct program *program, uint64_t address, struct
 		place_function(program, function);
 
 	struct scope *scope = find_function(program, address, &chain->valid_until);
+	chain->is_always_empty = !scope || !read_scope(program->scopes, scope, FOR_INLINED)->children.count;
 	while (scope && chain->count < DEEPEST_INLINING) {
 		scope = find_child(read_scope(program->scopes, scope, FOR_INLINED), address,
 				   &chain->valid_until);

@@ -10,6 +10,7 @@ struct inlined_chain {
 	function_id functions[DEEPEST_INLINING]; /* outermost first; the function they lie in is not one */
 	size_t count;
 	uint64_t valid_until; /* the same holds for the addresses up to this one */
+	bool is_always_empty; /* nothing is inlined anywhere in that function; false if that is not known */
 };
 
 /* Also gives the function at `address` its file and line, so ask before any event names that. */

@@ -49,6 +49,8 @@ branch_bits walk_fast(struct walk *walk)
 	struct flow *flow = &walk->flow;
 	if (flow->chunk->wants_ranges)
 		return take_usual_packets(walk, NULL, STEPS_WITH_RANGES);
+	if (flow->wants_detail && flow->cache->graph->options.shows_inlined)
+		return take_usual_packets(walk, NULL, STEPS_WITH_INLINED);
 	if (flow->wants_detail && flow->cache->graph->options.counts_code)
 		return take_usual_packets(walk, NULL, STEPS_WITH_COUNTS);
 	if (flow->wants_detail)

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 enum { COMMANDS = 8, MOST_WORDS = 32 };
 
-struct target {
+struct fuzz_target {
 	const char *name;
 	const char *file;		/* that the bytes go to */
 	const char *commands[COMMANDS]; /* the size of the input picks one */
@@ -47,7 +47,7 @@ static void parse_exception_tables(const uint8_t *bytes, size_t size)
 	"input" TIMELINES, "input" AGGREGATES, "input" PICTURES " --stitch-lbr --group-by tid", \
 		"input --max-slices 5 --time +1us,+1s" TO("perfetto"), "input" TO("profgen") TO("autofdo")
 
-static const struct target targets[] = {
+static const struct fuzz_target targets[] = {
 	{"perf_data", "input", {ON_ANY_RECORDING}},
 	{"script", "input", {ON_ANY_RECORDING}},
 	{"pmclog", "input", {"input" TIMELINES, "input" AGGREGATES, "input" PICTURES}},
@@ -57,7 +57,7 @@ static const struct target targets[] = {
 	 {"input" TIMELINES, "input --inline" AGGREGATES, "input" TO("listing"), "input --quick" TO("folded"),
 	  "input --profile-for demo" TO("profgen") TO("bolt") TO("perfscript"),
 	  "input --slice-counts --max-slices 5 --time +1us,+1s" TO("perfetto"),
-	  "input --function f* --slowest 2" TO("chrome")},
+	  "input --function f* --slowest 2" TO("chrome") " --sample-period 3" TO("perfdata")},
 	 .frame_count = 4},
 	{"etm",
 	 "input",
@@ -74,13 +74,14 @@ static const struct target targets[] = {
 	{"exception_tables", .parse = parse_exception_tables},
 	{"call_frames", "unwound", {"stacks.data --no-inline" TO("folded")}, .frame_count = 1},
 	{"program", "demo", {"stacks.data" TO("folded") TO("autofdo"), "traced.data --inline" TO("csv")}},
+	{"go_table", "go", {"go.data" TO("folded") TO("lines"), "go.data" TO("chrome")}, .frame_count = 1},
 	{"jitdump", "jit-7.dump", {"sampled.data" TO("folded"), "traced.data" TO("folded")}},
 	{"perf_map", "perf-100.map", {"sampled.data" TO("folded")}},
 	{"kallsyms", "kallsyms", {"sampled.data" TO("folded")}},
 	{"baseline", "input", {"sampled.data --baseline input --max-regression 5" TO("csv")}},
 };
 
-static const struct target *target;
+static const struct fuzz_target *target;
 
 /* Inputs are far smaller than a chunk, so the linker sends decoder_init() here to cut one at every sync
  * point. */

@@ -199,6 +199,11 @@ def test_without_a_gate_it_only_compares(perfreel, trace):
     assert "needs --baseline" in perfreel(trace("plain"), "-odiff:-", status=2).stderr
 
 
+def test_a_report_is_not_taken_for_a_recording(perfreel, trace):
+    for _ in range(2):
+        perfreel(trace("traded"), "--baseline", trace("plain"), "-odiff:diff.txt", "-oreport.md", "-oflame.svg")
+
+
 def test_the_same_at_any_number_of_jobs(perfreel, trace):
     for output in "diff", "markdown", "flamegraph", "pprof":
         texts = {perfreel(trace("renamed"), trace("more-calls"), "--baseline", trace("plain"), f"-j{jobs}",

@@ -62,7 +62,7 @@ static void add_tree(struct layout *layout, const double *widths, bool is_gone)
 
 	VECTOR(size_t) path = {0}; /* the place in `nodes` at each depth */
 	vector_push(&path, 0);
-	while (path.count) {
+	while (path.count && nodes.count) {
 		size_t at = vector_last(&path);
 		uint32_t parent = path.count > 1 ? nodes.at[path.at[path.count - 2] - 1].index : MATCHED_ROOT;
 		if (at == nodes.count || nodes.at[at].parent != parent) {

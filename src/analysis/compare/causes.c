@@ -67,14 +67,18 @@ static double log_ratio_of_calls(const struct amounts sides[SIDES], enum side he
 	return log_ratio(sides[BEFORE].calls, sides[AFTER].calls, heavier);
 }
 
-/* Whether calls along the edge changed mainly because those of the caller did. */
+/* Whether calls along the edge changed mainly because those of the caller did. The calls of many functions
+ * taken as one explain nothing. */
 static bool follows_caller(const struct matched_graph *graph, const struct matched_edge *edge,
 			   enum side heavier)
 {
+	if (edge->caller == MATCHED_ROOT ||
+	    strcmp(matched_identity(&graph->functions.at[edge->caller])->name, UNNAMED_FUNCTIONS) == 0)
+		return false;
 	const struct amounts *caller = graph->functions.at[edge->caller].side;
 	const struct amounts *calls = graph->has_stacks ? edge->side : graph->functions.at[edge->callee].side;
 	double own = log_ratio_of_calls(calls, heavier), callers = log_ratio_of_calls(caller, heavier);
-	return edge->caller != MATCHED_ROOT && callers > 0 && (!caller[!heavier].calls || callers > own / 2);
+	return callers > 0 && (!caller[!heavier].calls || callers > own / 2);
 }
 
 static struct cause trace_calls(const struct causes *causes, uint32_t edge_index, enum side heavier)

@@ -27,9 +27,9 @@ struct causes {
 void causes_init(struct causes *, const struct matched_graph *, double slowdown);
 void causes_deinit(struct causes *);
 
-/* `heavier` is AFTER for growth, and BEFORE for shrinking. */
-struct cause causes_find(const struct causes *, uint32_t function, enum side heavier, double expected,
+/* `index` is that of a function. `heavier` is AFTER for growth, and BEFORE for shrinking. */
+struct cause causes_find(const struct causes *, uint32_t index, enum side heavier, double expected,
 			 double measured);
 
 /* Only the place, for a function whose work has moved. */
-struct cause causes_locate(const struct causes *, uint32_t function);
+struct cause causes_locate(const struct causes *, uint32_t index);

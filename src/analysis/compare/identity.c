@@ -84,7 +84,7 @@ struct identity identity_of(struct names *names, const struct run_function *func
 	if (ifunc)
 		return (struct identity){ifunc, program, name, .is_variant = true};
 	if (is_unnamed(name, program))
-		name = names_intern_text(names, "[unnamed functions]");
+		name = names_intern_text(names, UNNAMED_FUNCTIONS);
 	if (is_generated(program))
 		program = names_intern_text(names, "[jit]");
 	return (struct identity){stable_name(names, name), program, name};

@@ -4,6 +4,8 @@
 
 #include "analysis/compare/runs.h"
 
+#define UNNAMED_FUNCTIONS "[unnamed functions]" /* all of one program */
+
 /* Its texts are interned. */
 struct identity {
 	const char *

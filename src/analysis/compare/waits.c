@@ -56,13 +56,14 @@ static uint32_t wait_of(struct parter *parter, uint32_t owner, uint32_t kind)
 
 static void add_run(struct parter *parter, const struct run *run)
 {
-	VECTOR(uint32_t) owners = {0}; /* the nearest at each depth, from 1 */
+	VECTOR(uint32_t) owners = {0}; /* the nearest above each depth, from 1 */
+	vector_push(&owners, 0);
 	vector_push(&parter->parted->list, (struct run){0});
 	vector_each (from, &run->nodes) {
 		struct run_node node = *from;
-		uint32_t owner = node.depth ? owners.at[node.depth - 1] : 0;
+		uint32_t owner = owners.at[node.depth];
 		enum role role = parter->roles[node.function];
-		owners.count = node.depth;
+		owners.count = node.depth + 1;
 		vector_push(&owners, role == ROLE_OWNER ? node.function + 1 : owner);
 		if (role == ROLE_WAIT && owner)
 			node.function = wait_of(parter, owner - 1, node.function);

@@ -43,15 +43,16 @@ static bool is_from_perf(const char *line, struct names *names)
 	       (script_frame_parse(&frame, line, script_frame_end(line), names) && frame.path);
 }
 
-/* Our flame graphs and lists of calls have lines of numbers and names, which can pass for samples. */
+/* Our flame graphs, diffs and lists of calls have lines of numbers and names, which can pass for samples. */
 static bool is_own_output(struct cursor start)
 {
+	static const char diff_heading[] = "  self of\n";
 	static const char *const openings[] = {"<?xml ", "# time   ", "# Samples show no calls"};
 	for (size_t i = 0; i < COUNT_OF(openings); i++)
 		if (cursor_left(&start) >= strlen(openings[i]) &&
 		    memcmp(start.at, openings[i], strlen(openings[i])) == 0)
 			return true;
-	return false;
+	return memmem(start.at, cursor_left(&start), diff_heading, strlen(diff_heading));
 }
 
 bool is_script(struct cursor start)

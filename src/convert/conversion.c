@@ -6,8 +6,10 @@
 #include "convert/outlier_pass.h"
 #include "convert/output_checks.h"
 #include "convert/passes.h"
+#include "convert/pebs_pass.h"
 #include "convert/source_analysis.h"
 #include "input/duplicates.h"
+#include "recording/guests.h"
 #include "symbols/find/debuginfod.h"
 #include "trace/packet_decoder.h"
 
@@ -105,7 +107,9 @@ bool conversion_run(struct conversion *conversion, const struct command *command
 		split ? load(conversion, command->options, &command->inputs, split, &command->warnings, error)
 		      : load_each_once(conversion, command, error);
 	debuginfod_show_progress(conversion->programs.finders.debuginfod, display);
-	return is_loaded &&
+	if (is_loaded)
+		guests_finish(&conversion->set);
+	return is_loaded && pebs_pass_run(&conversion->set, command->options, display, error) &&
 	       plan_make(&conversion->plan, command, &conversion->set, split ? split->only : NULL, error) &&
 	       plan_last_calls(&conversion->plan, display, error) &&
 	       run_plan(&conversion->plan, &conversion->pool, display, &conversion->results, error);

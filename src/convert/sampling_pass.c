@@ -6,10 +6,11 @@ static bool deliver(void *context, const struct chunk *chunk, const struct segme
 	return trace_sampler_deliver(context, chunk, segment, transfers, sink);
 }
 
-static void see_stack(void *context, uint64_t number, const struct frames *frames)
+static void see_stack(void *context, const struct transfer *probe, const struct tracker *tracker)
 {
+	const struct frames *frames = &tracker->stack.frames;
 	struct sampling_pass *pass = context;
-	const struct trace_sample *taken = trace_sampler_take(pass->sampler, number);
+	const struct trace_sample *taken = trace_sampler_take(pass->sampler, probe->address);
 	if (pass->plan->needs & NEEDS_CONTEXT_SAMPLES)
 		context_sampler_add(&pass->contexts, taken, frames);
 	if (!(pass->plan->needs & NEEDS_TRACE_SAMPLES) || taken->is_extra ||

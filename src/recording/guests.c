@@ -83,8 +83,7 @@ void guest_builder_init(struct builder *builder, struct recording *host, int32_t
 	struct recorded_system *system = &guest->machine.system;
 	guest->host = host;
 	system->is_guest = true;
-	system->guest = guest_files_find(set->programs->finders.paths, &set->names, pid,
-					 host->machine.system.kcore_dir);
+	system->guest = guest_files_find(set->programs->finders.paths, &set->names, pid, host->name);
 	const char *kallsyms = system->guest.kallsyms;
 	if (kallsyms && strcmp(base_name(kallsyms), "kallsyms") == 0) { /* then its kcore may lie beside it */
 		AUTO_FREE char *folder =

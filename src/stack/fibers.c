@@ -14,8 +14,12 @@ static struct fiber_switch new_fiber(struct tracking *tracking)
 	return fiber;
 }
 
-static void announce(struct call_stack *stack, enum event_kind kind, struct fiber_switch fiber, size_t slices)
+/* A guest's fibers stay inside its host's slices, without tracks of their own. */
+static void announce(struct tracker *tracker, enum event_kind kind, struct fiber_switch fiber, size_t slices)
 {
+	struct call_stack *stack = &tracker->stack;
+	if (tracker->host)
+		return;
 	fiber.slice_count = event_depth(slices);
 	timeline_add(stack->timeline, (struct event){.time = stack->now,
 						     .fiber = fiber,
@@ -35,7 +39,7 @@ void fibers_suspend(struct tracker *tracker, size_t first)
 		fiber.is_thread_stack = true;
 	tracking->stats->has_fiber_switches = true;
 	call_stack_flush_work(stack);
-	announce(stack, EVENT_SUSPEND, fiber,
+	announce(tracker, EVENT_SUSPEND, fiber,
 		 stack->depth - count_slices(&stack->frames, &stack->inlined, first));
 	suspended_stacks_add(tracker_suspended_stacks(tracker), stack, first, fiber,
 			     &tracking->forgotten_fibers);
@@ -53,7 +57,7 @@ void fibers_switch(struct tracker *tracker, size_t index, size_t count, bool is_
 	fibers_suspend(tracker, 0);
 	call_stack_unwind(stack, 0, false);
 	tracker->fiber = woken;
-	announce(stack, EVENT_RESUME, woken, count_slices(frames, inlined, count));
+	announce(tracker, EVENT_RESUME, woken, count_slices(frames, inlined, count));
 	call_stack_resume(stack, frames, inlined, count, is_guess);
 }
 
@@ -62,7 +66,7 @@ void fibers_switch_to_new(struct tracker *tracker)
 	fibers_suspend(tracker, 0);
 	call_stack_unwind(&tracker->stack, 0, false);
 	tracker->fiber = new_fiber(tracker->tracking);
-	announce(&tracker->stack, EVENT_RESUME, tracker->fiber, 0);
+	announce(tracker, EVENT_RESUME, tracker->fiber, 0);
 }
 
 /* These two leave a goroutine by calling the scheduler on the thread's own stack, and never return. The
@@ -85,7 +89,7 @@ static void switch_to_scheduler(struct tracker *tracker)
 		tracker->scheduler = new_fiber(tracker->tracking);
 	tracker->scheduler.is_thread_stack = true;
 	tracker->fiber = tracker->scheduler;
-	announce(stack, EVENT_RESUME, tracker->fiber, 0);
+	announce(tracker, EVENT_RESUME, tracker->fiber, 0);
 	call_stack_push(stack, (struct frame){.function = function}, EVENT_IS_NO_CALL);
 }
 

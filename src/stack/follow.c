@@ -1,6 +1,7 @@
 #include "stack/follow.h"
 
 #include "stack/fibers.h"
+#include "stack/guests.h"
 #include "stack/kernel.h"
 #include "stack/landing.h"
 #include "stack/marks.h"
@@ -173,7 +174,7 @@ static void take_probe(struct tracker *tracker, const struct transfer *transfer)
 {
 	const struct probe_sink *probes = &tracker->tracking->probes;
 	if (probes->see)
-		probes->see(probes->context, transfer->address, &tracker->stack.frames);
+		probes->see(probes->context, transfer, tracker);
 }
 
 static bool follow_running(struct tracker *tracker, const struct transfer *transfer,
@@ -285,11 +286,15 @@ static const struct transfer *follow_until(struct tracker *tracker, const struct
 					   const struct transfer *stop, struct upcoming_transfers upcoming)
 {
 	for (; transfer < stop; transfer++) {
-		if (tracker->state == TRACKER_RUNNING && !tracker->tracking->marks_call_sites &&
-		    (transfer = follow_plain(&tracker->stack, transfer, stop)) == stop)
+		struct tracker *running = unlikely(tracker->guest) ? tracker->guest : tracker;
+		if (running->state == TRACKER_RUNNING && !tracker->tracking->marks_call_sites &&
+		    (transfer = follow_plain(&running->stack, transfer, stop)) == stop)
 			break;
 		upcoming.next = transfer + 1;
-		if (!follow_any(tracker, transfer, upcoming))
+		if (unlikely(transfer->kind >= TRANSFER_VM_ENTRY || tracker->has_met_guest) &&
+		    guests_take(tracker, transfer))
+			continue;
+		if (!follow_any(running, transfer, upcoming))
 			break;
 	}
 	return transfer;

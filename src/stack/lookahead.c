@@ -1,5 +1,7 @@
 #include "stack/lookahead.h"
 
+#include "stack/guests.h"
+
 void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers upcoming,
 		     const struct recording *recording)
 {
@@ -159,6 +161,8 @@ static enum step pass(struct lookahead *lookahead, const struct transfer *transf
 			       : GO_ON;
 	case TRANSFER_GAP: return pass_gap(lookahead, transfer);
 	case TRANSFER_HOLE: return DEAD_END;
+	case TRANSFER_VM_ENTRY:
+	case TRANSFER_GUEST_END: return guests_look_past(lookahead, transfer) ? GO_ON : DEAD_END;
 	default: return GO_ON;
 	}
 }

@@ -1,6 +1,7 @@
 #include "stack/stacks.h"
 
 #include "stack/follow.h"
+#include "stack/guests.h"
 #include "stack/pauses.h"
 
 /* For all threads together. Past it, a thread stops waiting and decides with the transfers that it has. */
@@ -27,7 +28,7 @@ void stacks_init(struct stacks *stacks, const struct recording_set *set, struct 
 			*thread != (*thread)->process->first_thread;
 	}
 	vector_each (recording, &set->recordings)
-		stacks->tracking.has_met_mid_stack |= (*recording)->trace.has_holes;
+		stacks->tracking.has_met_mid_stack |= (*recording)->trace.has_holes || set->guests;
 }
 
 static size_t count_pending(const struct tracker *tracker)
@@ -113,12 +114,27 @@ static bool is_full(const struct stacks *stacks, const struct tracker *tracker)
 	       tracker->code.items.count - tracker->code.first > MOST_QUEUED_CODE;
 }
 
+/* A guest's thread that moves to another virtual CPU needs the stack that it left on the last one. Such a run
+ * starts its segment. */
+static void catch_up_with_guest(struct stacks *stacks, struct tracker *tracker,
+				const struct transfer *transfers, size_t count)
+{
+	if (count < 2 || transfers[1].kind != TRANSFER_GUEST_BEGIN)
+		return;
+	struct tracker *guest = tracker_of(&stacks->tracking, transfers[1].thread),
+		       *last = guest->last_fed_host;
+	guest->last_fed_host = tracker;
+	if (last && last != tracker && last->pending.count && !last->waits_for_others)
+		follow_pending(stacks, last, true);
+}
+
 static void feed(struct stacks *stacks, struct tracker *tracker, const struct transfer *transfers,
 		 size_t count)
 {
 	tracker->has_sibling_threads = stacks->is_multithreaded.at[tracker->thread->process->index];
 	follow_waiting(stacks, count ? transfers[0].time : 0,
 		       false); /* segments come in order of their starts */
+	catch_up_with_guest(stacks, tracker, transfers, count);
 	bool was_waiting = tracker->pending.count;
 	bool queues_code = stacks->has_code && (was_waiting || may_look_far(transfers, count));
 	if (queues_code)
@@ -155,9 +171,9 @@ static bool take(void *context, const struct thread *thread, const struct transf
 	feed(stacks, tracker, transfers, count);
 	if (!tracking->is_prepass || tracking->has_met_mid_stack)
 		return true;
-	/* A thread that begins in a missing program may yet turn out to be in mid-stack. */
-	tracking->has_met_mid_stack =
-		is_new && !tracker->stack.frames.count && tracker->state == TRACKER_LOST;
+	/* A thread that begins in a missing program or a guest may yet turn out to be in mid-stack. */
+	tracking->has_met_mid_stack = is_new && !tracker->stack.frames.count &&
+				      (tracker->state == TRACKER_LOST || tracker->has_met_guest);
 	return !(is_new && may_begin_in_mid_stack(thread) && --stacks->unseen_count == 0) ||
 	       tracking->has_met_mid_stack;
 }
@@ -176,8 +192,9 @@ void stacks_finish(struct stacks *stacks)
 			queue_for_others(stacks, *tracker);
 	follow_waiting(stacks, UINT64_MAX, true);
 	vector_each (tracker, &tracking->trackers) {
-		if (*tracker) {
+		if (*tracker && !(*tracker)->thread->recording->host) {
 			timeline_switch(tracking->timeline, (*tracker)->thread);
+			guests_end(*tracker);
 			pauses_extend_to_selection(*tracker);
 			pauses_end_thread(*tracker);
 		}

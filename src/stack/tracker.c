@@ -67,6 +67,7 @@ bool tracker_counts(const struct tracker *tracker, const struct transfer *transf
 	const struct selection *selection = tracker->tracking->selection;
 	if (!selection)
 		return true;
+	tracker = tracker->host ? tracker->host : tracker;
 	bool is_on_cpu = !selection->cpus.count;
 	vector_each (cpu, &selection->cpus) {
 		const struct sched_interval *interval =

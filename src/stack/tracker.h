@@ -11,10 +11,11 @@
 #include "symbols/dwarf/landing_pads.h"
 
 struct candidate;
+struct tracker;
 
 /* Is shown a thread's stack at each TRANSFER_PROBE, in order. */
 struct probe_sink {
-	void (*see)(void *context, uint64_t number, const struct frames *); /* or NULL */
+	void (*see)(void *context, const struct transfer *probe, const struct tracker *); /* or NULL */
 	void *context;
 };
 
@@ -81,6 +82,14 @@ struct tracker {
 	struct frames at_transaction; /* the stack when the open TSX transaction began, or empty */
 	uint64_t frequency, payload;
 	unsigned payload_bits_left;
+
+	/* Of a host's thread, and of a guest's; see guests.h. */
+	bool has_met_guest, is_in_guest;
+	struct tracker *guest, *last_guest; /* the first is NULL unless it runs now */
+	struct tracker *host;		    /* that it last ran under */
+	struct tracker *last_fed_host;	    /* likewise, counting the transfers that still wait */
+	function_id thread_slice;	    /* which names it there, or none */
+	bool is_at_vm_exit;
 
 	/* The transfers that wait, from `first_pending` on. The first of them needs more lookahead, or is a
 	 * change of stacks that must wait for the other threads. */

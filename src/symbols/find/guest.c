@@ -11,13 +11,16 @@ static const char *keep_if_there(struct names *names, char *path)
 
 /* As in perf, what is known to be this guest's goes before what was given for all. */
 struct guest_files guest_files_find(const struct search_paths *paths, struct names *names, int32_t pid,
-				    const char *host_kcore_dir)
+				    const char *recording)
 {
 	struct guest_files files = {.pid = pid, .vmlinux = paths->guest_vmlinux};
 	if (paths->guest_mount)
 		files.root = keep_if_there(names, format_text("%s/%d", paths->guest_mount, pid));
-	if (host_kcore_dir)
-		files.kallsyms = keep_if_there(names, format_text("%s__%d/kallsyms", host_kcore_dir, pid));
+	if (strcmp(base_name(recording), "data") ==
+	    0) /* in a folder, where perf inject may have put a kcore */
+		files.kallsyms = keep_if_there(names, format_text("%.*skcore_dir__%d/kallsyms",
+								  (int)(base_name(recording) - recording),
+								  recording, pid));
 	if (!files.kallsyms && files.root)
 		files.kallsyms = keep_if_there(names, format_text("%s/proc/kallsyms", files.root));
 	if (!files.kallsyms)

@@ -30,9 +30,9 @@ struct guest_files {
 	const char *root, *kallsyms, *vmlinux;
 };
 
-/* The paths are kept in `names`. `host_kcore_dir` may be NULL. */
+/* The paths are kept in `names`. `recording` is the path of the host's. */
 struct guest_files guest_files_find(const struct search_paths *, struct names *names, int32_t pid,
-				    const char *host_kcore_dir);
+				    const char *recording);
 
 /* A file of --binary, --vmlinux or --kallsyms. */
 struct given_file {

@@ -78,7 +78,8 @@ def test_every_form_is_read_without_a_warning(perfreel, tmp_path, lopsided):
     assert printed(tmp_path / "file") == printed(tmp_path / "pipe")
 
 
-@pytest.mark.parametrize("name, formats", [("fibers", ["perfdata", "perfscript", "callgrind", "chrome"]),
+@pytest.mark.parametrize("name, formats", [("fibers", ["perfdata", "perfscript", "lcov", "chrome"]),
+                                           ("fibers", ["perfdata", "callgrind"]),
                                            ("detours-overflow", ["perfdata", "chrome"])])
 def test_outputs_are_the_same_beside_each_other(perfreel, tmp_path, workload, name, formats):
     options = workload(name), "--sample-period=5003"

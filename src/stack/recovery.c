@@ -9,9 +9,6 @@
 /* Deep recursion would make the search quadratic. */
 enum { MOST_ANCHORS_TRIED = 1024, LONGEST_SPLICE = 32 };
 
-/* Fewer return addresses than this may agree by chance, as in a common wrapper. */
-enum { ENOUGH_CONFIRMATIONS = 3 };
-
 struct fit {
 	size_t index, level; /* the frame at `index` is this level of the chain */
 	size_t confirmations;
@@ -134,12 +131,6 @@ static struct recovery fit_any_stack(const struct tracker *tracker, const struct
 	return plan;
 }
 
-static void copy_returns(struct future_returns *to, const struct future_returns *from)
-{
-	to->count = 0;
-	vector_append(to, from->at, from->count);
-}
-
 /* Joins a later run of returns to the chain, at the innermost level from `least` on that the run passes
  * through. Of several passes the last counts, since recursion cannot be told from calls that were lost. */
 static bool splice(struct lookahead *chain, const struct transfer *transfer, size_t least,
@@ -165,11 +156,9 @@ static bool fit_by_later_returns(struct tracker *tracker, const struct transfer 
 	struct tracking *tracking = tracker->tracking;
 	struct lookahead *chain = &tracking->lookahead, *later = &tracking->far_lookahead;
 	size_t least = chain->returns.count;
-	copy_returns(&tracking->best_chain, &chain->returns);
 	lookahead_start(later, chain->upcoming, chain->recording);
 	later->is_at_dead_end = chain->is_at_dead_end;
-	for (function_id start;
-	     plan->confirmations < ENOUGH_CONFIRMATIONS && lookahead_skip_break(later, &start);) {
+	for (function_id start; lookahead_skip_break(later, &start);) {
 		while (lookahead_find_return(later))
 			continue;
 		if (later->wants_more)
@@ -177,13 +166,12 @@ static bool fit_by_later_returns(struct tracker *tracker, const struct transfer 
 		if (!splice(chain, transfer, least, &later->returns, start))
 			continue;
 		struct recovery other = fit_any_stack(tracker, transfer, false);
-		if (other.frames && !other.frames->is_unanchored &&
-		    (!plan->frames || other.confirmations > plan->confirmations)) {
+		if (other.frames && !other.frames->is_unanchored) {
 			*plan = other;
-			copy_returns(&tracking->best_chain, &chain->returns);
+			return true;
 		}
 	}
-	copy_returns(&chain->returns, &tracking->best_chain);
+	chain->returns.count = least;
 	return true;
 }
 

@@ -32,7 +32,8 @@ struct match {
 static bool is_compared(const struct transfer *transfer)
 {
 	return transfer->kind <= TRANSFER_JUMP || transfer->kind == TRANSFER_ENTER ||
-	       transfer->kind == TRANSFER_EXIT || (transfer->kind == TRANSFER_PAUSE && transfer->detail == PAUSE_SYSCALL);
+	       transfer->kind == TRANSFER_EXIT ||
+	       (transfer->kind == TRANSFER_PAUSE && transfer->detail == PAUSE_SYSCALL);
 }
 
 static bool is_break(const struct transfer *transfer)

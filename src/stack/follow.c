@@ -41,8 +41,9 @@ static ALWAYS_INLINE uint8_t flags_of_jump(const struct transfer *transfer)
 }
 
 /* Takes plain calls, jumps and matching returns for as long as they come. Most transfers are. */
-static const struct transfer *follow_plain(struct call_stack *stack, const struct transfer *transfer,
-					   const struct transfer *end)
+static ALWAYS_INLINE const struct transfer *follow_plain(struct call_stack *stack,
+							 const struct transfer *transfer,
+							 const struct transfer *end, bool marks_call_sites)
 {
 	enum { ROUND = 1024 };
 	struct timeline *timeline = stack->timeline;
@@ -58,6 +59,10 @@ static const struct transfer *follow_plain(struct call_stack *stack, const struc
 	     transfer < end && likely(!(transfer->flags & (TO_STUB | TO_UNWIND_HELPER))); transfer++) {
 		if (transfer->kind == TRANSFER_CALL && likely(top < last)) {
 			*++top = (struct frame){transfer->address, transfer->function};
+			if (marks_call_sites) {
+				put_event(event, transfer, FUNCTION_NONE, depth, EVENT_CALL_SITE);
+				event++->value = transfer->address;
+			}
 			put_event(event++, transfer, transfer->function, depth++, EVENT_ENTER);
 		} else if (likely(is_plain_return(top, transfer))) {
 			put_event(event++, transfer, top->function, --depth, EVENT_LEAVE);
@@ -287,8 +292,11 @@ static const struct transfer *follow_until(struct tracker *tracker, const struct
 {
 	for (; transfer < stop; transfer++) {
 		struct tracker *running = unlikely(tracker->guest) ? tracker->guest : tracker;
-		if (running->state == TRACKER_RUNNING && !tracker->tracking->marks_call_sites &&
-		    (transfer = follow_plain(&running->stack, transfer, stop)) == stop)
+		if (running->state == TRACKER_RUNNING)
+			transfer = unlikely(tracker->tracking->marks_call_sites)
+					   ? follow_plain(&running->stack, transfer, stop, true)
+					   : follow_plain(&running->stack, transfer, stop, false);
+		if (transfer == stop)
 			break;
 		upcoming.next = transfer + 1;
 		if (unlikely(transfer->kind >= TRANSFER_VM_ENTRY || tracker->has_met_guest) &&

@@ -84,7 +84,8 @@ static void open_match(struct call_filter *filter, struct call_filter_thread *th
 	if (!thread->match.is_kept)
 		return;
 	while (thread->callers_shown < thread->callers.count)
-		timeline_add(&filter->out, thread->callers.at[thread->callers_shown++]);
+		timeline_add(&filter->out, bare_event(thread->callers.at[thread->callers_shown++],
+						      EVENT_IS_NO_CALL | EVENT_FOLLOWS_CUT));
 	if (begins)
 		mark(filter, EVENT_CALL_BEGIN, &thread->match, event->time);
 	struct event entry = event->flags & EVENT_HAS_ARGUMENTS ? *event : bare_event(*event, 0);
@@ -112,7 +113,7 @@ static void enter_outside(struct call_filter *filter, struct call_filter_thread 
 		open_match(filter, thread, event, batch);
 	} else {
 		filter->ran_outside.at[event->function] = true;
-		vector_push(&thread->callers, bare_event(*event, EVENT_IS_NO_CALL | EVENT_FOLLOWS_CUT));
+		vector_push(&thread->callers, *event);
 	}
 }
 
@@ -215,9 +216,10 @@ static void take(void *context, struct batch *batch)
 	vector_each (span, &batch->spans) {
 		vector_extend_to(&filter->threads, span->thread->index + 1);
 		timeline_switch(&filter->out, span->thread);
-		for (size_t i = span->first; i < span->first + span->count; i++)
-			take_event(filter, &filter->threads.at[span->thread->index], &batch->events.at[i],
-				   batch);
+		struct call_filter_thread *thread = &filter->threads.at[span->thread->index];
+		const struct event *event = batch->events.at + span->first;
+		for (const struct event *end = event + span->count; event < end; event++)
+			take_event(filter, thread, event, batch);
 	}
 }
 

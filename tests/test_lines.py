@@ -132,6 +132,20 @@ def test_lines_follow_the_selection(perfreel, hashing):
         perfreel.folded(hashing / "prog.data", "--weight=instructions", "--function=hash_all").values())
 
 
+def test_system_calls_are_at_the_lines_that_made_them(perfreel, hashing):
+    def own_rows(*more):
+        table = perfreel(hashing / "prog.data", "--weight=calls", "-olines:-", *more).stdout
+        return re.findall(r" (\S+) +\[syscall\]", table)
+
+    assert "-" not in own_rows() and len(own_rows()) > 3
+    assert f"hashing.c:{line_of(hashing / 'hashing.c', 'printf')}" in own_rows("--hide=libc.so*", "--hide=ld-*")
+
+
+def test_hiding_loses_no_instruction(perfreel, workload):
+    text = perfreel(workload("detours"), "--hide=libc.so*", "-ocallgrind:-").stdout
+    assert int(re.search(r"summary: (\d+)", text)[1]) == perfreel.summary(workload("detours"))["instructions"]
+
+
 def test_annotate_has_source_runs_and_taken_shares(perfreel, hashing):
     require_built("HAVE_CAPSTONE")
     text = perfreel(hashing / "prog.data", "--function=hash_all", "-oannotate:-").stdout

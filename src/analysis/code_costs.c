@@ -6,6 +6,7 @@
 
 #include "analysis/grouping.h"
 #include "analysis/weigh.h"
+#include "symbols/program.h"
 
 struct code_frame {
 	function_id function;
@@ -29,6 +30,7 @@ void code_costs_init(struct code_costs *costs, struct functions *functions,
 		     const struct output_settings *settings, bool wants_tree)
 {
 	*costs = (struct code_costs){.sites = {functions},
+				     .origins = {functions},
 				     .first_time = UINT64_MAX,
 				     .settings = settings,
 				     .wants_tree = wants_tree};
@@ -46,6 +48,7 @@ void code_costs_deinit(struct code_costs *costs)
 	map_free(&costs->calls_by_site);
 	site_tree_deinit(&costs->tree);
 	sites_free(&costs->sites);
+	sites_free(&costs->origins);
 }
 
 static ALWAYS_INLINE struct site *site_of(struct code_costs *costs, const struct code_frame *frame)
@@ -131,11 +134,37 @@ static ALWAYS_INLINE void charge_tree(struct code_costs *costs, const struct cod
 		cost_add(&costs->tree.nodes.at[frame->node].cost, cost);
 }
 
+/* A sampled wait has the scheduler's frames too, but its origin is the last instruction in user space. */
+static void charge_origin(struct code_costs *costs, const struct code_stack *stack, function_id function,
+			  struct cost cost)
+{
+	const struct site *origin = NULL;
+	for (size_t i = stack->frames.count; i-- && !origin && function != FUNCTION_GAP;) {
+		const struct site *site = stack->frames.at[i].position;
+		if (site && site->program && site->program->kind != PROGRAM_KERNEL &&
+		    site->program->kind != PROGRAM_MODULE)
+			origin = site;
+	}
+	cost_add(&sites_find(&costs->origins, function, origin ? origin->program : NULL,
+			     origin ? origin->address : 0)
+			  ->cost,
+		 cost);
+}
+
+static ALWAYS_INLINE void charge_site(struct code_costs *costs, const struct code_stack *stack,
+				      const struct code_frame *frame, struct cost cost)
+{
+	struct site *site = site_of(costs, frame);
+	cost_add(&site->cost, cost);
+	if (unlikely(site_is_made_up(costs->sites.functions, site)))
+		charge_origin(costs, stack, site->function, cost);
+}
+
 /* Charges the innermost frame's position. */
 static void charge(struct code_costs *costs, struct code_stack *stack, struct cost cost)
 {
 	struct code_frame *top = linked_top(costs, stack);
-	cost_add(&site_of(costs, top)->cost, cost);
+	charge_site(costs, stack, top, cost);
 	charge_tree(costs, top, cost);
 }
 
@@ -149,7 +178,7 @@ static ALWAYS_INLINE void charge_frameless(struct code_costs *costs, struct code
 		charge(costs, stack, cost);
 		return;
 	}
-	cost_add(&site_of(costs, top - 1)->cost, cost);
+	charge_site(costs, stack, top - 1, cost);
 	cost_add(&top->sum_at_start, cost);
 	charge_tree(costs, top, cost);
 }
@@ -165,7 +194,7 @@ static ALWAYS_INLINE void charge_stub(struct code_costs *costs, struct code_stac
 	}
 	struct code_frame without_position = vector_last(&stack->frames);
 	without_position.position = NULL;
-	cost_add(&site_of(costs, &without_position)->cost, cost);
+	charge_site(costs, stack, &without_position, cost);
 	charge_tree(costs, &without_position, cost);
 }
 
@@ -419,6 +448,7 @@ void code_costs_finish(struct code_costs *costs)
 {
 	add_counts(costs);
 	sites_finish(&costs->sites);
+	sites_finish(&costs->origins);
 	site_tree_finish(&costs->tree);
 	vector_each (site, &costs->sites.all)
 		cost_add(&costs->whole, (*site)->cost);

@@ -21,9 +21,12 @@ struct code_stack;
 struct code_costs {
 	struct sites sites;
 	VECTOR(struct call_cost *) calls; /* once finished, in the order of their sites */
-	struct site_tree tree;		  /* empty unless it is wanted */
-	struct cost whole;		  /* once finished */
-	struct code_counts counted;	  /* what the decoder counted, if the settings say that it does */
+
+	/* The costs of [syscall], [off-cpu] and their kin once more, at the instruction that led to them. */
+	struct sites origins;
+	struct site_tree tree;	    /* empty unless it is wanted */
+	struct cost whole;	    /* once finished */
+	struct code_counts counted; /* what the decoder counted, if the settings say that it does */
 	uint64_t first_time, last_time;
 
 	const struct output_settings *settings;

@@ -41,26 +41,37 @@ static int heaviest_first(const void *left, const void *right)
 					      : COMPARE(a->order, b->order);
 }
 
-void line_costs_add_up(struct line_costs *costs, const struct sites *sites, struct line_finder *finder)
+static void add_to_row(struct line_costs *costs, struct map *row_numbers, struct line_finder *finder,
+		       const struct site *site, bool is_origin)
+{
+	if (!site->cost.weight && !site->cost.count)
+		return;
+	struct source_line line = line_finder_line(finder, site->program, site->address);
+	uint64_t function = is_origin || !line.source ? site->function : FUNCTION_NONE;
+	struct map_entry *number =
+		map_put(row_numbers,
+			line.source ? (uintptr_t)line.source : (uintptr_t)(is_origin ? site->program : NULL),
+			function << 32 | line.number);
+	if (!number->value) {
+		vector_push(&costs->rows,
+			    (struct line_cost){line, .heaviest = site, .order = costs->rows.count,
+					       .is_origin = is_origin});
+		number->value = costs->rows.count;
+	}
+	struct line_cost *row = &costs->rows.at[number->value - 1];
+	cost_add(&row->cost, site->cost);
+	if (site->cost.weight > row->heaviest->cost.weight)
+		row->heaviest = site;
+}
+
+void line_costs_add_up(struct line_costs *costs, const struct code_costs *code, struct line_finder *finder)
 {
 	struct map row_numbers = {0};
-	vector_each (each, &sites->all) {
-		const struct site *site = *each;
-		if (!site->cost.weight && !site->cost.count)
-			continue;
-		struct source_line line = line_finder_line(finder, site->program, site->address);
-		struct map_entry *number = map_put(&row_numbers, (uintptr_t)line.source,
-						   line.source ? line.number : site->function);
-		if (!number->value) {
-			vector_push(&costs->rows,
-				    (struct line_cost){line, .heaviest = site, .order = costs->rows.count});
-			number->value = costs->rows.count;
-		}
-		struct line_cost *row = &costs->rows.at[number->value - 1];
-		cost_add(&row->cost, site->cost);
-		if (site->cost.weight > row->heaviest->cost.weight)
-			row->heaviest = site;
-	}
+	vector_each (site, &code->sites.all)
+		if (!site_is_made_up(code->sites.functions, *site))
+			add_to_row(costs, &row_numbers, finder, *site, false);
+	vector_each (site, &code->origins.all)
+		add_to_row(costs, &row_numbers, finder, *site, true);
 	map_free(&row_numbers);
 	vector_sort(&costs->rows, heaviest_first);
 }

@@ -1,7 +1,7 @@
 /* Adds the costs of instructions up by source line. */
 #pragma once
 
-#include "analysis/sites.h"
+#include "analysis/code_costs.h"
 #include "symbols/dwarf/inlines.h"
 #include "symbols/hidden.h"
 #include "symbols/source_text.h"
@@ -11,12 +11,14 @@ struct source_line {
 	unsigned number;	    /* 0 if the compiler gave the code no one line */
 };
 
-/* Code that has no line makes one row for each function. */
+/* Code that has no line makes one row for each function. [syscall] and its kin have rows of their own, at the
+ * lines that led to them. */
 struct line_cost {
 	struct source_line line;
 	struct cost cost;
 	const struct site *heaviest;
-	size_t order; /* of its first site */
+	size_t order;	/* of its first site */
+	bool is_origin; /* it is one of those */
 };
 
 /* All zeros is an empty one. */
@@ -37,6 +39,6 @@ void line_finder_frames(struct line_finder *, struct program *, uint64_t address
 /* `program` may be NULL. */
 struct source_line line_finder_line(struct line_finder *, struct program *, uint64_t address);
 
-/* The sites are finished. */
-void line_costs_add_up(struct line_costs *, const struct sites *, struct line_finder *);
+/* The costs of the code are finished. */
+void line_costs_add_up(struct line_costs *, const struct code_costs *, struct line_finder *);
 void line_costs_free(struct line_costs *);

@@ -37,6 +37,12 @@ struct site {
 	struct call_cost *last_call; /* from here, or NULL; it spares code_costs.c a look-up */
 };
 
+/* Whether it stands for a frame that is no code, such as [syscall]. */
+static inline bool site_is_made_up(const struct functions *functions, const struct site *site)
+{
+	return !site->program && !function_get(functions, site->function)->program;
+}
+
 struct range_cost {
 	struct site *first, *last;
 	uint64_t runs, times_taken, weight;

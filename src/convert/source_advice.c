@@ -33,7 +33,7 @@ static void advise_on_program(const struct results *results, struct program *pro
 		warnings_add(
 			warnings, "no_lines",
 			"%s (%.1f%% of the weight) has no source lines; build it with -g, install its debug package, or give its "
-			"debug file with --debug-dir DIR",
+			"debug file with --debug-dir DIR; --debuginfod fetches a distribution's",
 			program->path, share);
 }
 

@@ -132,7 +132,7 @@ bool source_analysis_run(struct passes *passes, struct results *results, struct 
 {
 	results->line_finder->hidden = results->settings->hides_frames ? &passes->hidden : NULL;
 	if (results->needs & NEEDS_LINES)
-		line_costs_add_up(&results->lines, &results->code.sites, results->line_finder);
+		line_costs_add_up(&results->lines, &results->code, results->line_finder);
 	if (results->needs & NEEDS_HOT_FUNCTIONS)
 		results->hot_functions =
 			hot_functions_pick(&results->code.sites, &passes->call_filter.patterns);

@@ -34,7 +34,9 @@ static const char *keep(struct line_table *table, const char *text)
 static const char *location_of(struct line_table *table, const struct line_cost *cost)
 {
 	const struct source_text *source = cost->line.source;
-	const char *program = function_program_name(table->results->functions, cost->heaviest->function);
+	const char *program =
+		cost->is_origin ? program_shown_name(cost->heaviest->program)
+				: function_program_name(table->results->functions, cost->heaviest->function);
 	if (!source) {
 		AUTO_FREE char *text = *program ? format_text("(%s)", program) : copy_text("-");
 		return keep(table, text);
@@ -53,7 +55,7 @@ static function_id function_of(const struct results *results, const struct line_
 	struct inlined_chain chain;
 	struct source_position positions[DEEPEST_INLINING + 1];
 	chain.count = 0;
-	if (cost->line.source && !results->settings->hides_inlined)
+	if (cost->line.source && !cost->is_origin && !results->settings->hides_inlined)
 		line_finder_frames(results->line_finder, site->program, site->address, &chain, positions);
 	return chain.count ? chain.functions[chain.count - 1] : site->function;
 }

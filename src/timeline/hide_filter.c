@@ -176,7 +176,7 @@ static uint32_t shown_stack(struct hide_filter *filter, uint32_t number)
 
 static bool has_weight(const struct hide_stack *stack, const struct event *event)
 {
-	return event->time > stack->time || event->kind == EVENT_SAMPLE ||
+	return event->time > stack->time || event->kind == EVENT_SAMPLE || event->kind == EVENT_CODE ||
 	       (event->kind <= EVENT_WORK && event->value);
 }
 

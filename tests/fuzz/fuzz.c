@@ -17,6 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 #define TO(format) " -o " format ":/dev/null"
 #define TIMELINES TO("perfetto") TO("chrome") TO("summary")
 #define AGGREGATES TO("folded") TO("csv") TO("pprof")
+#define LINES TO("lines") TO("annotate") TO("callgrind")
 #define PICTURES TO("flamegraph") TO("callgraph") TO("functions")
 
 enum { COMMANDS = 8, MOST_WORDS = 32 };

@@ -39,7 +39,9 @@ def check(perfreel, least_score):
     truth, summary = (json.loads((perfreel.folder / name).read_text()) for name in ("perf.data.totals", "summary"))
     for key in ["threads", "instructions", "calls", "returns"]:
         assert summary[key] == truth[key], key
-    assert summary["gaps"] == {"overflow": truth["overflows"], "lost": 0, "missing_code": 0, "mismatch": 0}
+    # An overflow within a signal handler can also make the return from it count as lost trace.
+    assert summary["gaps"].pop("lost") <= truth["overflows"] // 4
+    assert summary["gaps"] == {"overflow": truth["overflows"], "missing_code": 0, "mismatch": 0}
     assert summary["clamped_times"] == 0
     assert score(recording, folded) >= least_score
 

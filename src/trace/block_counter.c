@@ -23,10 +23,10 @@ void block_counter_add_log(struct block_counter *counter, struct timed_code code
 	int64_t done = (int64_t)(counter->log_start - code.start), given = -(int64_t)counter->time_left;
 	vector_extend_to(&counter->counts, *counter->block_count);
 	struct block_count *counts = counter->counts.at;
-	for (const logged_block *entry = counter->log.at, *end = entry + counter->log.count; entry < end;
-	     entry++) {
-		size_t branches = (uintptr_t)*entry & 1;
-		const struct counted_block *counted = counted_block_of((const void *)(*entry - branches));
+	const logged_block *log = counter->log.at;
+	for (size_t i = 0, logged = counter->log.count; i < logged; i++) {
+		size_t branches = (uintptr_t)log[i] & 1;
+		const struct counted_block *counted = counted_block_of((const void *)(log[i] - branches));
 		struct block_count *count = &counts[counted->number];
 		done += counted->block.instructions;
 		int64_t ran = done;

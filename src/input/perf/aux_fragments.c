@@ -27,8 +27,9 @@ struct cutter {
 	struct aux_fragments fragments;
 	const struct aux_reports *reports;
 	bool is_snapshot;
-	bool is_in_buffer; /* the last fragment is of the same buffer */
-	uint64_t done;	   /* the position at which that fragment ends */
+	bool is_in_buffer;		 /* the last fragment is of the same buffer */
+	uint64_t done;			 /* the position at which that fragment ends */
+	const struct aux_report *report; /* and its record */
 };
 
 static void add_part(struct cutter *cutter, const struct aux_piece *piece, const struct aux_report *report,
@@ -38,7 +39,7 @@ static void add_part(struct cutter *cutter, const struct aux_piece *piece, const
 	bool adjoins = last && start == cutter->done;
 	if (last && !adjoins && start > cutter->done && start - cutter->done >= 2 * AUX_ALIGNMENT)
 		last->bytes.ending = cutter->is_snapshot ? STREAM_ENDS_IN_HOLE : STREAM_ENDS_IN_LOSS;
-	if (!adjoins || last->report != report) {
+	if (!adjoins || cutter->report != report) {
 		struct trace_stream bytes = {.cpu = piece->cpu,
 					     .tid = piece->cpu == NO_CPU ? piece->tid
 						    : report		 ? report->origin.tid
@@ -49,14 +50,15 @@ static void add_part(struct cutter *cutter, const struct aux_piece *piece, const
 								: 0};
 		if (report && report->flags & PERF_AUX_FLAG_TRUNCATED && !cutter->is_snapshot)
 			bytes.ending = STREAM_ENDS_IN_LOSS;
-		vector_push(
-			&cutter->fragments,
-			(struct aux_fragment){bytes, report, piece->order << 32 | cutter->fragments.count});
+		vector_push(&cutter->fragments,
+			    (struct aux_fragment){bytes, report ? *report : (struct aux_report){.size = 0},
+						  piece->order << 32 | cutter->fragments.count});
 	}
 	trace_stream_append(&vector_last(&cutter->fragments).bytes, piece->file,
 			    piece->file_offset + (start - piece->position), end - start);
 	cutter->is_in_buffer = true;
 	cutter->done = end;
+	cutter->report = report;
 }
 
 static void cut_piece(struct cutter *cutter, const struct aux_piece *piece)

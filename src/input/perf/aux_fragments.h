@@ -17,8 +17,8 @@ struct aux_reports {
 };
 
 struct aux_fragment {
-	struct trace_stream bytes;	 /* with the buffer's CPU and thread */
-	const struct aux_report *report; /* NULL if no record covers it */
+	struct trace_stream bytes; /* with the buffer's CPU and thread */
+	struct aux_report report;  /* all zeros if no record covers it */
 	size_t order;
 };
 
@@ -27,6 +27,5 @@ struct aux_fragments {
 	size_t count, capacity;
 };
 
-/* In the order in which they ended. They point into `reports`, and the caller frees the pieces of their
- * bytes. */
+/* In the order in which they ended. The caller frees the pieces of their bytes. */
 struct aux_fragments aux_fragments_make(struct aux_pieces *, struct aux_reports *reports, bool is_snapshot);

@@ -108,7 +108,7 @@ static bool unpack(struct unpacking *unpacking, const struct trace_stream *frame
 
 static bool is_raw(const struct aux_fragment *fragment)
 {
-	return fragment->report && (fragment->report->flags & FORMAT_MASK) == FORMAT_RAW;
+	return (fragment->report.flags & FORMAT_MASK) == FORMAT_RAW;
 }
 
 static void add_raw(const struct etm_setup *setup, struct recording *recording,
@@ -116,9 +116,7 @@ static void add_raw(const struct etm_setup *setup, struct recording *recording,
 {
 	struct trace_stream stream = fragment->bytes;
 	stream.etm =
-		etm_setup_cpu(setup, stream.cpu == NO_CPU && fragment->report ? fragment->report->origin.cpu
-									      : stream.cpu)
-			->unit;
+		etm_setup_cpu(setup, stream.cpu == NO_CPU ? fragment->report.origin.cpu : stream.cpu)->unit;
 	vector_push(&recording->streams, stream);
 }
 
@@ -133,7 +131,7 @@ bool etm_streams_make(struct aux_fragments *fragments, const struct etm_setup *s
 	vector_each (fragment, fragments)
 		has_raw |= is_raw(fragment);
 	vector_each (fragment, fragments) {
-		if (fragment->report ? is_raw(fragment) : has_raw) {
+		if (fragment->report.size ? is_raw(fragment) : has_raw) {
 			add_raw(setup, recording, fragment);
 		} else {
 			is_fine = is_fine && unpack(unpacking, &fragment->bytes);

@@ -99,7 +99,7 @@ static void report_losses(const struct spe *spe)
 	bool has_collisions = false;
 	vector_each (fragment, &spe->fragments) {
 		overflows += fragment->bytes.ending == STREAM_ENDS_IN_LOSS;
-		has_collisions |= fragment->report && fragment->report->flags & PERF_AUX_FLAG_COLLISION;
+		has_collisions |= fragment->report.flags & PERF_AUX_FLAG_COLLISION;
 	}
 	if (overflows)
 		warnings_add(
@@ -121,11 +121,9 @@ bool spe_index(struct spe *spe, struct aux_fragments fragments, struct tsc_conve
 	*spe = (struct spe){
 		.recording = builder->recording, .fragments = fragments, .conversion = conversion};
 	report_losses(spe);
-	vector_each (fragment, &spe->fragments) {
+	vector_each (fragment, &spe->fragments)
 		if (!fragment->bytes.end_time)
 			fragment->bytes.end_time = builder->last_time;
-		fragment->report = NULL; /* which does not last */
-	}
 	struct spe_reader reader = {spe};
 	uint64_t counts[SPE_EVENTS] = {0};
 	for (struct spe_record record; next_record(&reader, &record, error);) {

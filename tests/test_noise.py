@@ -74,6 +74,20 @@ def test_a_gain_elsewhere_does_not_hide_it(perfreel):
     assert sum(trial["failing"] == ["hash"] for trial in planted) >= 17
 
 
+@pytest.mark.parametrize("old, new, reasons", [
+    ("main;hash", "main;digest", {"digest": "was hash"}),
+    ("main;hash", "main", {"main": "has inlined hash"}),
+    ("hash", "main", {"main": "has inlined hash"}),  # frame pointers skip the caller of a leaf
+    ("main", "hash", {"hash": "split from main"})])
+def test_samples_that_only_moved(perfreel, tmp_path, old, new, reasons):
+    before, after = ({f"start;{moved if stack == 'main;hash' else stack}": share for stack, share in PROFILE.items()}
+                     for moved in (old, new))
+    now = write_run(tmp_path / "now", 1, profile=after)
+    comparison = judge(perfreel, make_baseline(perfreel, 5, profile=before), now)
+    assert comparison["verdict"] == "pass"
+    assert reasons.items() <= {change["function"]: change["reason"] for change in comparison["changes"]}.items()
+
+
 def test_growth_of_everything(perfreel, tmp_path):
     baseline = make_baseline(perfreel, 5, machine_noise=0.01)
     slower = write_run(tmp_path / "now", 1, machine=1.35, machine_noise=0)

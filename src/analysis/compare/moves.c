@@ -101,6 +101,31 @@ static void add_arcs_of_edge(struct network *network, const struct matched_edge 
 	add_arc(network, edge->caller, edge->callee, ARC_PARTLY_DOWN, weight_of_surplus(sides, AFTER));
 }
 
+/* Frame pointers skip the caller of a leaf that sets up no frame, so the leaf appears beside it. If the leaf
+ * is only on `side`, that caller is known by having callees there, and most of its own weight on the other
+ * side. */
+static void add_arcs_of_skipped_caller(struct network *network, const struct matched_edge *edge,
+				       enum side side)
+{
+	const struct matched_graph *graph = network->graph;
+	const struct amounts *leaf = &edge->side[side];
+	if (graph->has_calls || !is_only_on(graph, edge->side, side) || leaf->self < 0.9 * leaf->total ||
+	    leaf->self < least_share * graph->functions.at[MATCHED_ROOT].side[side].total)
+		return;
+	for (uint32_t i = graph->functions.at[edge->caller].first_edge_out; i;
+	     i = graph->edges.at[i].next_out) {
+		const struct matched_edge *beside = &graph->edges.at[i];
+		const struct amounts *sides = beside->side;
+		if (sides[side].total <= 2 * sides[side].self || sides[!side].self <= 4 * sides[side].self)
+			continue;
+		if (side == BEFORE)
+			add_arc(network, edge->callee, beside->callee, ARC_UP,
+				leaf->self * network->slowdown);
+		else
+			add_arc(network, beside->callee, edge->callee, ARC_DOWN, leaf->self);
+	}
+}
+
 static void add_arcs_of_calls(struct network *network)
 {
 	const struct matched_graph *graph = network->graph;
@@ -108,6 +133,10 @@ static void add_arcs_of_calls(struct network *network)
 		if (!has_only_changed_callers(graph, callee))
 			for (uint32_t i = callee->first_edge_in; i; i = graph->edges.at[i].next_in)
 				add_arcs_of_edge(network, &graph->edges.at[i]);
+	vector_each (edge, &graph->edges)
+		for (enum side side = 0; side < SIDES; side++)
+			if (!matched_has(&graph->functions.at[edge->callee], !side))
+				add_arcs_of_skipped_caller(network, edge, side);
 }
 
 static void add_arcs_from_callers(struct network *network, const struct matched_function *callee)
@@ -250,8 +279,11 @@ static double explain_by_name(struct matched_function *function, struct matched_
 		excuse_variant(function, graph);
 		return 0;
 	}
-	if (is_respelled || (has_both && before->program != after->program))
+	if (is_respelled || (has_both && before->program != after->program)) {
 		function->move = MOVE_RENAMED;
+		function->partner_weight =
+			function->side[AFTER].self / 4; /* a smaller flow is not the news */
+	}
 	return growth;
 }
 

@@ -208,7 +208,9 @@ static void add_size(const struct wording *wording, const struct change *change)
 			      change->after > change->expected ? "grew" : "shrank",
 			      fabs(percent_change(change->expected, change->after)));
 	else
-		buffer_printf(wording->out, " is new, at %s", show_mean(wording, change->after).text);
+		buffer_printf(wording->out, " %s %s",
+			      matched_has(change->function, BEFORE) ? "grew from nothing to" : "is new, at",
+			      show_mean(wording, change->after).text);
 	if (change->least < change->after && change->least > change->expected && change->expected > 0)
 		buffer_printf(wording->out, " (at least %.1f%%)",
 			      percent_change(change->expected, change->least));

@@ -1,4 +1,5 @@
 """Virtual machines in a host's trace and samples. The real perf inject adds their side-band and their clock."""
+import csv
 import shutil
 import struct
 import types
@@ -143,6 +144,16 @@ def test_a_guest_in_other_outputs(perfreel, scenario, machine):
     perfreel(*machine.flags, "--sample-period=1", "-o", "perfdata:samples.data")
     assert perfreel.folded("samples.data", machine.vmlinux, "--group-by=none").keys() == {
         "_start", "_start;ioctl", "_start;ioctl;run_vcpu", "_start;ioctl;vm_exit"}
+
+
+@pytest.mark.parametrize("selection", [[], ["--function=work"], ["--hide=entry", "--hide=ioctl"]])
+def test_a_guests_call_lasts_through_vm_exits(perfreel, machine, selection):
+    machine.trace(f"{START} {ENTER} tip:entry fup:.trap {EXIT} tsc:200 {AGAIN} tsc:5100 {ENTER} tip:.past tnt:N "
+                  f"tip:.worked tip:.leave fup:.leave {EXIT} {END}")
+    rows = csv.DictReader(perfreel(*machine.flags, *selection, "-ocsv:-").stdout.splitlines())
+    work = next(row for row in rows if row["function"] == "work")
+    assert (int(work["calls"]), round(int(work["max_ns"]), -3)) == (1, 5000)
+    assert int(work["total"]) < 200
 
 
 def test_user_space_without_side_band_is_passed_over(perfreel, scenario, machine):

@@ -38,6 +38,8 @@ void unfinished_calls_resume(struct unfinished_calls *calls, struct suspended_fi
 	vector_sort(&fiber->calls, outermost_first);
 	unfinished_calls_end(&fiber->calls, is_awaited ? resumed + 1 : 0, fiber->since);
 	unfinished_calls_end(&fiber->calls, resumed, event->time);
+	vector_each (call, &fiber->calls)
+		call->depth += event->depth;
 	vector_append(calls, fiber->calls.at, fiber->calls.count);
 	fiber->calls.count = 0;
 }

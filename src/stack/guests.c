@@ -5,6 +5,24 @@
 
 #include <stdio.h>
 
+/* To later stages a guest's thread is a fiber, so that its calls last through VM exits. */
+static void announce(struct tracker *guest, enum event_kind kind)
+{
+	struct call_stack *stack = &guest->stack;
+	struct fiber_switch *fiber = &guest->as_fiber;
+	if (!fiber->number)
+		fiber->number = ++guest->tracking->fiber_count & INT32_MAX;
+	fiber->suspension = (uint16_t)(fiber->suspension + (kind == EVENT_SUSPEND));
+	fiber->slice_count = event_depth(count_slices(&stack->frames, &stack->inlined, stack->frames.count) +
+					 !!guest->wait);
+	guest->tracking->stats->has_fiber_switches = true;
+	timeline_add(stack->timeline, (struct event){.time = stack->now,
+						     .fiber = *fiber,
+						     .depth = event_depth(stack->depth),
+						     .kind = (uint8_t)kind,
+						     .flags = EVENT_IS_OF_GUEST});
+}
+
 /* The frames stay, and only their slices are left or entered. */
 static void keep_frames_aside(struct tracker *guest)
 {
@@ -18,11 +36,12 @@ static void hide_slices(struct tracker *guest)
 {
 	struct tracking *tracking = guest->tracking;
 	struct call_stack *stack = &guest->stack;
+	call_stack_flush_work(stack);
+	announce(guest, EVENT_SUSPEND);
 	keep_frames_aside(guest);
 	if (guest->wait)
 		call_stack_leave(stack, guest->wait, 0);
 	call_stack_unwind(stack, 0, false);
-	call_stack_flush_work(stack);
 	frames_copy(&stack->frames, &tracking->spare_frames);
 	vector_append(&stack->inlined, tracking->spare_inlined.at, tracking->spare_inlined.count);
 }
@@ -31,6 +50,7 @@ static void show_slices(struct tracker *guest)
 {
 	struct tracking *tracking = guest->tracking;
 	struct call_stack *stack = &guest->stack;
+	announce(guest, EVENT_RESUME);
 	keep_frames_aside(guest);
 	stack->frames.count = stack->inlined.count = 0;
 	call_stack_resume(stack, &tracking->spare_frames, &tracking->spare_inlined,
@@ -48,6 +68,7 @@ static void forget_stack(struct tracker *guest)
 	guest->stack.frames.count = guest->stack.inlined.count = 0;
 	guest->wait = FUNCTION_NONE;
 	guest->is_at_vm_exit = false;
+	guest->as_fiber.suspension++;
 	pauses_end_thread(guest);
 }
 

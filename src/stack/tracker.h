@@ -89,6 +89,7 @@ struct tracker {
 	struct tracker *host;		    /* that it last ran under */
 	struct tracker *last_fed_host;	    /* likewise, counting the transfers that still wait */
 	function_id thread_slice;	    /* which names it there, or none */
+	struct fiber_switch as_fiber;
 	bool is_at_vm_exit;
 
 	/* The transfers that wait, from `first_pending` on. The first of them needs more lookahead, or is a

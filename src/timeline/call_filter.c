@@ -176,7 +176,7 @@ static void resume_match(struct call_filter *filter, struct call_filter_thread *
 	} else {
 		thread->state = MATCH_PENDING;
 		thread->match = suspended->match;
-		thread->pending_depth = suspended->depth;
+		thread->pending_depth = thread->callers.count + suspended->depth;
 	}
 	suspended->is_there = false;
 }

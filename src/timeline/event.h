@@ -28,7 +28,9 @@ enum event_flag {
 	EVENT_IS_NO_CALL = 1 << 2,  /* on entering: the function was running already, as when a fiber wakes */
 	EVENT_IS_NO_RETURN =
 		1 << 2, /* on leaving: the call goes on in the next slice, as after a tail call */
-	EVENT_HAS_NO_STACK = 1 << 2,  /* of a sample: the open slices did not cause its weight */
+	EVENT_HAS_NO_STACK = 1 << 2, /* of a sample: the open slices did not cause its weight */
+	EVENT_IS_OF_GUEST =
+		1 << 2, /* of a SUSPEND or RESUME: the fiber is a guest's thread, inside the open slices */
 	EVENT_HAS_ARGUMENTS = 1 << 3, /* `value` is the index of the first; one without a key ends them */
 	EVENT_CAUSE_SHIFT = 4,	    /* on entering [gap], a gap_cause; on entering [off-cpu], a wait_state */
 	EVENT_FOLLOWS_CUT = 1 << 7, /* the time since the thread's last event was not selected */

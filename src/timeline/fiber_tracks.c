@@ -195,6 +195,8 @@ static void take_event(struct fiber_tracks *filter, struct fiber_host *host, con
 {
 	struct fiber_track *track = host->current;
 	if (event->kind == EVENT_SUSPEND || event->kind == EVENT_RESUME) {
+		if (event->flags & EVENT_IS_OF_GUEST) /* it stays under its VM entry */
+			return;
 		vector_extend_to(&filter->by_fiber, event->fiber.number + 1U);
 		(event->kind == EVENT_SUSPEND ? suspend : resume)(filter, host, thread, event);
 		timeline_switch(&filter->out, host->current->thread);

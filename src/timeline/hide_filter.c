@@ -143,6 +143,9 @@ static void resume(struct hide_filter *filter, struct hide_stack *stack, struct 
 {
 	struct hide_stack *fiber = &filter->suspended.at[event.fiber.number];
 	size_t wanted = fiber->suspension == event.fiber.suspension ? event.fiber.slice_count : 0, shown = 0;
+	size_t first = stack->frames.count;
+	close_placeholder(filter, stack);
+	event.depth = event_depth(stack->depth);
 	for (size_t i = 0; i < fiber->frames.count && stack->entries_to_skip < wanted; i++) {
 		vector_push(&stack->frames, fiber->frames.at[i]);
 		stack->entries_to_skip += fiber->frames.at[i].state != FRAME_JUMPED;
@@ -151,9 +154,9 @@ static void resume(struct hide_filter *filter, struct hide_stack *stack, struct 
 	fiber->frames.count = 0;
 	event.fiber.slice_count = event_depth(shown);
 	timeline_add(&filter->out, event);
-	vector_each (frame, &stack->frames)
-		if (frame->state != FRAME_HIDDEN)
-			add_edge(filter, stack, EVENT_ENTER, frame->function, EVENT_IS_NO_CALL);
+	for (size_t i = first; i < stack->frames.count; i++)
+		if (stack->frames.at[i].state != FRAME_HIDDEN)
+			add_edge(filter, stack, EVENT_ENTER, stack->frames.at[i].function, EVENT_IS_NO_CALL);
 }
 
 static uint32_t shown_stack(struct hide_filter *filter, uint32_t number)

@@ -170,7 +170,7 @@ static void take(void *context, struct batch *batch)
 				thread->open.count--;
 			else if (event->kind == EVENT_COUNTER)
 				thread->counter = *event;
-			else if (event->kind == EVENT_RESUME)
+			else if (event->kind == EVENT_RESUME && !(event->flags & EVENT_IS_OF_GUEST))
 				thread->resume = *event;
 		}
 	}

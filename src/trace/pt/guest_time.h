@@ -12,7 +12,7 @@ struct psb_status {
 	uint64_t tsc;
 };
 
-struct psb_status psb_status_read(const uint8_t *psb, const uint8_t *end);
+struct psb_status psb_status_read(const uint8_t *at, const uint8_t *end);
 
 /* What the payload of a guest's TSC packet would have been in the host. `next` is the packet after it. */
 uint64_t guest_time_translate(struct clock *, uint64_t payload, const uint8_t *next, const uint8_t *end);

@@ -30,20 +30,26 @@ static uint32_t keep(struct stack_table *table, const function_id *functions, si
 	return (uint32_t)table->all.count - 1;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word, uint64_t factor)
+{
+	hash ^= word;
+	return (hash << 29 | hash >> 35) * factor;
+}
+
+/* A stack is known by a hash of 128 bits. Comparing it with the kept one would miss the cache each time. */
 uint32_t stack_table_add(struct stack_table *table, const function_id *functions, size_t depth)
 {
-	uint64_t hash = depth;
-	for (size_t i = 0; i < depth; i++)
-		hash = hash * 0x100000001b3 + functions[i];
-	for (uint64_t collisions = 0;; collisions++) {
-		struct map_entry *entry = map_put(&table->by_hash, hash, collisions);
-		if (!entry->value)
-			entry->value = 1 + (uint64_t)keep(table, functions, depth);
-		const struct sampled_stack *known = table->all.at[entry->value - 1];
-		if (likely(known->depth == depth &&
-			   memcmp(known->functions, functions, depth * sizeof *functions) == 0))
-			return (uint32_t)(entry->value - 1);
+	const uint64_t factors[] = {0x9e3779b97f4a7c15, 0xc2b2ae3d27d4eb4f};
+	uint64_t first = depth * factors[0], second = depth * factors[1];
+	for (size_t i = 0; i < depth; i += 2) {
+		uint64_t two = functions[i] | (uint64_t)functions[MIN(i + 1, depth - 1)] << 32;
+		first = mix(first, two, factors[0]);
+		second = mix(second, two, factors[1]);
 	}
+	struct map_entry *entry = map_put(&table->by_hash, first, second);
+	if (!entry->value)
+		entry->value = 1 + (uint64_t)keep(table, functions, depth);
+	return (uint32_t)(entry->value - 1);
 }
 
 const struct sampled_stack *stack_table_get(struct stack_table *table, uint32_t number)

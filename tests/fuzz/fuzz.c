@@ -44,9 +44,10 @@ static void parse_exception_tables(const uint8_t *bytes, size_t size)
 	vector_free(&sites);
 }
 
-#define ON_ANY_RECORDING                                                                        \
-	"input" TIMELINES, "input" AGGREGATES, "input" PICTURES " --stitch-lbr --group-by tid", \
-		"input --max-slices 5 --time +1us,+1s" TO("perfetto"), "input" TO("profgen") TO("autofdo")
+#define ON_ANY_RECORDING                                                                                    \
+	"input" TIMELINES, "input" AGGREGATES, "input" PICTURES " --stitch-lbr --group-by tid",             \
+		"input --max-slices 5 --time +1us,+1s" TO("perfetto"), "input" TO("profgen") TO("autofdo"), \
+		"input --weight wall" TO("folded")
 
 static const struct fuzz_target targets[] = {
 	{"perf_data", "input", {ON_ANY_RECORDING}},

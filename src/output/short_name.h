@@ -11,7 +11,7 @@ struct short_names {
 };
 
 /* The name itself, and then ever shorter forms of it, all printable. */
-struct short_names short_names_of(const char *name);
+struct short_names short_names_of(const char *text);
 void short_names_free(struct short_names *);
 
 /* Appends the longest form that has at most `width` characters, or else the start of the shortest and "..".

@@ -132,7 +132,7 @@ static void take_event(struct slowest_layout *layout, struct layout_source *sour
 {
 	if (event->kind == EVENT_CALL_BEGIN)
 		begin_call(layout, source, event->value);
-	else if (event->kind == EVENT_CALL_END)
+	else if (source->place && event->kind == EVENT_CALL_END)
 		end_call(layout, source, event->time);
 	else if (source->place)
 		batch_adopt_arguments(&layout->unsorted.batch,

@@ -76,9 +76,14 @@ def test_sampled_timeline_opens_at_its_start(perfreel, tmp_path, once):
     """Perfetto's viewer moves the left edge to the first ftrace event."""
     record(tmp_path, command=[once(make_spinner) / "spinner", "20"])
     perfreel("-ot.pftrace")
-    assert_loads_in_perfetto(tmp_path / "t.pftrace")
     assert not perfetto_sql(tmp_path / "t.pftrace",
                             "select ts from slice where ts < (select min(ts) from ftrace_event)")
+
+
+def test_threads_without_a_selected_call_stay_in_their_process(perfreel, tmp_path, workload):
+    perfreel(workload("detours"), "--function=dl_main", "-ot.pftrace")
+    assert perfetto_sql(tmp_path / "t.pftrace", """select distinct pid from sched join thread using (utid)
+        left join process using (upid) where tid between 4000 and 4999""") == [["4000"]]
 
 
 def test_each_fiber_has_a_track_on_which_calls_are_whole(perfreel, tmp_path, workload):

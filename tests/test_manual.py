@@ -16,7 +16,8 @@ def page(name):
 def tags(section):
     """The words in the tags of a section of perfreel(1)."""
     text = re.search(rf"\.SH {section}\n(.*?)\n\.SH", page("perfreel.1"), re.S)[1]
-    return {word for tag in re.findall(r"\.TP.*\n\.B[IR]? (.*)", text) for word in re.sub(r'".*?"', " ", tag).split()}
+    return {word for tag in re.findall(r"\.T[PQ].*\n\.B[IR]? (.*)", text)
+            for word in re.sub(r'".*?"', " ", tag).split()}
 
 
 def complete(*words):

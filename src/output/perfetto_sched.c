@@ -226,6 +226,23 @@ static void add_recordings(struct sched_writer *writer)
 	}
 }
 
+/* A thread can be on a CPU's track although the selection left it no slice. Unless it is listed, the viewer
+ * takes it for a process. */
+static void list_remaining_threads(struct sched_writer *writer, const bool *is_listed)
+{
+	vector_each (each, &writer->overview->set->threads) {
+		const struct thread *thread = *each, *first = thread->process->first_thread;
+		if (is_listed[thread->index] || !writer->last_runs[thread->index].end || !thread->tid)
+			continue;
+		perfetto_list_thread(
+			&writer->destination->own.bytes, writer->start_time,
+			(struct listed_thread){thread->process->shown_pid, thread->shown_tid,
+					       task_of(writer, thread).name,
+					       is_listed[first->index] ? NULL : task_of(writer, first).name});
+		destination_spill(writer->destination);
+	}
+}
+
 static void add_end(struct sched_writer *writer, uint32_t cpu, uint64_t time, struct task task)
 {
 	size_t event = begin_event(writer, cpu, time, (struct task){0});
@@ -270,6 +287,7 @@ void perfetto_write_sched(const struct overview *overview, const bool *is_listed
 		allocate_zeroed(overview->set->threads.count + 1, sizeof *last_runs);
 	struct sched_writer writer = {overview, destination, start_time, .last_runs = last_runs};
 	add_recordings(&writer);
+	list_remaining_threads(&writer, is_listed);
 	add_ends(&writer, is_listed);
 	if (writer.events.count)
 		mark_start(&writer);

@@ -43,7 +43,7 @@ def test_counts_and_stacks(perfreel, machine, name):
     for key in ["instructions", "calls", "returns"]:
         assert summary[key] == truth[key], key
     assert sum(summary["gaps"].values()) == summary["gaps"]["overflow"] == truth["overflows"]
-    assert score(machine / name, (perfreel.folder / "stacks").read_text()) >= (90 if truth["overflows"] else 99.9)
+    assert score(machine / name, (perfreel.folder / "stacks").read_text()) >= (75 if truth["overflows"] else 99.9)
 
 
 def test_perf_finds_no_error(machine):

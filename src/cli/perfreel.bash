@@ -6,7 +6,8 @@ _perfreel() {
 		--source-map --buildid-dir --debuginfod --vmlinux --kallsyms --inline --no-inline --stitch-lbr --no-demangle --show-stubs --time
 		--pid --tid --comm --cpu --event --function --slowest --min-duration --max-slices --max-depth
 		--slice-counts --strict --max-unresolved --max-regression --baseline --jobs --quiet --verbose --help
-		--version --sort --last --hide --autofdo-addresses --sample-period --sample-branches --sample-frames --gate"
+		--version --sort --last --hide --autofdo-addresses --sample-period --sample-branches --sample-frames --gate
+		--guest-code --guestkallsyms --guestvmlinux --guestmount"
 	local formats="perfetto chrome folded flamegraph pprof functions csv callgraph perfscript profgen bolt
 		lines annotate callgrind lcov diff markdown
 		autofdo perfdata listing memprof summary outliers calls"
@@ -35,7 +36,7 @@ _perfreel() {
 	--gate) choices=(-W "functions whole") ;;
 	--group-by) choices=(-W "comm pid tid none") ;;
 	--autofdo-addresses) choices=(-W "offset segment") ;;
-	--symfs | --debug-dir) choices=(-d) ;;
+	--symfs | --debug-dir | --guestmount) choices=(-d) ;;
 	--time | --[pt]id | --comm | --cpu | --event | --function | --slowest | --last | --hide | --sample-* | --min-* | --max-* | -j | --jobs) choices=(-W "") ;;
 	*) [[ $word == -* && $before != : ]] && choices=(-W "$options") ;;
 	esac

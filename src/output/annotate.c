@@ -53,7 +53,7 @@ static struct part part_of(const struct annotator *annotator, const struct site 
 		return (struct part){load->start, load->end,
 				     cursor_over(load->bytes, load->end - load->start, false)};
 	if (program->code_loads.count)
-		return (struct part){site->address, site->address + 1};
+		return (struct part){site->address, site->address + 1, cursor_over(NULL, 0, false)};
 	uint64_t end;
 	const struct symbol *symbol = symbol_table_find(&program->symbols, site->address, &end);
 	struct cursor bytes = program_bytes(program, symbol ? symbol->start : site->address);
@@ -255,11 +255,11 @@ static void add_heading(struct annotator *annotator, const struct hot_function *
 	const char *count = results->settings->has_calls ? "runs" : "samples";
 	annotator->weight = function->cost.weight;
 	annotator->count_width = (int)strlen(count);
-	vector_each (instruction, &annotator->instructions)
+	vector_each (instruction, &annotator->instructions) {
 		annotator->count_width = MAX(annotator->count_width,
 					     (int)strlen(show_count(count_of(annotator, instruction)).text));
-	annotator->address_width =
-		(64 - __builtin_clzll(vector_last(&annotator->instructions).address | 1) + 3) / 4;
+		annotator->address_width = (64 - __builtin_clzll(instruction->address | 1) + 3) / 4;
+	}
 
 	function_id id = function->sites[0]->function;
 	AUTO_FREE char *weight = describe_weight(results->settings, function->cost.weight);

@@ -40,8 +40,6 @@ bool program_is_of_system(const struct program *program)
 
 static const struct program_weight *find_obvious(const struct program_weight *candidates, size_t count)
 {
-	if (count == 1)
-		return candidates;
 	const struct program_weight *best = NULL;
 	uint64_t in_executables = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -86,6 +84,8 @@ static void refuse_to_choose(const struct program_weight *candidates, size_t cou
 struct program *main_program_choose(struct program_weights *candidates, const char *request,
 				    struct error *error)
 {
+	if (candidates->count == 1)
+		return candidates->at[0].program;
 	vector_sort(candidates, heaviest_first);
 	const struct program_weight *obvious = find_obvious(candidates->at, candidates->count);
 	if (!obvious)

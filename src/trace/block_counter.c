@@ -4,6 +4,7 @@ void block_counter_start(struct block_counter *counter, const uint64_t *instruct
 			 const _Atomic size_t *block_count)
 {
 	counter->log.count = 0;
+	vector_reserve(&counter->log, 1);
 	counter->instructions = instructions;
 	counter->block_count = block_count;
 	counter->log_start = *instructions;

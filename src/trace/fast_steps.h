@@ -61,7 +61,7 @@ static ALWAYS_INLINE struct position position_load(struct flow *flow, enum step_
 				 is_open ? flow->next[-1].first_block : flow->block,
 				 range,
 				 chunk->transfers.at,
-				 counter->log.at + counter->log.count,
+				 detail == STEPS_WITH_COUNTS ? counter->log.at + counter->log.count : NULL,
 				 flow->unreported};
 }
 

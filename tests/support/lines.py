@@ -54,4 +54,5 @@ def gcov_lines(folder, source):
 
 def table_rows(text):
     """The first column of the lines output, by file:line."""
-    return {place: int(weight.replace(",", "")) for weight, place in re.findall(r"(?m)^ *([\d,]+) .*? (\S+:\d+) ", text)}
+    rows = re.findall(r"(?m)^ *([\d,]+) .*? (\S+:\d+) ", text)
+    return {place: int(weight.replace(",", "")) for weight, place in rows}

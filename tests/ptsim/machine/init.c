@@ -151,9 +151,9 @@ static void record(char *program)
 	save_kernel(); /* only now, since opening the events has patched it */
 	save_files("maps", "/proc/self/maps");
 	save_files("tasks", "/proc/[0-9]*/stat");
-	save("vdso", (const void *)getauxval(AT_SYSINFO_EHDR),
-	     VDSO_SIZE); /* NOLINT(performance-no-int-to-ptr) */
-	usleep(20000);	 /* for the other CPU to come to rest */
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	save("vdso", (const void *)getauxval(AT_SYSINFO_EHDR), VDSO_SIZE);
+	usleep(20000); /* for the other CPU to come to rest */
 
 	for (int cpu = 0; cpu < CPUS; cpu++)
 		starts[cpu] = rings[cpu]->data_head;
@@ -168,8 +168,8 @@ static void record(char *program)
 		errx(1, "the workload ended with status %#x", status);
 
 	for (int cpu = 0; cpu < CPUS; cpu++) {
-		char name[] = "records.0";
-		name[strlen(name) - 1] += cpu;
+		char name[32];
+		snprintf(name, sizeof name, "records.%d", cpu);
 		save(name, (const uint8_t *)rings[cpu] + PAGE + starts[cpu],
 		     rings[cpu]->data_head - starts[cpu]);
 	}

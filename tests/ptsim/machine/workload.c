@@ -39,6 +39,7 @@ static KEEP void on_alarm(int number)
 
 static KEEP void on_fault(int number)
 {
+	/* NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call */
 	sink += number + mprotect(guarded, PAGE, PROT_READ | PROT_WRITE);
 }
 
@@ -94,7 +95,7 @@ static KEEP void survive_a_crash(void)
 {
 	signal(SIGSEGV, jump_out);
 	if (!sigsetjmp(way_out, 1))
-		write_to(NULL);
+		write_to(guarded); /* which is no longer mapped */
 	sink += fibonacci(10);
 }
 
@@ -166,8 +167,8 @@ static KEEP void spawn_a_child(const char *program)
 static KEEP void kill_a_child(void)
 {
 	pid_t child = fork();
-	while (!child)
-		pause();
+	if (!child)
+		_exit(pause());
 	usleep(1000);
 	CHECK(kill(child, SIGKILL) == 0 && wait(NULL) == child);
 }

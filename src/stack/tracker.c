@@ -44,7 +44,6 @@ void tracking_free(struct tracking *tracking)
 	vector_free(&tracking->candidates);
 	lookahead_free(&tracking->lookahead);
 	lookahead_free(&tracking->far_lookahead);
-	vector_free(&tracking->best_chain);
 	landing_pads_free(&tracking->pads);
 }
 

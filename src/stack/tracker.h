@@ -40,7 +40,6 @@ struct tracking {
 
 	/* Scratch space. */
 	struct lookahead lookahead, far_lookahead;
-	struct future_returns best_chain;
 	struct transfers fill;
 	struct frames spare_frames;
 	struct inlined_slices spare_inlined;

@@ -264,15 +264,15 @@ static void take_interruption(struct steering *steering, bool is_expected)
 	struct flow *flow = &steering->flow;
 	const struct trace_settings *settings = steering->timekeeper.settings;
 	bool is_at_branch = steering->awaits == AWAITS_TARGET && flow->block->kind != BLOCK_FAR_RETURN;
+	bool may_be_by_design = is_expected || settings->etm.may_be_filtered;
 	steering->has_start = steering->is_time_fresh = steering->is_at_exception = false;
 	steering->return_depth = 0;
-	if (flow->state == FLOW_FOLLOWING && is_at_branch && !is_expected && !settings->etm.may_be_filtered) {
-		lose(steering, GAP_LOST);
-	} else if (flow->state != FLOW_FOLLOWING || steering->awaits != AWAITS_NOTHING) {
+	if (flow->state != FLOW_FOLLOWING ||
+	    (steering->awaits != AWAITS_NOTHING && (!is_at_branch || may_be_by_design))) {
 		steering->seems_filtered |= is_at_branch;
 		steering->awaits = AWAITS_NOTHING;
 		flow_pause(flow, NULL, false);
-	} else if (!settings->traces_user && !is_kernel_address(address_of(flow))) {
+	} else if (!is_at_branch && !settings->traces_user && !is_kernel_address(address_of(flow))) {
 		flow_pause_here(flow, PAUSE_USER_SPACE);
 	} else if (is_expected || (settings->etm.may_be_filtered && has_just_left_function(flow))) {
 		steering->seems_filtered = !is_expected;

@@ -189,6 +189,11 @@ def test_gaps_in_a_guest(scenario, machine):
     assert scenario.gaps(*machine.flags) == {"overflow": 2, "lost": 1}
 
 
+def test_damage_in_code_that_is_passed_over(scenario, machine):
+    machine.trace(f"{START} {ENTER} tip:probe tip tnt:T fup:probe {EXIT} {END}")
+    assert scenario.tree(machine.vmlinux) == "_start(ioctl(run_vcpu([guest]) vm_exit) [interrupt])"
+
+
 # The clock
 
 OFFSET = -0x123456789abc

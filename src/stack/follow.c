@@ -292,7 +292,7 @@ static const struct transfer *follow_until(struct tracker *tracker, const struct
 {
 	for (; transfer < stop; transfer++) {
 		struct tracker *running = unlikely(tracker->guest) ? tracker->guest : tracker;
-		if (running->state == TRACKER_RUNNING)
+		if (running->state == TRACKER_RUNNING && !running->is_in_guest)
 			transfer = unlikely(tracker->tracking->marks_call_sites)
 					   ? follow_plain(&running->stack, transfer, stop, true)
 					   : follow_plain(&running->stack, transfer, stop, false);

@@ -183,8 +183,23 @@ static bool resume_after_vm_exit(struct tracker *guest, const struct transfer *t
 	return true;
 }
 
+/* Between the runs of a guest's threads, damaged packets are those of code that is passed over anyway. If the
+ * host's own code goes on there, the VM exit was lost. */
+static bool take_between_runs(struct tracker *host, const struct transfer *transfer)
+{
+	enum transfer_kind kind = transfer->kind;
+	if (kind == TRANSFER_GAP)
+		tracker_advance(host, transfer);
+	else if (kind != TRANSFER_NONE && kind != TRANSFER_MARK && kind != TRANSFER_PROBE)
+		leave_guest(host);
+	return kind == TRANSFER_GAP;
+}
+
 bool guests_take(struct tracker *host, const struct transfer *transfer)
 {
+	if (host->is_in_guest && !host->guest && transfer->kind < TRANSFER_VM_ENTRY &&
+	    take_between_runs(host, transfer))
+		return true;
 	switch (transfer->kind) {
 	case TRANSFER_RESUME:
 	case TRANSFER_SYNC:

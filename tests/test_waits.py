@@ -15,7 +15,7 @@ from support.pt import encode
 from support.sched import MS, PID
 
 PERF = shlex.split(os.environ.get("PERF", "perf"))
-T = 1000 * MS
+T = 2**32 - 20 * MS  # so that the upper half of the time changes
 
 
 def in_ms(weights):

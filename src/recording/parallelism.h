@@ -4,11 +4,6 @@
 
 #include "recording/recording.h"
 
-/* The starts and the ends of the times that threads ran, each sorted. */
-struct thread_runs {
-	VECTOR(uint64_t) starts, ends;
-};
-
 /* All zeros can be freed. */
 struct parallelism {
 	struct map by_recording;

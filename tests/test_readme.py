@@ -15,10 +15,11 @@ int main(int count, char **words) { for (unsigned i = 1; i < (count > 1 ? 20000 
 """
 
 # The simulator stands in for a CPU with PT. Samples are perf's own, of a run that is long enough to have some.
+# Without -o, perf would write them to its standard output, which is a pipe here.
 PERF = """#!/bin/sh
 case $* in
 *intel_pt*) {ptsim} run log ./program && {ptsim} replay -o perf.data log ;;
-*) shift; exec {perf} record -q -e cpu-clock:u "$@" long ;;
+*) shift; exec {perf} record -q -o perf.data -e cpu-clock:u "$@" long ;;
 esac
 """
 

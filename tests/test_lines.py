@@ -95,6 +95,12 @@ def test_counting_blocks_gives_what_following_them_does(perfreel, workload, name
     assert rows() == rows("-oa.pprof")
 
 
+@pytest.mark.parametrize("other", ["profgen", "perfscript"])
+def test_other_outputs_do_not_change_the_time_of_an_instruction(perfreel, hashing, other):
+    options = [hashing / "prog.data", "-ocallgrind:-"]
+    assert perfreel(*options).stdout == perfreel(*options, f"-o{other}:other").stdout
+
+
 @pytest.mark.parametrize("weight", ["time", "wall", "off-cpu", "calls"])
 def test_each_weight_adds_up_as_by_function(perfreel, workload, weight):
     text = perfreel(workload("detours"), f"--weight={weight}", "-ocallgrind:-").stdout
@@ -172,6 +178,21 @@ def test_pprof_has_callers_at_their_calls(perfreel, tmp_path, hashing):
     assert int(re.search(r"\n +\d+ +(\d+) +\d+:\s+printf", listed)[1]) > 10 * ROUNDS
     perfreel(hashing / "prog.data", "--no-inline", "-oa.pprof")
     assert "mix" not in pprof("-top", tmp_path / "a.pprof")
+
+
+def test_a_pprof_with_many_stacks_is_small_and_adds_up(perfreel, tmp_path, once):
+    folder = once(make_traced, "many_stacks.c", "gcc", "-O0", "-g")
+    options = [folder / "prog.data", "--weight=instructions"]
+    assert "pprof_lines" in perfreel.warning_codes(*options, "-oa.pprof")
+    assert (tmp_path / "a.pprof").stat().st_size < 2_000_000  # a sample for each stack and address takes 70 MB
+    rows = table_rows(perfreel(*options, "-olines:-", "-oa.csv").stdout)
+    top = pprof("-top", "-lines", "-nodefraction=0", tmp_path / "a.pprof")
+    found = re.findall(r"(?m)^ *([1-9]\d*) .*/(many_stacks.c:[1-9]\d*)", top)
+    assert {line: int(weight) for weight, line in found} == {line: rows[line] for line in rows if "many_" in line}
+    table = rows_of((tmp_path / "a.csv").read_text())
+    callees = pprof("-peek", "^main$", "-noinlines", tmp_path / "a.pprof")
+    for name in "descend", "spin":
+        assert re.search(rf" {table[name, 'prog']['total']} +\S+% \| +{name}\n", callees)
 
 
 def test_code_that_the_linker_dropped_lends_no_lines(perfreel, tmp_path, hashing):

@@ -34,7 +34,7 @@ void code_costs_init(struct code_costs *costs, struct functions *functions,
 				     .first_time = UINT64_MAX,
 				     .settings = settings,
 				     .wants_tree = wants_tree};
-	site_tree_init(&costs->tree);
+	site_tree_init(&costs->tree, &costs->sites);
 }
 
 void code_costs_deinit(struct code_costs *costs)
@@ -129,9 +129,9 @@ static ALWAYS_INLINE void charge_tree(struct code_costs *costs, const struct cod
 				      struct cost cost)
 {
 	if (costs->wants_tree && frame->position)
-		site_tree_add(&costs->tree, (struct site_leaf){frame->node, 1, frame->position, cost});
+		site_tree_add(&costs->tree, frame->node, frame->position, cost.weight);
 	else if (costs->wants_tree)
-		cost_add(&costs->tree.nodes.at[frame->node].cost, cost);
+		costs->tree.nodes.at[frame->node].unplaced += cost.weight;
 }
 
 /* A sampled wait has the scheduler's frames too, but its origin is the last instruction in user space. */
@@ -235,8 +235,7 @@ static ALWAYS_INLINE void run_range(struct code_costs *costs, struct code_stack 
 		range->weight += cost.weight;
 	}
 	if (costs->wants_tree)
-		site_tree_add(&costs->tree,
-			      (struct site_leaf){top->node, range->instructions, range->first, cost});
+		site_tree_add_range(&costs->tree, top->node, range, cost.weight);
 }
 
 static ALWAYS_INLINE void enter(struct code_costs *costs, struct code_stack *stack, const struct event *event,
@@ -258,8 +257,6 @@ static ALWAYS_INLINE void enter(struct code_costs *costs, struct code_stack *sta
 	}
 	if (frame->call)
 		frame->call->calls++;
-	if (costs->wants_tree)
-		costs->tree.nodes.at[frame->node].calls++;
 	if (scale == SCALE_NONE) {
 		charge(costs, stack, (struct cost){1, 0});
 		stack->sum.weight++;

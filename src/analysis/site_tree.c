@@ -1,10 +1,10 @@
 #include "analysis/site_tree.h"
 
-enum { MOST_LEAVES = 1 << 19 };
+enum { MOST_SITES = 1 << 20, ALL_SHARES = 1024 };
 
-void site_tree_init(struct site_tree *tree)
+void site_tree_init(struct site_tree *tree, const struct sites *sites)
 {
-	*tree = (struct site_tree){0};
+	*tree = (struct site_tree){.sites = sites};
 	vector_extend_to(&tree->nodes, 1);
 }
 
@@ -12,6 +12,7 @@ void site_tree_deinit(struct site_tree *tree)
 {
 	vector_free(&tree->nodes);
 	vector_free(&tree->leaves);
+	vector_free(&tree->pool);
 	map_free(&tree->children);
 	map_free(&tree->leaf_numbers);
 }
@@ -34,43 +35,81 @@ static struct map_entry *leaf_number(struct site_tree *tree, const struct site_l
 		       (uint64_t)leaf->node << 32 | leaf->site_count);
 }
 
-static uint64_t median_weight(const struct site_tree *tree)
+static uint32_t find_leaf(struct site_tree *tree, uint32_t node, const struct site *site, uint32_t site_count)
 {
-	AUTO_FREE uint64_t *weights = allocate_zeroed(tree->leaves.count, sizeof *weights);
-	for (size_t i = 0; i < tree->leaves.count; i++)
-		weights[i] = tree->leaves.at[i].cost.weight;
-	sort_items(weights, tree->leaves.count, sizeof *weights, compare_u64);
-	return weights[tree->leaves.count / 2];
+	struct site_leaf leaf = {node, site_count, site};
+	struct map_entry *number = leaf_number(tree, &leaf);
+	if (unlikely(!number->value)) {
+		vector_push(&tree->leaves, leaf);
+		number->value = tree->leaves.count;
+		tree->site_count += site_count;
+	}
+	return (uint32_t)number->value - 1;
 }
 
-static COLD void merge_lighter_half(struct site_tree *tree)
+static void add_to_leaf(struct site_tree *tree, uint32_t node, uint32_t leaf, uint64_t weight)
 {
-	uint64_t median = median_weight(tree);
+	tree->nodes.at[node].in_leaves += weight;
+	tree->leaves.at[leaf].weight += weight;
+}
+
+void site_tree_add(struct site_tree *tree, uint32_t node, const struct site *site, uint64_t weight)
+{
+	add_to_leaf(tree, node, find_leaf(tree, node, site, 1), weight);
+}
+
+static bool is_light(const struct site_tree *tree, const struct site_node *node)
+{
+	return node->pooled + node->in_leaves < (tree->range_weight / ALL_SHARES + 1) * tree->heavy_share;
+}
+
+/* Whether the pool takes the weight. It is by function, and so has no place for code without symbols, which
+ * is a new function at each address. Such code has no lines to lose. */
+static bool pool_takes(struct site_node *node, const struct site *site, uint64_t weight)
+{
+	bool is_own = site->function == node->function;
+	*(is_own ? &node->pooled : &node->unplaced) += weight;
+	return is_own;
+}
+
+static COLD void pool_light_leaves(struct site_tree *tree)
+{
 	size_t kept = 0;
 	map_clear(&tree->leaf_numbers);
+	vector_each (range, &tree->sites->ranges)
+		(*range)->last_node = SITE_TREE_ROOT;
 	vector_each (leaf, &tree->leaves) {
-		if (leaf->cost.weight > median) {
+		struct site_node *node = &tree->nodes.at[leaf->node];
+		if (!is_light(tree, node)) {
 			tree->leaves.at[kept++] = *leaf;
 			leaf_number(tree, leaf)->value = kept;
-		} else {
-			cost_add(&tree->nodes.at[leaf->node].cost, leaf->cost);
-			tree->merged_weight += leaf->cost.weight;
+			continue;
 		}
+		tree->site_count -= leaf->site_count;
+		node->in_leaves -= leaf->weight;
+		if (pool_takes(node, leaf->site, leaf->weight))
+			vector_push(&tree->pool, *leaf);
 	}
 	tree->leaves.count = kept;
 }
 
-void site_tree_add(struct site_tree *tree, struct site_leaf leaf)
+void site_tree_add_range(struct site_tree *tree, uint32_t index, struct range_cost *range, uint64_t weight)
 {
-	struct map_entry *number = leaf_number(tree, &leaf);
-	if (likely(number->value)) {
-		cost_add(&tree->leaves.at[number->value - 1].cost, leaf.cost);
+	struct site_node *node = &tree->nodes.at[index];
+	tree->range_weight += weight;
+	if (is_light(tree, node)) {
+		range->pooled += pool_takes(node, range->first, weight) ? weight : 0;
 		return;
 	}
-	vector_push(&tree->leaves, leaf);
-	number->value = tree->leaves.count;
-	if (tree->leaves.count == MOST_LEAVES)
-		merge_lighter_half(tree);
+	if (range->last_node != index) {
+		range->last_node = index;
+		range->last_leaf = find_leaf(tree, index, range->first, range->instructions);
+	}
+	add_to_leaf(tree, index, range->last_leaf, weight);
+	if (unlikely(tree->site_count > MOST_SITES)) {
+		tree->heavy_share = MAX(2 * tree->heavy_share, 1);
+		pool_light_leaves(tree);
+	}
 }
 
 static int by_node_then_site(const void *left, const void *right)
@@ -84,6 +123,10 @@ static int by_node_then_site(const void *left, const void *right)
 
 void site_tree_finish(struct site_tree *tree)
 {
+	vector_each (range, &tree->sites->ranges)
+		if ((*range)->pooled)
+			vector_push(&tree->pool, (struct site_leaf){SITE_TREE_ROOT, (*range)->instructions,
+								    (*range)->first, (*range)->pooled});
 	map_free(&tree->leaf_numbers);
 	map_free(&tree->children);
 	vector_sort(&tree->leaves, by_node_then_site);

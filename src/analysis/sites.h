@@ -48,6 +48,11 @@ struct range_cost {
 	uint64_t runs, times_taken, weight;
 	uint32_t instructions;
 	bool is_in_plt; /* the section of that very name; known only for a hidden stub */
+
+	/* For site_tree.c: the part of the weight that is pooled, and the leaf that got the last of the rest.
+	 */
+	uint64_t pooled;
+	uint32_t last_node, last_leaf;
 };
 
 /* Set `functions`, and leave the rest zero. */

@@ -150,17 +150,26 @@ static void advise_on_coverage(const struct results *results)
 			"the trace has an address filter, so lcov lists any line outside that as not run; record without --filter to cover all");
 }
 
+static void advise_on_pool(const struct results *results)
+{
+	uint64_t weight = 0;
+	vector_each (leaf, &results->code.tree.pool)
+		if (leaf->site->program && program_has_lines(leaf->site->program))
+			weight += leaf->weight;
+	if (share_of(results, weight) >= 1)
+		warnings_add(
+			results->set->warnings, "pprof_lines",
+			"for %.1f%% of the weight, the pprof output has the right lines and the right stacks but pairs them "
+			"arbitrarily, since there are too many pairs; for the lines under one caller, select it with --function "
+			"rather than with pprof -focus",
+			share_of(results, weight));
+}
+
 void source_advise(const struct results *results)
 {
 	advise_on_debug_info(results);
 	advise_on_sources(results);
 	if (results->needs & NEEDS_COVERAGE)
 		advise_on_coverage(results);
-	double merged = share_of(results, results->code.tree.merged_weight);
-	if (merged >= 1)
-		warnings_add(
-			results->set->warnings, "pprof_lines",
-			"there are too many stacks to keep each one's lines, so %.1f%% of the weight in the pprof output has its "
-			"function and stack but no line; select less, or use callgrind or lines, which have all",
-			merged);
+	advise_on_pool(results);
 }

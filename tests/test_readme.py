@@ -9,12 +9,16 @@ from support import BUILD, TOP, require, run
 from support.simulated import PTSIM, require_simulator
 
 PROGRAM = """
+#include <unistd.h>
 static volatile unsigned sink;
 __attribute__((noinline)) void handle_request(unsigned size) { while (size--) sink += size % 3 ? 1 : size; }
-int main(int count, char **words) { for (unsigned i = 1; i < (count > 1 ? 20000 : 200); i++) handle_request(i); }
+int main(int count, char **words) {
+    for (unsigned i = 1; i < (count > 1 ? 20000 : 200); i++) handle_request(i);
+    return count > 1 ? usleep(10000) : 0;
+}
 """
 
-# The simulator stands in for a CPU with PT. Samples are perf's own, of a run that is long enough to have some.
+# The simulator stands in for a CPU with PT. Samples are perf's own, of a longer run that also waits.
 # Without -o, perf would write them to its standard output, which is a pipe here.
 PERF = """#!/bin/sh
 case $* in

@@ -22,7 +22,8 @@ struct code_costs {
 	struct sites sites;
 	VECTOR(struct call_cost *) calls; /* once finished, in the order of their sites */
 
-	/* The costs of [syscall], [off-cpu] and their kin once more, at the instruction that led to them. */
+	/* The costs of frames such as [syscall] and [off-cpu] once more, at the instruction that led to
+	 * them. */
 	struct sites origins;
 	struct site_tree tree;	    /* empty unless it is wanted */
 	struct cost whole;	    /* once finished */

@@ -16,6 +16,7 @@ struct hot_functions {
 	size_t count, capacity;
 };
 
-/* Those that the patterns match. If there are none, as when the patterns name an inlined function or one
- * without weight of its own, it is the few that have nearly all of the weight. To be freed. */
+/* Picks the functions that the patterns match. If there are none, as when the patterns name an inlined
+ * function or one without weight of its own, picks the few that have nearly all of the weight. To be
+ * freed. */
 struct hot_functions hot_functions_pick(const struct sites *, struct patterns *);

@@ -11,14 +11,14 @@ struct source_line {
 	unsigned number;	    /* 0 if the compiler gave the code no one line */
 };
 
-/* Code that has no line makes one row for each function. [syscall] and its kin have rows of their own, at the
- * lines that led to them. */
+/* Code that has no line makes one row for each function. Frames such as [syscall] and [off-cpu] have rows of
+ * their own, at the lines that led to them. */
 struct line_cost {
 	struct source_line line;
 	struct cost cost;
 	const struct site *heaviest;
 	size_t order;	/* of its first site */
-	bool is_origin; /* it is one of those */
+	bool is_origin; /* it is the row of such a frame */
 };
 
 /* All zeros is an empty one. */

@@ -221,7 +221,7 @@ static void add_top_functions(struct buffer *out, const struct results *results)
 	end_paragraph(out);
 }
 
-/* Under a comparison they are folded away, since they are the same in every pull request. */
+/* In a comparison the warnings are folded away, since they are the same in every pull request. */
 static void add_warnings(struct buffer *out, const struct warnings *warnings, bool are_folded)
 {
 	size_t count = warnings->list.count - warnings_have(warnings, "inconclusive"), shown = 0;

@@ -193,8 +193,8 @@ static bool is_selected(const struct delivery *delivery, uint64_t time)
 	       selection_has_cpu(selection, delivery->buffer->stream->cpu);
 }
 
-/* Samples the instruction of that number. It lies before `next`, or is its own; `done` lie before the
- * transfer that precedes `next`. */
+/* Samples the segment's instruction `number`, which is one of those that `next` counts. `done` is how many
+ * instructions the earlier transfers count. */
 static void sample_instruction(struct delivery *delivery, uint64_t number, const struct transfer *next,
 			       uint64_t done, bool is_extra)
 {
@@ -313,8 +313,8 @@ bool trace_sampler_deliver(struct trace_sampler *sampler, const struct chunk *ch
 	collect_ranges(&delivery, segment->range_count, &history);
 	sampler->spare = delivery.buffer->history;
 	delivery.buffer->history = history;
-	/* In one piece, as without probes: what stack/ makes of a gap depends on what it is given together.
-	 */
+	/* The transfers go in one call, as they do without probes: the stack that is guessed after a gap
+	 * depends on which transfers arrive together. */
 	return sink.take(sink.context, segment->thread, sampler->probed.at, sampler->probed.count);
 }
 

@@ -26,7 +26,8 @@ static int by_start(const void *left, const void *right)
 	return COMPARE(((const struct symbol *)left)->start, ((const struct symbol *)right)->start);
 }
 
-/* Some, such as [bpf], are scattered among the others. So each is mapped over those that start before it. */
+/* The symbols of some modules, such as [bpf], are scattered among the others. So each module is mapped over
+ * those that start before it. */
 static void map_modules(struct builder *builder, const struct kallsyms *kallsyms)
 {
 	struct map numbers = {0}; /* plus one, by name */
@@ -149,7 +150,7 @@ static void add_unknown_thread(struct recording_set *guests, struct thread *host
 	vector_push(&guests->threads, thread);
 }
 
-/* Their indices follow the hosts', so that one table can hold both. */
+/* The indices of the guests' processes and threads follow the hosts', so that one table can hold both. */
 static void complete(struct recording_set *guests, const struct recording_set *hosts)
 {
 	vector_each (guest, &guests->recordings) {

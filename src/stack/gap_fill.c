@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* In transfers. The second bounds the time that one gap takes in a tight loop, where every place matches. */
+/* Both count transfers. MOST_COMPARED bounds the time that one gap takes in a tight loop, where every place
+ * matches. */
 enum { LONGEST_FILL = 1024, MOST_COMPARED = 1 << 17 };
 
 enum { MOST_RETURNS_CHECKED = 32 };
@@ -28,7 +29,8 @@ struct match {
 	double lag; /* how much later than its counterpart its far end is */
 };
 
-/* The others come and go with the outputs that are wanted, or with an interrupt that is not traced. */
+/* Other kinds of transfer depend on which outputs are wanted, or on when an untraced interrupt came, so they
+ * would spoil a match. */
 static bool is_compared(const struct transfer *transfer)
 {
 	return transfer->kind <= TRANSFER_JUMP || transfer->kind == TRANSFER_ENTER ||
@@ -110,7 +112,7 @@ static void find_returns(struct search *search, const struct transfer *at)
 	}
 }
 
-/* The stack on its way through a fill. */
+/* The stack while a fill is tried on it. */
 struct trial {
 	const struct frames *frames;
 	size_t kept; /* of those; 0 once it is unknown where they would return to */

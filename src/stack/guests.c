@@ -87,7 +87,8 @@ static void end_run(struct tracker *host, enum guest_ending ending)
 		forget_stack(guest);
 }
 
-/* The trace of the virtual CPU that the thread last ran on has broken off. */
+/* A guest's thread turns up on another virtual CPU while it still seems to run on the last, whose trace must
+ * have broken off. This ends its run there. */
 static void take_from_other_host(struct tracker *host, struct tracker *guest)
 {
 	timeline_switch(host->stack.timeline, guest->host->thread);
@@ -161,7 +162,8 @@ static bool is_interrupted(uint64_t exit_address, const struct transfer *resume)
 	return resume->flags & TO_FUNCTION_START && resume->address != exit_address;
 }
 
-/* It may also have carried out the instruction that caused the exit. */
+/* Whether the guest goes on where it exited, or in an interrupt. It may be one instruction further, if the
+ * host emulated the one that caused the exit. */
 static bool is_plain_resume(uint64_t exit_address, const struct transfer *resume)
 {
 	return resume->address - exit_address <= LONGEST_INSTRUCTION || is_interrupted(exit_address, resume);

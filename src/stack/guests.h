@@ -4,12 +4,13 @@
 
 #include "stack/tracker.h"
 
-/* For a host's tracker, from its first VM entry on. False if the transfer is left to the thread that runs. */
+/* Takes a transfer of a host thread, from its first VM entry on. False if the caller must still give it to
+ * the thread that runs, the host's or the guest's. */
 bool guests_take(struct tracker *, const struct transfer *);
 
 /* For a host thread whose trace ends: leaves the guest, and forgets its stack. */
 void guests_end(struct tracker *);
 
-/* For a lookahead that has just passed a VM entry or the end of a guest's run: skips what is another's. False
- * if its own stack is lost there. */
+/* For a lookahead that has just passed a VM entry or the end of a guest's run: skips the transfers of other
+ * threads. False if the stack of its own thread is lost there. */
 bool guests_look_past(struct lookahead *, const struct transfer *);

@@ -115,8 +115,8 @@ static bool exit_to_user_space(struct tracker *tracker, const struct transfer *t
 	uint64_t expected = knows_entry ? stack->frames.at[entry].return_address : 0;
 	if (!knows_entry && !(transfer->flags & TO_PROGRAM_ENTRY))
 		return landing_resolve(tracker, transfer, upcoming, tracker_advance);
-	/* Once the kernel's frames are gone, the transfer cannot be taken again. So any waiting comes first.
-	 */
+	/* Once the kernel's frames are popped, this transfer cannot be tried again. So if more upcoming
+	 * transfers are needed, that must be found out first. */
 	const struct frame *caller = knows_entry ? &stack->frames.at[entry - 1] : NULL;
 	bool is_plain =
 		caller && is_resumption(caller->flags & FRAME_IS_RESTORER ? caller->return_address : expected,

@@ -4,7 +4,7 @@
 
 #include "stack/tracker.h"
 
-/* Each is false, with nothing changed, if it needs more upcoming transfers. */
+/* Both return false, with nothing changed, if they need more upcoming transfers. */
 bool kernel_take_entry(struct tracker *, const struct transfer *, struct upcoming_transfers);
 bool kernel_take_exit(struct tracker *, const struct transfer *, struct upcoming_transfers);
 

@@ -7,7 +7,7 @@
 /* Gives the thread's present stack to the processes that it has forked up to that time. */
 void starts_copy_to_children(struct tracker *, uint64_t until);
 
-/* Changes nothing that shows. False if starts_begin() would need more upcoming transfers. */
+/* Looks ahead for starts_begin(), and writes no events. False if that would need more upcoming transfers. */
 bool starts_prepare(struct tracker *, const struct transfer *, struct upcoming_transfers);
 
 /* Replaces the stack. `is_outermost` says that the transfer's function has no callers. */

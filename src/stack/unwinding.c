@@ -1,7 +1,7 @@
 #include "stack/unwinding.h"
 
-/* libgcc looks a frame up from uw_frame_state_for(), called by the loop of one phase, called by the function
- * that jumps in the end. */
+/* How many calls deep libgcc looks a frame up. The function that jumps in the end calls the loop of one
+ * phase, which calls uw_frame_state_for(), which calls the look-up. */
 enum { CALLS_TO_LOOK_UP = 3 };
 
 static void take_set_jump(struct frames *frames)
@@ -33,7 +33,7 @@ void unwinding_take_helper(struct tracker *tracker)
 		take_set_jump(frames);
 }
 
-/* The unwinder begins with its own caller. */
+/* The first frame that the unwinder looks up is that of its own caller. */
 size_t unwinding_last_frame(const struct tracker *tracker)
 {
 	const struct unwinder_steps *steps = &tracker->unwinder_steps;

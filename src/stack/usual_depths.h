@@ -1,7 +1,7 @@
-/* How often a recursion returned within a gap can only be guessed, and a frame too many would stay for good.
- * But what a thread does once it has stopped returning often gives its depth away: some code only ever runs
- * at one. So each gap notes the lowest frame that the thread returns to before the next, and what it does
- * there. */
+/* Corrects the depth of a recursion after a gap. How often it returned within the gap can only be guessed,
+ * and a frame too many would stay for good. But some code only ever runs at one depth, and so shows what the
+ * depth is. For each gap, this notes the lowest frame that the thread returns to before the next gap, and
+ * what it does there. */
 #pragma once
 
 #include "stack/lookahead.h"
@@ -17,10 +17,11 @@ struct usual_depths {
 	struct low_point next;
 };
 
-/* These are called in turn for each gap. The lookahead has found all the returns after it. */
+/* For each gap, call this, then usual_depths_correct() and usual_depths_learn(). The lookahead must have
+ * found all the returns after the gap. */
 void usual_depths_expect(struct usual_depths *, const struct lookahead *);
 
-/* Leaves the frames by which `fill` has left the stack deeper than it usually is. */
+/* Pops frames if `fill` has made the stack deeper than it usually is at that point. */
 void usual_depths_correct(const struct usual_depths *, struct call_stack *, const struct transfers *fill);
 
 /* Takes note of the stack that was settled on. */

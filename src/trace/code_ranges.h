@@ -5,6 +5,6 @@
 #include "trace/chunk.h"
 #include "trace/graph.h"
 
-/* Follows the walk of a chunk. It gives each TRANSFER_CODE its range, and moves its instructions
- * on to the next other transfer, which is then what it would have been without code. */
+/* Call this after a chunk has been decoded. It gives each TRANSFER_CODE its range, and adds its count of
+ * instructions to the next transfer of another kind. Those are then as they would have been without code. */
 void code_ranges_finish(struct chunk *, struct block_cache *);

@@ -6,8 +6,8 @@
 #include "recording/code.h"
 #include "trace/block.h"
 
-/* The keys are sums, yet unique: blocks are aligned, and a range with a bias is one block, of fewer
- * instructions than a page has bytes. */
+/* Each key packs two values by adding them, and is still unique: blocks are aligned, and a range with a bias
+ * is one block, of fewer instructions than a page has bytes. */
 struct code_slot {
 	uint64_t block_and_branches, bias_and_count;
 	struct code_range *range; /* NULL in an empty slot */

@@ -4,7 +4,7 @@
 #include "analysis/compare/runs.h"
 #include "base/error.h"
 
-/* What is held to the baseline: the whole and each function, or only the whole. */
+/* What a gate judges: the whole and each function, or only the whole. */
 enum gate_scope { GATE_FUNCTIONS, GATE_WHOLE, GATE_SCOPES };
 extern const char *const gate_scope_names[GATE_SCOPES];
 

@@ -4,7 +4,8 @@
 
 #include <fnmatch.h>
 
-/* As a CSV has it, but for blanks and the apostrophe before a formula, which spreadsheets keep or drop. */
+/* A name as a CSV has it, without the outer blanks and the apostrophe before a formula, which a spreadsheet
+ * may keep or drop. */
 static const char *plain_text(struct names *names, const char *text)
 {
 	AUTO_BUFFER struct buffer plain = {0};
@@ -25,7 +26,8 @@ static bool is_generated(const char *program)
 	return fnmatch("perf-[0-9]*.map", program, 0) == 0 || fnmatch("jitted-[0-9]*.so", program, 0) == 0;
 }
 
-/* These share their code, so which name a variant goes by is chance. */
+/* IFUNCs such as memcpy and memmove share their variants, which may be named after either. This gives one
+ * name for both. */
 static const char *usual_ifunc(struct names *names, const char *name, size_t length)
 {
 	static const char *const synonyms[][2] = {{"memcpy", "memmove"},

@@ -3,7 +3,7 @@
 #include "analysis/compare/renames.h"
 #include "analysis/compare/waits.h"
 
-/* A node of the run that is being added, while its subtree is. */
+/* A node of a run, on the builder's stack while its subtree is added to the graph. */
 struct open_node {
 	uint32_t node, spelling;
 	bool is_merged; /* with its caller, of which it is a clone or a part */

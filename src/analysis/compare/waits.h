@@ -8,10 +8,10 @@
 /* Fills in `parted`, which must be empty, and returns it; or returns `runs` if they have no waits. */
 const struct runs *waits_part_by_caller(const struct runs *runs, struct runs *parted);
 
-/* Of both kinds, parted or not. */
+/* Whether it is [off-cpu] or [syscall], alone or with a function's name before it. */
 bool waits_is_wait(const char *function);
 
-/* Whether a wait can be this function's. The kernel and the C library wait for their callers. */
+/* Whether a wait may count for this function. Those in the kernel and the C library count for the caller. */
 bool waits_can_own(const char *function, const char *program);
 
 /* Whether it stands for the time in which a thread could run, but had no CPU. */

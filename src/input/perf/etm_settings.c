@@ -2,7 +2,8 @@
 
 enum header_field { HEADER_VERSION, PMU_AND_CPUS, IS_SNAPSHOT, HEADER_FIELDS };
 
-/* After each CPU's magic number, its number, and from version 1 on the count of these. */
+/* The registers in a CPU's block. Before them come a magic number, the CPU's number, and from version 1 on
+ * the count of registers. */
 enum unit_field { CONFIGR, TRACEIDR, IDR0, IDR1, IDR2, IDR8, AUTHSTATUS, COMMON_FIELDS };
 
 enum { CONFIG_TIMESTAMPS_AT = 28 };

@@ -8,7 +8,8 @@ static uint64_t code_address(uint64_t payload)
 	return (uint64_t)((int64_t)(payload << 8) >> 8);
 }
 
-/* `index` tells apart the addresses, and the counters. Those that are not used here are no news. */
+/* `index` says which address or counter the packet has. Those that are not needed are skipped, and do not
+ * count as unknown. */
 static void take_packet(struct spe_record *record, uint8_t header, unsigned index, uint64_t payload)
 {
 	enum { INSTRUCTION = 0, TARGET = 1, TOTAL_LATENCY = 0, OTHER = 0, LOAD_OR_STORE = 1, BRANCH = 2 };

@@ -94,7 +94,8 @@ static void run_special(struct line_machine *machine, unsigned opcode)
 	add_row(machine);
 }
 
-/* Of sequences that start together, as those of folded functions do, the first in the table is found. */
+/* Sequences can start at one address, as those of folded functions do. The first in the table sorts last, so
+ * that a search finds it. */
 static int by_start(const void *left, const void *right)
 {
 	const struct line_sequence *a = left, *b = right;

@@ -4,7 +4,7 @@
 #include "trace/etm/steering.h"
 #include "trace/etm/timestamps.h"
 
-/* After a sync point, the address and the context come only by and by. So a chunk starts at the first P0
+/* After a sync point, the address and the context come in later packets. So a chunk starts at the first P0
  * element for which both are known, and the chunk before it reads on to that same element. */
 struct sync_progress {
 	bool has_trace_info, has_context, has_address;

@@ -132,7 +132,8 @@ static ALWAYS_INLINE void push_return(struct steering *steering, const struct bl
 	steering->return_depth += steering->return_depth < ETM_RETURN_STACK_SIZE;
 }
 
-/* A branch that is always taken was not, so the code is not what ran. The trace may fit again after it. */
+/* The trace says that an unconditional branch was not taken, so this code is not what ran. The trace may fit
+ * again after it. */
 static COLD void pass_misfit(struct steering *steering)
 {
 	struct flow *flow = &steering->flow;
@@ -314,7 +315,7 @@ static void take_timestamp(struct steering *steering, uint64_t stamp)
 	uint64_t time = tsc_to_nanoseconds(&keeper->settings->conversion, stamp);
 	/* The block before an awaited target has run, though the flow has not counted it yet. */
 	uint64_t ahead = steering->awaits == AWAITS_NOTHING ? 0 : flow->block->instructions;
-	if (steering->is_at_exception) /* which the stamp is of, so none of the time until then was a pause */
+	if (steering->is_at_exception) /* the stamp is the exception's, so no time before it was a pause */
 		interpolation_anchor(
 			&keeper->interpolation, flow->chunk->transfers.at, flow_transfer_count(flow),
 			(struct anchor){time, flow->instructions + ahead, keeper->cycles}, false);

@@ -7,5 +7,5 @@
 /* See find_sync in packet_decoder.h. */
 bool etm_find_chunk_start(struct chunk_place *, uint64_t position, struct error *);
 
-/* See check_clock there. */
+/* See check_clock in packet_decoder.h. */
 bool etm_check_clock(struct recording *, struct error *);

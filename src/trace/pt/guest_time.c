@@ -50,7 +50,8 @@ struct scan {
 	bool is_in_guest, is_done;
 	unsigned item_size; /* within a block of a PEBS record; else 0 */
 
-	/* It ends at the first timestamp from this position on; or if it is 0, at the host's first. */
+	/* The scan ends at the first timestamp from this position on, or if this is 0, at the host's
+	 * first. */
 	uint64_t goal;
 };
 
@@ -58,7 +59,8 @@ static void scan_tsc(struct scan *scan, uint64_t payload, uint64_t position, con
 		     const uint8_t *end)
 {
 	scan->is_done = scan->goal ? position >= scan->goal : !scan->is_in_guest;
-	/* Where the scan began in a guest, its clock is the guest's, and the host is the stranger. */
+	/* A scan that began in a guest runs on the guest's clock, so it is the host's timestamp that has to
+	 * be translated. */
 	if (scan->is_done && !scan->goal)
 		scan->clock.guest_offset = 0;
 	if (scan->is_in_guest || scan->is_done)

@@ -41,7 +41,8 @@ struct hot_functions hot_functions_pick(const struct sites *sites, struct patter
 	}
 	bool has_matches = picked.count;
 	vector_each (function, &all) {
-		if (has_matches || picked.count == MOST_FUNCTIONS || 100 * shown > ENOUGH_PERCENT * whole)
+		if (has_matches || picked.count == MOST_FUNCTIONS ||
+		    100 * shown > (double)ENOUGH_PERCENT * whole)
 			break;
 		if (has_code(function)) {
 			vector_push(&picked, *function);

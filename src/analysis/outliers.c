@@ -49,6 +49,11 @@ struct comparer {
 	double usual_count, usual_duration, time_per_instruction;
 };
 
+static double one_if_zero(double divisor)
+{
+	return divisor != 0 ? divisor : 1;
+}
+
 static bool is_root(const struct comparer *comparer, uint32_t path)
 {
 	return comparer->paths[path].parent == path;
@@ -80,10 +85,10 @@ static void sort_out(struct comparer *comparer, const struct call_profile_list *
 
 static void average_usual(struct comparer *comparer, const uint32_t *paths, size_t count)
 {
-	double user_time = 0, scale = comparer->usual_count ? 1 / comparer->usual_count : 0;
+	double user_time = 0, scale = comparer->usual_count != 0 ? 1 / comparer->usual_count : 0;
 	for (size_t i = count; i--;) {
 		struct usual_cost *usual = &comparer->states[paths[i]].usual;
-		usual->entries /= usual->presence ?: 1;
+		usual->entries /= one_if_zero(usual->presence);
 		usual->presence *= scale;
 		usual->time *= scale;
 		usual->instructions *= scale;
@@ -95,7 +100,7 @@ static void average_usual(struct comparer *comparer, const uint32_t *paths, size
 	}
 	comparer->usual_duration *= scale;
 	comparer->time_per_instruction =
-		user_time / (comparer->states[paths[0]].usual.instructions_within ?: 1);
+		user_time / one_if_zero(comparer->states[paths[0]].usual.instructions_within);
 }
 
 static bool is_inlined(const struct comparer *comparer, uint32_t path)
@@ -115,7 +120,8 @@ static bool is_rare(const struct comparer *comparer, uint32_t path)
 	const struct path_state *state = &comparer->states[path];
 	double usual = state->usual.instructions_within;
 	return state->usual.presence < rare_share || may_be_incident(comparer, path) ||
-	       (is_inlined(comparer, path) && state->usual.instructions_within <= STRAY_INSTRUCTIONS &&
+	       (is_inlined(comparer, path) &&
+		state->usual.instructions_within <= (double)STRAY_INSTRUCTIONS &&
 		usual < rare_share * (double)state->instructions_within);
 }
 
@@ -213,7 +219,7 @@ static enum incident incident_at(const struct comparer *comparer, uint32_t path)
 	if (comparer->paths[path].function == FUNCTION_GAP)
 		return INCIDENT_GAP;
 	if (!may_be_incident(comparer, path) || is_root(comparer, path) ||
-	    raw_sum(&comparer->states[path].excess) >= BRIEF_INTERRUPT)
+	    raw_sum(&comparer->states[path].excess) >= (double)BRIEF_INTERRUPT)
 		return INCIDENT_NONE;
 	return comparer->paths[path].binds_symbol ? INCIDENT_BINDING : INCIDENT_INTERRUPT;
 }
@@ -236,8 +242,8 @@ static void classify(const struct comparer *comparer, struct slow_call *call)
 	}
 	const struct path_state *main = &comparer->states[call->main_path];
 	struct excess excess = split(comparer, &main->excess);
-	bool is_within_error =
-		!main->is_claimed && largest < CLOCK_ERROR && excess.slower_instructions > largest / 2;
+	bool is_within_error = !main->is_claimed && largest < (double)CLOCK_ERROR &&
+			       excess.slower_instructions > largest / 2;
 	if (call->profile->is_first &&
 	    (double)function->first_call_count <= minor_share * comparer->usual_count)
 		call->incident = INCIDENT_FIRST_CALL;
@@ -314,7 +320,7 @@ static void find_inner_paths(struct comparer *comparer, const uint32_t *paths, s
 		struct slow_cause *outer = &parent->cause;
 		if (state->excess_within > parent->excess_within / 2)
 			outer->inner_path = state->cause.inner_path;
-		if (state->repeated_calls &&
+		if (state->repeated_calls != 0 &&
 		    (!outer->repeated_path ||
 		     state->excess_within > states[outer->repeated_path].excess_within)) {
 			outer->repeated_path = paths[i];
@@ -357,7 +363,7 @@ static void complete_cause(const struct comparer *comparer, struct slow_cause *c
 	cause->called_at = path_called_at(comparer->profiles, cause->path);
 	cause->reached_from = path_called_at(comparer->profiles, outermost);
 	cause->inner_share = comparer->states[cause->inner_path].excess_within /
-			     (comparer->states[cause->path].excess_within ?: 1);
+			     one_if_zero(comparer->states[cause->path].excess_within);
 	comparer->states[cause->path].cause = *cause;
 }
 
@@ -367,7 +373,7 @@ static void list_causes(struct comparer *comparer, const uint32_t *paths, size_t
 	struct explanation *explanation = comparer->explanation;
 	VECTOR(struct slow_cause) all = {0};
 	for (size_t i = 0; i < count; i++)
-		if (comparer->states[paths[i]].cause.call_count)
+		if (comparer->states[paths[i]].cause.call_count != 0)
 			vector_push(&all, comparer->states[paths[i]].cause);
 	vector_sort(&all, largest_cause_first);
 	all.count = MIN(all.count, MOST_CAUSES);

@@ -68,10 +68,10 @@ static void compare(struct verdict *verdict, const struct evidence *evidence)
 	const struct gates *gates = evidence->gates;
 	const struct comparison *comparison = verdict->comparison = comparison_new(
 		&evidence->baseline->runs, evidence->runs, gates->max_regression, gates->scope);
-	if (comparison->whole.after) {
+	if (comparison->whole.after != 0) {
 		warn_of_noise(comparison, evidence);
 		warn_of_sum(comparison, evidence);
-	} else if (comparison->whole.before && gates->max_regression >= 0) {
+	} else if (comparison->whole.before != 0 && gates->max_regression >= 0) {
 		verdict->is_comparison_void = true;
 		vector_push(&verdict->failures,
 			    format_text("this run has no weight (%s) to compare with %s",

@@ -31,7 +31,7 @@ void sched_sample_add(struct builder *builder, const struct sched_sample *sample
 	/* On average, a thread has run for half a period when a clock first samples it. */
 	uint64_t lead = sample->counts_time ? MIN(sample->period / 2, INT32_MAX) : 0;
 	struct sched_record runs = {sample->origin, (int32_t)lead, SCHED_RUNS};
-	struct sched_record record = {sample->origin, sample->other_tid, .state = sample->state};
+	struct sched_record record = {sample->origin, sample->other_tid, .state = (uint8_t)sample->state};
 	builder->recording->schedule.is_partial |=
 		sample->period > 1 && sample->event && sample->event != SCHED_EVENT_OFF_CPU;
 	switch (sample->event) {

@@ -118,7 +118,7 @@ static void draw_frame(struct flame *flame, const struct flame_frame *frame, uin
 		      frame->colour.text);
 	if (width >= narrowest_labelled) {
 		buffer_add_text(out, "<text x='3' y='12.5'>");
-		add_label(out, frame->name, (size_t)(width / 100 * USUAL_CHARACTERS));
+		add_label(out, frame->name, (size_t)(width / 100 * (double)USUAL_CHARACTERS));
 		buffer_add_text(out, "</text>");
 	}
 	buffer_add_text(out, "</svg>\n");

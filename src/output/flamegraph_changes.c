@@ -41,7 +41,7 @@ static struct changed_frame frame_of(const struct layout *layout, const struct d
 	if (!is_gone) {
 		frame.self = rounded(node->self[AFTER]);
 		frame.growth = signed_weight(comparison->growth_below[drawn->index]);
-	} else if (!node->total[AFTER]) { /* the others are only its callers */
+	} else if (node->total[AFTER] == 0) { /* the others are only its callers */
 		frame.growth = -(int64_t)frame.total;
 	}
 	return frame;
@@ -85,7 +85,7 @@ static double *find_losses(const struct comparison *comparison)
 	const struct matched_graph *graph = &comparison->graph;
 	double *lost = allocate_zeroed(graph->nodes.count, sizeof *lost);
 	for (size_t i = graph->nodes.count; --i > MATCHED_ROOT;) {
-		if (!graph->nodes.at[i].total[AFTER])
+		if (graph->nodes.at[i].total[AFTER] == 0)
 			lost[i] = MAX(-comparison->growth_below[i], lost[i]);
 		lost[graph->nodes.at[i].parent] += lost[i];
 	}

@@ -233,7 +233,7 @@ static void add_incidents(const struct page *page, const struct explanation *exp
 	const char *before = explanation->causes.count ? "Also slow: " : "Slow for no fault of its own: ";
 	size_t start = page->out->count;
 	for (size_t i = INCIDENT_NONE + 1; i < INCIDENTS; i++)
-		if (explanation->incident_counts[i])
+		if (explanation->incident_counts[i] != 0)
 			buffer_printf(page->out, "%s%s %s", page->out->count > start ? ", " : before,
 				      show_estimate(explanation->incident_counts[i]).text, reasons[i]);
 	buffer_add_text(page->out, page->out->count > start ? ".\n" : "");
@@ -245,14 +245,15 @@ static void add_histogram(const struct page *page, const struct explanation *exp
 {
 	const struct durations *durations = &explanation->function->durations;
 	double least = (double)MAX(spread.min, 1),
-	       ratio = fmax(pow((double)spread.max / least, 1.0 / MOST_BARS), 1.1);
+	       ratio = fmax(pow((double)spread.max / least, 1.0 / (double)MOST_BARS), 1.1);
 	buffer_printf(page->out, "\n%10s  %10s\n", "from", "calls");
 	uint64_t from = spread.min;
 	for (int bar = 1; from <= spread.max; bar++) {
 		uint64_t to = MAX((uint64_t)(least * pow(ratio, bar)), from + 1);
 		to = bar == MOST_BARS || to >= spread.max ? spread.max + 1 : to;
 		uint64_t count = durations_between(durations, from, to).count;
-		size_t length = (size_t)ceil(BAR_WIDTH * log1p((double)count) / log1p((double)spread.count));
+		size_t length =
+			(size_t)ceil((double)BAR_WIDTH * log1p((double)count) / log1p((double)spread.count));
 		buffer_printf(page->out, "%10s  %10s%s", show_duration(from).text, show_count(count).text,
 			      count ? "  " : "");
 		while (length--)

@@ -78,7 +78,7 @@ static bool follows_caller(const struct matched_graph *graph, const struct match
 	const struct amounts *caller = graph->functions.at[edge->caller].side;
 	const struct amounts *calls = graph->has_stacks ? edge->side : graph->functions.at[edge->callee].side;
 	double own = log_ratio_of_calls(calls, heavier), callers = log_ratio_of_calls(caller, heavier);
-	return callers > 0 && (!caller[!heavier].calls || callers > own / 2);
+	return callers > 0 && (caller[!heavier].calls == 0 || callers > own / 2);
 }
 
 static struct cause trace_calls(const struct causes *causes, uint32_t edge_index, enum side heavier)
@@ -112,9 +112,9 @@ struct cause causes_find(const struct causes *causes, uint32_t index, enum side 
 			      function,
 			      {sides[BEFORE].calls, sides[AFTER].calls},
 			      causes->clearest_nodes[heavier][edge]};
-	if (!graph->has_calls || !sides[heavier].calls)
+	if (!graph->has_calls || sides[heavier].calls == 0)
 		return cause;
-	if (!sides[!heavier].calls ||
+	if (sides[!heavier].calls == 0 ||
 	    log_ratio_of_calls(sides, heavier) > log_ratio(expected, measured, heavier) / 2)
 		return trace_calls(causes, edge, heavier);
 	cause.kind = CAUSE_CALL_COST;

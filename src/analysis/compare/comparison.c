@@ -13,7 +13,7 @@ static const double judged_share = 0.01, listed_share = 0.0001, large_share = 0.
 
 /* The risk of a false alarm is divided among the tests, and among functions by their weight. So a crowd of
  * small ones does not blunt the test of a large one. */
-static const double risk = 1 - CONFIDENCE_PERCENT / 100.0;
+static const double risk = 1 - (double)CONFIDENCE_PERCENT / 100.0;
 static const double risk_shares[] = {[MEASURE_SELF] = 0.7, [MEASURE_TOTAL] = 0.2, [MEASURE_WHOLE] = 0.1};
 
 /* Machines of one kind differ by about this much. What is slower by more is the program. */
@@ -62,9 +62,10 @@ static double cost_of_moving(const struct comparison *comparison, const struct m
 	if (function->moved <= 0 || function->move < MOVE_INLINED)
 		return 0;
 	double calls = MAX(function->side[AFTER].calls - function->side[BEFORE].calls, 0);
-	return MAX(function->moved / 10, counts_instructions(comparison)
-						 ? MIN(calls * INSTRUCTIONS_PER_CALL, function->moved * 2)
-						 : 0);
+	return MAX(function->moved / 10,
+		   counts_instructions(comparison)
+			   ? MIN(calls * (double)INSTRUCTIONS_PER_CALL, function->moved * 2)
+			   : 0);
 }
 
 /* A call of memcmp or its like takes a few instructions more if a buffer happens to lie near the end of a
@@ -73,12 +74,12 @@ static double cost_of_moving(const struct comparison *comparison, const struct m
 static double cost_of_chance(const struct comparison *comparison, const struct matched_function *function)
 {
 	const struct amounts *sides = function->side;
-	if (!counts_instructions(comparison) || !sides[BEFORE].calls || function->move == MOVE_VARIANT ||
+	if (!counts_instructions(comparison) || sides[BEFORE].calls == 0 || function->move == MOVE_VARIANT ||
 	    !(matched_identity(function)->is_variant ||
 	      identity_is_other_clone(&function->identity[BEFORE], &function->identity[AFTER])))
 		return 0;
 	double dearer = sides[AFTER].self - sides[BEFORE].self * sides[AFTER].calls / sides[BEFORE].calls;
-	return MIN(MAX(dearer, 0), sides[AFTER].calls * INSTRUCTIONS_PER_CALL);
+	return MIN(MAX(dearer, 0), sides[AFTER].calls * (double)INSTRUCTIONS_PER_CALL);
 }
 
 /* What a function may grow by beyond the threshold. It still counts towards the whole. */
@@ -152,7 +153,7 @@ static void consider_doubt(struct comparison *comparison, const struct change *c
 							MAX(change->after, limit + least_gap), own_risk)
 			      : uncertainty_runs_needed(&uncertainty, change->after,
 							MAX(limit, change->after + least_gap / 2), risk);
-	runs = MAX(runs, floor(SIDES / uncertainty.inverse_runs) + 1);
+	runs = MAX(runs, floor((double)SIDES / uncertainty.inverse_runs) + 1);
 	if (runs > comparison->doubt.runs_needed ||
 	    comparison->doubt.change.after < large_share * usual_whole(comparison))
 		comparison->doubt = (struct doubt){*change, runs};
@@ -229,7 +230,7 @@ static double *spread_over_tree(const struct comparison *comparison, const doubl
 		sums[node->function] += below[i] = MAX(own, 0);
 	}
 	for (size_t i = 1; i < graph->nodes.count; i++)
-		if (below[i])
+		if (below[i] != 0)
 			below[i] *= growths[graph->nodes.at[i].function] / sums[graph->nodes.at[i].function];
 	for (size_t i = graph->nodes.count; --i > MATCHED_ROOT;)
 		below[graph->nodes.at[i].parent] += below[i];
@@ -247,7 +248,7 @@ static double *find_growth_of_totals(const struct comparison *comparison)
 			     function->moved - cost_of_chance(comparison, function);
 	}
 	vector_each (change, &comparison->changes)
-		if (change->kind == CHANGE_MOVED && change->function->moved)
+		if (change->kind == CHANGE_MOVED && change->function->moved != 0)
 			growths[change->function - graph->functions.at] = 0;
 	AUTO_FREE double *below = spread_over_tree(comparison, growths);
 	memset(growths, 0, graph->functions.count * sizeof *growths);
@@ -294,7 +295,7 @@ static void judge_totals(struct comparison *comparison)
 static double size_of(const struct change *change)
 {
 	if (change->kind == CHANGE_MOVED)
-		return change->function->moved ? fabs(change->function->moved) : change->after;
+		return change->function->moved != 0 ? fabs(change->function->moved) : change->after;
 	return fabs(change->after - change->before -
 		    (change->measure == MEASURE_SELF ? change->function->moved : 0));
 }

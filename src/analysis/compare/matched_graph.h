@@ -96,5 +96,5 @@ static inline bool matched_is_evident(const struct matched_graph *graph, const s
 {
 	enum { FEWEST_SAMPLES = 5 };
 	return amounts->total > 0 &&
-	       amounts->total >= FEWEST_SAMPLES * MAX(graph->periods[BEFORE], graph->periods[AFTER]);
+	       amounts->total >= (double)FEWEST_SAMPLES * MAX(graph->periods[BEFORE], graph->periods[AFTER]);
 }

@@ -52,8 +52,8 @@ static void add_arc(struct network *network, uint32_t from, uint32_t to, enum ar
 
 static bool is_only_on(const struct matched_graph *graph, const struct amounts sides[SIDES], enum side side)
 {
-	return matched_is_evident(graph, &sides[side]) && !sides[!side].total &&
-	       (!graph->has_calls || sides[side].calls);
+	return matched_is_evident(graph, &sides[side]) && sides[!side].total == 0 &&
+	       (!graph->has_calls || sides[side].calls != 0);
 }
 
 /* Whether its old callers only gave way to new ones, as when a caller is inlined. Its own work then stays. */
@@ -255,7 +255,7 @@ static void explain_growth(struct network *network, unsigned kinds, bool only_ne
 static void excuse_variant(struct matched_function *function, struct matched_graph *graph)
 {
 	const struct amounts *sides = function->side;
-	double calls = graph->has_calls && sides[BEFORE].calls && sides[AFTER].calls
+	double calls = graph->has_calls && sides[BEFORE].calls != 0 && sides[AFTER].calls != 0
 			       ? sides[BEFORE].calls / sides[AFTER].calls
 			       : 1;
 	function->moved = sides[AFTER].self * calls - sides[BEFORE].self * function->slowdown;

@@ -46,7 +46,7 @@ static bool are_unlike(const struct noise *noise, enum side side)
 	vector_each (function, &graph->functions) {
 		const struct amounts_in_run *first = function->by_run[side].at;
 		vector_each (other, &function->by_run[side])
-			if (first->run == 0 && first->self && other->self)
+			if (first->run == 0 && first->self != 0 && other->self != 0)
 				overlaps[other->run] += MIN(first->self / wholes[0].total,
 							    other->self / wholes[other->run].total);
 	}
@@ -86,10 +86,10 @@ static double period_of(const struct noise *noise, const struct matched_function
 	double weight = measure == MEASURE_SELF ? amounts->self : amounts->total;
 	double samples = measure == MEASURE_SELF ? amounts->samples : amounts->total_samples;
 	double usual = noise->graph->periods[side];
-	if (weight_has_waits(noise->graph->runs[side]->weight) && weight &&
+	if (weight_has_waits(noise->graph->runs[side]->weight) && weight != 0 &&
 	    !noise->graph->runs[side]->lacks_stacks)
 		return usual * MIN(usual * samples / weight, 1); /* only the time on a CPU is sampled */
-	return usual && samples ? weight / samples : usual;
+	return usual != 0 && samples != 0 ? weight / samples : usual;
 }
 
 /* Sums over the runs of both sides, for a regression of the weight on the machine's slowdown. Both are taken
@@ -106,7 +106,7 @@ static void add_side(struct sums *sums, const struct noise *noise, const struct 
 	size_t runs = noise->graph->runs[side]->list.count;
 	double mean = measure == MEASURE_SELF ? function->side[side].self : function->side[side].total,
 	       mean_slowdown = 0;
-	if (!mean || runs == 1 || noise->has_unlike_runs)
+	if (mean == 0 || runs == 1 || noise->has_unlike_runs)
 		return;
 	const double *slowdowns = noise->slowdown.by_run[side];
 	AUTO_FREE double *weights = allocate_zeroed(runs, sizeof *weights);
@@ -133,7 +133,7 @@ static double usual_spread(const struct noise *noise, const struct matched_funct
 			   : waits_is_wait(matched_identity(function)->name) ? usual_for_wait
 									     : usual_for_function;
 	if (!noise->depends_on_machine)
-		deviation = noise->graph->periods[AFTER] ? usual_for_counts : 0;
+		deviation = noise->graph->periods[AFTER] != 0 ? usual_for_counts : 0;
 	return deviation * deviation;
 }
 
@@ -160,7 +160,7 @@ static double fit_sensitivity(const struct sums *sums, double usual, double *sen
 {
 	static const double usual_variance = 0.25, most = 2; /* of sensitivities */
 	*sensitivity = 1;
-	if (!sums->slowdown_squares)
+	if (sums->slowdown_squares == 0)
 		return 1;
 	double residuals = squared_residuals(sums, sums->products / sums->slowdown_squares);
 	double variance = (residuals + usual + sums->sampling / sums->degrees) / sums->degrees;
@@ -188,13 +188,13 @@ struct uncertainty noise_uncertainty(const struct noise *noise, const struct mat
 		add_side(&sums, noise, function, side, measure);
 	}
 	result.period /= result.inverse_runs;
-	result.degrees_of_freedom = USUAL_VALUE_DEGREES + sums.degrees;
+	result.degrees_of_freedom = (double)USUAL_VALUE_DEGREES + sums.degrees;
 
-	double usual = usual_spread(noise, function, measure), usual_runs = usual ? USUAL_VALUE_RUNS : 0,
+	double usual = usual_spread(noise, function, measure), usual_runs = usual != 0 ? USUAL_VALUE_RUNS : 0,
 	       sensitivity;
 	double doubt_left = fit_sensitivity(&sums, usual, &sensitivity);
 	result.slowdown = pow(noise->slowdown.factor, sensitivity);
-	if (usual || sums.degrees)
+	if (usual != 0 || sums.degrees != 0)
 		result.spread =
 			(usual * usual_runs + MAX(squared_residuals(&sums, sensitivity) - sums.sampling, 0)) /
 			(usual_runs + sums.degrees);
@@ -228,14 +228,15 @@ static double deviations_for(const struct uncertainty *uncertainty, double risk)
 static double stabilize(const struct uncertainty *uncertainty, double weight)
 {
 	double deviation = sqrt(uncertainty->spread);
-	return uncertainty->period ? 2 * asinh(deviation * sqrt(weight / uncertainty->period + 1)) / deviation
-				   : log(weight) / deviation;
+	return uncertainty->period != 0
+		       ? 2 * asinh(deviation * sqrt(weight / uncertainty->period + 1)) / deviation
+		       : log(weight) / deviation;
 }
 
 static double restore(const struct uncertainty *uncertainty, double value)
 {
 	double deviation = sqrt(uncertainty->spread);
-	if (!uncertainty->period)
+	if (uncertainty->period == 0)
 		return exp(value * deviation);
 	double root = sinh(MAX(value, 0) * deviation / 2) / deviation;
 	return MAX(root * root - 1, 0) * uncertainty->period;
@@ -264,5 +265,5 @@ double uncertainty_runs_needed(const struct uncertainty *uncertainty, double wei
 {
 	double ratio = deviations_for(uncertainty, risk) /
 		       (stabilize(uncertainty, larger) - stabilize(uncertainty, weight));
-	return ceil(SIDES * ratio * ratio);
+	return ceil((double)SIDES * ratio * ratio);
 }

@@ -29,7 +29,7 @@ struct uncertainty noise_uncertainty(const struct noise *, const struct matched_
 
 static inline bool uncertainty_is_none(const struct uncertainty *uncertainty)
 {
-	return !uncertainty->period && !uncertainty->spread;
+	return uncertainty->period == 0 && uncertainty->spread == 0;
 }
 
 /* What the baseline would have to be, at most or at least, for `weight` to be a chance deviation from it.

@@ -71,7 +71,7 @@ double runs_period(const struct runs *runs, double assumed)
 {
 	double weight = 0, samples = 0;
 	if (runs->lacks_stacks)
-		return assumed ? period_of_table(runs, assumed) : 0;
+		return assumed != 0 ? period_of_table(runs, assumed) : 0;
 	vector_each (run, &runs->list) {
 		vector_each (node, &run->nodes) {
 			weight += node->samples ? (double)node->self : 0;
@@ -79,7 +79,7 @@ double runs_period(const struct runs *runs, double assumed)
 		}
 	}
 	bool has_every_event = runs->weight == WEIGHT_PERIOD && weight == samples;
-	return runs->has_calls || runs->weight >= WEIGHT_BYTES || !samples || has_every_event
+	return runs->has_calls || runs->weight >= WEIGHT_BYTES || samples == 0 || has_every_event
 		       ? 0
 		       : weight / samples;
 }

@@ -69,7 +69,7 @@ static struct voters list_voters(const struct matched_graph *graph)
 	struct voter group = {0};
 	vector_each (function, &graph->functions) {
 		double weight = function->side[BEFORE].self + function->side[AFTER].self;
-		if (!weight || !may_vote(graph, function))
+		if (weight == 0 || !may_vote(graph, function))
 			continue;
 		struct voter alone = {0}, *voter = weight >= least ? &alone : &group;
 		add_to_voter(voter, graph, function);
@@ -113,7 +113,7 @@ static double scatter_of(const struct votes *votes, double ratio)
 	struct votes squares = {0};
 	vector_each (vote, votes) {
 		double square = (vote->ratio - ratio) * (vote->ratio - ratio);
-		if (vote->variance)
+		if (vote->variance != 0)
 			vector_push(&squares, (struct vote){square / median_square - chance * vote->variance,
 							    .votes = MIN(vote->votes, largest_vote / 2)});
 	}
@@ -134,12 +134,12 @@ static struct consensus consensus_of(struct votes *votes)
 	double median = median_of(votes), scatter = scatter_of(votes, median), sum = 0, precision = 0;
 	vector_each (vote, votes) {
 		double variance = vote->variance + scatter;
-		if (vote->variance && fabs(vote->ratio - median) <= most_deviations * sqrt(variance)) {
+		if (vote->variance != 0 && fabs(vote->ratio - median) <= most_deviations * sqrt(variance)) {
 			sum += vote->ratio / variance;
 			precision += 1 / variance;
 		}
 	}
-	if (!precision)
+	if (precision == 0)
 		return (struct consensus){0};
 	return (struct consensus){sum / precision, 1 / precision, scatter_of(votes, sum / precision)};
 }
@@ -153,7 +153,7 @@ static double slowdown_of_run(const struct voters *voters, enum side side, size_
 {
 	struct votes votes = {0};
 	vector_each (voter, voters)
-		if (voter->by_run[side][run])
+		if (voter->by_run[side][run] != 0)
 			vector_push(&votes,
 				    (struct vote){log(voter->by_run[side][run] / voter->mean[side]),
 						  variance_in_run(voter->mean[side], period), voter->votes});
@@ -168,7 +168,7 @@ static void compare_sides(struct slowdown *slowdown, const struct matched_graph 
 	struct votes votes = {0};
 	vector_push(&votes, (struct vote){.votes = vote_for_no_change});
 	vector_each (voter, voters) {
-		if (!voter->mean[BEFORE] || !voter->mean[AFTER])
+		if (voter->mean[BEFORE] == 0 || voter->mean[AFTER] == 0)
 			continue;
 		struct vote vote = {log(voter->mean[AFTER] / voter->mean[BEFORE]), .votes = voter->votes};
 		for (enum side side = 0; side < SIDES; side++)

@@ -14,7 +14,7 @@ uint64_t rounded(double amount)
 struct short_text show_change(double before, double after)
 {
 	struct short_text shown = {"new"};
-	if (before > 0 || !after)
+	if (before > 0 || after == 0)
 		snprintf(shown.text, sizeof shown.text, "%+.2f%%", percent_change(before, after));
 	return shown;
 }
@@ -107,7 +107,7 @@ static struct short_text show_calls(double calls)
 
 static void add_call_count(const struct wording *wording, const struct cause *cause)
 {
-	bool has_ended = !cause->calls[AFTER];
+	bool has_ended = cause->calls[AFTER] == 0;
 	if (cause->caller) {
 		add_function(wording, cause->caller);
 		buffer_add_text(wording->out, has_ended ? " no longer calls " : " calls ");
@@ -238,7 +238,7 @@ static void start_sentence(struct buffer *out, size_t start)
 static void add_excused(const struct wording *wording, size_t start, const char *subject, double growth)
 {
 	double whole = wording->comparison->whole.before;
-	if (!whole || fabs(growth) < whole / 1000)
+	if (whole == 0 || fabs(growth) < whole / 1000)
 		return;
 	start_sentence(wording->out, start);
 	buffer_printf(wording->out, "%s for %+.2f%%, which is not judged.", subject, 100 * growth / whole);
@@ -280,7 +280,7 @@ void wording_add_doubt(const struct wording *wording)
 		buffer_add_text(wording->out, " may be new");
 	buffer_printf(wording->out, "; it would take about %s runs on each side",
 		      show_count(rounded(doubt->runs_needed)).text);
-	if (comparison->graph.periods[AFTER])
+	if (comparison->graph.periods[AFTER] != 0)
 		buffer_printf(wording->out, ", with %s samples between them",
 			      show_count(rounded(samples)).text);
 }

@@ -144,8 +144,8 @@ static void read_fork_or_exit(struct sideband *record)
 
 static void add_switch(struct sideband *record, enum sched_kind kind, enum wait_state state)
 {
-	builder_schedule(record->builder,
-			 (struct sched_record){record->origin, .kind = kind, .state = state});
+	builder_schedule(record->builder, (struct sched_record){record->origin, .kind = (uint8_t)kind,
+								.state = (uint8_t)state});
 }
 
 static void read_switch(struct sideband *record)

@@ -172,6 +172,13 @@ def waiting(folder, name, fetch=400, idle=400, preempted=20):
     return (folder / "perf.data").rename(folder / name)
 
 
+def test_a_hidden_wait_is_no_noisier(perfreel, tmp_path):
+    options = f"--binary=perf-{PID}.map", "--weight=wall", "--hide=[[]off-cpu]"
+    longer = waiting(tmp_path, "longer", fetch=800)
+    comparison, _ = compare(perfreel, longer, waiting(tmp_path, "before"), *options, status=3)
+    assert failing(comparison) == {"nap"}
+
+
 @pytest.mark.parametrize("weight", ["wall", "off-cpu"])
 def test_a_wait_is_judged_by_who_waits(perfreel, tmp_path, weight):
     names = f"--binary=perf-{PID}.map"

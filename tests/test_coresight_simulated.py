@@ -64,7 +64,7 @@ def test_overflows(perfreel, replay):
 
 
 def test_branches_are_perfs(perfreel, replay):
-    """With timestamps, perf leaves out the last branch or two of each AUX record."""
+    """perf leaves out a branch that an interrupt follows at once, and with timestamps those that end an AUX record."""
     require("perf")
     program = replay("fibers.c", "--per-thread")
     if "libopencsd: [ OFF" in run("perf", "version", "--build-options"):
@@ -73,7 +73,9 @@ def test_branches_are_perfs(perfreel, replay):
     theirs = {(source, target): count for (source, _, target), count in
               collections.Counter(tuple(line.split()) for line in lines).items() if "0" not in (source, target)}
     rows = map(str.split, perfreel("--profile-for", program, "-obolt:-").stdout.splitlines())
-    assert {(row[1], row[2]): int(row[3]) for row in rows if row[0] == "B"} == theirs != {}
+    ours = collections.Counter({(row[1], row[2]): int(row[3]) for row in rows if row[0] == "B"})
+    theirs = collections.Counter(theirs)
+    assert theirs and not theirs - ours and sum((ours - theirs).values()) <= 3
 
 
 def test_same_bytes_at_any_number_of_jobs(perfreel, replay):

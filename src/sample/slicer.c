@@ -194,8 +194,10 @@ static void add_weight(struct slicer *slicer, struct slicing *slicing, const str
 		       const function_id *stack, uint64_t weight)
 {
 	struct timeline *timeline = slicing->timeline;
-	slices_add_event(timeline, EVENT_SAMPLE, slicer->now, stack[sample->depth - 1], slicer->open_count)
-		->value = weight;
+	struct event *event = slices_add_event(timeline, EVENT_SAMPLE, slicer->now, stack[sample->depth - 1],
+					       slicer->open_count);
+	event->value = weight;
+	event->flags |= sample->is_total ? EVENT_IS_WAIT : 0;
 	if (slicing->stacks && !sample->is_total)
 		slices_add_event(timeline, EVENT_STACK, slicer->now, FUNCTION_NONE, slicer->open_count)
 			->sample = (struct stack_sample){

@@ -24,6 +24,7 @@ enum event_kind {
 
 enum event_flag {
 	EVENT_IS_TAIL_CALL = 1 << 0,
+	EVENT_IS_WAIT = 1 << 0,	    /* of a sample: its weight was measured, and is time off the CPU */
 	EVENT_IS_INFERRED = 1 << 1, /* it rests on a guess, or on later returns */
 	EVENT_IS_NO_CALL = 1 << 2,  /* on entering: the function was running already, as when a fiber wakes */
 	EVENT_IS_NO_RETURN =

@@ -35,7 +35,7 @@ static void add_slice_event(struct wait_weights *weights, enum event_kind kind, 
 
 /* Adds a weight under `frames`, which end in FUNCTION_NONE, on top of `depth` open slices. */
 static void add_weight(struct wait_weights *weights, uint64_t time, size_t depth, const function_id *frames,
-		       uint64_t weight)
+		       uint64_t weight, uint8_t flags)
 {
 	size_t count = 0;
 	if (!weight)
@@ -45,20 +45,21 @@ static void add_weight(struct wait_weights *weights, uint64_t time, size_t depth
 	timeline_add(&weights->out, (struct event){.time = time,
 						   .value = weight,
 						   .depth = event_depth(depth + count),
-						   .kind = EVENT_SAMPLE});
+						   .kind = EVENT_SAMPLE,
+						   .flags = flags});
 	while (count--)
 		add_slice_event(weights, EVENT_LEAVE, time, frames[count], depth + count);
 }
 
 /* The same on an empty stack. */
 static void add_weight_apart(struct wait_weights *weights, const struct weighed_thread *thread, uint64_t time,
-			     const function_id *frames, uint64_t weight)
+			     const function_id *frames, uint64_t weight, uint8_t flags)
 {
 	if (!weight)
 		return;
 	for (size_t depth = thread->open.count; depth--;)
 		add_slice_event(weights, EVENT_LEAVE, time, thread->open.at[depth], depth);
-	add_weight(weights, time, 0, frames, weight);
+	add_weight(weights, time, 0, frames, weight, flags);
 	for (size_t depth = 0; depth < thread->open.count; depth++)
 		add_slice_event(weights, EVENT_ENTER, time, thread->open.at[depth], depth);
 }
@@ -69,9 +70,9 @@ static void add_wait_part(struct wait_weights *weights, const struct weighed_thr
 {
 	const function_id apart[] = {weights->no_stack, FUNCTION_OFF_CPU, cause, FUNCTION_NONE};
 	if (thread->has_stack)
-		add_weight(weights, time, thread->open.count, apart + 2, weight);
+		add_weight(weights, time, thread->open.count, apart + 2, weight, EVENT_IS_WAIT);
 	else
-		add_weight_apart(weights, thread, time, apart, weight);
+		add_weight_apart(weights, thread, time, apart, weight, EVENT_IS_WAIT);
 }
 
 static void weigh_wait(struct wait_weights *weights, const struct weighed_thread *thread, uint64_t end)
@@ -103,7 +104,7 @@ static void weigh_traced_run(struct wait_weights *weights, struct weighed_thread
 		weight = (uint64_t)thread->fraction;
 		thread->fraction -= (double)weight;
 	}
-	add_weight(weights, thread->time, thread->open.count, &(function_id){FUNCTION_NONE}, weight);
+	add_weight(weights, thread->time, thread->open.count, &(function_id){FUNCTION_NONE}, weight, 0);
 }
 
 static void weigh_until(struct wait_weights *weights, struct weighed_thread *thread, uint64_t time,
@@ -133,7 +134,7 @@ static void take_event(struct wait_weights *weights, struct weighed_thread *thre
 	}
 	if (event->kind == EVENT_SAMPLE && event->flags & EVENT_HAS_NO_STACK)
 		add_weight_apart(weights, thread, event->time,
-				 (function_id[]){weights->not_sampled, FUNCTION_NONE}, event->value);
+				 (function_id[]){weights->not_sampled, FUNCTION_NONE}, event->value, 0);
 	else if (event->kind < EVENT_STACK && !(event->kind == EVENT_SAMPLE && is_traced))
 		timeline_pass_on(&weights->out, event, batch);
 }

@@ -2,6 +2,8 @@
 import os
 import re
 
+import pytest
+
 from . import assert_same, require, run
 from .pt import Program, Recording, encode
 
@@ -65,11 +67,14 @@ class Scenario:
         return [(int(ids.split("/")[1]), int(address, 16)) for ids, _, address, *_ in lines if address != "-"]
 
     def perf(self, command, *arguments):
-        """$PERF can name another version to read the recording. perf 7.2's inject crashes on guests."""
+        """$PERF can name another version to read the recording."""
         require("perf")
         program = "perf" if command == "inject" else os.environ.get("PERF", "perf")
-        return run(program, command, "-i", self.folder / "perf.data", *arguments, cwd=self.folder,
-                   env={"HOME": str(self.folder), "PATH": "/usr/bin:/bin:/usr/local/bin"})
+        environment = {"HOME": str(self.folder), "PATH": "/usr/bin:/bin:/usr/local/bin"}
+        injects_guests = command == "inject" and "--jit" not in arguments
+        if injects_guests and "version 7.2" in run(program, "version", env=environment):
+            pytest.skip("this perf's inject crashes on guests")
+        return run(program, command, "-i", self.folder / "perf.data", *arguments, cwd=self.folder, env=environment)
 
     def perf_script(self, *arguments):
         return self.perf("script", *arguments)

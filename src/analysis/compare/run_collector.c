@@ -79,13 +79,6 @@ static inline struct collected_frame enter(struct run_collector *collector,
 	return (struct collected_frame){called, target};
 }
 
-/* Below [off-cpu] is the cause of a wait, such as [preempted]. */
-static bool is_wait(const struct run_collector *collector, const struct collected_node *node)
-{
-	return node->function == FUNCTION_OFF_CPU ||
-	       collector->nodes.at[node->parent].function == FUNCTION_OFF_CPU;
-}
-
 static void add_events(struct run_collector *collector, struct collected_thread *thread,
 		       const struct event *event, size_t count)
 {
@@ -106,7 +99,8 @@ static void add_events(struct run_collector *collector, struct collected_thread 
 		} else if (event->kind == EVENT_LEAVE && thread->frames.count > 1) {
 			thread->last_left = thread->frames.at[--thread->frames.count].called;
 		} else {
-			node->samples += event->kind == EVENT_SAMPLE && weight && !is_wait(collector, node);
+			node->samples +=
+				event->kind == EVENT_SAMPLE && weight && !(event->flags & EVENT_IS_WAIT);
 		}
 	}
 }

@@ -41,8 +41,10 @@ static size_t printable_length(const unsigned char *text)
 	}
 	bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
 	bool is_barred_from_xml = code == 0xfffe || code == 0xffff;
-	return code >= smallest[length] && code <= 0x10ffff && !is_surrogate && !is_barred_from_xml ? length
-												    : 0;
+	/* These end a line, or turn the rest of it around, with the figures that follow a name. */
+	bool is_control = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+	bool is_valid = code >= smallest[length] && code <= 0x10ffff && !is_surrogate;
+	return is_valid && !is_barred_from_xml && !is_control ? length : 0;
 }
 
 void add_escaped(struct buffer *out, const char *text, const char *special, const char *const *replacements)

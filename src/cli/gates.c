@@ -38,10 +38,10 @@ static void say_failures(const struct comparison *comparison, const struct outpu
 		say("%42s and %zu more; -v lists them", "", shown - most);
 }
 
-static void say_regression(const struct wording *wording, const char *baseline_name)
+static void say_regression(const struct wording *wording, const char *heading, const char *baseline_name)
 {
 	const struct comparison *comparison = wording->comparison;
-	say("perfreel: gate failed: the weight (%s)%s grew by more than %g%% since %s",
+	say("%s: the weight (%s)%s grew by more than %g%% since %s", heading,
 	    weight_names[wording->settings->weight], comparison->whole.fails ? "" : " of a function",
 	    comparison->most_percent, baseline_name);
 	struct changes findings = wording_choose_findings(comparison, MOST_FINDINGS_SHOWN);
@@ -53,19 +53,20 @@ static void say_regression(const struct wording *wording, const char *baseline_n
 	say_failures(comparison, wording->settings);
 }
 
-void report_gates(const struct results *results, bool is_quiet)
+void report_gates(const struct results *results, const char *input, bool is_quiet)
 {
 	const struct verdict *verdict = &results->verdict;
 	const struct comparison *comparison = verdict->comparison;
+	AUTO_FREE char *heading = format_text("perfreel: gate failed%s%s", input ? ": " : "", input ?: "");
 	vector_each (failure, &verdict->failures)
-		say("perfreel: gate failed: %s", *failure);
+		say("%s: %s", heading, *failure);
 	if (!comparison || comparison->most_percent < 0)
 		return;
 
 	AUTO_BUFFER struct buffer text = {0};
 	struct wording wording = {comparison, results->settings, &text, buffer_add_text};
 	if (comparison_fails(comparison)) {
-		say_regression(&wording, verdict->baseline_name);
+		say_regression(&wording, heading, verdict->baseline_name);
 	} else if (is_quiet || verdict->is_comparison_void) {
 		return;
 	} else {

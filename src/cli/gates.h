@@ -3,4 +3,5 @@
 
 #include "output/results.h"
 
-void report_gates(const struct results *, bool is_quiet);
+/* `input` tells which of several conversions failed, or is NULL. */
+void report_gates(const struct results *, const char *input, bool is_quiet);

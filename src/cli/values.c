@@ -332,7 +332,9 @@ static bool refuse_output(struct use use, const char *prefix)
 			spelling_offer(&spelling, word);
 		buffer_printf(&names, "%s%s", format > formats ? ", " : "", (*format)->name);
 	}
-	AUTO_FREE char *hint = spelling_hint(&spelling, "");
+	AUTO_FREE char *hint = is_by_suffix && strcmp(dot, ".data") == 0
+				       ? format_text("; did you mean %s:%s?", perfdata_format.name, use.value)
+				       : spelling_hint(&spelling, "");
 	return fail_usage(use.error, "-o %s: %s; write it as FORMAT:FILE, with one of %s%s", use.value,
 			  prefix ? "no such format" : "that name implies no format", buffer_text(&names),
 			  hint);

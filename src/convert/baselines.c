@@ -69,15 +69,25 @@ static bool check_weight(const struct loader *loader, const char *path, const st
 	       baseline_check_alike(&command->baseline, runs, path, &command->warnings, loader->error);
 }
 
-/* A part of a program would always pass against the whole of it. The patterns may differ, as after a rename.
- */
-static bool check_narrowing(const struct loader *loader, const char *path, const struct runs *runs)
+/* A part of a program would always pass against the whole of it. */
+static bool check_selection(const struct loader *loader, const char *path, const struct runs *runs)
 {
-	bool is_narrowed = loader->command->options->call_filter.globs.count;
-	return runs->lacks_stacks || runs->is_narrowed == is_narrowed ||
-	       fail_usage(loader->error,
-			  "the baseline %s was made %s --function; %s --function, or make a new baseline",
-			  path, is_narrowed ? "without" : "with", is_narrowed ? "drop" : "give the same");
+	AUTO_FREE char *now = options_describe_selection(loader->command->options);
+	if (strcmp(runs->selection ?: "", now) == 0)
+		return true;
+	if (runs->selection)
+		return fail_usage(
+			loader->error,
+			"the baseline %s was made with %s, and this run with %s; give the same options, or make a new baseline",
+			path, runs->selection, *now ? now : "no selection");
+	if (!runs->lacks_stacks)
+		return fail_usage(loader->error, "the baseline %s was made without %s; drop %s, or make a new baseline",
+				  path, now, now);
+	warnings_add(
+		&loader->command->warnings, "baseline_selection",
+		"%s does not say that it was made with %s; if it was not, the comparison is wrong; make a new baseline with the same options",
+		path, now);
+	return true;
 }
 
 static bool load(const struct loader *loader, const char *path, bool is_stored)
@@ -86,7 +96,7 @@ static bool load(const struct loader *loader, const char *path, bool is_stored)
 	struct runs runs = {0};
 	bool is_fine = (is_stored ? baseline_file_read(&runs, path, &loader->command->warnings, loader->error)
 				  : convert(loader, path, &runs)) &&
-		       check_weight(loader, path, &runs) && check_narrowing(loader, path, &runs) &&
+		       check_weight(loader, path, &runs) && check_selection(loader, path, &runs) &&
 		       check_loss(loader, path, &runs);
 	if (is_fine) {
 		runs_merge(&baseline->runs, &runs);

@@ -19,7 +19,8 @@ static void judge(const struct plan *plan, struct results *results)
 	results->runs.loss =
 		loss.description ? names_intern_text(&results->runs.names, loss.description) : NULL;
 	results->runs.loss_percent = loss.percent;
-	results->runs.is_narrowed = plan->options->call_filter.globs.count;
+	AUTO_FREE char *selection = options_describe_selection(plan->options);
+	results->runs.selection = *selection ? names_intern_text(&results->runs.names, selection) : NULL;
 	results->verdict = verdict_reach(
 		&(struct evidence){&plan->options->gates, plan->baseline, &results->runs, &plan->settings,
 				   &loss, results->resolution.unresolved_percent, plan->set->warnings});

@@ -13,7 +13,7 @@ static const char *flame_graph_path(struct plan *plan)
 
 static bool suits_heap_profile(const struct format *format)
 {
-	return format->write;
+	return format->write && !(format->needs & (NEEDS_OUTLIERS | NEEDS_COVERAGE));
 }
 
 static bool refuse(const struct recording *profile, const struct format *wanted, struct error *error)

@@ -39,4 +39,8 @@ struct options {
 	struct arena texts;
 };
 
+/* The options that leave weight out or move it, as in "--function --hide=free", or "". Runs are comparable
+ * only if these are equal, so it lacks the values that change from run to run, such as pids and names. To be
+ * freed. */
+char *options_describe_selection(const struct options *);
 void options_free(struct options *);

@@ -36,6 +36,27 @@ static bool check_sort(const struct plan *plan, struct error *error)
 			  plan->set->recordings.at[0]->name, sort_column_names[sort]);
 }
 
+static bool holds_addresses(const struct format *format)
+{
+	return format->needs & (NEEDS_CODE | NEEDS_PROFILE | NEEDS_TRACE_SAMPLES) || format == &memprof_format;
+}
+
+static void warn_of_unused_options(const struct plan *plan)
+{
+	bool is_sorted = false, has_frames = plan->baseline;
+	vector_each (output, &plan->outputs) {
+		const struct format *format = output->format;
+		is_sorted |= format->needs & NEEDS_COSTS && !(plan->baseline && format->shows_comparison);
+		has_frames |= !holds_addresses(format);
+	}
+	if (plan->settings.sort != SORT_SELF && !is_sorted)
+		warnings_add(plan->set->warnings, "unused_option",
+			     "--sort has no effect on these outputs; it orders -o functions and -o csv");
+	if (plan->settings.hides_frames && !has_frames)
+		warnings_add(plan->set->warnings, "unused_option",
+			     "--hide has no effect on these outputs, which hold addresses and keep them all; leave it out");
+}
+
 bool plan_make(struct plan *plan, const struct command *command, const struct recording_set *set,
 	       const struct input *only, struct error *error)
 {
@@ -50,9 +71,11 @@ bool plan_make(struct plan *plan, const struct command *command, const struct re
 	plan->settings.selection = &plan->selection;
 	if (!plan->settings.sample_period)
 		plan->settings.sample_period = trace_sampler_default_period(set);
-	return plan_outputs(plan, only, error) && check_kind(plan, error) &&
-	       check_output_paths(plan, &command->inputs, error) && plan_weight(plan, error) &&
-	       check_sort(plan, error) && plan_times(plan, error) && source_analysis_plan(plan, error);
+	if (!plan_outputs(plan, only, error) || !check_kind(plan, error) ||
+	    !check_output_paths(plan, &command->inputs, error) || !plan_weight(plan, error))
+		return false;
+	warn_of_unused_options(plan);
+	return check_sort(plan, error) && plan_times(plan, error) && source_analysis_plan(plan, error);
 }
 
 void plan_free(struct plan *plan)

@@ -33,7 +33,8 @@ static void add_runs(struct buffer *out, const struct runs *runs)
 		proto_text(out, RUNS_EVENT, runs->event);
 	proto_number(out, RUNS_IS_EVENT_A_CLOCK, runs->is_event_a_clock);
 	proto_number(out, RUNS_HAS_CALLS, runs->has_calls);
-	proto_number(out, RUNS_IS_NARROWED, runs->is_narrowed);
+	if (runs->selection)
+		proto_text(out, RUNS_SELECTION, runs->selection);
 	if (runs->loss) {
 		proto_text(out, RUNS_LOSS, runs->loss);
 		proto_double(out, RUNS_LOSS_PERCENT, runs->loss_percent);

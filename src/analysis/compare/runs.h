@@ -27,7 +27,7 @@ struct runs {
 	enum weight weight;
 	const char *event; /* the sampled one; NULL for a trace, and where a table does not say */
 	bool is_event_a_clock, has_calls, lacks_stacks;
-	bool is_narrowed; /* by --function; a table does not say */
+	const char *selection; /* the options that it was made with; NULL for none, or in an older table */
 
 	const char *loss; /* these two are as in struct data_loss */
 	double loss_percent;

@@ -113,7 +113,7 @@ static bool read_field(struct parser *parser, const struct field *field)
 	case RUNS_EVENT: runs->event = text_of(runs, field); break;
 	case RUNS_IS_EVENT_A_CLOCK: runs->is_event_a_clock = field->value; break;
 	case RUNS_HAS_CALLS: runs->has_calls = field->value; break;
-	case RUNS_IS_NARROWED: runs->is_narrowed = field->value; break;
+	case RUNS_SELECTION: runs->selection = text_of(runs, field); break;
 	case RUNS_LOSS: runs->loss = text_of(runs, field); break;
 	case RUNS_LOSS_PERCENT: memcpy(&runs->loss_percent, &field->value, sizeof runs->loss_percent); break;
 	case RUNS_FUNCTION: return read_function(parser, field->bytes);

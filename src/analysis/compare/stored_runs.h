@@ -9,7 +9,7 @@
  *     message Envelope { uint64 format = 1; Runs runs = 2; uint64 crc32_of_runs = 3; }
  *     message Runs     { string weight = 1; string event = 2; bool is_event_a_clock = 3; bool has_calls = 4;
  *                        string loss = 5; double loss_percent = 6;
- *                        repeated Function function = 7; repeated Run run = 8; bool is_narrowed = 9; }
+ *                        repeated Function function = 7; repeated Run run = 8; string selection = 9; }
  *     message Function { string name = 1; string program = 2; string ifunc = 3; }
  *     message Run      { repeated uint64 nodes = 1 [packed = true]; }
  *
@@ -32,7 +32,7 @@ enum {
 	RUNS_LOSS_PERCENT,
 	RUNS_FUNCTION,
 	RUNS_RUN,
-	RUNS_IS_NARROWED
+	RUNS_SELECTION
 };
 enum { RUN_FUNCTION_NAME = 1, RUN_FUNCTION_PROGRAM, RUN_FUNCTION_IFUNC };
 enum { RUN_NODES = 1 };

@@ -4,11 +4,11 @@
 
 #include <strings.h>
 
-enum column { FORMAT, WEIGHT, FUNCTION, PROGRAM, SELF, EVENT, CALLS, TOTAL, MAX_NS, SELF_BY_RUN, COLUMNS };
+enum column { FORMAT, WEIGHT, FUNCTION, PROGRAM, SELF, EVENT, CALLS, TOTAL, MAX_NS, SELF_BY_RUN, SELECTION, COLUMNS };
 enum { FIRST_OPTIONAL = EVENT, MOST_TITLE_ROWS = 20 };
 
 static const char *const column_names[COLUMNS] = {"format", "weight", "function", "program", "self",
-						  "event",  "calls",  "total",	  "max_ns",  "self_by_run"};
+						  "event",  "calls",  "total",	  "max_ns",  "self_by_run", "selection"};
 
 struct table_reader {
 	const char *path;
@@ -191,6 +191,11 @@ static bool read_row(struct table_reader *reader)
 			reader->path, csv->line, csv->starts.count, reader->column_count);
 	if (!reader->runs->event && *cell(reader, EVENT))
 		reader->runs->event = names_intern_text(&reader->runs->names, cell(reader, EVENT));
+	const char *selection = cell(reader, SELECTION);
+	if (!reader->runs->selection && *selection)
+		reader->runs->selection = names_intern_text(&reader->runs->names, selection + (*selection == '\''));
+	if (!*cell(reader, FUNCTION))
+		return refuse_cell(reader, FUNCTION, "a name");
 	return read_weight(reader) && read_self(reader, &self) &&
 	       add_to_runs(reader, read_sums(reader, self));
 }

@@ -98,7 +98,7 @@ def test_a_gate_sees_a_longer_sleep(perfreel):
     names = sleeper("context-switches").write(perfreel.folder)
     perfreel(names, "--weight=off-cpu", "--time=,+400ms", "-o", "before.csv")
     perfreel(names, "--time=,+400ms", "--baseline=before.csv", "--max-regression=5")
-    perfreel(names, "--baseline=before.csv", "--max-regression=5", status=3)
+    perfreel(names, "--time=,+10s", "--baseline=before.csv", "--max-regression=5", status=3)
 
 
 @pytest.mark.parametrize("weight", ["wall", "off-cpu", "latency"])

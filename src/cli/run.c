@@ -22,7 +22,8 @@ static enum exit_status convert(const struct command *command, struct split *spl
 	if (is_converted && !command->options->is_quiet)
 		report_results(&conversion.results);
 	if (is_converted)
-		report_gates(&conversion.results, split ? split->only->path : NULL, command->options->is_quiet);
+		report_gates(&conversion.results, split ? split->only->path : NULL,
+			     command->options->is_quiet);
 	enum exit_status status = !is_converted					? status_of(error)
 				  : verdict_passes(&conversion.results.verdict) ? EXIT_CONVERTED
 										: EXIT_GATE_FAILED;

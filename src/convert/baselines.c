@@ -81,7 +81,8 @@ static bool check_selection(const struct loader *loader, const char *path, const
 			"the baseline %s was made with %s, and this run with %s; give the same options, or make a new baseline",
 			path, runs->selection, *now ? now : "no selection");
 	if (!runs->lacks_stacks)
-		return fail_usage(loader->error, "the baseline %s was made without %s; drop %s, or make a new baseline",
+		return fail_usage(loader->error,
+				  "the baseline %s was made without %s; drop %s, or make a new baseline",
 				  path, now, now);
 	warnings_add(
 		&loader->command->warnings, "baseline_selection",

@@ -38,7 +38,8 @@ static bool check_sort(const struct plan *plan, struct error *error)
 
 static bool holds_addresses(const struct format *format)
 {
-	return format->needs & (NEEDS_CODE | NEEDS_PROFILE | NEEDS_TRACE_SAMPLES) || format == &memprof_format;
+	return format->needs & (NEEDS_CODE | NEEDS_PROFILE | NEEDS_TRACE_SAMPLES) ||
+	       format == &memprof_format;
 }
 
 static void warn_of_unused_options(const struct plan *plan)
@@ -53,8 +54,9 @@ static void warn_of_unused_options(const struct plan *plan)
 		warnings_add(plan->set->warnings, "unused_option",
 			     "--sort has no effect on these outputs; it orders -o functions and -o csv");
 	if (plan->settings.hides_frames && !has_frames)
-		warnings_add(plan->set->warnings, "unused_option",
-			     "--hide has no effect on these outputs, which hold addresses and keep them all; leave it out");
+		warnings_add(
+			plan->set->warnings, "unused_option",
+			"--hide has no effect on these outputs, which hold addresses and keep them all; leave it out");
 }
 
 bool plan_make(struct plan *plan, const struct command *command, const struct recording_set *set,

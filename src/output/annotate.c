@@ -293,8 +293,10 @@ static bool write_annotate(const struct results *results, struct destination *de
 	vector_free(&annotator.instructions);
 	buffer_free(&annotator.texts);
 	if (!results->hot_functions.count && results->settings->weight == WEIGHT_OFF_CPU)
-		return fail_empty(error, "%s: nothing to annotate, since a wait runs no instructions; -o lines:- shows where waits begin",
-				  results->set->recordings.at[0]->name);
+		return fail_empty(
+			error,
+			"%s: nothing to annotate, since a wait runs no instructions; -o lines:- shows where waits begin",
+			results->set->recordings.at[0]->name);
 	return results->hot_functions.count ||
 	       fail_empty(
 		       error,

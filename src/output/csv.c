@@ -42,9 +42,9 @@ static bool write_csv(const struct results *results, struct destination *destina
 	const char *selection = results->runs.selection;
 	bool has_runs = results->runs.list.count > 1;
 	struct map by_run = has_runs ? add_up_by_run(&results->runs) : (struct map){0};
-	buffer_printf(out,
-		      "format,weight,function,program,calls,self,total,min_ns,median_ns,p99_ns,max_ns%s%s%s\n",
-		      event ? ",event" : "", has_runs ? ",self_by_run" : "", selection ? ",selection" : "");
+	buffer_printf(
+		out, "format,weight,function,program,calls,self,total,min_ns,median_ns,p99_ns,max_ns%s%s%s\n",
+		event ? ",event" : "", has_runs ? ",self_by_run" : "", selection ? ",selection" : "");
 	struct cost_rows rows = costs_sorted(&results->costs, results->settings->sort);
 	vector_each (row, &rows) {
 		const struct function_cost *cost = *row;

@@ -41,8 +41,8 @@ def make_odd_names(folder):
 def rows_of(text):
     """The rows of a csv output by function and program, with numbers as such."""
     rows = [{
-        key: int(value) if key not in ("weight", "function", "program", "event", "selection") else value
-        for key, value in row.items()} for row in csv.DictReader(io.StringIO(text))]
+        key: int(value) if key not in ("weight", "function", "program", "event") else value
+        for key, value in row.items() if key != "selection"} for row in csv.DictReader(io.StringIO(text))]
     return {(row["function"], row["program"]): row for row in rows}
 
 

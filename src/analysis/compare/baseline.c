@@ -28,11 +28,10 @@ bool baseline_check_alike(const struct baseline *baseline, const struct runs *ot
 	bool are_clocks =
 		runs->is_event_a_clock && other->is_event_a_clock && (!runs->event || !other->event);
 	return !expected || !found || are_clocks || strcmp(expected, found) == 0 ||
-	       fail_usage(
-		       error,
-		       "the baseline %s is of %s, and %s of %s; %s, or make a new baseline",
-		       baseline->name, expected, other_name, found,
-		       runs->has_calls || other->has_calls ? "record both in the same way" : "choose with --event NAME");
+	       fail_usage(error, "the baseline %s is of %s, and %s of %s; %s, or make a new baseline",
+			  baseline->name, expected, other_name, found,
+			  runs->has_calls || other->has_calls ? "record both in the same way"
+							      : "choose with --event NAME");
 }
 
 void baseline_free(struct baseline *baseline)

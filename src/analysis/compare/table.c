@@ -4,11 +4,25 @@
 
 #include <strings.h>
 
-enum column { FORMAT, WEIGHT, FUNCTION, PROGRAM, SELF, EVENT, CALLS, TOTAL, MAX_NS, SELF_BY_RUN, SELECTION, COLUMNS };
+enum column {
+	FORMAT,
+	WEIGHT,
+	FUNCTION,
+	PROGRAM,
+	SELF,
+	EVENT,
+	CALLS,
+	TOTAL,
+	MAX_NS,
+	SELF_BY_RUN,
+	SELECTION,
+	COLUMNS
+};
 enum { FIRST_OPTIONAL = EVENT, MOST_TITLE_ROWS = 20 };
 
-static const char *const column_names[COLUMNS] = {"format", "weight", "function", "program", "self",
-						  "event",  "calls",  "total",	  "max_ns",  "self_by_run", "selection"};
+static const char *const column_names[COLUMNS] = {"format", "weight",	   "function", "program",
+						  "self",   "event",	   "calls",    "total",
+						  "max_ns", "self_by_run", "selection"};
 
 struct table_reader {
 	const char *path;
@@ -193,7 +207,8 @@ static bool read_row(struct table_reader *reader)
 		reader->runs->event = names_intern_text(&reader->runs->names, cell(reader, EVENT));
 	const char *selection = cell(reader, SELECTION);
 	if (!reader->runs->selection && *selection)
-		reader->runs->selection = names_intern_text(&reader->runs->names, selection + (*selection == '\''));
+		reader->runs->selection =
+			names_intern_text(&reader->runs->names, selection + (*selection == '\''));
 	if (!*cell(reader, FUNCTION))
 		return refuse_cell(reader, FUNCTION, "a name");
 	return read_weight(reader) && read_self(reader, &self) &&

@@ -172,7 +172,7 @@ static void add_call_site(struct annotator *annotator, uint64_t address)
 		buffer_printf(annotator->out, " (from line %u)", positions[0].line);
 }
 
-/* Its share is that of the instructions below it. */
+/* A source line's percentage is the sum of the instructions listed below it. */
 static void add_source_row(struct annotator *annotator, const struct annotated *first)
 {
 	uint64_t weight = 0;

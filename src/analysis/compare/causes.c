@@ -54,7 +54,7 @@ static uint32_t clearest_edge(const struct causes *causes, const struct matched_
 	return best;
 }
 
-/* How many times as large it is on the heavier side, as a logarithm. What is absent counts as very rare. */
+/* The logarithm of the heavier side's amount over the other's. An amount of 0 counts as a very small one. */
 static double log_ratio(double before, double after, enum side heavier)
 {
 	static const double next_to_nothing = 0.01;

@@ -7,8 +7,8 @@
 
 const char *const change_kind_names[CHANGE_KINDS] = {"grew", "shrank", "new", "gone", "moved"};
 
-/* Shares of the baseline's whole: from which a function is judged, a change is listed, and a function is so
- * large that the data should rule out its growth. */
+/* Shares of the baseline's whole. From the first on a function is judged, and from the second a change is
+ * listed. From the third, a gate is inconclusive unless the data rules out the function's growth. */
 static const double judged_share = 0.01, listed_share = 0.0001, large_share = 0.1;
 
 /* The risk of a false alarm is divided among the tests, and among functions by their weight. So a crowd of
@@ -16,7 +16,7 @@ static const double judged_share = 0.01, listed_share = 0.0001, large_share = 0.
 static const double risk = 1 - (double)CONFIDENCE_PERCENT / 100.0;
 static const double risk_shares[] = {[MEASURE_SELF] = 0.7, [MEASURE_TOTAL] = 0.2, [MEASURE_WHOLE] = 0.1};
 
-/* Machines of one kind differ by about this much. What is slower by more is the program. */
+/* Machines of one kind differ by about this much. Any slowdown beyond it is put down to the program. */
 static const double largest_slowdown = 1.5;
 
 static bool has_gate(const struct comparison *comparison)

@@ -264,7 +264,8 @@ static void excuse_variant(struct matched_function *function, struct matched_gra
 	graph->growth_by_variants += function->moved;
 }
 
-/* Notes what its names alone tell, and returns the growth that is left for a flow to explain. */
+/* Notes the moves that a function's names alone show, and returns the growth that is left for a flow to
+ * explain. */
 static double explain_by_name(struct matched_function *function, struct matched_graph *graph)
 {
 	const struct identity *before = &function->identity[BEFORE], *after = &function->identity[AFTER];
@@ -282,7 +283,7 @@ static double explain_by_name(struct matched_function *function, struct matched_
 	if (is_respelled || (has_both && before->program != after->program)) {
 		function->move = MOVE_RENAMED;
 		function->partner_weight =
-			function->side[AFTER].self / 4; /* a smaller flow is not the news */
+			function->side[AFTER].self / 4; /* a smaller move is reported as the rename */
 	}
 	return growth;
 }

@@ -23,7 +23,8 @@ static const double usual_for_function = 0.02, usual_for_wait = 0.05, usual_for_
  * is the standard deviation of that, as a share of the whole. */
 static const double usual_disturbance = 0.004;
 
-/* The usual value counts as this many runs in the mean, and as that many in the degrees of freedom. */
+/* How much the assumed deviation counts beside the measured one: as a number of runs in their mean, and in
+ * the degrees of freedom. */
 enum { USUAL_VALUE_RUNS = 2, USUAL_VALUE_DEGREES = 20 };
 
 /* The weight "samples" counts as time too, since perf record samples at a fixed rate unless told otherwise.
@@ -155,7 +156,8 @@ static double squared_residuals(const struct sums *sums, double sensitivity)
 	       sensitivity * sensitivity * sums->slowdown_squares;
 }
 
-/* Returns the share of the doubt about the sensitivity that the runs leave. */
+/* Fits the sensitivity, starting from 1. Returns the share of its assumed variance that is left after the
+ * runs. */
 static double fit_sensitivity(const struct sums *sums, double usual, double *sensitivity)
 {
 	static const double usual_variance = 0.25, most = 2; /* of sensitivities */

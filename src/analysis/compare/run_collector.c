@@ -8,7 +8,7 @@ enum { MOST_NODES = 1 << 21, DEEPEST_NODE = DEEPEST_EVENT };
 struct collected_node {
 	uint32_t parent;
 	function_id function;
-	uint32_t last_child; /* which saves the map in a loop */
+	uint32_t last_child; /* saves a look-up when a loop calls it again */
 	uint16_t depth;
 	bool is_tail_call;
 	uint64_t self, calls, samples;

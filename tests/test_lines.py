@@ -89,13 +89,13 @@ def test_asking_for_lines_changes_no_other_output(perfreel, tmp_path, workload, 
 
 @pytest.mark.parametrize("name", ["detours", "retpoline", "ls-cyc"])
 def test_counting_blocks_gives_what_following_them_does(perfreel, workload, name):
-    def rows(*more):  # pprof needs the stack of each range, so with it the decoder counts nothing
+    def rows(*more):  # with a filter, the decoder counts nothing
         return table_rows(perfreel(workload(name), "--weight=instructions", "-olines:-", *more).stdout)
 
-    assert rows() == rows("-oa.pprof")
+    assert rows() == rows("--cpu=0-63")
 
 
-@pytest.mark.parametrize("other", ["profgen", "perfscript"])
+@pytest.mark.parametrize("other", ["profgen", "perfscript", "pprof", "listing"])
 def test_other_outputs_do_not_change_the_time_of_an_instruction(perfreel, hashing, other):
     options = [hashing / "prog.data", "-ocallgrind:-"]
     assert perfreel(*options).stdout == perfreel(*options, f"-o{other}:other").stdout

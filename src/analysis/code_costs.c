@@ -85,9 +85,14 @@ static ALWAYS_INLINE void link_callee(struct code_costs *costs, struct code_fram
 	struct site *site = site_of(costs, caller);
 	if (unlikely(!site->last_call || site->last_call->callee != frame->function))
 		site->last_call = find_call(costs, site, frame->function);
-	frame->call = site->last_call;
-	if (costs->wants_tree)
-		frame->node = site_tree_child(&costs->tree, caller->node, site, frame->function);
+	struct call_cost *call = frame->call = site->last_call;
+	if (!costs->wants_tree)
+		return;
+	if (call->last_parent != caller->node) {
+		call->last_parent = caller->node;
+		call->last_node = site_tree_child(&costs->tree, caller->node, site, frame->function);
+	}
+	frame->node = call->last_node;
 }
 
 static void link_frames(struct code_costs *costs, struct code_stack *stack)
@@ -350,8 +355,8 @@ static ALWAYS_INLINE void add_events(struct code_costs *costs, struct code_stack
 	}
 }
 
-/* The same when the decoder has counted the ranges, and only some of them come. Left to do here are the
- * calls, the stubs, and the time in which no instruction ran. */
+/* The same when the decoder has counted the ranges, and only some of them come unless the tree is wanted.
+ * Left to do here are that, the calls, the stubs, and the time in which no instruction ran. */
 static ALWAYS_INLINE void add_counted_events(struct code_costs *costs, struct code_stack *stack,
 					     const struct event *event, const struct event *end,
 					     enum scale scale)
@@ -367,6 +372,8 @@ static ALWAYS_INLINE void add_counted_events(struct code_costs *costs, struct co
 					  true);
 			else if (unlikely(!cost.count && cost.weight))
 				charge(costs, stack, cost);
+			else if (scale == SCALE_TIME && costs->wants_tree && cost.weight)
+				charge_tree(costs, linked_top(costs, stack), cost);
 			else if (cost.count)
 				linked_top(costs, stack);
 			cost_add(&stack->sum, cost);

@@ -14,6 +14,7 @@ struct call_cost {
 	uint32_t number; /* in order of appearance */
 	uint64_t calls;	 /* 0 for samples, and for a call that began before the trace */
 	struct cost inclusive;
+	uint32_t last_parent, last_node; /* in the tree; they spare a look-up */
 };
 
 struct code_stack;

@@ -65,9 +65,9 @@ static bool is_light(const struct site_tree *tree, const struct site_node *node)
 
 /* Whether the pool takes the weight. It is by function, and so has no place for code without symbols, which
  * is a new function at each address. Such code has no lines to lose. */
-static bool pool_takes(struct site_node *node, const struct site *site, uint64_t weight)
+static bool pool_takes(struct site_node *node, function_id function, uint64_t weight)
 {
-	bool is_own = site->function == node->function;
+	bool is_own = function == node->function;
 	*(is_own ? &node->pooled : &node->unplaced) += weight;
 	return is_own;
 }
@@ -87,7 +87,7 @@ static COLD void pool_light_leaves(struct site_tree *tree)
 		}
 		tree->site_count -= leaf->site_count;
 		node->in_leaves -= leaf->weight;
-		if (pool_takes(node, leaf->site, leaf->weight))
+		if (pool_takes(node, leaf->site->function, leaf->weight))
 			vector_push(&tree->pool, *leaf);
 	}
 	tree->leaves.count = kept;
@@ -98,7 +98,7 @@ void site_tree_add_range(struct site_tree *tree, uint32_t index, struct range_co
 	struct site_node *node = &tree->nodes.at[index];
 	tree->range_weight += weight;
 	if (is_light(tree, node)) {
-		range->pooled += pool_takes(node, range->first, weight) ? weight : 0;
+		range->pooled += pool_takes(node, range->function, weight) ? weight : 0;
 		return;
 	}
 	if (range->last_node != index) {

@@ -83,6 +83,7 @@ struct range_cost *sites_find_range(struct sites *sites, const struct code_range
 		struct range_cost *cost = entry->pointer = arena_allocate(&sites->arena, sizeof *cost);
 		*cost = (struct range_cost){.first = first,
 					    .last = link_sites(sites, first, range),
+					    .function = range->function,
 					    .instructions = range->instructions,
 					    .is_in_plt = range->is_hidden_stub &&
 							 is_in_plt(function->program, range->address)};

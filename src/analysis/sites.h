@@ -45,14 +45,15 @@ static inline bool site_is_made_up(const struct functions *functions, const stru
 
 struct range_cost {
 	struct site *first, *last;
-	uint64_t runs, times_taken, weight;
-	uint32_t instructions;
-	bool is_in_plt; /* the section of that very name; known only for a hidden stub */
 
-	/* For site_tree.c: the part of the weight that is pooled, and the leaf that got the last of the rest.
-	 */
+	/* For site_tree.c: the weight that is pooled, and the leaf that got the last of the rest. */
 	uint64_t pooled;
 	uint32_t last_node, last_leaf;
+
+	function_id function;
+	uint32_t instructions;
+	uint64_t runs, times_taken, weight;
+	bool is_in_plt; /* the section of that very name; known only for a hidden stub */
 };
 
 /* Set `functions`, and leave the rest zero. */

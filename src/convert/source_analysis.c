@@ -12,8 +12,8 @@ static bool decoder_may_count(const struct plan *plan)
 		if (!(*recording)->streams.count || !(*recording)->trace.has_conditionals)
 			return false;
 	return plan->settings.has_calls && scale_of(&plan->settings) != SCALE_VALUES && !options->is_quick &&
-	       !(plan->needs & (NEEDS_CODE | NEEDS_SITE_TREE)) && selection_is_all(&plan->selection) &&
-	       !options->call_filter.globs.count && !options->last_calls && !plan->settings.hides_frames;
+	       selection_is_all(&plan->selection) && !options->call_filter.globs.count &&
+	       !options->last_calls && !plan->settings.hides_frames;
 }
 
 bool source_analysis_plan(struct plan *plan, struct error *error)

@@ -12,6 +12,7 @@ void trace_passes_init(struct trace_passes *passes, const struct plan *plan, str
 					     .reports_code = plan->needs & (NEEDS_CODE | NEEDS_SITES),
 					     .lists_code = plan->needs & NEEDS_CODE,
 					     .counts_code = plan->settings.is_code_counted,
+					     .reports_all = plan->needs & (NEEDS_CODE | NEEDS_SITE_TREE),
 					     .is_quick = options->is_quick,
 					     .is_verbose = options->settings.is_verbose});
 }

@@ -10,10 +10,12 @@ struct arguments {
 static struct event *add_instant(struct tracker *tracker, enum event_kind kind, function_id function)
 {
 	struct call_stack *stack = &tracker->stack;
-	return timeline_add(stack->timeline, (struct event){.time = stack->now,
-							    .function = function,
-							    .depth = event_depth(stack->depth),
-							    .kind = (uint8_t)kind});
+	struct event *event = timeline_add(stack->timeline, (struct event){0});
+	event->time = stack->now; /* gcc would build a whole event on the stack, and stall reading it back */
+	event->function = function;
+	event->depth = event_depth(stack->depth);
+	event->kind = (uint8_t)kind;
+	return event;
 }
 
 static struct argument count_argument(const char *key, uint64_t number)

@@ -31,6 +31,7 @@ struct position {
 
 	logged_block *logged; /* the end of the block counter's log */
 	const struct block *unreported;
+	bool reports_all;
 };
 
 /* Makes room for a packet at least. */
@@ -62,7 +63,8 @@ static ALWAYS_INLINE struct position position_load(struct flow *flow, enum step_
 				 range,
 				 chunk->transfers.at,
 				 detail == STEPS_WITH_COUNTS ? counter->log.at + counter->log.count : NULL,
-				 flow->unreported};
+				 flow->unreported,
+				 flow->cache->graph->options.reports_all};
 }
 
 static ALWAYS_INLINE bool has_open_range(const struct position *position)
@@ -157,7 +159,7 @@ static ALWAYS_INLINE void count_block(struct position *position, const struct bl
 	const struct block *before = position->unreported;
 	*position->logged++ = log_entry(block, branches);
 	position->unreported = block;
-	if (likely(!(block->arrival & TO_STUB)))
+	if (likely(!(block->arrival & TO_STUB) && !position->reports_all))
 		return;
 	if (before)
 		put_block(position, before, position->instructions - block->instructions);

@@ -26,11 +26,14 @@ void flow_report_last_block(struct flow *flow, enum transfer_kind kind)
 /* A hidden stub counts for its caller, which only the stacks know, so it is reported each time. */
 static void run_counted(struct flow *flow, const struct block *block, bool branches)
 {
+	const struct decode_options *options = &flow->cache->graph->options;
 	if (block->arrival & TO_STUB)
 		flow_report_last_block(flow, TRANSFER_CODE);
 	flow->instructions += block->instructions;
 	vector_push(&flow->cache->counter.log, log_entry(block, branches));
-	if (block->arrival & TO_STUB)
+	if (options->lists_code)
+		return;
+	if (block->arrival & TO_STUB || options->reports_all)
 		report_block(flow, block);
 	else
 		flow->unreported = block;

@@ -9,8 +9,10 @@ def run(bench):
     for name in "sqlite", "compiler":
         workload = bench.workload(name)
         for jobs in sorted({1, JOBS}):
-            times, = workload.ratios(workload.command("functions:-", jobs), workload.command("callgrind:-", jobs))
-            print(f"{name:14} callgrind -j{jobs} takes {times:.2f} x the time of functions")
+            for output in "callgrind", "pprof":
+                times, = workload.ratios(workload.command("functions:-", jobs),
+                                         workload.command(f"{output}:/dev/null", jobs))
+                print(f"{name:14} {output} -j{jobs} takes {times:.2f} x the time of functions")
     _, seconds = bench.workload("sqlite-tenth").perfreel("listing", "listing:/dev/null", jobs=1)
     instructions = json.loads((bench.folder / "sqlite-tenth.data.totals").read_text())["instructions"]
     print(f"{'sqlite-tenth':14} listing -j1 takes {seconds / instructions * 1e6:.3f} microseconds an instruction")

@@ -184,7 +184,7 @@ def test_a_pprof_with_many_stacks_is_small_and_adds_up(perfreel, tmp_path, once)
     folder = once(make_traced, "many_stacks.c", "gcc", "-O0", "-g")
     options = [folder / "prog.data", "--weight=instructions"]
     assert "pprof_lines" in perfreel.warning_codes(*options, "-oa.pprof")
-    assert (tmp_path / "a.pprof").stat().st_size < 2_000_000  # a sample for each stack and address takes 70 MB
+    assert (tmp_path / "a.pprof").stat().st_size < 2_000_000  # there are over two million pairs of stack and address
     rows = table_rows(perfreel(*options, "-olines:-", "-oa.csv").stdout)
     top = pprof("-top", "-lines", "-nodefraction=0", tmp_path / "a.pprof")
     found = re.findall(r"(?m)^ *([1-9]\d*) .*/(many_stacks.c:[1-9]\d*)", top)

@@ -93,19 +93,18 @@ static COLD void pool_light_leaves(struct site_tree *tree)
 	tree->leaves.count = kept;
 }
 
-void site_tree_add_range(struct site_tree *tree, uint32_t index, struct range_cost *range, uint64_t weight)
+void site_tree_add_range(struct site_tree *tree, uint32_t node, struct range_cost *range, uint64_t weight)
 {
-	struct site_node *node = &tree->nodes.at[index];
 	tree->range_weight += weight;
-	if (is_light(tree, node)) {
-		range->pooled += pool_takes(node, range->function, weight) ? weight : 0;
+	if (is_light(tree, &tree->nodes.at[node])) {
+		range->pooled += pool_takes(&tree->nodes.at[node], range->function, weight) ? weight : 0;
 		return;
 	}
-	if (range->last_node != index) {
-		range->last_node = index;
-		range->last_leaf = find_leaf(tree, index, range->first, range->instructions);
+	if (range->last_node != node) {
+		range->last_node = node;
+		range->last_leaf = find_leaf(tree, node, range->first, range->instructions);
 	}
-	add_to_leaf(tree, index, range->last_leaf, weight);
+	add_to_leaf(tree, node, range->last_leaf, weight);
 	if (unlikely(tree->site_count > MOST_SITES)) {
 		tree->heavy_share = MAX(2 * tree->heavy_share, 1);
 		pool_light_leaves(tree);

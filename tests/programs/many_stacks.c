@@ -1,11 +1,12 @@
 /* Has 32,767 stacks of descend(), and each runs about a hundred instructions. */
 static volatile unsigned sink;
 
-#define FOUR_TIMES(code) code code code code
+#define FOUR_READS (sink + sink + sink + sink)
+#define SIXTEEN_READS (FOUR_READS + FOUR_READS + FOUR_READS + FOUR_READS)
 
 static inline __attribute__((always_inline)) void scramble(void)
 {
-	FOUR_TIMES(FOUR_TIMES(sink ^= 5;))
+	sink = SIXTEEN_READS;
 }
 
 static void spin(void)
@@ -16,7 +17,7 @@ static void spin(void)
 
 static void descend(unsigned depth)
 {
-	FOUR_TIMES(FOUR_TIMES(sink++;))
+	sink = SIXTEEN_READS + SIXTEEN_READS;
 	if (!depth) {
 		scramble();
 		return;

@@ -52,7 +52,8 @@ def test_call_lasts_through_yields(perfreel, selected):
 
 def test_outliers_count_a_yield_as_waiting(perfreel, selected):
     report = perfreel(selected, "--function=serve", "-ooutliers:-").stdout
-    assert "fiber 1" in report and re.search(r"%  wait_inlined.*inlined at selected.cc:\d+\n(.*\n){1,2}.*waiting [1-9]", report)
+    assert "fiber 1" in report
+    assert re.search(r"%  wait_inlined.*inlined at selected.cc:\d+\n(.*\n){1,2}.*waiting [1-9]", report)
 
 
 def test_window_keeps_the_calls_that_yield(perfreel, selected):

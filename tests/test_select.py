@@ -92,7 +92,8 @@ def test_slowest_are_whole_and_have_their_callers(perfreel, workload):
             expected = [(max(piece.start, call.start) - call.start, min(piece.end, call.end) - call.start, stack)
                         for piece, stack in with_stacks(slices)
                         if piece.tid == call.tid and piece.start < call.end and call.start < piece.end > piece.start]
-            assert [(piece.start - heading.start, piece.end - heading.start, stack[1:]) for piece, stack in with_stacks(shown)
+            assert [(piece.start - heading.start, piece.end - heading.start, stack[1:])
+                    for piece, stack in with_stacks(shown)
                     if piece.depth and stack[0] == heading.name and length(piece)] == expected
 
 

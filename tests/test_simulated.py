@@ -1,4 +1,5 @@
 """Whole recordings of real programs, against the simulator's truth."""
+import csv
 import gzip
 import json
 
@@ -52,6 +53,11 @@ def test_start_in_mid_stack(perfreel, workload):
 
 def test_overflows(perfreel, workload):
     check(perfreel, workload, "detours-overflow", 99, overflows=True)
+
+
+def test_guessed_calls_are_not_counted(perfreel, workload):
+    rows = csv.DictReader(perfreel(workload("detours-overflow"), "-ocsv:-").stdout.splitlines())
+    assert next(int(row["min_ns"]) for row in rows if row["function"] == "work") > 0
 
 
 def test_time_follows_the_cycle_counts(perfreel, workload):

@@ -109,6 +109,14 @@ def test_a_recording_without_switches_is_refused(perfreel, weight):
     assert "--switch-events" in perfreel(names, f"--weight={weight}", "-o", "folded:-", status=2).stderr
 
 
+def test_a_run_that_never_waited_has_a_wall_time(perfreel):
+    recording = sched.Recording("cpu-clock")
+    recording.flags = 1 << 26  # --switch-events
+    recording.run(T, T + 5 * MS, "main")
+    weights = perfreel.folded(recording.write(perfreel.folder), "--weight=wall")
+    assert list(weights) == ["app;main"] and 4 * MS <= weights["app;main"] <= 5 * MS
+
+
 def test_latency_divides_by_the_threads_that_ran(perfreel):
     recording = sched.Recording("cpu-clock")
     recording.run(T, T + 10 * MS, "main read")

@@ -7,6 +7,8 @@
 #include "base/heap.h"
 #include "recording/origin.h"
 
+#include <stdbool.h>
+
 enum sched_kind {
 	SCHED_IN,	   /* a record of --switch-events */
 	SCHED_OUT,	   /* likewise */
@@ -34,6 +36,7 @@ struct sched_log {
 	VECTOR(struct sched_block) blocks;
 	struct heap merge;
 	uint64_t counts[SCHED_KINDS];
+	bool expects_switches; /* if it has none, no thread ever left its CPU */
 };
 
 void sched_log_add(struct sched_log *, struct sched_record);

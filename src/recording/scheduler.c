@@ -19,6 +19,9 @@ void scheduler_init(struct scheduler *scheduler, struct history *history, const 
 	if (recording_has_trace(recording)) {
 		scheduler->has_tracepoint &= !scheduler->has_records;
 		scheduler->has_sampled_switches = false;
+	} else {
+		scheduler->has_records |= log->expects_switches && !scheduler->has_tracepoint &&
+					  !scheduler->has_sampled_switches;
 	}
 	recording->has_switches =
 		scheduler->has_records || scheduler->has_tracepoint || scheduler->has_sampled_switches;

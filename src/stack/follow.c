@@ -153,7 +153,7 @@ static bool take_return(struct tracker *tracker, const struct transfer *transfer
 }
 
 static bool take_jump(struct tracker *tracker, const struct transfer *transfer,
-		      struct upcoming_transfers upcoming)
+		      struct upcoming_transfers upcoming, unsigned event_flags)
 {
 	struct call_stack *stack = &tracker->stack;
 	const struct frame *top = call_stack_top(stack);
@@ -168,7 +168,7 @@ static bool take_jump(struct tracker *tracker, const struct transfer *transfer,
 
 	tracker_advance(tracker, transfer);
 	if (is_elsewhere && !(transfer->flags & TO_STUB)) {
-		call_stack_jump(stack, transfer->function, flags_of_jump(transfer));
+		call_stack_jump(stack, transfer->function, event_flags);
 		if (transfer->flags & TO_UNWIND_HELPER)
 			unwinding_take_helper(tracker);
 	}
@@ -188,7 +188,7 @@ static bool follow_running(struct tracker *tracker, const struct transfer *trans
 	switch (transfer->kind) {
 	case TRANSFER_CALL: take_call(tracker, transfer, 0); return true;
 	case TRANSFER_RETURN: return take_return(tracker, transfer, upcoming);
-	case TRANSFER_JUMP: return take_jump(tracker, transfer, upcoming);
+	case TRANSFER_JUMP: return take_jump(tracker, transfer, upcoming, flags_of_jump(transfer));
 	case TRANSFER_ENTER: return kernel_take_entry(tracker, transfer, upcoming);
 	case TRANSFER_EXIT: return kernel_take_exit(tracker, transfer, upcoming);
 	case TRANSFER_PAUSE: pauses_take_pause(tracker, transfer); return true;
@@ -216,6 +216,8 @@ static void follow_fill(struct tracker *tracker, struct transfers *fill, struct 
 			pauses_take_resume(tracker, transfer, upcoming);
 		else if (transfer->kind == TRANSFER_CALL)
 			take_call(tracker, transfer, FRAME_IS_INFERRED);
+		else if (tracker->state == TRACKER_RUNNING && transfer->kind == TRANSFER_JUMP)
+			take_jump(tracker, transfer, upcoming, EVENT_IS_NO_CALL);
 		else if (tracker->state == TRACKER_RUNNING)
 			follow_running(tracker, transfer, upcoming);
 	}

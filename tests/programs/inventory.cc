@@ -57,6 +57,7 @@ int main(int argc, char **)
 			sales[-1]++;
 		}
 	}
+	totals.reserve(sales.size());
 	for (auto &sale : sales)
 		totals.push_back(clamp_to(sale.second, 900));
 	std::sort(totals.begin(), totals.end(), [](int a, int b) { return a > b; });

@@ -105,7 +105,8 @@ static void decode(const struct random_run *run, struct thread_pool *pool, uint6
 	recording_set_init(&set, &programs, &warnings);
 	struct file file;
 	add_recording(&set, run, &file);
-	decoder_init(&decoder, &set, pool, (struct decode_options){.lists_code = lists_code});
+	decoder_init(&decoder, &set, pool,
+		     (struct decode_options){.reports_code = lists_code, .lists_code = lists_code});
 	decoder.chunk_size = chunk_size;
 	assert_true(decoder_run(&decoder, (struct transfer_sink){collect, result}, (struct decode_request){0},
 				&(struct progress){0}, &error));

@@ -291,6 +291,7 @@ static void take_descriptions(struct perf_indexer *indexer, struct perf_header *
 		machine->architecture = arch_of_uname(header->architecture);
 	if (header->release)
 		machine->system.release = names_intern_text(&set->names, header->release);
+	builder->sched_log.expects_switches |= header->events.tell_switches;
 	perf_tracepoints_describe(header, set);
 	vector_each (listed, &header->build_ids)
 		if (listed->is_of_guest)

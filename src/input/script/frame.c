@@ -67,7 +67,8 @@ bool script_frame_parse(struct script_frame *frame, const char *text, const char
 {
 	struct word address = word_at(text);
 	*frame = (struct script_frame){0};
-	if (address.end > end || take_hex(address.at, &frame->address) != address.end)
+	const char *digits_end = take_hex(address.at, &frame->address);
+	if (!digits_end || digits_end != address.end || address.end > end)
 		return false;
 	struct word symbol = {skip_blanks(address.end), end};
 	symbol.at = MIN(symbol.at, end);

@@ -1,6 +1,9 @@
 """Options and outputs where they meet: what does not fit together is said."""
+import re
+
 import pytest
 
+from support.lines import make_traced
 from support.sampled import Recording
 
 
@@ -58,6 +61,15 @@ def test_hide_without_frames(perfreel, workload):
     options = workload("fibers"), "--hide=work", "-operfdata:samples"
     assert "--hide has no effect" in perfreel(*options).stderr
     assert "no effect" not in perfreel(*options, "-ot.folded").stderr
+
+
+def test_an_inlined_function_keeps_its_weight_when_all_else_is_hidden(perfreel, once):
+    trace = once(make_traced, "hashing.c", "gcc", "-O2", "-gdwarf-5") / "prog.data"
+    options = trace, "--weight=instructions", "--inline", "--hide=!mix"
+    stacks = perfreel.folded(*options, "--group-by=none")
+    assert stacks["mix"]
+    totals = re.search(r"(?m)^(?:summary|totals): (\d+)", perfreel(*options, "-ocallgrind:-").stdout)
+    assert int(totals[1]) == sum(stacks.values())
 
 
 def test_name_of_a_perf_data_file_suggests_perfdata(perfreel):

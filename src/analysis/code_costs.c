@@ -305,7 +305,8 @@ static bool follows_from_address(const struct function *function)
 static ALWAYS_INLINE void take_slice(struct code_costs *costs, struct code_stack *stack,
 				     const struct event *event, enum scale scale)
 {
-	if (costs->settings->has_inlined &&
+	/* --hide can leave an inlined function outermost, with no frame to lie in. */
+	if (costs->settings->has_inlined && (event->depth || !costs->settings->hides_frames) &&
 	    follows_from_address(function_get(costs->sites.functions, event->function)))
 		return;
 	if (event->kind == EVENT_ENTER)

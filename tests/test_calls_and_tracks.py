@@ -47,8 +47,9 @@ def test_slowest_calls_keep_their_true_times_in_text(perfreel, workload):
     options = [workload("detours"), "--function=round_of_detours", "-ocalls:-"]
     every = [call for call in parse_calls(perfreel(*options).stdout) if call[2] == "round_of_detours"]
     slowest = [call for call in parse_calls(perfreel(*options, "--slowest=2").stdout) if call[2] == "round_of_detours"]
-    assert [(call[0], call[3]) for call in slowest] == [(call[0], call[3])
-                                                        for call in sorted(every, key=lambda c: -c[4])[:2]]
+    # The text rounds durations, so other calls may seem as long.
+    assert {(call[0], *call[3:]) for call in slowest} <= {(call[0], *call[3:]) for call in every}
+    assert [call[4] for call in slowest] == sorted((call[4] for call in every), reverse=True)[:2]
 
 
 def test_calls_are_the_same_at_any_jobs_and_no_recording(perfreel, tmp_path, workload):

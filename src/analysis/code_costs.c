@@ -203,7 +203,8 @@ static ALWAYS_INLINE void charge_stub(struct code_costs *costs, struct code_stac
 	charge_tree(costs, &without_position, cost);
 }
 
-/* Code without symbols is a new function at each address, though it stays in its frame. */
+/* Whether --hide took this code's frame out. Code without symbols also differs from its frame's function,
+ * since it is a new function at each address, but is not hidden. */
 static bool is_hidden(const struct code_costs *costs, const struct code_frame *top,
 		      const struct code_range *code)
 {
@@ -296,7 +297,8 @@ static void take_positions(struct code_costs *costs, struct code_stack *stack,
 	}
 }
 
-/* Those that text names have no file, and there may be no debug info to find them in. */
+/* Whether it is an inlined function that debug info gives from the address. One that perf script's text names
+ * has no file, and there may be no debug info to find it in. */
 static bool follows_from_address(const struct function *function)
 {
 	return function->traits & FUNCTION_IS_INLINED && function->file;
@@ -356,8 +358,8 @@ static ALWAYS_INLINE void add_events(struct code_costs *costs, struct code_stack
 	}
 }
 
-/* The same when the decoder has counted the ranges, and only some of them come unless the tree is wanted.
- * Left to do here are that, the calls, the stubs, and the time in which no instruction ran. */
+/* For a trace whose ranges the decoder has counted itself, so that only some come as events. This adds what
+ * is left: the calls, the stubs, and the time in which no instruction ran. */
 static ALWAYS_INLINE void add_counted_events(struct code_costs *costs, struct code_stack *stack,
 					     const struct event *event, const struct event *end,
 					     enum scale scale)

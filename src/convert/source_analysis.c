@@ -36,7 +36,7 @@ bool source_analysis_plan(struct plan *plan, struct error *error)
 		    name);
 }
 
-/* Those that ran, by their instructions. */
+/* The programs that ran, each weighed by its count of instructions. */
 static struct program_weights weigh_programs(const struct results *results)
 {
 	const struct programs *programs = results->set->programs;

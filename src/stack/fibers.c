@@ -69,14 +69,10 @@ void fibers_switch_to_new(struct tracker *tracker)
 	announce(tracker, EVENT_RESUME, tracker->fiber, 0);
 }
 
-/* These two leave a goroutine by calling the scheduler on the thread's own stack, and never return. The
- * scheduler may then sleep for long, while another thread wakes the goroutine. */
-static bool leaves_goroutine(const struct tracker *tracker)
+bool function_leaves_goroutine(struct functions *functions, function_id function)
 {
-	const char *symbol =
-		function_get(tracker->tracking->functions, call_stack_top(&tracker->stack)->function)->symbol;
-	return symbol && tracker->stack.frames.count > 1 &&
-	       (starts_with(symbol, "runtime.mcall") || starts_with(symbol, "runtime.morestack"));
+	const char *symbol = function_get(functions, function)->symbol;
+	return symbol && (starts_with(symbol, "runtime.mcall") || starts_with(symbol, "runtime.morestack"));
 }
 
 static void switch_to_scheduler(struct tracker *tracker)
@@ -97,7 +93,9 @@ bool fibers_take_stack_load(struct tracker *tracker, const struct transfer *tran
 {
 	/* A thread is followed for a whole segment at a time. It must not run ahead of another that suspends
 	 * the very fiber which it is about to wake. */
-	bool is_leaving = leaves_goroutine(tracker);
+	bool is_leaving = tracker->stack.frames.count > 1 &&
+			  function_leaves_goroutine(tracker->tracking->functions,
+						    call_stack_top(&tracker->stack)->function);
 	tracker->waits_for_others = !is_leaving && transfer->time > tracker->tracking->horizon &&
 				    tracker->has_sibling_threads &&
 				    tracker_suspended_stacks(tracker)->fiber_count;

@@ -17,3 +17,7 @@ void fibers_switch_to_new(struct tracker *);
 /* Takes a TRANSFER_STACK_LOAD. False, with nothing changed, if other threads must be followed further first.
  */
 bool fibers_take_stack_load(struct tracker *, const struct transfer *);
+
+/* Two functions leave a goroutine by calling the scheduler on the thread's own stack, and never return. The
+ * scheduler may then sleep for long, while another thread wakes the goroutine. */
+bool function_leaves_goroutine(struct functions *, function_id);

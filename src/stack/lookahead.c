@@ -1,5 +1,6 @@
 #include "stack/lookahead.h"
 
+#include "stack/fibers.h"
 #include "stack/guests.h"
 
 void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers upcoming,
@@ -139,6 +140,16 @@ static enum step pass_gap(struct lookahead *lookahead, const struct transfer *ga
 		       : DEAD_END;
 }
 
+static enum step pass_stack_load(struct lookahead *lookahead)
+{
+	struct functions *functions = &lookahead->recording->set->programs->functions;
+	const struct frames *entered = &lookahead->entered;
+	lookahead->loaded_stack = true;
+	return entered->count && function_leaves_goroutine(functions, vector_last(entered).function)
+		       ? DEAD_END
+		       : GO_ON;
+}
+
 static enum step pass(struct lookahead *lookahead, const struct transfer *transfer)
 {
 	struct frame callee = {.return_address = transfer->address, .function = transfer->function};
@@ -150,7 +161,7 @@ static enum step pass(struct lookahead *lookahead, const struct transfer *transf
 		return GO_ON;
 	case TRANSFER_RETURN: return pass_return(lookahead, transfer);
 	case TRANSFER_JUMP: return pass_jump(lookahead, transfer);
-	case TRANSFER_STACK_LOAD: lookahead->loaded_stack = true; return GO_ON;
+	case TRANSFER_STACK_LOAD: return pass_stack_load(lookahead);
 	case TRANSFER_PAUSE: lookahead->resume_address = transfer->address; return GO_ON;
 	case TRANSFER_RESUME: return pass_resume(lookahead, transfer);
 	case TRANSFER_EXIT: return pass_kernel_exit(lookahead, transfer);

@@ -59,7 +59,8 @@ static bool collect(void *context, const struct thread *thread UNUSED, const str
 		struct instruction instruction;
 		if (transfer->kind == TRANSFER_CODE)
 			cursor_bytes(&code, transfer->code->address - RUN_CODE_ADDRESS);
-		for (uint32_t i = 0; transfer->kind == TRANSFER_CODE && i < transfer->instructions; i++) {
+		for (uint32_t i = 0; transfer->kind == TRANSFER_CODE && i < transfer->code->instructions;
+		     i++) {
 			vector_push(&result->executed,
 				    RUN_CODE_ADDRESS + result->code->count - cursor_left(&code));
 			arch_decode(ARCH_X86_64, &result->decoder, &code, &instruction);

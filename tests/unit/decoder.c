@@ -58,7 +58,7 @@ static bool collect(void *context, const struct thread *thread UNUSED, const str
 		struct cursor code = cursor_over(result->code->at, result->code->count, false);
 		struct instruction instruction;
 		if (transfer->kind == TRANSFER_CODE)
-			cursor_bytes(&code, transfer->code->address - RUN_CODE_ADDRESS);
+			cursor_bytes(&code, transfer->code->virtual_address - RUN_CODE_ADDRESS);
 		for (uint32_t i = 0; transfer->kind == TRANSFER_CODE && i < transfer->code->instructions;
 		     i++) {
 			vector_push(&result->executed,

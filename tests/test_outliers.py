@@ -6,7 +6,7 @@ import pytest
 
 from support import TESTS, require, run
 from support.answers import rows_of
-from support.simulated import simulate
+from support.simulated import PTSIM, simulate
 
 SOURCE = TESTS / "programs/server.c"
 LEADS = {"rehash": "rehash", "sort": "sort_recent", "sleep": "usleep"}
@@ -83,8 +83,10 @@ def test_hiding_keeps_the_line_and_the_kind_of_time(perfreel, server):
     assert causes_of(report)[0][1:3] == ("rehash", line_of("insert")) and "insert" not in report
 
 
-def test_gap_is_no_cause(perfreel, workload):
-    report = perfreel(workload("detours-overflow"), "--function=work", "-v", "-ooutliers:-").stdout
+def test_gap_is_no_cause(perfreel, server):
+    run(PTSIM / "ptsim", "replay", "--overflow-every=200000", "-o", perfreel.folder / "perf.data",
+        server().with_suffix(".run"))
+    report = perfreel("--function=handle", "-v", "-ooutliers:-").stdout
     assert "with a gap in the trace" in report and "[gap]" not in report
 
 

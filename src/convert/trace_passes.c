@@ -64,7 +64,7 @@ static bool relay_transfers(void *context, const struct thread *thread, const st
 static bool feed_stacks(struct trace_passes *passes, struct stacks *stacks, struct decode_request request,
 			const _Atomic bool *is_done, struct progress progress, struct error *error)
 {
-	stacks->has_code = passes->decoder.graph.options.reports_code;
+	stacks->has_code = passes->decoder.graph.options.reports_code || stacks->tracking.probes.see;
 	struct relay relay = {stacks_sink(stacks), is_done, &passes->set->programs->functions,
 			      request.selection, NULL};
 	struct transfer_sink sink = {relay_transfers, &relay};

@@ -231,9 +231,10 @@ static void add_sample(const struct perfdata *writer, const struct sample *sampl
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		perfdata_add_u64(out, sample->branch_count);
 	/* A trace does not tell whether a branch was predicted, so neither flag is set. */
-	for (const struct branch *branch = sample->branches; branch < sample->branches + sample->branch_count;
-	     branch++)
-		buffer_add(out, &(struct perf_branch_entry){.from = branch->from, .to = branch->to},
+	for (size_t i = 0; i < sample->branch_count; i++)
+		buffer_add(out,
+			   &(struct perf_branch_entry){.from = sample->branches[i].from,
+						       .to = sample->branches[i].to},
 			   sizeof(struct perf_branch_entry));
 	perfdata_end_record(out, start);
 }

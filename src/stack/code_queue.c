@@ -5,7 +5,7 @@ void code_queue_add(struct code_queue *queue, size_t pending, const struct trans
 {
 	controls->count = 0;
 	for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++) {
-		if (transfer->kind == TRANSFER_CODE)
+		if (transfer->kind == TRANSFER_CODE || transfer->kind == TRANSFER_PROBE)
 			vector_push(&queue->items, (struct queued_code){*transfer, queue->followed + pending +
 											   controls->count});
 		else

@@ -1,6 +1,6 @@
-/* Holds a thread's TRANSFER_CODEs apart from its other transfers, here called controls. stack/ looks a fixed
- * number of transfers ahead and back. With code among them it would see less, and so guess other stacks when
- * lines are asked for. */
+/* Holds a thread's TRANSFER_CODEs and TRANSFER_PROBEs apart from its other transfers, here called controls.
+ * stack/ looks a fixed number of transfers ahead and back. With these among them it would see less, and so
+ * guess other stacks when lines or samples are asked for. */
 #pragma once
 
 #include "stack/gap_fill.h"
@@ -17,7 +17,7 @@ struct code_queue {
 	uint64_t followed; /* the number of the next control to be followed */
 };
 
-/* Queues the TRANSFER_CODEs, and sets `controls` to the rest. `pending` is how many earlier controls have not
+/* Queues code and probes, and sets `controls` to the rest. `pending` is how many earlier controls have not
  * been followed yet. */
 void code_queue_add(struct code_queue *, size_t pending, const struct transfer *, size_t count,
 		    struct transfers *controls);

@@ -323,7 +323,10 @@ static const struct transfer *follow_with_code(struct tracker *tracker, const st
 		transfer = follow_until(tracker, transfer, next, upcoming);
 		if (transfer < next)
 			return transfer;
-		marks_take_code(tracker, &code->transfer);
+		if (unlikely(code->transfer.kind == TRANSFER_PROBE))
+			take_probe(tracker->guest ? tracker->guest : tracker, &code->transfer);
+		else
+			marks_take_code(tracker, &code->transfer);
 	}
 	return follow_until(tracker, transfer, stop, upcoming);
 }

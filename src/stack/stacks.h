@@ -9,7 +9,7 @@
 struct stacks {
 	struct tracking tracking;
 	size_t pending_count;
-	bool has_code;		   /* the transfers may include TRANSFER_CODE */
+	bool has_code;		   /* the transfers may include code or probes */
 	struct transfers controls; /* scratch space */
 	struct heap
 		waiting; /* the trackers that wait for other threads, by the time of their next transfer */

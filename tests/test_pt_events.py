@@ -236,9 +236,11 @@ def test_trace_in_samples(perfreel, scenario):
 def test_lines(perfreel, scenario):
     scenario.record("_start: call f; syscall\nf: .byte 0x62, 0xf3, 0x7d, 0x20, 0x3f, 0x07, 0; mov %rdi, %rax; ret",
                     "sync:1000000100,_start tnt:T tsc:1000000500 pgd")
-    assert perfreel("-olisting:-").stdout.splitlines()[:4] == [
+    lines = perfreel("-olisting:-").stdout.splitlines()[:4]
+    by_capstone_4_and_5 = ".byte 0x62, 0xf3, 0x7d, 0x20, 0x3f, 0x07, 0x00", "vpcmpeqb (%rdi), %ymm16, %k0"
+    assert lines.pop(1) in [f"100/100 1.000000300 401007 f+0x0\t{text}" for text in by_capstone_4_and_5]
+    assert lines == [
         "100/100 1.000000200 401000 _start+0x0\tcallq 0x401007",
-        "100/100 1.000000300 401007 f+0x0\t.byte 0x62, 0xf3, 0x7d, 0x20, 0x3f, 0x07, 0x00",
         "100/100 1.000000400 40100e f+0x7\tmovq %rdi, %rax", "100/100 1.000000500 401011 f+0xa\tretq"
     ]
 

@@ -31,8 +31,9 @@ dist_man_MANS = man/perfreel.1 man/perfreel-arm.7 man/perfreel-ci.7 man/perfreel
 	man/perfreel-lines.7 man/perfreel-waits.7
 EXTRA_DIST = src/cli/perfreel.bash src/output/flamegraph.js HACKING bootstrap testdata tests
 
+# EXTRA_DIST takes the folder tests from the build tree too.
 dist-hook:
-	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) -prune -exec rm -rf {} +
 
 include src/base/sources.am
 include src/arch/sources.am

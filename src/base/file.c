@@ -37,6 +37,16 @@ void file_close(struct file *file)
 	*file = (struct file){.descriptor = -1};
 }
 
+bool file_append(struct file *file, const void *bytes, size_t size)
+{
+	if (file->descriptor < 0)
+		file->descriptor = open_unnamed(NULL);
+	if (file->descriptor < 0 || !write_fully(file->descriptor, bytes, size))
+		return false;
+	file->size += size;
+	return true;
+}
+
 static int absent(void)
 {
 	errno = ENOENT;

@@ -34,6 +34,9 @@ static inline uint64_t modified_at(const struct stat *status)
 bool file_read(const struct file *, uint64_t offset, void *to, size_t size, struct error *);
 void file_close(struct file *);
 
+/* Adds to a temporary file, which is made if its descriptor is still -1. False and errno on failure. */
+bool file_append(struct file *, const void *bytes, size_t size);
+
 /* -1 and errno on failure. Anything but a regular file counts as absent, so it never blocks on a FIFO or
  * opens a device. */
 int open_regular(const char *path);

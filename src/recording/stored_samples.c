@@ -27,13 +27,11 @@ static void write_batch(struct stored_samples *store, struct error *error)
 	struct file *file = &store->file;
 	uint64_t size = store->last_batch.count;
 	if (!file->name)
-		*file = (struct file){open_unnamed(NULL), 0, copy_text("the temporary file of samples")};
-	if (file->descriptor < 0 || !write_fully(file->descriptor, &size, sizeof size) ||
-	    !write_fully(file->descriptor, store->last_batch.at, size))
+		*file = (struct file){-1, 0, copy_text("the temporary file of samples")};
+	if (!file_append(file, &size, sizeof size) || !file_append(file, store->last_batch.at, size))
 		error_set(error,
 			  "cannot keep the samples in a temporary file: %s; set TMPDIR to a folder with room",
 			  strerror(errno));
-	file->size += sizeof size + size;
 	store->last_batch.count = 0;
 }
 

@@ -22,17 +22,17 @@ static bool write_unframed(struct unpacking *unpacking, struct trace_stream *str
 	struct recording *recording = unpacking->recording;
 	if (!recording->unframed_trace) {
 		recording->unframed_trace = NEW(struct file);
-		*recording->unframed_trace = (struct file){
-			open_unnamed(NULL), 0, format_text("%s, without its frames", recording->name)};
+		*recording->unframed_trace =
+			(struct file){-1, 0, format_text("%s, without its frames", recording->name)};
 	}
 	struct file *file = recording->unframed_trace;
-	if (file->descriptor < 0 || !write_fully(file->descriptor, data->at, data->count))
+	uint64_t offset = file->size;
+	if (!file_append(file, data->at, data->count))
 		return fail(
 			unpacking->error,
 			"%s: its trace cannot be unpacked into a temporary file: %s; set TMPDIR to a folder with room for it",
 			recording->name, strerror(errno));
-	trace_stream_append(stream, file, file->size, data->count);
-	file->size += data->count;
+	trace_stream_append(stream, file, offset, data->count);
 	return true;
 }
 

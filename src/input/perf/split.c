@@ -11,12 +11,11 @@ static void free_file(struct file *file)
 
 static bool flush(struct file *file, struct buffer *bytes, struct error *error)
 {
-	if (file->descriptor < 0 || !write_fully(file->descriptor, bytes->at, bytes->count))
+	if (!file_append(file, bytes->at, bytes->count))
 		return fail(
 			error,
 			"%s: cannot write it to a temporary file: %s; set TMPDIR to a folder with room for it",
 			file->name, strerror(errno));
-	file->size += bytes->count;
 	bytes->count = 0;
 	return true;
 }
@@ -49,8 +48,7 @@ bool perf_split_advance(struct perf_split *split, struct perf_header *header, bo
 		return true;
 
 	split->unpacked_last = NEW(struct file);
-	*split->unpacked_last =
-		(struct file){open_unnamed(NULL), 0, format_text("%s, unpacked", header->file->name)};
+	*split->unpacked_last = (struct file){-1, 0, format_text("%s, unpacked", header->file->name)};
 	struct perf_part part = perf_part_of(header);
 	struct perf_records records;
 	perf_records_init(&records, &part, 1, warnings);

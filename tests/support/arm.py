@@ -4,7 +4,7 @@ import re
 import struct
 
 from . import require, run
-from .pt import padded, text_field
+from .pt import padded, string, text_field, write_perf_data
 
 TOOLS = "aarch64-linux-gnu-"
 PMU, CPUS, IDS = 8, 2, {"trace": 100, "dummy": 200}
@@ -172,26 +172,16 @@ class Recording:
         return struct.pack("IIQQQQQ80x", kind, 128, config, period, 0x10087, 4, flags)
 
     def write(self, path):
-        def string(text):
-            return struct.pack("I", len(text_field(text, 64))) + text_field(text, 64)
-
         ids = b"".join(struct.pack("Q", base + cpu) for base in IDS.values() for cpu in range(CPUS))
         events = b"".join(self.attribute(event) + struct.pack("QQ", 104 + 8 * CPUS * index, 8 * CPUS)
                           for index, event in enumerate(IDS))
-        data, start = b"".join(self.records), 104 + len(ids) + len(events)
+        start = 104 + len(ids) + len(events)
         index = struct.pack("Q", len(self.index)) + b"".join(struct.pack("QQ", start + at, 48) for at in self.index)
         features = {2: self.build_ids, 6: string("aarch64"), 7: struct.pack("II", CPUS, CPUS),
                     9: string("0x00000000410fd0c0"), 16: struct.pack("II", 1, PMU) + string(self.pmu), 18: index}
         if words := self.command and self.command.split():
             features[11] = struct.pack("I", len(words)) + b"".join(map(string, words))
-            features = dict(sorted(features.items()))
-        table, offset = b"", start + len(data) + 16 * len(features)
-        for contents in features.values():
-            table, offset = table + struct.pack("QQ", offset, len(contents)), offset + len(contents)
-        header = struct.pack("8s8QQ24x", b"PERFILE2", 104, 144, 104 + len(ids), len(events), start, len(data), 0, 0,
-                             sum(1 << feature for feature in features))
-        pathlib.Path(path).write_bytes(header + ids + events + data + table + b"".join(features.values()))
-        return path
+        return write_perf_data(path, ids, events, b"".join(self.records), features)
 
 
 def trace_id(cpu):

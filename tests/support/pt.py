@@ -91,6 +91,21 @@ SCHED_SWITCH = "name: sched_switch\nID: 300\nformat:\n" + "\n".join("".join(
          ("pid_t next_pid", 56, 4)], ]) + '\nprint fmt: "%d", REC->next_pid\n'
 
 
+def string(text):
+    return struct.pack("I", len(text_field(text, 64))) + text_field(text, 64)
+
+
+def write_perf_data(path, ids, events, data, features):
+    features, start = dict(sorted(features.items())), 104 + len(ids) + len(events)
+    table, offset = b"", start + len(data) + 16 * len(features)
+    for contents in features.values():
+        table, offset = table + struct.pack("QQ", offset, len(contents)), offset + len(contents)
+    header = struct.pack("8s8QQ24x", b"PERFILE2", 104, 144, 104 + len(ids), len(events), start, len(data), 0, 0,
+                         sum(1 << feature for feature in features))
+    pathlib.Path(path).write_bytes(header + ids + events + data + table + b"".join(features.values()))
+    return path
+
+
 class Recording:
     """A perf.data file in the making, per CPU, in which a TSC tick is a nanosecond and a crystal tick is 100."""
 
@@ -192,9 +207,6 @@ class Recording:
                            sample_size, self.aux_action * (event == "pt"))
 
     def write(self, path):
-        def string(text):
-            return struct.pack("I", len(text_field(text, 64))) + text_field(text, 64)
-
         ids = b"".join(struct.pack("Q", base + cpu) for base in self.ids.values() for cpu in range(CPUS))
         events = b"".join(self.attribute(event) + struct.pack("QQ", 104 + 8 * CPUS * index, 8 * CPUS)
                           for index, event in enumerate(self.ids))
@@ -204,12 +216,4 @@ class Recording:
             features[1] = tracing_data("sched", SCHED_SWITCH)
             features[12] = struct.pack("II", 1, 128) + self.attribute("sampled") + struct.pack("I", 1) \
                 + string("sched:sched_switch") + struct.pack("Q", IDS["sampled"])
-        features = dict(sorted(features.items()))
-        data, start = b"".join(self.records), 104 + len(ids) + len(events)
-        table, offset = b"", start + len(data) + 16 * len(features)
-        for contents in features.values():
-            table, offset = table + struct.pack("QQ", offset, len(contents)), offset + len(contents)
-        header = struct.pack("8s8QQ24x", b"PERFILE2", 104, 144, 104 + len(ids), len(events), start, len(data), 0, 0,
-                             sum(1 << feature for feature in features))
-        pathlib.Path(path).write_bytes(header + ids + events + data + table + b"".join(features.values()))
-        return path
+        return write_perf_data(path, ids, events, b"".join(self.records), features)

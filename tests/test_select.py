@@ -77,15 +77,21 @@ def test_function_keeps_the_weight_under_it_and_no_other(perfreel, workload):
                                "--function=exit") == expected
 
 
+def start_of(heading):
+    return int(heading.args["window"].removeprefix("--time=").split(",")[0].replace(".", ""))
+
+
 def test_slowest_are_whole_and_have_their_callers(perfreel, workload):
-    slices = perfreel.slices(workload("detours"))
+    slices, origin = perfreel.slices(workload("detours")), perfreel.summary(workload("detours"))["start_ns"]
     for name in ["round_of_detours", "descend"]:
         calls = [(call, stack) for call, stack in with_stacks(as_calls(slices)) if name == call.name not in stack[:-1]]
-        slowest = [call for call, _ in sorted(calls, key=lambda pair: -length(pair[0]))[:3]]
         shown = perfreel.slices(workload("detours"), f"--function={name}", "--slowest=3")
         headings = [piece for piece in shown if not piece.depth]
-        assert [(piece.args["rank"], piece.args["tid"], length(piece)) for piece in headings] == [
-            (rank, call.tid, length(call)) for rank, call in enumerate(slowest, 1)]
+        by_start = {(call.tid, origin + call.start): call for call, _ in calls}
+        slowest = [by_start[piece.args["tid"], start_of(piece)] for piece in headings]  # ties fall either way
+        assert len(set(map(id, slowest))) == 3
+        assert [(piece.args["rank"], length(piece)) for piece in headings] == list(
+            enumerate(sorted((length(call) for call, _ in calls), reverse=True)[:3], 1))
         assert sum(map(length, headings)) > 0.9 * (headings[-1].end - headings[0].start)
         for heading, call in zip(headings, slowest):
             assert heading.name.startswith(f"#{heading.args['rank']}: ")

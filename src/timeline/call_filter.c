@@ -55,7 +55,7 @@ static void mark(struct call_filter *filter, enum event_kind kind, const struct 
 					    .flags = EVENT_FOLLOWS_CUT});
 }
 
-/* Of calls that are equally slow, the earlier ones stay. */
+/* Of calls that are equally slow, those that were met first stay. */
 static void rank(struct call_filter *filter, struct ranked_call call, uint64_t end)
 {
 	call.duration = end - MIN(end, call.start);

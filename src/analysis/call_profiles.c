@@ -35,7 +35,7 @@ static enum time_kind time_kind_of(const struct call_profiles *profiles, functio
 	const struct program *program = function_get(profiles->functions, id)->program;
 	if (id == FUNCTION_OFF_CPU || id == profiles->suspended)
 		return TIME_WAITING;
-	bool is_kernel = program ? program->kind == PROGRAM_KERNEL || program->kind == PROGRAM_MODULE
+	bool is_kernel = program ? is_kernel_code(program->kind)
 				 : id == FUNCTION_SYSCALL || id == FUNCTION_INTERRUPT || id == FUNCTION_GUEST;
 	return is_kernel ? TIME_IN_KERNEL : TIME_IN_USER_CODE;
 }

@@ -12,8 +12,7 @@ static const double least_notable_percent = 1;
 static const char *remedy_for(const struct program *program, bool needs_code)
 {
 	if (program_guest(program))
-		return remedy_for_guest(program->kind == PROGRAM_KERNEL || program->kind == PROGRAM_MODULE,
-					needs_code);
+		return remedy_for_guest(is_kernel_code(program->kind), needs_code);
 	switch (program->kind) {
 	case PROGRAM_VDSO:
 		return "it is the recording kernel's; copy that machine's ~/.debug and give it with --buildid-dir DIR";

@@ -242,7 +242,7 @@ static void add_rows(struct annotator *annotator, struct destination *destinatio
 
 static const char *how_to_get_code(const struct program *program)
 {
-	if (program->kind == PROGRAM_KERNEL || program->kind == PROGRAM_MODULE)
+	if (is_kernel_code(program->kind))
 		return "record with --kcore, or give --vmlinux FILE";
 	return program_is_generated(program) || program->kind == PROGRAM_GENERATED
 		       ? "a JIT's is in its jitdump, not in its perf map"

@@ -263,7 +263,7 @@ void perfdata_sideband_add_build_ids(const struct perfdata_sideband *sideband, u
 {
 	vector_each (program, &sideband->programs) {
 		const struct build_id *id = build_id_of(*program);
-		bool is_kernel = (*program)->kind == PROGRAM_KERNEL || (*program)->kind == PROGRAM_MODULE;
+		bool is_kernel = is_kernel_code((*program)->kind);
 		if (!id->size)
 			continue;
 		size_t start =

@@ -63,7 +63,7 @@ static bool is_in_kernel(const struct slicer *slicer, function_id function)
 {
 	const struct program *program =
 		function_get(&slicer->thread->recording->set->programs->functions, function)->program;
-	return program && (program->kind == PROGRAM_KERNEL || program->kind == PROGRAM_MODULE);
+	return program && is_kernel_code(program->kind);
 }
 
 /* How many of the `common` frames can be taken to go on while nothing shows what the thread does. The

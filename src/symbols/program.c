@@ -70,7 +70,7 @@ bool program_try_generated(struct program *program)
 uint64_t program_address_of_offset(struct program *program, uint64_t offset)
 {
 	program_load(program);
-	if (program->kind == PROGRAM_KERNEL || program->kind == PROGRAM_MODULE)
+	if (is_kernel_code(program->kind))
 		return offset + program->offset_bias;
 	vector_each (segment, &program->segments)
 		if (offset - segment->offset < segment->size)

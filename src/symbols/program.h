@@ -22,6 +22,11 @@ enum program_kind {
 	PROGRAM_MODULE,
 };
 
+static inline bool is_kernel_code(enum program_kind kind)
+{
+	return kind == PROGRAM_KERNEL || kind == PROGRAM_MODULE;
+}
+
 enum program_status {
 	PROGRAM_MISSING,
 	PROGRAM_UNREADABLE,
@@ -75,7 +80,7 @@ struct mapped_file {
 
 static inline bool mapped_file_is_shared(const struct mapped_file *file)
 {
-	return file->is_shared || file->kind == PROGRAM_KERNEL || file->kind == PROGRAM_MODULE;
+	return file->is_shared || is_kernel_code(file->kind);
 }
 
 struct program {

@@ -158,7 +158,7 @@ static void remember_mapping(struct program *program, int32_t pid, const struct 
 static uint64_t variant_of(struct programs *programs, const struct recorded_system *system,
 			   const struct mapped_file *file)
 {
-	bool is_of_boot = file->kind == PROGRAM_KERNEL || file->kind == PROGRAM_MODULE;
+	bool is_of_boot = is_kernel_code(file->kind);
 	if (is_of_boot && system->anchor_address)
 		return system->anchor_address;
 	if (file->symbols &&

@@ -146,8 +146,7 @@ static bool is_thread_switch(const struct block *block)
 /* The kernel loads the stack pointer at each entry, but that is no switch to another call stack. */
 static bool may_switch_fibers(const struct block *block, const struct instruction *load)
 {
-	return block->program->kind != PROGRAM_KERNEL && block->program->kind != PROGRAM_MODULE &&
-	       !restores_own_stack(block, load->source_register);
+	return !is_kernel_code(block->program->kind) && !restores_own_stack(block, load->source_register);
 }
 
 void block_decode(struct block *block, struct instruction_decoder *decoder,

@@ -69,6 +69,44 @@ def test_system_calls_and_interrupts_nest_on_the_users_stack(scenario, system):
     scenario.assert_perf_agrees(system.vmlinux)
 
 
+def test_kernel_callers_lost_in_an_overflow_are_shown_as_unknown(scenario, system):
+    trace(scenario, system, "sync:100,_start tip:entry ovf fup:tracer tip:.woken ovf fup:.quick tip:.leave tip:.done "
+          "tip:.back fup:.hit pgd")
+    assert scenario.tree(system.vmlinux) == (
+        "_start(read(entry([gap] [truncated](schedule?(tracer [gap])) handle)) [interrupt])")
+
+
+FAULTS = """
+_start: jz .on
+.on:    call later
+.back:  nop
+.hit:   syscall
+later:  call leaf
+.called: nop
+.faults: nop
+.done:  ret
+leaf:   jz .out
+.out:   ret
+"""
+
+
+def trace_faults(scenario, system, packets):
+    system.user = scenario.program(FAULTS)
+    system.recording = scenario.begin(system.user, kernel=True)
+    system.recording.map_kernel(system.kernel)
+    trace(scenario, system, f"sync:100,_start ovf fup:tracer tip:.leave tip:leaf {packets} tip:.back fup:.hit pgd")
+    return scenario.tree(system.vmlinux)
+
+
+def test_a_later_entry_to_the_kernel_gives_no_callers_to_an_earlier_one(scenario, system):
+    assert trace_faults(scenario, system, "ovf fup:.quick tip:.leave tip:.done") == (
+        "_start([gap] entry?(tracer) leaf([gap]) later?(entry?(handle)) [interrupt])")
+
+
+def test_a_fault_at_a_functions_start_after_an_overflow_is_no_signal(scenario, system):
+    assert trace_faults(scenario, system, "tnt:T tip:.called").endswith("leaf later [interrupt])")
+
+
 def test_without_kernel_code_the_user_half_converts(perfreel, scenario, system):
     trace(
         scenario, system,

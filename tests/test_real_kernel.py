@@ -8,12 +8,11 @@ import tempfile
 import pytest
 
 from support import assert_loads_in_perfetto, require, run
-from support.simulated import PTSIM, require_simulator, score
+from support.simulated import PTSIM, assert_scores_with_overflows, require_simulator, score
 
 MACHINE = PTSIM / "machine/machine"
 KERNEL = pathlib.Path(os.environ.get("KERNEL_DIR", f"{tempfile.gettempdir()}/ptsim-kernel"))
-RECORDINGS = {"process": [], "all": ["--cpu-wide"], "kernel": ["--kernel-only"],
-              "overflows": ["--overflow-every", 20000]}
+RECORDINGS = {"process": [], "all": ["--cpu-wide"], "kernel": ["--kernel-only"]}
 
 
 def boot(folder):
@@ -25,7 +24,6 @@ def boot(folder):
     run(MACHINE, "run", folder, os.environ.get("KERNEL_OPTIONS", "pti=on spectre_v2=retpoline"))
     for name, options in RECORDINGS.items():
         run(MACHINE, "replay", folder, folder / name, *options)
-    (folder / "steps").unlink()
 
 
 @pytest.fixture
@@ -34,16 +32,31 @@ def machine(once, tmp_path):
     return once(boot)
 
 
-@pytest.mark.parametrize("name", RECORDINGS)
-def test_counts_and_stacks(perfreel, machine, name):
-    perfreel(machine / name, "--weight=instructions", "--no-demangle", "--group-by=none", "-ofolded:stacks",
+def check_counts_and_score(perfreel, recording, *score_options):
+    perfreel(recording, "--weight=instructions", "--no-demangle", "--group-by=none", "-ofolded:stacks",
              "-osummary:summary")
     summary = json.loads((perfreel.folder / "summary").read_text())
-    truth = json.loads((machine / f"{name}.totals").read_text())
+    truth = json.loads(recording.with_suffix(".totals").read_text())
     for key in ["instructions", "calls", "returns"]:
         assert summary[key] == truth[key], key
     assert sum(summary["gaps"].values()) == summary["gaps"]["overflow"] == truth["overflows"]
-    assert score(machine / name, (perfreel.folder / "stacks").read_text()) >= (75 if truth["overflows"] else 99.9)
+    return score(recording, (perfreel.folder / "stacks").read_text(), *score_options)
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_counts_and_stacks(perfreel, machine, name):
+    assert check_counts_and_score(perfreel, machine / name) >= 99.9
+
+
+def test_stacks_after_overflows_are_true_or_truncated(perfreel, machine):
+    def score_at(period):
+        run(machine / "replay", "--overflow-every", period, machine, recording)
+        return check_counts_and_score(perfreel, recording, "--truncated")
+
+    recording = perfreel.folder / "overflows"
+    recording.mkdir()
+    (recording / "kcore_dir").symlink_to(machine / "process/kcore_dir")
+    assert_scores_with_overflows(97, score_at)
 
 
 def test_perf_finds_no_error(machine):

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from support import PERFREEL, require, run
-from support.simulated import PTSIM, score, simulate
+from support.simulated import PTSIM, assert_scores_with_overflows, score, simulate
 
 PROGRAMS = PTSIM / "programs"
 
@@ -39,24 +39,24 @@ def test_jumps_and_signals(perfreel):
     check_builds(perfreel, "jumps.c", "gcc -O2", "gcc -O2 -static -s", "gcc -O2 -D_FORTIFY_SOURCE=2", "clang-19 -O2 -s")
 
 
-def score_with_overflows(perfreel, *command):
-    """The best of three. Where the gaps fall depends on the environment, and one in the wrong place costs the run."""
-    scores = [score_recording(perfreel, simulate(perfreel.folder, "run", command, "--overflow-every", 20000))]
-    for period in [19000, 21000]:
-        run(PTSIM / "ptsim", "replay", "-o", "run.data", "--overflow-every", period, "run.run", cwd=perfreel.folder)
-        scores.append(score_recording(perfreel, perfreel.folder / "run.data"))
-    return max(scores)
+def check_with_overflows(perfreel, least, *command):
+    def score_at(period):
+        run(PTSIM / "ptsim", "replay", "-o", recording, "--overflow-every", period, recording.with_suffix(".run"))
+        return score_recording(perfreel, recording)
+
+    recording = simulate(perfreel.folder, "run", command)
+    assert_scores_with_overflows(least, score_at)
 
 
 @pytest.mark.parametrize("compiler, source", [("g++", "unwinding.cc"), ("gcc", "jumps.c"), ("gcc", "fibers.c")])
 def test_programs_with_frequent_overflows(perfreel, tmp_path, compiler, source):
     run(compiler, "-O2", "-pthread", "-o", tmp_path / "program", PROGRAMS / source)
-    assert score_with_overflows(perfreel, tmp_path / "program") >= 97
+    check_with_overflows(perfreel, 97, tmp_path / "program")
 
 
 def test_an_interpreter_keeps_its_depth_through_overflows(perfreel):
     require("lua5.4")
-    assert score_with_overflows(perfreel, "lua5.4", PROGRAMS / "errors.lua") >= 90
+    check_with_overflows(perfreel, 90, "lua5.4", PROGRAMS / "errors.lua")
 
 
 def test_luajit_whose_catching_frame_only_the_unwinders_steps_tell(perfreel):

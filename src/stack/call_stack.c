@@ -106,6 +106,8 @@ static void pop(struct call_stack *stack, unsigned event_flags)
 	const struct frame *frame = &stack->frames.at[--stack->frames.count];
 	if (!(frame->flags & FRAME_IS_HIDDEN))
 		call_stack_leave(stack, frame->function, event_flags);
+	if (frame->function == FUNCTION_TRUNCATED && stack->frames.count)
+		stack->frames.is_unanchored = stack->frames.at->function == FUNCTION_TRUNCATED;
 }
 
 void call_stack_unwind(struct call_stack *stack, size_t count, bool is_guess)
@@ -159,4 +161,22 @@ void call_stack_switch(struct call_stack *stack, const struct frames *other, siz
 {
 	call_stack_unwind(stack, 0, false);
 	call_stack_resume(stack, other, &(struct inlined_slices){0}, count, is_guess);
+}
+
+void call_stack_restore(struct call_stack *stack, const struct frames *earlier, size_t count, bool is_guess)
+{
+	const struct frames *frames = &stack->frames;
+	size_t same = count_while(i, MIN(frames->count, count),
+				  frames->at[i].function == earlier->at[i].function &&
+					  frames->at[i].return_address == earlier->at[i].return_address);
+	call_stack_unwind(stack, same, false);
+	stack->frames.is_initial = earlier->is_initial;
+	stack->frames.is_unanchored = false;
+	for (size_t i = 0; i < count; i++) {
+		struct frame frame = earlier->at[i];
+		frame.flags |= is_guess ? FRAME_IS_INFERRED : 0;
+		if (i >= same)
+			call_stack_push(stack, frame, EVENT_IS_NO_CALL);
+		stack->frames.is_unanchored |= frame.function == FUNCTION_TRUNCATED;
+	}
 }

@@ -118,7 +118,11 @@ void call_stack_replace(struct call_stack *, function_id, unsigned event_flags);
 /* Leaves all frames, and enters the first `count` of `other`. */
 void call_stack_switch(struct call_stack *, const struct frames *other, size_t count, bool is_guess);
 
-/* The same for a stack that is empty, with the inlined slices that those frames had. */
+/* Goes back to the first `count` frames of an earlier state of this stack. Those that it still has stay open.
+ */
+void call_stack_restore(struct call_stack *, const struct frames *earlier, size_t count, bool is_guess);
+
+/* As call_stack_switch() for a stack that is empty, with the inlined slices that those frames had. */
 void call_stack_resume(struct call_stack *, const struct frames *, const struct inlined_slices *,
 		       size_t count, bool is_guess);
 

@@ -105,15 +105,31 @@ static void take_call(struct tracker *tracker, const struct transfer *transfer, 
 		unwinding_take_helper(tracker);
 }
 
-/* After a gap, a plain call can be mistaken for a signal handler. Its return to a caller gives it away. */
-static bool may_be_restorer(const struct frames *frames, const struct transfer *transfer)
+static bool is_call_or_return(const struct transfer *transfer)
+{
+	return transfer->kind <= TRANSFER_JUMP;
+}
+
+/* After a gap, a plain call can be mistaken for a signal handler. A return into the middle of a function
+ * gives it away, if that is one of its callers, or goes on to anything but the kernel. */
+static bool may_be_restorer(const struct frames *frames, const struct transfer *transfer,
+			    const struct transfer *next)
 {
 	if (transfer->flags & (TO_FUNCTION_START | TO_NO_BOUNDS))
 		return true;
 	vector_each (frame, frames)
 		if (frame->function == transfer->function && !(frame->flags & FRAME_IS_RESTORER))
 			return false;
-	return true;
+	return !next || !is_call_or_return(next);
+}
+
+/* The next transfer that changes the stack or the state of tracing, or NULL. */
+static const struct transfer *next_control(struct upcoming_transfers upcoming)
+{
+	for (const struct transfer *next = upcoming.next; next < upcoming.end; next++)
+		if (next->kind <= TRANSFER_HOLE && next->kind != TRANSFER_NONE && next->kind != TRANSFER_SYNC)
+			return next;
+	return NULL;
 }
 
 static bool take_return(struct tracker *tracker, const struct transfer *transfer,
@@ -126,12 +142,16 @@ static bool take_return(struct tracker *tracker, const struct transfer *transfer
 	 * the signal struck, it is a function that the real handler had sigreturn go to, as Go does to
 	 * preempt. */
 	if (top->flags & FRAME_IS_HANDLER && is_on_same_stack &&
-	    !returns_to(top, transfer->address, tracker->slack) &&
-	    may_be_restorer(&stack->frames, transfer)) {
-		tracker_advance(tracker, transfer);
-		top->flags |= FRAME_IS_RESTORER;
-		call_stack_replace(stack, transfer->function, EVENT_IS_NO_CALL);
-		return true;
+	    !returns_to(top, transfer->address, tracker->slack)) {
+		const struct transfer *next = next_control(upcoming);
+		if (!next && !upcoming.is_all)
+			return false;
+		if (may_be_restorer(&stack->frames, transfer, next)) {
+			tracker_advance(tracker, transfer);
+			top->flags |= FRAME_IS_RESTORER;
+			call_stack_replace(stack, transfer->function, EVENT_IS_NO_CALL);
+			return true;
+		}
 	}
 	/* What was taken for the first frame in the kernel has a caller there. */
 	if (top->flags & FRAME_ENTERED_KERNEL && is_kernel_address(transfer->address) &&

@@ -299,7 +299,7 @@ static void go_to_candidate(struct tracker *tracker, const struct transfer *tran
 		suspend_frames_on_other_stack(tracker, chosen->index + 1);
 		call_stack_unwind(stack, chosen->index + 1, decision->is_guess);
 	} else if (chosen->reason != BY_SUSPENDED_FUNCTION && chosen->reason != BY_SUSPENDED_RETURN) {
-		call_stack_switch(stack, chosen->frames, chosen->index + 1, decision->is_guess);
+		call_stack_restore(stack, chosen->frames, chosen->index + 1, decision->is_guess);
 	} else {
 		fibers_switch(tracker, chosen->suspended, chosen->index + 1, decision->is_guess);
 	}

@@ -15,7 +15,7 @@ void lookahead_start(struct lookahead *lookahead, struct upcoming_transfers upco
 	lookahead->returns.count = lookahead->entered.count = 0;
 	lookahead->wants_more = lookahead->loaded_stack = false;
 	lookahead->resume_address = 0;
-	lookahead->is_at_dead_end = false;
+	lookahead->is_at_dead_end = lookahead->has_left_kernel = false;
 	lookahead->switched_at = 0;
 	lookahead->gaps_to_cross = 0;
 	lookahead->fill.count = lookahead->fill_passed = 0;
@@ -105,6 +105,7 @@ static enum step pass_resume(struct lookahead *lookahead, const struct transfer 
 static enum step pass_kernel_exit(struct lookahead *lookahead, const struct transfer *transfer)
 {
 	struct frames *entered = &lookahead->entered;
+	lookahead->has_left_kernel |= !is_kernel_address(transfer->address);
 	while (entered->count) {
 		const struct frame *frame = &entered->at[--entered->count];
 		if (frame->flags & FRAME_ENTERED_KERNEL) {
@@ -207,6 +208,7 @@ bool lookahead_skip_break(struct lookahead *lookahead, function_id *function)
 			rest.next++;
 	*function = rest.next[-1].function;
 	lookahead_start(lookahead, rest, lookahead->recording);
+	lookahead->has_left_kernel = !is_kernel_address(rest.next[-1].address);
 	return true;
 }
 

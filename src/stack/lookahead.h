@@ -29,6 +29,7 @@ struct lookahead {
 	struct frames entered; /* the frames that were entered since the start, and not yet left */
 	uint64_t resume_address;
 	bool loaded_stack, is_at_dead_end;
+	bool has_left_kernel; /* so every kernel frame that was open at the start has ended */
 
 	/* Tracing stops in one part of the scheduler, and starts again in another, whose returns match none
 	 * of `entered`. From then until the kernel is left, this is how many of those are still open; else 0.

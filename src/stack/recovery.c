@@ -5,6 +5,7 @@
 #include "stack/recovery.h"
 
 #include "stack/fibers.h"
+#include "symbols/program.h"
 
 /* Deep recursion would make the search quadratic. */
 enum { MOST_ANCHORS_TRIED = 1024, LONGEST_SPLICE = 32 };
@@ -148,8 +149,16 @@ static bool splice(struct lookahead *chain, const struct transfer *transfer, siz
 	return false;
 }
 
+/* Whether all that is known of the chain lies in the kernel. */
+static bool stays_in_kernel(const struct lookahead *chain, const struct transfer *transfer)
+{
+	return is_kernel_address(chain->returns.count ? vector_last(&chain->returns).address
+						      : transfer->address);
+}
+
 /* The chain's outermost function was called in the gap, and runs on past the next one. Its callers show when
- * it returns at last, so the returns after later gaps are joined to the chain until that fits. */
+ * it returns at last, so the returns after later gaps are joined to the chain until that fits. Once
+ * the kernel is left, the same function in it belongs to another entry, and tells nothing. */
 static bool fit_by_later_returns(struct tracker *tracker, const struct transfer *transfer,
 				 struct recovery *plan)
 {
@@ -158,7 +167,11 @@ static bool fit_by_later_returns(struct tracker *tracker, const struct transfer 
 	size_t least = chain->returns.count;
 	lookahead_start(later, chain->upcoming, chain->recording);
 	later->is_at_dead_end = chain->is_at_dead_end;
-	for (function_id start; lookahead_skip_break(later, &start);) {
+	later->has_left_kernel = chain->has_left_kernel;
+	for (function_id start; !(later->has_left_kernel && stays_in_kernel(chain, transfer)) &&
+				lookahead_skip_break(later, &start);) {
+		if (later->has_left_kernel && stays_in_kernel(chain, transfer))
+			break;
 		while (lookahead_find_return(later))
 			continue;
 		if (later->wants_more)
@@ -205,18 +218,39 @@ void recovery_push_frames(struct tracker *tracker, const struct transfer *transf
 	}
 }
 
-/* The innermost frame by which the kernel was entered, if the transfer is still within it; else NULL. */
-static struct frame *kernel_entry(const struct call_stack *stack, const struct transfer *transfer)
+/* Whether the stack goes out to where the kernel is entered, or beyond. */
+static bool reaches_user_space(const struct tracker *tracker)
 {
-	for (size_t index = stack->frames.count; index-- && is_kernel_address(transfer->address);)
-		if (stack->frames.at[index].flags & FRAME_ENTERED_KERNEL)
-			return &stack->frames.at[index];
-	return NULL;
+	const struct frames *frames = &tracker->stack.frames;
+	if (count_user_frames(frames) < frames->count)
+		return true;
+	const struct program *program =
+		frames->count
+			? function_get(tracker->tracking->functions, vector_last(frames).function)->program
+			: NULL;
+	return program && !is_kernel_code(program->kind);
 }
 
-static bool returns_to_user_space(const struct lookahead *lookahead)
+/* The kernel never pops the frames of what it interrupted, so those stay under a chain that fits nowhere. */
+static void restart_in_kernel(struct tracker *tracker, const struct transfer *transfer, size_t count)
 {
-	return lookahead->returns.count && !is_kernel_address(vector_last(&lookahead->returns).address);
+	struct call_stack *stack = &tracker->stack;
+	struct frames *frames = &stack->frames;
+	size_t entry = count_user_frames(frames);
+	if (tracker->tracking->lookahead.has_left_kernel) { /* so the chain is whole */
+		call_stack_unwind(stack, entry, false);
+	} else {
+		size_t kept = MIN(entry + 1, frames->count);
+		kept += kept < frames->count && is_system_call_slice(&frames->at[entry], &frames->at[kept]);
+		hypotheses_add(&tracker->hypotheses, frames);
+		call_stack_unwind(stack, kept, false);
+		if (call_stack_top(stack)->function != FUNCTION_TRUNCATED)
+			call_stack_push(stack, (struct frame){.function = FUNCTION_TRUNCATED},
+					EVENT_IS_NO_CALL);
+		frames->is_unanchored = true;
+	}
+	recovery_push_frames(tracker, transfer, count);
+	frames->at[entry].flags |= FRAME_ENTERED_KERNEL;
 }
 
 /* Where there are fibers, the old stack may well have been suspended in the gap. */
@@ -248,18 +282,18 @@ void recovery_apply(struct tracker *tracker, const struct transfer *transfer, st
 		    bool keeps_stack)
 {
 	struct call_stack *stack = &tracker->stack;
-	const struct frame *entry = plan.frames || returns_to_user_space(&tracker->tracking->lookahead)
-					    ? NULL
-					    : kernel_entry(stack, transfer);
-	if (entry) { /* kernel code never pops the frames of what it interrupted */
-		call_stack_unwind(stack, (size_t)(entry - stack->frames.at) + 1, false);
-	} else if (plan.frames == &stack->frames) {
+	if (!plan.frames && stays_in_kernel(&tracker->tracking->lookahead, transfer) &&
+	    reaches_user_space(tracker)) {
+		restart_in_kernel(tracker, transfer, plan.return_count);
+		return;
+	}
+	if (plan.frames == &stack->frames) {
 		call_stack_unwind(stack, plan.kept, false);
 	} else if (plan.frames && plan.suspended != NOT_SUSPENDED) {
 		fibers_switch(tracker, plan.suspended, plan.kept, false);
 		call_stack_top(stack)->flags &= (uint16_t)~FRAME_LOADED_STACK;
 	} else if (plan.frames) {
-		call_stack_switch(stack, plan.frames, plan.kept, false);
+		call_stack_restore(stack, plan.frames, plan.kept, false);
 	} else if (!keeps_stack) {
 		start_unanchored(tracker);
 	}

@@ -37,3 +37,14 @@ def simulate(folder, name, command, *replay_options):
 def score(recording, folded_text, *options):
     """The percentage of the recording's instructions that the text has under their true stack."""
     return float(run(PTSIM / "score-stacks", recording, "-", *options, input=folded_text))
+
+
+def assert_scores_with_overflows(least, score_at):
+    """score_at(period) scores a replay with an overflow every `period` instructions. Where the gaps fall differs
+    from run to run, and one in the wrong place can cost the whole score. So three of up to 24 periods must do."""
+    scores = []
+    for period in range(17000, 23000, 250):
+        scores.append(score_at(period))
+        if sum(score >= least for score in scores) == 3:
+            return
+    pytest.fail(f"fewer than three of {scores} reach {least}")

@@ -21,6 +21,16 @@ void durations_widen(struct durations *durations, uint64_t duration)
 	free(old.buckets);
 }
 
+void durations_add_all(struct durations *durations, const struct durations *more)
+{
+	if (!more->buckets)
+		return;
+	durations_widen(durations, more->least);
+	durations_widen(durations, more->beyond - 1);
+	for (size_t i = 0, end = bucket_count(more); i < end; i++)
+		durations->buckets[more->first_bucket - durations->first_bucket + i] += more->buckets[i];
+}
+
 static uint64_t middle_of(const struct durations *durations, size_t bucket)
 {
 	size_t shift = MAX(bucket >> DURATION_BITS, 1) - 1;

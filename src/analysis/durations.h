@@ -30,6 +30,8 @@ static inline void durations_add(struct durations *durations, uint64_t duration)
 	durations->buckets[duration_bucket(duration) - durations->first_bucket]++;
 }
 
+void durations_add_all(struct durations *, const struct durations *more);
+
 /* All zeros if there were none. The median and p99 are by nearest rank. */
 struct spread {
 	uint64_t count, min, median, p99, max;

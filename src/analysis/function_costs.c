@@ -50,9 +50,14 @@ static COLD struct function_cost *add_function(struct function_costs *costs, fun
 	struct map_entry *entry = map_put(&costs->by_name, (uintptr_t)name, (uintptr_t)program);
 	if (!entry->pointer) {
 		struct function_cost *cost = entry->pointer = arena_allocate(&costs->arena, sizeof *cost);
-		*cost = (struct function_cost){.name = name, .program = program};
+		*cost = (struct function_cost){.function = id, .name = name, .program = program};
 	}
 	return costs->by_function.at[id] = entry->pointer;
+}
+
+static ALWAYS_INLINE struct function_cost *cost_of(struct function_costs *costs, function_id id)
+{
+	return likely(costs->by_function.at[id]) ? costs->by_function.at[id] : add_function(costs, id);
 }
 
 static struct unfinished_call take_call(struct cost_frame *frame, size_t depth)
@@ -136,21 +141,25 @@ static ALWAYS_INLINE void add_round(struct function_costs *costs, struct cost_st
 	stack->clock = clock;
 }
 
-static void add_events(struct function_costs *costs, struct cost_stack *stack, const struct event *event,
-		       size_t count)
+void function_costs_add_events(struct function_costs *costs, struct cost_stack *stack,
+			       const struct event *event, size_t count)
 {
 	enum scale scale = scale_of(costs->settings);
-	vector_reserve(&stack->frames, count + 1);
-	if (scale == SCALE_TIME)
-		add_round(costs, stack, event, event + count, SCALE_TIME);
-	else if (scale == SCALE_INSTRUCTIONS)
-		add_round(costs, stack, event, event + count, SCALE_INSTRUCTIONS);
-	else
-		add_round(costs, stack, event, event + count, scale);
+	for (const struct event *end = event + count; event < end; event += count) {
+		count = (size_t)MIN(end - event, EVENTS_PER_ROUND);
+		vector_reserve(&stack->frames, count + 1);
+		if (scale == SCALE_TIME)
+			add_round(costs, stack, event, event + count, SCALE_TIME);
+		else if (scale == SCALE_INSTRUCTIONS)
+			add_round(costs, stack, event, event + count, SCALE_INSTRUCTIONS);
+		else
+			add_round(costs, stack, event, event + count, scale);
+	}
 }
 
-static struct cost_stack *switch_to(struct function_costs *costs, size_t thread)
+struct cost_stack *function_costs_switch(struct function_costs *costs, size_t thread)
 {
+	vector_extend_to(&costs->by_function, costs->functions->count);
 	vector_extend_to(&costs->stacks, thread + 1);
 	struct cost_stack *stack = &costs->stacks.at[thread];
 	if (!stack->frames.count)
@@ -165,16 +174,61 @@ static struct cost_stack *switch_to(struct function_costs *costs, size_t thread)
 	return stack;
 }
 
+void cost_stack_trim(struct cost_stack *stack)
+{
+	if (stack->frames.count == 1)
+		vector_free(&stack->frames);
+}
+
 void function_costs_add(struct function_costs *costs, const struct batch *batch)
 {
-	vector_extend_to(&costs->by_function, costs->functions->count);
 	vector_each (span, &batch->spans) {
-		struct cost_stack *stack = switch_to(costs, span->thread->index);
-		for (size_t done = 0; done < span->count; done += EVENTS_PER_ROUND)
-			add_events(costs, stack, batch->events.at + span->first + done,
-				   MIN(EVENTS_PER_ROUND, span->count - done));
-		if (stack->frames.count == 1)
-			vector_free(&stack->frames);
+		struct cost_stack *stack = function_costs_switch(costs, span->thread->index);
+		function_costs_add_events(costs, stack, batch->events.at + span->first, span->count);
+		cost_stack_trim(stack);
+	}
+}
+
+bool cost_stack_list(const struct cost_stack *stack, size_t most, struct function_ids *list)
+{
+	size_t depth = stack->frames.count - 1, listed = depth <= most ? depth : 0;
+	vector_push(list, (function_id)listed);
+	for (size_t i = 1; i <= listed; i++)
+		vector_push(list, stack->frames.at[i].cost->function);
+	return depth <= most;
+}
+
+bool cost_stack_skip(struct cost_stack *stack, uint64_t time, uint64_t weight)
+{
+	if (unfinished_calls_depth(&stack->unfinished) >= (ptrdiff_t)stack->frames.count - 1)
+		return false;
+	stack->time = time;
+	stack->clock += weight;
+	return true;
+}
+
+void function_costs_enter_uncounted(struct function_costs *costs, struct cost_stack *stack,
+				    function_id function)
+{
+	vector_push(&stack->frames, (struct cost_frame){cost_of(costs, function)});
+	vector_last(&stack->frames).cost->open++;
+}
+
+void cost_stack_leave_uncounted(struct cost_stack *stack, size_t count)
+{
+	for (; count && stack->frames.count > 1; count--)
+		stack->frames.at[--stack->frames.count].cost->open--;
+}
+
+void function_costs_add_table(struct function_costs *costs, const struct function_costs *other)
+{
+	vector_extend_to(&costs->by_function, costs->functions->count);
+	map_each (entry, &other->by_name) {
+		const struct function_cost *more = entry->pointer;
+		struct function_cost *cost = cost_of(costs, more->function);
+		cost->self += more->self;
+		cost->total += more->total;
+		durations_add_all(&cost->durations, &more->durations);
 	}
 }
 

@@ -55,10 +55,11 @@ static void count_threads(void *context, struct batch *batch)
 		pass->thread_count += !pass->is_thread_met[span->thread->index];
 		pass->is_thread_met[span->thread->index] = true;
 	}
-	if (pass->weights)
+	if (pass->weights) {
+		batch_complete(batch);
 		wait_weights_add(pass->weights, batch);
-	if (pass->sink.take)
-		pass->sink.take(pass->sink.context, batch);
+	}
+	batch_sink_take(pass->sink, batch);
 }
 
 static struct sample_options sampling_of(struct passes *passes)
@@ -96,7 +97,7 @@ static bool read_trace(struct passes *passes, struct trace_passes *trace, struct
 	const struct selection *selection = &passes->plan->selection;
 	struct overlay overlay = {0};
 	bool is_fine = collect_overlay(passes, pass, &overlay, error);
-	struct batch_sink sink = overlay_merger(&overlay, (struct batch_sink){count_threads, pass});
+	struct batch_sink sink = overlay_merger(&overlay, (struct batch_sink){count_threads, pass, true});
 	struct window window;
 	struct timeline timeline;
 	window_init(&window, passes->plan->set, selection, sink);
@@ -161,13 +162,11 @@ static void deliver_to_branches(void *context, struct batch *batch)
 {
 	const struct pass *pass = context;
 	if (pass->both.take && !pass->stats->has_fiber_switches) {
-		pass->both.take(pass->both.context, batch);
+		batch_sink_take(pass->both, batch);
 		return;
 	}
-	if (pass->timelines.take)
-		pass->timelines.take(pass->timelines.context, batch);
-	if (pass->aggregates.take)
-		pass->aggregates.take(pass->aggregates.context, batch);
+	batch_sink_take(pass->timelines, batch);
+	batch_sink_take(pass->aggregates, batch);
 }
 
 /* Waits are weighed before anything is hidden or selected, which would take away their [off-cpu] or their
@@ -203,9 +202,10 @@ static bool run(struct passes *passes, struct pass *pass, bool has_timelines, st
 		pass->timelines = timeline_branch_begin(&passes->timeline, pass->ranks_calls, pass->stats,
 							pass->timelines);
 	bool weighs_waits = time_weight_is_set(passes->plan->time_weight) && pass->aggregates.take;
-	bool is_fine = weighs_waits ? read_with_time_weights(passes, pass, error)
-				    : read_events(passes, &passes->trace, true, pass,
-						  (struct batch_sink){deliver_to_branches, pass}, error);
+	bool is_fine = weighs_waits
+			       ? read_with_time_weights(passes, pass, error)
+			       : read_events(passes, &passes->trace, true, pass,
+					     (struct batch_sink){deliver_to_branches, pass, true}, error);
 	if (has_timelines)
 		is_fine &= timeline_branch_end(&passes->timeline, error);
 	if (has_call_filter)
@@ -309,7 +309,7 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 	struct duration_filter_settings thinning = {passes->threshold, options->settings.max_depth,
 						    options->shows_counts};
 	struct duration_filter filter;
-	struct pass pass = {"Converting", .aggregates = {deliver_to_aggregates, outputs},
+	struct pass pass = {"Converting", .aggregates = {deliver_to_aggregates, outputs, true},
 			    .stats = &results->stats, &outputs->has_failed, results->stacks};
 	duration_filter_init(&filter, thinning, (struct batch_sink){deliver_to_timelines, outputs});
 	if (outputs->has_timeline && (thinning.threshold.duration ||
@@ -319,7 +319,7 @@ bool passes_convert(struct passes *passes, struct outputs *outputs, struct error
 	} else if (outputs->has_timeline) {
 		pass.timelines = filter.out.sink;
 		if (!options->call_filter.globs.count)
-			pass.both = (struct batch_sink){deliver_to_all, outputs};
+			pass.both = (struct batch_sink){deliver_to_all, outputs, true};
 	}
 	passes->trace.code_counts = passes->plan->settings.is_code_counted ? &results->code.counted : NULL;
 	bool is_fine = begin_compiler_outputs(passes, outputs, error) &&

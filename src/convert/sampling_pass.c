@@ -38,7 +38,7 @@ void sampling_pass_begin(struct sampling_pass *pass, const struct plan *plan, st
 				    wants_samples ? settings->sample_branches : 0),
 		.meets_every_function = wants_contexts,
 		.selection = &plan->selection});
-	trace->relay = (struct segment_relay){deliver, pass->sampler};
+	trace->relay = (struct segment_relay){deliver, pass->sampler, .wants_ranges = true};
 	trace->probes = (struct probe_sink){see_stack, pass};
 }
 

@@ -5,7 +5,8 @@
 struct output_slot {
 	struct batch batch;
 	unsigned feeds;
-	size_t number;	      /* among those that feed timelines */
+	size_t number; /* among those that feed timelines */
+	size_t aggregate_number;
 	struct piece *pieces; /* by output */
 	struct slice_counts slices;
 };
@@ -35,6 +36,10 @@ static void encode(void *context, size_t slot_index, size_t worker)
 {
 	struct outputs *outputs = context;
 	struct output_slot *slot = &outputs->slots[slot_index];
+	batch_complete(&slot->batch);
+	if (slot->feeds & FEEDS_AGGREGATES && outputs->results->parallel_costs)
+		parallel_costs_add(outputs->results->parallel_costs, &slot->batch, slot->aggregate_number,
+				   worker);
 	slot->slices = slot->feeds & FEEDS_TIMELINES && outputs->has_timeline
 			       ? count_slices(&slot->batch, outputs->results->settings->max_depth)
 			       : (struct slice_counts){0};
@@ -107,6 +112,8 @@ bool outputs_open(struct outputs *outputs, const struct output_request *requests
 	ordered_queue_init(&outputs->queue, pool, slot_count,
 			   (struct ordered_queue_steps){encode, write_and_add_up, outputs});
 
+	if (results->needs & NEEDS_COSTS && thread_pool_is_large(pool))
+		results->parallel_costs = parallel_costs_new(&results->costs, pool->size);
 	for (size_t i = 0; i < count; i++)
 		if (!open_output(outputs, &requests[i], pool->size, error))
 			return false;
@@ -126,6 +133,8 @@ static void note_times_before(struct outputs *outputs, struct batch *batch)
 
 void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 {
+	if (outputs->results->needs & NEEDS_CODE || outputs->sorter)
+		batch_complete(batch);
 	if (outputs->results->needs & NEEDS_CODE && feeds & FEEDS_AGGREGATES)
 		note_times_before(outputs, batch);
 	if (outputs->sorter && feeds & FEEDS_TIMELINES && !thread_sorter_hold(outputs->sorter, batch))
@@ -137,6 +146,8 @@ void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 	slot->feeds = feeds;
 	slot->number = outputs->timeline_batches;
 	outputs->timeline_batches += !!(feeds & FEEDS_TIMELINES);
+	slot->aggregate_number = outputs->aggregate_batches;
+	outputs->aggregate_batches += !!(feeds & FEEDS_AGGREGATES);
 	if (!outputs->queue.loaded) /* the headers wait until there is something to put under them */
 		vector_each (output, &outputs->list)
 			if (!output->sample_writer)

@@ -29,7 +29,7 @@ struct outputs {
 	bool has_timeline;
 	struct ordered_queue queue;
 	struct output_slot *slots;
-	size_t timeline_batches;
+	size_t timeline_batches, aggregate_batches;
 	VECTOR(uint64_t) last_times;  /* by thread, for a listing */
 	struct thread_sorter *sorter; /* NULL unless a format is by thread */
 	_Atomic bool has_failed;      /* a write did, so there is no point in going on */

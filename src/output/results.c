@@ -16,7 +16,7 @@ void results_add(struct results *results, const struct batch *batch)
 {
 	if (results->needs & NEEDS_CALL_TREE)
 		call_tree_add(&results->tree, batch);
-	if (results->needs & NEEDS_COSTS)
+	if (results->needs & NEEDS_COSTS && !results->parallel_costs)
 		function_costs_add(&results->costs, batch);
 	if (results->needs & NEEDS_SITES)
 		code_costs_add(&results->code, batch);
@@ -26,6 +26,8 @@ void results_add(struct results *results, const struct batch *batch)
 
 void results_finish(struct results *results)
 {
+	parallel_costs_finish(results->parallel_costs);
+	results->parallel_costs = NULL;
 	function_costs_finish(&results->costs);
 	code_costs_finish(&results->code);
 	if (results->needs & NEEDS_RUNS)
@@ -41,6 +43,7 @@ void results_free(struct results *results)
 	verdict_free(&results->verdict);
 	runs_free(&results->runs);
 	run_collector_free(&results->run_collector);
+	parallel_costs_finish(results->parallel_costs);
 	function_costs_deinit(&results->costs);
 	call_tree_deinit(&results->tree);
 	code_costs_deinit(&results->code);

@@ -8,6 +8,7 @@
 #include "analysis/function_costs.h"
 #include "analysis/hot_functions.h"
 #include "analysis/outliers.h"
+#include "analysis/parallel_costs.h"
 #include "analysis/slow_calls.h"
 #include "analysis/symbol_resolution.h"
 #include "analysis/verdict.h"
@@ -75,6 +76,7 @@ struct results {
 	/* Empty unless they are needed. */
 	struct call_tree tree;
 	struct function_costs costs;
+	struct parallel_costs *parallel_costs; /* if set, it feeds those, and results_add() does not */
 	struct outlier_results outliers;
 	struct code_costs code;
 	struct line_costs lines;

@@ -1,6 +1,7 @@
 #include "stack/follow.h"
 
 #include "stack/fibers.h"
+#include "stack/follow_plain.h"
 #include "stack/guests.h"
 #include "stack/kernel.h"
 #include "stack/landing.h"
@@ -8,87 +9,6 @@
 #include "stack/pauses.h"
 #include "stack/renames.h"
 #include "stack/unwinding.h"
-
-/* Field by field: given a whole struct, gcc builds it on the stack first, and then stalls reading it back. */
-static ALWAYS_INLINE void put_event(struct event *event, const struct transfer *transfer,
-				    function_id function, size_t depth, size_t kind)
-{
-	memcpy(event, transfer, offsetof(struct event, function));
-	event->function = function;
-	event->depth = (uint16_t)depth;
-	event->kind = (uint8_t)kind;
-	event->flags = 0;
-}
-
-_Static_assert(offsetof(struct event, instructions) == offsetof(struct transfer, instructions) &&
-		       offsetof(struct event, cycles) == offsetof(struct transfer, cycles),
-	       "put_event() copies the time and these at once");
-
-static ALWAYS_INLINE bool is_plain_return(const struct frame *top, const struct transfer *transfer)
-{
-	return transfer->kind == TRANSFER_RETURN && top->return_address == transfer->address && !top->flags;
-}
-
-static ALWAYS_INLINE bool is_plain_jump(const struct frame *top, const struct transfer *transfer)
-{
-	return transfer->kind == TRANSFER_JUMP && transfer->flags & (BY_DIRECT_JUMP | TO_FUNCTION_START) &&
-	       !top->flags && top->function != transfer->function;
-}
-
-static ALWAYS_INLINE uint8_t flags_of_jump(const struct transfer *transfer)
-{
-	return transfer->flags & (TO_FUNCTION_START | TO_NO_BOUNDS) ? EVENT_IS_TAIL_CALL : EVENT_IS_NO_CALL;
-}
-
-/* Takes plain calls, jumps and matching returns for as long as they come. Most transfers are. */
-static ALWAYS_INLINE const struct transfer *follow_plain(struct call_stack *stack,
-							 const struct transfer *transfer,
-							 const struct transfer *end, bool marks_call_sites)
-{
-	enum { ROUND = 1024 };
-	struct timeline *timeline = stack->timeline;
-	if (stack->depth + ROUND > DEEPEST_EVENT || stack->instructions || stack->cycles ||
-	    transfer->time < stack->now)
-		return transfer;
-	ptrdiff_t most = MIN(MIN(ROUND, (timeline->limit - timeline->next) / 2), end - transfer);
-	struct frame *top = call_stack_top(stack), *last = stack->frames.at + stack->frames.capacity - 1;
-	struct event *event = timeline->next;
-	size_t depth = stack->depth;
-
-	for (end = transfer + most;
-	     transfer < end && likely(!(transfer->flags & (TO_STUB | TO_UNWIND_HELPER))); transfer++) {
-		if (transfer->kind == TRANSFER_CALL && likely(top < last)) {
-			*++top = (struct frame){transfer->address, transfer->function};
-			if (marks_call_sites) {
-				put_event(event, transfer, FUNCTION_NONE, depth, EVENT_CALL_SITE);
-				event++->value = transfer->address;
-			}
-			put_event(event++, transfer, transfer->function, depth++, EVENT_ENTER);
-		} else if (likely(is_plain_return(top, transfer))) {
-			put_event(event++, transfer, top->function, --depth, EVENT_LEAVE);
-			top--;
-		} else if (transfer->kind == TRANSFER_CODE && !transfer->instructions) {
-			put_event(event, transfer, top->function, depth, EVENT_CODE);
-			event++->code = transfer->code;
-		} else if (is_plain_jump(top, transfer)) {
-			put_event(event, transfer, top->function, depth - 1, EVENT_LEAVE);
-			event++->flags = EVENT_IS_NO_RETURN;
-			top->function = transfer->function;
-			put_event(event, transfer, top->function, depth - 1, EVENT_ENTER);
-			event->instructions = event->cycles = 0;
-			event++->flags = flags_of_jump(transfer);
-		} else {
-			break;
-		}
-	}
-
-	if (event > timeline->next)
-		stack->now = event[-1].time;
-	timeline->next = event;
-	stack->frames.count = (size_t)(top + 1 - stack->frames.at);
-	stack->depth = depth;
-	return transfer;
-}
 
 static void take_call(struct tracker *tracker, const struct transfer *transfer, unsigned frame_flags)
 {
@@ -351,7 +271,23 @@ static const struct transfer *follow_with_code(struct tracker *tracker, const st
 	return follow_until(tracker, transfer, stop, upcoming);
 }
 
-size_t follow_transfers(struct tracker *tracker, const struct transfer *transfers, size_t count, bool are_all)
+/* The same, by the runs that were matched beforehand. */
+static const struct transfer *follow_matched(struct tracker *tracker, struct matching *matching,
+					     const struct transfer *transfer, const struct transfer *stop,
+					     struct upcoming_transfers upcoming)
+{
+	for (const struct matched_run *run; (run = matching_next_run(matching, transfer, stop));) {
+		transfer = follow_until(tracker, transfer, run->first, upcoming);
+		if (transfer < run->first)
+			return transfer;
+		if (tracker->state == TRACKER_RUNNING && !tracker->has_met_guest)
+			transfer = matching_apply(matching, run, &tracker->stack);
+	}
+	return follow_until(tracker, transfer, stop, upcoming);
+}
+
+size_t follow_transfers(struct tracker *tracker, const struct transfer *transfers, size_t count, bool are_all,
+			struct matching *matching)
 {
 	const struct transfer *transfer = transfers, *end = transfers + count;
 	timeline_switch(tracker->stack.timeline, tracker->thread);
@@ -360,8 +296,9 @@ size_t follow_transfers(struct tracker *tracker, const struct transfer *transfer
 		if (unlikely(tracker->next_rename != UINT64_MAX))
 			at_rename = transfer + count_while(i, (size_t)(end - transfer),
 							   transfer[i].time < tracker->next_rename);
-		transfer = follow_with_code(tracker, transfer, at_rename,
-					    (struct upcoming_transfers){NULL, end, are_all, transfers});
+		struct upcoming_transfers upcoming = {NULL, end, are_all, transfers};
+		transfer = matching ? follow_matched(tracker, matching, transfer, at_rename, upcoming)
+				    : follow_with_code(tracker, transfer, at_rename, upcoming);
 		if (transfer < at_rename || transfer == end)
 			break;
 		take_rename(tracker);

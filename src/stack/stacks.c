@@ -54,7 +54,7 @@ static void follow_pending(struct stacks *stacks, struct tracker *tracker, bool 
 {
 	tracker->waits_for_others = false;
 	size_t taken = follow_transfers(tracker, tracker->pending.at + tracker->first_pending,
-					count_pending(tracker), are_all);
+					count_pending(tracker), are_all, NULL);
 	stacks->pending_count -= taken;
 	tracker->first_pending += taken;
 	size_t left = count_pending(tracker);
@@ -139,7 +139,7 @@ static void feed(struct stacks *stacks, struct tracker *tracker, const struct tr
 	bool queues_code = stacks->has_code && (was_waiting || may_look_far(transfers, count));
 	if (queues_code)
 		queue_code(stacks, tracker, &transfers, &count);
-	size_t taken = was_waiting ? 0 : follow_transfers(tracker, transfers, count, false);
+	size_t taken = was_waiting ? 0 : follow_transfers(tracker, transfers, count, false, stacks->matching);
 	if (taken == count)
 		return;
 	transfers += taken;

@@ -4,12 +4,14 @@
 
 #include "base/heap.h"
 #include "recording/recording.h"
+#include "stack/matching.h"
 #include "stack/tracker.h"
 
 struct stacks {
 	struct tracking tracking;
 	size_t pending_count;
 	bool has_code;		   /* the transfers may include code or probes */
+	struct matching *matching; /* of the chunk that the transfers lie in, or NULL */
 	struct transfers controls; /* scratch space */
 	struct heap
 		waiting; /* the trackers that wait for other threads, by the time of their next transfer */

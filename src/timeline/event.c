@@ -1,13 +1,39 @@
 #include "timeline/event.h"
 
+#include "timeline/shared_events.h"
+
+static void release_deferred(struct batch *batch)
+{
+	vector_each (copy, &batch->deferred)
+		shared_events_release(copy->from);
+	batch->deferred.count = 0;
+}
+
+void batch_complete(struct batch *batch)
+{
+	vector_each (copy, &batch->deferred) {
+		const struct event *from = copy->from->at + copy->first;
+		const uint16_t depth = copy->depth;
+		for (struct event *event = batch->events.at + copy->place, *end = event + copy->count;
+		     event < end; event++, from++) {
+			*event = *from;
+			event->depth = (uint16_t)(from->depth + depth);
+		}
+	}
+	release_deferred(batch);
+}
+
 void batch_clear(struct batch *batch)
 {
+	release_deferred(batch);
 	batch->events.count = batch->spans.count = batch->arguments.count = 0;
 	arena_free(&batch->texts);
 }
 
 void batch_free(struct batch *batch)
 {
+	release_deferred(batch);
+	vector_free(&batch->deferred);
 	vector_free(&batch->events);
 	vector_free(&batch->spans);
 	vector_free(&batch->arguments);

@@ -112,8 +112,11 @@ struct batch {
 	VECTOR(struct span) spans;
 	VECTOR(struct argument) arguments;
 	struct arena texts;
+	VECTOR(struct deferred_copy) deferred; /* the events that it still lacks; see shared_events.h */
 };
 
+/* Copies in the events that it lacks. */
+void batch_complete(struct batch *);
 void batch_clear(struct batch *);
 void batch_free(struct batch *);
 

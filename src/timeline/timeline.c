@@ -1,5 +1,14 @@
 #include "timeline/timeline.h"
 
+void batch_sink_take(struct batch_sink sink, struct batch *batch)
+{
+	if (!sink.take)
+		return;
+	if (!sink.completes)
+		batch_complete(batch);
+	sink.take(sink.context, batch);
+}
+
 static void start_batch(struct timeline *timeline)
 {
 	struct batch *batch = &timeline->batch;
@@ -40,7 +49,22 @@ void timeline_switch(struct timeline *timeline, const struct thread *thread)
 void timeline_flush(struct timeline *timeline)
 {
 	end_span(timeline);
-	if (timeline->batch.events.count && timeline->sink.take)
-		timeline->sink.take(timeline->sink.context, &timeline->batch);
+	if (timeline->batch.events.count)
+		batch_sink_take(timeline->sink, &timeline->batch);
 	start_batch(timeline);
+}
+
+void timeline_add_shared(struct timeline *timeline, struct shared_events *events, size_t first, size_t count,
+			 uint16_t depth)
+{
+	for (size_t end = first + count; first < end; first += count) {
+		if (timeline->next == timeline->limit)
+			timeline_flush(timeline);
+		count = MIN(end - first, (size_t)(timeline->limit - timeline->next));
+		size_t place = (size_t)(timeline->next - timeline->batch.events.at);
+		vector_push(&timeline->batch.deferred,
+			    (struct deferred_copy){events, first, count, place, depth});
+		events->users++;
+		timeline->next += count;
+	}
 }

@@ -1,7 +1,7 @@
 /* Packs the events of all threads into batches, and hands each over when it is full. */
 #pragma once
 
-#include "timeline/event.h"
+#include "timeline/shared_events.h"
 
 enum { BATCH_CAPACITY = 1 << 13 };
 
@@ -9,7 +9,10 @@ enum { BATCH_CAPACITY = 1 << 13 };
 struct batch_sink {
 	void (*take)(void *context, struct batch *); /* or NULL, to drop the events */
 	void *context;
+	bool completes; /* it calls batch_complete() itself, before it reads any event */
 };
+
+void batch_sink_take(struct batch_sink, struct batch *);
 
 struct timeline {
 	struct event *next, *limit; /* the room in the batch, which hot loops fill themselves */
@@ -35,6 +38,10 @@ static inline struct event *timeline_add(struct timeline *timeline, struct event
 	*timeline->next = event;
 	return timeline->next++;
 }
+
+/* As timeline_add() for each of these, with `depth` added to theirs. */
+void timeline_add_shared(struct timeline *, struct shared_events *, size_t first, size_t count,
+			 uint16_t depth);
 
 /* For filters, which pack what they let through into a timeline of their own. */
 static inline struct event *timeline_pass_on(struct timeline *timeline, const struct event *event,

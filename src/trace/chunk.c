@@ -18,5 +18,7 @@ void chunk_free(struct chunk *chunk)
 	vector_free(&chunk->ranges);
 	packed_transfers_free(&chunk->packed);
 	buffer_free(&chunk->mismatch.description);
+	if (chunk->prepared)
+		chunk->free_prepared(chunk->prepared);
 	free(chunk);
 }

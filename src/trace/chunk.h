@@ -39,6 +39,11 @@ struct chunk {
 
 	struct packed_transfers packed; /* in place of `transfers`, or empty */
 	size_t merged_segments;
+
+	/* What the relay has prepared, and how that is freed; see request.h. It stays when the chunk is
+	 * reused. */
+	void *prepared;
+	void (*free_prepared)(void *);
 };
 
 void chunk_pack(struct chunk *);

@@ -67,6 +67,18 @@ static bool will_wait(const struct chunk *chunk)
 	return chunk->segments.count && vector_last(&chunk->segments).time > chunk->place.watermark;
 }
 
+/* Where the trace has no time, the counting is left to the merge. */
+static void finish_timed_chunk(const struct decoder_pass *pass, struct chunk *chunk, size_t worker)
+{
+	if (pass->request.selection && pass->request.selection->comms.count)
+		segments_split_at_renames(chunk);
+	vector_each (segment, &chunk->segments)
+		segment_count_selected(chunk, segment, &pass->request, &pass->decoder->workers[worker].stats,
+				       worker);
+	if (pass->decoder->packs_chunks && will_wait(chunk))
+		chunk_pack(chunk);
+}
+
 static void decode(void *context, size_t slot, size_t worker_index)
 {
 	struct decoder_pass *pass = context;
@@ -77,18 +89,14 @@ static void decode(void *context, size_t slot, size_t worker_index)
 		return;
 	if (!worker->cache)
 		worker->cache = block_cache_new(&decoder->graph);
-	chunk->wants_ranges = pass->request.ranges || pass->request.relay.deliver;
+	chunk->wants_ranges = pass->request.ranges || pass->request.relay.wants_ranges;
 	packet_decoder_for(chunk->place.recording)->decode(chunk, worker->cache, &worker->bytes);
 	if (decoder->graph.options.reports_code && !decoder->graph.options.counts_code)
 		code_ranges_finish(chunk, worker->cache);
-	if (!chunk->place.recording->trace.has_time)
-		return;
-	if (pass->request.selection && pass->request.selection->comms.count)
-		segments_split_at_renames(chunk);
-	vector_each (segment, &chunk->segments)
-		segment_count_selected(chunk, segment, &pass->request, &worker->stats, worker_index);
-	if (decoder->packs_chunks && will_wait(chunk))
-		chunk_pack(chunk);
+	if (chunk->place.recording->trace.has_time)
+		finish_timed_chunk(pass, chunk, worker_index);
+	if (pass->request.relay.prepare)
+		pass->request.relay.prepare(chunk);
 }
 
 static void warn_of_mismatch(struct decoder_pass *pass, struct mismatch *mismatch)

@@ -7,11 +7,13 @@
 #include "trace/chunk.h"
 
 /* Passes each segment's transfers on to the sink in the decoder's place, and may add its own. It sees the
- * segment's branch ranges too. */
+ * segment's branch ranges too, if it wants them. */
 struct segment_relay {
 	bool (*deliver)(void *context, const struct chunk *, const struct segment *, const struct transfer *,
 			struct transfer_sink); /* or NULL */
 	void *context;
+	bool wants_ranges;
+	void (*prepare)(struct chunk *); /* or NULL; it runs on the thread that has decoded the chunk */
 };
 
 struct decode_request {

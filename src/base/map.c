@@ -8,7 +8,9 @@ void map_grow(struct map *map)
 {
 	struct map old = *map;
 	map->capacity = MAX(2 * old.capacity, 16);
-	map->entries = allocate_zeroed(map->capacity, sizeof *map->entries);
+	/* Fresh pages from calloc() would fault twice: when they are probed, and when they are written. */
+	map->entries = reallocate(NULL, map->capacity, sizeof *map->entries);
+	memset(map->entries, 0, map->capacity * sizeof *map->entries);
 	map->count = 0;
 	map_each (entry, &old) {
 		*map_probe(map, entry->first, entry->second) = *entry;

@@ -114,10 +114,14 @@ function_id program_function(struct program *program, uint64_t address)
 	const struct symbol *symbol = symbol_table_find(&program->symbols, address, &end);
 	if (!symbol)
 		return function_starting_at(functions, program, address, NULL, FUNCTION_HAS_NO_BOUNDS);
-	symbol = &program->symbols.symbols.at[symbol->whole];
-	bool is_stub = symbol->is_stub || is_thunk(program, symbol->start);
-	return function_starting_at(functions, program, symbol->start, symbol->name,
-				    is_stub ? FUNCTION_IS_STUB : 0);
+	_Atomic function_id *known = &program->symbols.functions[symbol->whole];
+	if (!*known) {
+		symbol = &program->symbols.symbols.at[symbol->whole];
+		bool is_stub = symbol->is_stub || is_thunk(program, symbol->start);
+		*known = function_starting_at(functions, program, symbol->start, symbol->name,
+					      is_stub ? FUNCTION_IS_STUB : 0);
+	}
+	return *known;
 }
 
 function_id program_function_at_time(struct program *program, uint64_t address, uint64_t time)

@@ -196,6 +196,8 @@ void symbol_table_finish(struct symbol_table *table, uint64_t code_end)
 		if (symbol->name && !symbol->is_stub)
 			table->named_bytes += symbol->end - symbol->start;
 	}
+	free(table->functions);
+	table->functions = allocate_zeroed(table->symbols.count, sizeof *table->functions);
 	map_free(&owner_by_start);
 	vector_free(&table->labels);
 	vector_free(&table->unnamed);
@@ -208,6 +210,8 @@ void symbol_table_free(struct symbol_table *table)
 	vector_free(&table->labels);
 	vector_free(&table->unnamed);
 	names_free(&table->names);
+	free(table->functions);
+	table->functions = NULL;
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address,

@@ -7,7 +7,7 @@
 #include "trace/patched_sites.h"
 #include "trace/run_cache.h"
 
-enum { GRAPH_SHARDS = 64, RECENT_BLOCK_BITS = 13 };
+enum { GRAPH_SHARDS = 1024, RECENT_BLOCK_BITS = 13 };
 
 struct graph {
 	struct decode_options options;

@@ -22,14 +22,22 @@ static void finish_what_is_ready(struct ordered_queue *queue)
 	queue->finishing = false;
 }
 
+/* A thread keeps its number, so that its scratch space stays in its CPU's cache. */
+static size_t own_number(const struct thread_pool *pool)
+{
+	for (size_t i = 0; i < pool->threads.count; i++)
+		if (pthread_equal(pool->threads.at[i], pthread_self()))
+			return i + 1;
+	return 0;
+}
+
 static void work_on_next(struct ordered_queue *queue)
 {
 	size_t slot = queue->started++ % queue->slot_count;
-	size_t worker = queue->free_workers.at[--queue->free_workers.count];
+	size_t worker = own_number(queue->pool);
 	pthread_mutex_unlock(&queue->pool->lock);
 	queue->steps.work(queue->steps.context, slot, worker);
 	pthread_mutex_lock(&queue->pool->lock);
-	queue->free_workers.at[queue->free_workers.count++] = worker;
 	queue->worked[slot] = true;
 	finish_what_is_ready(queue);
 }
@@ -69,8 +77,10 @@ void thread_pool_init(struct thread_pool *pool, unsigned size)
 	sigaddset(&outside, SIGHUP);
 	pthread_sigmask(SIG_BLOCK, &outside, &before);
 	/* If a thread cannot be started, the others do its work. */
+	pthread_mutex_lock(&pool->lock);
 	for (pthread_t thread; pool->threads.count + 1 < size && !pthread_create(&thread, NULL, serve, pool);)
 		vector_push(&pool->threads, thread);
+	pthread_mutex_unlock(&pool->lock);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -93,8 +103,6 @@ void ordered_queue_init(struct ordered_queue *queue, struct thread_pool *pool, s
 {
 	*queue = (struct ordered_queue){.pool = pool, .steps = steps, .slot_count = slot_count};
 	queue->worked = allocate_zeroed(slot_count, sizeof *queue->worked);
-	for (size_t worker = pool->size; worker--;)
-		vector_push(&queue->free_workers, worker);
 	pthread_mutex_lock(&pool->lock);
 	vector_push(&pool->queues, queue);
 	pthread_mutex_unlock(&pool->lock);
@@ -115,11 +123,21 @@ size_t ordered_queue_next_slot(struct ordered_queue *queue)
 	return queue->loaded % queue->slot_count;
 }
 
+/* Whether the first stage of the pipeline has an item that no thread has taken up. */
+static bool others_have_work(const struct ordered_queue *queue)
+{
+	const struct ordered_queue *last = vector_last(&queue->pool->queues);
+	return last != queue && last->started < last->loaded;
+}
+
 void ordered_queue_submit(struct ordered_queue *queue)
 {
 	pthread_mutex_lock(&queue->pool->lock);
 	queue->loaded++;
-	pthread_cond_signal(&queue->pool->changed);
+	if (others_have_work(queue)) /* then this item is best left to the CPU that has it in its cache */
+		work_on_next(queue);
+	else
+		pthread_cond_signal(&queue->pool->changed);
 	pthread_mutex_unlock(&queue->pool->lock);
 }
 
@@ -139,7 +157,6 @@ void ordered_queue_deinit(struct ordered_queue *queue)
 			pool->queues.at[kept++] = *other;
 	pool->queues.count = kept;
 	pthread_mutex_unlock(&pool->lock);
-	vector_free(&queue->free_workers);
 	free(queue->worked);
 }
 

@@ -43,7 +43,6 @@ struct ordered_queue {
 	size_t slot_count;
 	size_t loaded, started, finished; /* items so far */
 	bool *worked;			  /* by slot */
-	VECTOR(size_t) free_workers;
 	bool finishing;
 };
 
@@ -52,7 +51,7 @@ struct ordered_queue {
 void ordered_queue_init(struct ordered_queue *, struct thread_pool *, size_t slot_count,
 			struct ordered_queue_steps);
 
-/* Returns the slot to fill next, once it is free. ordered_queue_submit() then queues it. */
+/* Returns the slot to fill next, once it is free. ordered_queue_submit() then queues it, or works on it. */
 size_t ordered_queue_next_slot(struct ordered_queue *);
 void ordered_queue_submit(struct ordered_queue *);
 

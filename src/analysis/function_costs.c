@@ -13,8 +13,13 @@ struct cost_frame {
 	bool is_timed; /* a call whose duration is still for this frame to add */
 };
 
+struct cost_frames {
+	struct cost_frame *at;
+	size_t count, capacity;
+};
+
 struct cost_stack {
-	VECTOR(struct cost_frame) frames;   /* the first is `outside` */
+	struct cost_frames frames;   /* the first is `outside` */
 	struct unfinished_calls unfinished; /* their depths do not count `outside` */
 	uint64_t time, clock;
 };
@@ -157,27 +162,34 @@ void function_costs_add_events(struct function_costs *costs, struct cost_stack *
 	}
 }
 
+/* Only the current thread's frames have room to spare, since there can be very many threads. */
+static void hand_over(struct cost_frames *from, struct cost_frames *to)
+{
+	struct cost_frames room = *from;
+	*from = (struct cost_frames){0};
+	vector_each (frame, &room)
+		frame->cost->open--;
+	if (room.count > 1)
+		vector_append(from, room.at, room.count);
+	room.count = 0;
+	vector_append(&room, to->at, to->count);
+	vector_each (frame, &room)
+		frame->cost->open++;
+	vector_free(to);
+	*to = room;
+}
+
 struct cost_stack *function_costs_switch(struct function_costs *costs, size_t thread)
 {
 	vector_extend_to(&costs->by_function, costs->functions->count);
 	vector_extend_to(&costs->stacks, thread + 1);
 	struct cost_stack *stack = &costs->stacks.at[thread];
+	if (thread != costs->current_thread)
+		hand_over(&costs->stacks.at[costs->current_thread].frames, &stack->frames);
+	costs->current_thread = thread;
 	if (!stack->frames.count)
 		vector_push(&stack->frames, (struct cost_frame){&costs->outside});
-	if (thread != costs->current_thread) {
-		vector_each (frame, &costs->stacks.at[costs->current_thread].frames)
-			frame->cost->open--;
-		vector_each (frame, &stack->frames)
-			frame->cost->open++;
-	}
-	costs->current_thread = thread;
 	return stack;
-}
-
-void cost_stack_trim(struct cost_stack *stack)
-{
-	if (stack->frames.count == 1)
-		vector_free(&stack->frames);
 }
 
 void function_costs_add(struct function_costs *costs, const struct batch *batch)
@@ -185,7 +197,6 @@ void function_costs_add(struct function_costs *costs, const struct batch *batch)
 	vector_each (span, &batch->spans) {
 		struct cost_stack *stack = function_costs_switch(costs, span->thread->index);
 		function_costs_add_events(costs, stack, batch->events.at + span->first, span->count);
-		cost_stack_trim(stack);
 	}
 }
 

@@ -50,9 +50,6 @@ struct cost_stack *function_costs_switch(struct function_costs *, size_t thread)
 void function_costs_add_events(struct function_costs *, struct cost_stack *, const struct event *,
 			       size_t count);
 
-/* Frees a stack that is empty, as that of a thread which has ended. */
-void cost_stack_trim(struct cost_stack *);
-
 /* Appends its depth, and then its functions, outermost first. If it is deeper than `most`, it appends only 0,
  * and returns false. */
 bool cost_stack_list(const struct cost_stack *, size_t most, struct function_ids *);

@@ -127,7 +127,6 @@ static void add_rest(struct function_costs *costs, struct costs_worker *worker, 
 			done = calls->is_skipped ? calls->end : calls->start;
 		}
 		function_costs_add_events(costs, stack, events + done, span->first + span->count - done);
-		cost_stack_trim(stack);
 	}
 }
 

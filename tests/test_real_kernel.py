@@ -7,7 +7,7 @@ import tempfile
 
 import pytest
 
-from support import assert_loads_in_perfetto, require, run
+from support import MANY_JOBS, assert_loads_in_perfetto, require, run
 from support.simulated import PTSIM, assert_scores_with_overflows, require_simulator, score
 
 MACHINE = PTSIM / "machine/machine"
@@ -84,7 +84,8 @@ def test_system_calls_have_their_names_without_user_space_too(perfreel, machine)
 
 
 def test_the_timeline_is_the_same_at_any_jobs(perfreel, machine, tmp_path):
-    for jobs in [1, 5]:
-        perfreel(machine / "all", f"-j{jobs}", f"-o{jobs}.pftrace")
-    assert (tmp_path / "1.pftrace").read_bytes() == (tmp_path / "5.pftrace").read_bytes()
+    for jobs in [1, MANY_JOBS]:
+        perfreel(machine / "all", f"-j{jobs}", f"-o{jobs}.pftrace", f"-o{jobs}.csv")
+    for suffix in ["pftrace", "csv"]:
+        assert (tmp_path / f"1.{suffix}").read_bytes() == (tmp_path / f"{MANY_JOBS}.{suffix}").read_bytes()
     assert_loads_in_perfetto(tmp_path / "1.pftrace")

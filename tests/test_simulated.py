@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from support import assert_loads_in_perfetto, perfetto_sql
+from support import MANY_JOBS, assert_loads_in_perfetto, assert_same, perfetto_sql
 from support.simulated import score
 
 FOR_SCORING = ["--weight=instructions", "--no-demangle", "--group-by=none", "-o", "folded:-"]
@@ -72,11 +72,19 @@ def test_same_bytes_at_any_number_of_jobs(perfreel, tmp_path, workload):
     names = ["t.pftrace", "t.json", "t.folded", "summary.json", "t.pftrace.gz"]
     for recording in map(workload, ["mixed", "detours-overflow", "detours-attached", "fibers"]):
         results = []
-        for jobs in [1, 5]:
+        for jobs in [1, 5, MANY_JOBS]:
             perfreel(recording, f"-j{jobs}", *(f"-o{name}" for name in names))
             results.append([(tmp_path / name).read_bytes() for name in names])
-        assert [name for name, one, other in zip(names, *results) if one != other] == [], recording
+        assert [name for name, *versions in zip(names, *results) if len(set(versions)) > 1] == [], recording
         assert gzip.decompress(results[0][-1]) == results[0][0]
+
+
+@pytest.mark.parametrize("options", [["--weight=time"], ["--weight=instructions"], ["--weight=calls"],
+                                     ["--weight=wall"], ["--function=main"], ["--hide=_dl_*"], ["--inline"]])
+def test_same_costs_when_they_are_added_in_parallel(perfreel, workload, options):
+    for recording in map(workload, ["mixed", "detours-overflow", "retpoline", "fibers"]):
+        one, many = (perfreel(recording, f"-j{jobs}", *options, "-ocsv:-").stdout for jobs in [1, MANY_JOBS])
+        assert_same(many.splitlines(), one.splitlines())
 
 
 def test_perfetto_sees_one_tree_in_both_formats(perfreel, tmp_path, workload):

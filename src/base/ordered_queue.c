@@ -42,7 +42,7 @@ static void work_on_next(struct ordered_queue *queue)
 	finish_what_is_ready(queue);
 }
 
-static void work_or_wait(struct thread_pool *pool)
+static void work_or_wait(struct thread_pool *pool, pthread_cond_t *condition)
 {
 	vector_each (queue, &pool->queues) {
 		if ((*queue)->started < (*queue)->loaded) {
@@ -50,7 +50,7 @@ static void work_or_wait(struct thread_pool *pool)
 			return;
 		}
 	}
-	pthread_cond_wait(&pool->changed, &pool->lock);
+	pthread_cond_wait(condition, &pool->lock);
 }
 
 static void *serve(void *argument)
@@ -58,7 +58,7 @@ static void *serve(void *argument)
 	struct thread_pool *pool = argument;
 	pthread_mutex_lock(&pool->lock);
 	while (!pool->is_stopping)
-		work_or_wait(pool);
+		work_or_wait(pool, &pool->has_work);
 	pthread_mutex_unlock(&pool->lock);
 	return NULL;
 }
@@ -67,6 +67,7 @@ void thread_pool_init(struct thread_pool *pool, unsigned size)
 {
 	*pool = (struct thread_pool){.size = size};
 	pthread_mutex_init(&pool->lock, NULL);
+	pthread_cond_init(&pool->has_work, NULL);
 	pthread_cond_init(&pool->changed, NULL);
 
 	/* Signals from outside go to the first thread, which blocks them while it renames an output. */
@@ -88,12 +89,13 @@ void thread_pool_deinit(struct thread_pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
 	pool->is_stopping = true;
-	pthread_cond_broadcast(&pool->changed);
+	pthread_cond_broadcast(&pool->has_work);
 	pthread_mutex_unlock(&pool->lock);
 	vector_each (thread, &pool->threads)
 		pthread_join(*thread, NULL);
 	vector_free(&pool->threads);
 	vector_free(&pool->queues);
+	pthread_cond_destroy(&pool->has_work);
 	pthread_cond_destroy(&pool->changed);
 	pthread_mutex_destroy(&pool->lock);
 }
@@ -108,18 +110,17 @@ void ordered_queue_init(struct ordered_queue *queue, struct thread_pool *pool, s
 	pthread_mutex_unlock(&pool->lock);
 }
 
-/* Works until at most `limit` items are on the ordered queue. */
-static void work_down_to(struct ordered_queue *queue, size_t limit)
+void ordered_queue_drain(struct ordered_queue *queue, size_t left)
 {
 	pthread_mutex_lock(&queue->pool->lock);
-	while (queue->loaded - queue->finished > limit)
-		work_or_wait(queue->pool);
+	while (queue->loaded - queue->finished > left)
+		work_or_wait(queue->pool, &queue->pool->changed);
 	pthread_mutex_unlock(&queue->pool->lock);
 }
 
 size_t ordered_queue_next_slot(struct ordered_queue *queue)
 {
-	work_down_to(queue, queue->slot_count - 1);
+	ordered_queue_drain(queue, queue->slot_count - 1);
 	return queue->loaded % queue->slot_count;
 }
 
@@ -134,22 +135,19 @@ void ordered_queue_submit(struct ordered_queue *queue)
 {
 	pthread_mutex_lock(&queue->pool->lock);
 	queue->loaded++;
-	if (others_have_work(queue)) /* then this item is best left to the CPU that has it in its cache */
+	if (others_have_work(queue)) { /* then this item is best left to the CPU that has it in its cache */
 		work_on_next(queue);
-	else
+	} else {
+		pthread_cond_signal(&queue->pool->has_work);
 		pthread_cond_signal(&queue->pool->changed);
+	}
 	pthread_mutex_unlock(&queue->pool->lock);
-}
-
-void ordered_queue_drain(struct ordered_queue *queue)
-{
-	work_down_to(queue, 0);
 }
 
 void ordered_queue_deinit(struct ordered_queue *queue)
 {
 	struct thread_pool *pool = queue->pool;
-	ordered_queue_drain(queue);
+	ordered_queue_drain(queue, 0);
 	pthread_mutex_lock(&pool->lock);
 	size_t kept = 0;
 	vector_each (other, &pool->queues)
@@ -163,7 +161,8 @@ void ordered_queue_deinit(struct ordered_queue *queue)
 void ticket_lock_init(struct ticket_lock *ticket_lock)
 {
 	pthread_mutex_init(&ticket_lock->lock, NULL);
-	pthread_cond_init(&ticket_lock->advanced, NULL);
+	for (size_t i = 0; i < COUNT_OF(ticket_lock->turns); i++)
+		pthread_cond_init(&ticket_lock->turns[i], NULL);
 	ticket_lock->next = 0;
 }
 
@@ -171,18 +170,20 @@ void ticket_lock_enter(struct ticket_lock *ticket_lock, size_t number)
 {
 	pthread_mutex_lock(&ticket_lock->lock);
 	while (ticket_lock->next != number)
-		pthread_cond_wait(&ticket_lock->advanced, &ticket_lock->lock);
+		pthread_cond_wait(&ticket_lock->turns[number % COUNT_OF(ticket_lock->turns)],
+				  &ticket_lock->lock);
 }
 
 void ticket_lock_leave(struct ticket_lock *ticket_lock)
 {
 	ticket_lock->next++;
-	pthread_cond_broadcast(&ticket_lock->advanced);
+	pthread_cond_broadcast(&ticket_lock->turns[ticket_lock->next % COUNT_OF(ticket_lock->turns)]);
 	pthread_mutex_unlock(&ticket_lock->lock);
 }
 
 void ticket_lock_deinit(struct ticket_lock *ticket_lock)
 {
-	pthread_cond_destroy(&ticket_lock->advanced);
+	for (size_t i = 0; i < COUNT_OF(ticket_lock->turns); i++)
+		pthread_cond_destroy(&ticket_lock->turns[i]);
 	pthread_mutex_destroy(&ticket_lock->lock);
 }

@@ -15,7 +15,8 @@ struct ordered_queue;
 struct thread_pool {
 	unsigned size; /* counting the thread that made the pool */
 	pthread_mutex_t lock;
-	pthread_cond_t changed;
+	pthread_cond_t has_work; /* for idle threads, of which one is woken for each item */
+	pthread_cond_t changed;	 /* for the few that wait for a queue, and work meanwhile */
 	VECTOR(pthread_t) threads;
 	VECTOR(struct ordered_queue *) queues;
 	bool is_stopping;
@@ -55,14 +56,14 @@ void ordered_queue_init(struct ordered_queue *, struct thread_pool *, size_t slo
 size_t ordered_queue_next_slot(struct ordered_queue *);
 void ordered_queue_submit(struct ordered_queue *);
 
-/* Returns when every submitted item is finished. */
-void ordered_queue_drain(struct ordered_queue *);
+/* Returns when all submitted items are finished but for the last `left`, at most. */
+void ordered_queue_drain(struct ordered_queue *, size_t left);
 void ordered_queue_deinit(struct ordered_queue *);
 
 /* Lets a short part of work() run in the order of the items. Every item must pass, with its number. */
 struct ticket_lock {
 	pthread_mutex_t lock;
-	pthread_cond_t advanced;
+	pthread_cond_t turns[32]; /* by number, so that leaving does not wake all that wait */
 	size_t next;
 };
 

@@ -96,7 +96,7 @@ static const struct flag flags[] = {
 	{"baseline", 0, "FILE", take_baseline, 0, "since this pprof, csv or recording; repeatable"},
 	{"gate", 0, "SCOPE", take_gate_scope, AT(gates.scope), "whole judges only the total (functions)"},
 
-	{"jobs", 'j', "N", take_jobs, AT(jobs), "threads to use (all CPUs)", "General"},
+	{"jobs", 'j', "N", take_jobs, AT(jobs), "threads to use (all CPUs, up to 32)", "General"},
 	{"quiet", 'q', NULL, take_switch, AT(is_quiet), "print only warnings and errors"},
 	{"verbose", 'v', NULL, take_switch, AT(settings.is_verbose), "say more"},
 	{"help", 'h', NULL, take_switch, AT(wants_help), "print this"},
@@ -184,10 +184,12 @@ static bool take_flags(struct options *options, int argc, char **argv, struct er
 	return true;
 }
 
-static unsigned usable_cpu_count(void)
+/* The serial part of a conversion leaves more threads nothing to do, and each has caches of its own. */
+static unsigned usual_jobs(void)
 {
+	enum { MOST_USEFUL = 32 };
 	cpu_set_t cpus;
-	return sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : (unsigned)MIN(CPU_COUNT(&cpus), MOST_JOBS);
+	return sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : (unsigned)MIN(CPU_COUNT(&cpus), MOST_USEFUL);
 }
 
 static const char *default_output(struct options *options)
@@ -233,7 +235,7 @@ bool flags_parse(struct options *options, int argc, char **argv, struct error *e
 				    .settings.sample_frames = USUAL_SAMPLE_FRAMES,
 				    .selection.to = UINT64_MAX,
 				    .gates = {.max_unresolved = -1, .max_regression = -1},
-				    .jobs = usable_cpu_count()};
+				    .jobs = usual_jobs()};
 	if (!take_flags(options, argc, argv, error))
 		return false;
 	if (!options->inputs.count)

@@ -64,7 +64,6 @@ static bool relay_transfers(void *context, const struct thread *thread, const st
 static void free_matching(void *matching)
 {
 	matching_free(matching);
-	free(matching);
 }
 
 /* A chunk that was packed to save memory is not matched, nor one whose times the merge will change. */
@@ -73,11 +72,9 @@ static void match_chunk(struct chunk *chunk)
 	if (!chunk->prepared)
 		chunk->prepared = NEW(struct matching);
 	chunk->free_prepared = free_matching;
-	if (chunk->packed.at || !chunk->place.recording->trace.has_time) {
-		matching_free(chunk->prepared);
-		return;
-	}
 	matching_begin(chunk->prepared, chunk->transfers.count);
+	if (chunk->packed.at || !chunk->place.recording->trace.has_time)
+		return;
 	vector_each (segment, &chunk->segments)
 		matching_add_segment(chunk->prepared, chunk->transfers.at + segment->first, segment->count);
 }

@@ -140,9 +140,7 @@ void outputs_take(struct outputs *outputs, struct batch *batch, unsigned feeds)
 	if (outputs->sorter && feeds & FEEDS_TIMELINES && !thread_sorter_hold(outputs->sorter, batch))
 		feeds |= FEEDS_TIMELINES_BY_THREAD;
 	struct output_slot *slot = &outputs->slots[ordered_queue_next_slot(&outputs->queue)];
-	struct batch spent = slot->batch;
-	slot->batch = *batch;
-	*batch = spent;
+	SWAP(slot->batch, *batch);
 	slot->feeds = feeds;
 	slot->number = outputs->timeline_batches;
 	outputs->timeline_batches += !!(feeds & FEEDS_TIMELINES);
@@ -170,7 +168,7 @@ void outputs_drain(struct outputs *outputs)
 {
 	if (outputs->sorter && !outputs->has_failed)
 		thread_sorter_finish(outputs->sorter);
-	ordered_queue_drain(&outputs->queue);
+	ordered_queue_drain(&outputs->queue, 0);
 	results_finish(outputs->results);
 }
 

@@ -41,9 +41,7 @@ size_t sample_queue_sort(struct sample_queue *queue, struct queue_position limit
 	bool is_sorted = true;
 	vector_each (sample, &queue->samples) {
 		if (queued_sample_is_due(sample, limit)) {
-			struct queued_sample other = samples[due];
-			samples[due] = *sample;
-			*sample = other;
+			SWAP(samples[due], *sample);
 			is_sorted = is_sorted &&
 				    (!due || by_thread_then_time(&samples[due - 1], &samples[due]) < 0);
 			due++;
@@ -65,9 +63,7 @@ void sample_queue_drop(struct sample_queue *queue, size_t count)
 		sample.first_function = (uint32_t)queue->spare.count - sample.depth;
 		queue->samples.at[i] = sample;
 	}
-	struct queued_functions spent = queue->functions;
-	queue->functions = queue->spare;
-	queue->spare = spent;
+	SWAP(queue->functions, queue->spare);
 }
 
 void sample_queue_free(struct sample_queue *queue)

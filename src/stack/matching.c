@@ -87,5 +87,5 @@ void matching_free(struct matching *matching)
 	shared_events_release(matching->events);
 	vector_free(&matching->runs);
 	vector_free(&matching->frames);
-	*matching = (struct matching){0};
+	free(matching);
 }

@@ -35,4 +35,6 @@ const struct matched_run *matching_next_run(struct matching *, const struct tran
 /* Does to the stack what follow_plain() would, and returns the run's end; or else nothing, and its first. */
 const struct transfer *matching_apply(const struct matching *, const struct matched_run *,
 				      struct call_stack *);
+
+/* Frees the struct too. */
 void matching_free(struct matching *);

@@ -6,7 +6,16 @@ void chunk_pack(struct chunk *chunk)
 		return;
 	vector_each (segment, &chunk->segments)
 		segment->time_before = segment->first ? chunk->transfers.at[segment->first - 1].time : 0;
-	vector_free(&chunk->transfers);
+}
+
+struct chunk *chunk_take_packed(struct chunk *chunk)
+{
+	struct chunk *taken = NEW(struct chunk);
+	taken->place = chunk->place;
+	SWAP(taken->segments, chunk->segments);
+	SWAP(taken->ranges, chunk->ranges);
+	SWAP(taken->packed, chunk->packed);
+	return taken;
 }
 
 void chunk_free(struct chunk *chunk)

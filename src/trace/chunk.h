@@ -48,5 +48,9 @@ struct chunk {
 
 void chunk_pack(struct chunk *);
 
+/* Moves what the merge needs of a packed chunk to a new one. The old keeps its room, for the next decoding.
+ */
+struct chunk *chunk_take_packed(struct chunk *);
+
 /* Frees the struct too. It may be NULL. */
 void chunk_free(struct chunk *);

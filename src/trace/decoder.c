@@ -5,6 +5,9 @@
 #include "trace/packet_decoder.h"
 #include "trace/planner.h"
 
+/* Of the chunks that are being decoded, or wait for earlier ones. Dense code has many transfers in each. */
+enum { FEWEST_CHUNKS_AT_ONCE = 4, MOST_TRANSFERS_AT_ONCE = 1 << 19 };
+
 /* What one thread needs to decode chunks. */
 struct decoder_worker {
 	struct block_cache *cache;
@@ -17,6 +20,7 @@ struct decoder_pass {
 	struct decode_request request;
 	struct ordered_queue queue;
 	struct chunk **slots;
+	_Atomic size_t usual_count; /* of the transfers in a chunk, lately */
 	struct merge merge;
 	uint64_t mismatch_count;
 	struct error error;
@@ -119,7 +123,11 @@ static void merge(void *context, size_t slot)
 	if (pass->merge.is_stopped)
 		return;
 	warn_of_mismatch(pass, &chunk->mismatch);
-	pass->slots[slot] = merge_add(&pass->merge, chunk);
+	pass->usual_count = (3 * pass->usual_count + chunk->transfers.count) / 4;
+	if (chunk->packed.at)
+		chunk_free(merge_add(&pass->merge, chunk_take_packed(chunk)));
+	else
+		pass->slots[slot] = merge_add(&pass->merge, chunk);
 }
 
 static void free_pass(struct decoder_pass *pass)
@@ -128,6 +136,24 @@ static void free_pass(struct decoder_pass *pass)
 		chunk_free(pass->slots[slot]);
 	free(pass->slots);
 	merge_free(&pass->merge);
+}
+
+/* Where only some slots may be in use, their chunks move along, so that no more of them hold memory. */
+static struct chunk *next_chunk(struct decoder_pass *pass)
+{
+	size_t slot_count = pass->queue.slot_count;
+	size_t at_once =
+		MIN(MAX(MOST_TRANSFERS_AT_ONCE / (pass->usual_count + 1), FEWEST_CHUNKS_AT_ONCE), slot_count);
+	ordered_queue_drain(&pass->queue, at_once - 1);
+	size_t slot = ordered_queue_next_slot(&pass->queue);
+	struct chunk **next = &pass->slots[slot],
+		     **spent = &pass->slots[(slot + slot_count - at_once) % slot_count];
+	if (*spent && spent != next) {
+		chunk_free(*next);
+		*next = *spent;
+		*spent = NULL;
+	}
+	return *next ? *next : (*next = NEW(struct chunk));
 }
 
 static void load_chunks(struct decoder_pass *pass, struct planner *planner, const struct progress *progress,
@@ -139,10 +165,7 @@ static void load_chunks(struct decoder_pass *pass, struct planner *planner, cons
 	for (struct chunk_place place; !pass->merge.is_stopped && planner_next(planner, &place, error);) {
 		if (place.time > until && ++chunks_past > CHUNKS_PAST_SELECTION)
 			return;
-		struct chunk **chunk = &pass->slots[ordered_queue_next_slot(&pass->queue)];
-		if (!*chunk)
-			*chunk = NEW(struct chunk);
-		(*chunk)->place = place;
+		next_chunk(pass)->place = place;
 		ordered_queue_submit(&pass->queue);
 		progress_report(progress, planner->dealt_size, planner->total_size);
 	}
@@ -154,7 +177,8 @@ bool decoder_run(struct decoder *decoder, struct transfer_sink sink, struct deco
 	if (!packet_decoders_require(decoder->set, error))
 		return false;
 	size_t slot_count = 3 * decoder->pool->size - 2;
-	struct decoder_pass pass = {.decoder = decoder, .request = request};
+	struct decoder_pass pass = {
+		.decoder = decoder, .request = request, .usual_count = MOST_TRANSFERS_AT_ONCE};
 	size_t last = decoder->pool->size;
 	pass.merge = (struct merge){sink, &pass.request, &decoder->workers[last].stats, last};
 	pass.slots = allocate_zeroed(slot_count, sizeof(struct chunk *));

@@ -16,8 +16,9 @@ static void queue_next_segment(struct merge *merge, struct chunk *chunk, uint64_
 	if (chunk->merged_segments < chunk->segments.count) {
 		uint64_t time = chunk->segments.at[chunk->merged_segments].time;
 		heap_push(&merge->waiting, (struct heap_item){time, number, chunk});
+	} else if (chunk->packed.at) {
+		chunk_free(chunk);
 	} else {
-		packed_transfers_free(&chunk->packed);
 		vector_push(&merge->spare, chunk);
 	}
 }

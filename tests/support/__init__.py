@@ -15,6 +15,7 @@ TOP = TESTS.parent
 TESTDATA = TOP / "testdata"
 BUILD = pathlib.Path(os.environ.get("BUILD", TOP / ".build")).resolve()
 PERFREEL = BUILD / "perfreel"
+MANY_JOBS = 9  # enough to match calls and add up costs in parallel
 PERFETTO = pathlib.Path(os.environ.get("PERFETTO_DIR", f"{tempfile.gettempdir()}/perfetto-viewers"))
 
 Slice = collections.namedtuple("Slice", "pid tid depth name start end program args")

@@ -11,3 +11,5 @@ def run(bench):
             bench.quietly(PTSIM / "ptsim", "run", f"{name}.run", f"./{name}", "1", str(requests))
             bench.quietly(PTSIM / "ptsim", "replay", "-o", f"{name}.data", "--cpus", "256", *[f"{name}.run"] * 300)
         bench.workload(name).perfreel("perfetto")
+    for jobs in [8, 32]:
+        bench.workload("cpus").perfreel("perfetto", jobs=jobs)

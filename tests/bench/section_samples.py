@@ -6,7 +6,7 @@ from measure import HERE
 
 def run(bench):
     bench.quietly(HERE / "make-sampled", bench.folder)
-    for name in ["fp", "dwarf", "dwarf-long"]:
+    for name in ["fp-short", "fp", "dwarf", "dwarf-long"]:
         workload, data = bench.workload(name), f"{name}.data"
         if name != "dwarf-long":
             workload.perfreel("perfetto", against=workload.reference("perf script", "perf", "script", "-i", data))

@@ -19,7 +19,7 @@ struct cost_frames {
 };
 
 struct cost_stack {
-	struct cost_frames frames;   /* the first is `outside` */
+	struct cost_frames frames;	    /* the first is `outside` */
 	struct unfinished_calls unfinished; /* their depths do not count `outside` */
 	uint64_t time, clock;
 };

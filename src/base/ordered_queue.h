@@ -25,11 +25,8 @@ struct thread_pool {
 void thread_pool_init(struct thread_pool *, unsigned size);
 void thread_pool_deinit(struct thread_pool *);
 
-/* Whether it pays to do more work in all, so that less of it is serial. */
-static inline bool thread_pool_is_large(const struct thread_pool *pool)
-{
-	return pool->size >= 8;
-}
+/* From this size on, it pays to do more work in all so that less of it is serial. */
+enum { LARGE_POOL = 8 };
 
 struct ordered_queue_steps {
 	/* `worker` indexes scratch space: it is below the thread pool's size, and no other work() has it. */

@@ -66,15 +66,12 @@ static void free_matching(void *matching)
 	matching_free(matching);
 }
 
-/* A chunk that was packed to save memory is not matched, nor one whose times the merge will change. */
 static void match_chunk(struct chunk *chunk)
 {
 	if (!chunk->prepared)
 		chunk->prepared = NEW(struct matching);
 	chunk->free_prepared = free_matching;
 	matching_begin(chunk->prepared, chunk->transfers.count);
-	if (chunk->packed.at || !chunk->place.recording->trace.has_time)
-		return;
 	vector_each (segment, &chunk->segments)
 		matching_add_segment(chunk->prepared, chunk->transfers.at + segment->first, segment->count);
 }
@@ -83,7 +80,7 @@ static bool deliver_matched(void *context, const struct chunk *chunk, const stru
 			    const struct transfer *transfers, struct transfer_sink sink)
 {
 	struct stacks *stacks = context;
-	stacks->matching = chunk->prepared;
+	stacks->matching = chunk->is_prepared ? chunk->prepared : NULL;
 	bool wants_more = sink.take(sink.context, segment->thread, transfers, segment->count);
 	stacks->matching = NULL;
 	return wants_more;
@@ -93,7 +90,7 @@ static bool feed_stacks(struct trace_passes *passes, struct stacks *stacks, stru
 			const _Atomic bool *is_done, struct progress progress, struct error *error)
 {
 	stacks->has_code = passes->decoder.graph.options.reports_code || stacks->tracking.probes.see;
-	if (thread_pool_is_large(passes->decoder.pool) && !stacks->has_code && !passes->marks_call_sites)
+	if (passes->decoder.pool->size >= LARGE_POOL && !stacks->has_code && !passes->marks_call_sites)
 		request.relay = (struct segment_relay){deliver_matched, stacks, .prepare = match_chunk};
 	struct relay relay = {stacks_sink(stacks), is_done, &passes->set->programs->functions,
 			      request.selection, NULL};

@@ -103,7 +103,7 @@ static bool open_output(struct outputs *outputs, const struct output_request *re
 bool outputs_open(struct outputs *outputs, const struct output_request *requests, size_t count,
 		  struct results *results, struct thread_pool *pool, struct error *error)
 {
-	size_t slot_count = 2 * pool->size - 1;
+	size_t slot_count = MIN(2 * pool->size - 1, pool->size + 2);
 	*outputs = (struct outputs){.results = results};
 	vector_reserve(&outputs->list, count); /* writers keep pointers into it */
 	outputs->slots = allocate_zeroed(slot_count, sizeof *outputs->slots);
@@ -112,7 +112,7 @@ bool outputs_open(struct outputs *outputs, const struct output_request *requests
 	ordered_queue_init(&outputs->queue, pool, slot_count,
 			   (struct ordered_queue_steps){encode, write_and_add_up, outputs});
 
-	if (results->needs & NEEDS_COSTS && thread_pool_is_large(pool))
+	if (results->needs & NEEDS_COSTS && pool->size >= LARGE_POOL)
 		results->parallel_costs = parallel_costs_new(&results->costs, pool->size);
 	for (size_t i = 0; i < count; i++)
 		if (!open_output(outputs, &requests[i], pool->size, error))

@@ -6,7 +6,8 @@ enum { SHORTEST_RUN = 16, DEEPEST_RUN = 2 * PLAIN_ROUND };
 
 void matching_begin(struct matching *matching, size_t transfer_count)
 {
-	size_t room = 2 * transfer_count; /* a jump makes two events */
+	/* A jump makes two events. If the room runs out, the rest is simply not matched. */
+	size_t room = transfer_count + transfer_count / 4;
 	matching->runs.count = matching->next_run = matching->frames.count = 0;
 	matching->events = shared_events_renew(matching->events, room);
 	matching->room =

@@ -24,7 +24,8 @@ struct symbol_table {
 	VECTOR(struct symbol) labels, unnamed;
 	struct names names; /* for names that have no other home */
 	uint64_t named_bytes;
-	_Atomic uint32_t *functions; /* by symbol: its function's id, once program_function() has asked for that */
+	_Atomic uint32_t
+		*functions; /* by symbol: its function's id, once program_function() has asked for that */
 };
 
 void symbol_table_add(struct symbol_table *, struct symbol);

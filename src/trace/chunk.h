@@ -44,6 +44,7 @@ struct chunk {
 	 * reused. */
 	void *prepared;
 	void (*free_prepared)(void *);
+	bool is_prepared; /* since it was last decoded */
 };
 
 void chunk_pack(struct chunk *);

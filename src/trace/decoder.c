@@ -5,9 +5,6 @@
 #include "trace/packet_decoder.h"
 #include "trace/planner.h"
 
-/* Of the chunks that are being decoded, or wait for earlier ones. Dense code has many transfers in each. */
-enum { FEWEST_CHUNKS_AT_ONCE = 4, MOST_TRANSFERS_AT_ONCE = 1 << 19 };
-
 /* What one thread needs to decode chunks. */
 struct decoder_worker {
 	struct block_cache *cache;
@@ -83,6 +80,20 @@ static void finish_timed_chunk(const struct decoder_pass *pass, struct chunk *ch
 		chunk_pack(chunk);
 }
 
+/* For the chunks that are being decoded, or wait for earlier ones. Where chunks are packed, memory is short.
+ */
+static size_t most_transfers_at_once(const struct decoder *decoder)
+{
+	return decoder->packs_chunks ? 1 << 19 : 1 << 20;
+}
+
+/* Not if the merge will change its transfers, or can keep up with the few such chunks that fit at once. */
+static bool is_worth_preparing(const struct decoder *decoder, const struct chunk *chunk)
+{
+	return chunk->place.recording->trace.has_time && !chunk->packed.at &&
+	       chunk->transfers.count < most_transfers_at_once(decoder) / LARGE_POOL;
+}
+
 static void decode(void *context, size_t slot, size_t worker_index)
 {
 	struct decoder_pass *pass = context;
@@ -99,7 +110,8 @@ static void decode(void *context, size_t slot, size_t worker_index)
 		code_ranges_finish(chunk, worker->cache);
 	if (chunk->place.recording->trace.has_time)
 		finish_timed_chunk(pass, chunk, worker_index);
-	if (pass->request.relay.prepare)
+	chunk->is_prepared = pass->request.relay.prepare && is_worth_preparing(decoder, chunk);
+	if (chunk->is_prepared)
 		pass->request.relay.prepare(chunk);
 }
 
@@ -141,9 +153,10 @@ static void free_pass(struct decoder_pass *pass)
 /* Where only some slots may be in use, their chunks move along, so that no more of them hold memory. */
 static struct chunk *next_chunk(struct decoder_pass *pass)
 {
+	enum { FEWEST_AT_ONCE = 4 };
 	size_t slot_count = pass->queue.slot_count;
-	size_t at_once =
-		MIN(MAX(MOST_TRANSFERS_AT_ONCE / (pass->usual_count + 1), FEWEST_CHUNKS_AT_ONCE), slot_count);
+	size_t fitting = most_transfers_at_once(pass->decoder) / (pass->usual_count + 1);
+	size_t at_once = MIN(MAX(fitting, FEWEST_AT_ONCE), slot_count);
 	ordered_queue_drain(&pass->queue, at_once - 1);
 	size_t slot = ordered_queue_next_slot(&pass->queue);
 	struct chunk **next = &pass->slots[slot],
@@ -178,7 +191,7 @@ bool decoder_run(struct decoder *decoder, struct transfer_sink sink, struct deco
 		return false;
 	size_t slot_count = 3 * decoder->pool->size - 2;
 	struct decoder_pass pass = {
-		.decoder = decoder, .request = request, .usual_count = MOST_TRANSFERS_AT_ONCE};
+		.decoder = decoder, .request = request, .usual_count = most_transfers_at_once(decoder)};
 	size_t last = decoder->pool->size;
 	pass.merge = (struct merge){sink, &pass.request, &decoder->workers[last].stats, last};
 	pass.slots = allocate_zeroed(slot_count, sizeof(struct chunk *));

@@ -13,7 +13,8 @@ void graph_init(struct graph *graph, const struct recording_set *set, struct dec
 			     .function = FUNCTION_UNKNOWN,
 			     .arrival = TO_NO_BOUNDS},
 	};
-	/* Threads meet the same new code at about the same time, and a block is made sooner than one wakes. */
+	/* Threads meet the same new code at about the same time, and a block is made sooner than one wakes.
+	 */
 	for (size_t i = 0; i < GRAPH_SHARDS; i++)
 		graph->shards[i].lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }

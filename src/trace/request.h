@@ -13,7 +13,9 @@ struct segment_relay {
 			struct transfer_sink); /* or NULL */
 	void *context;
 	bool wants_ranges;
-	void (*prepare)(struct chunk *); /* or NULL; it runs on the thread that has decoded the chunk */
+
+	/* Or NULL. It runs on the thread that has decoded the chunk, but not for every chunk. */
+	void (*prepare)(struct chunk *);
 };
 
 struct decode_request {

@@ -32,7 +32,7 @@ def replay(once, tmp_path):
     return replayed
 
 
-def check(perfreel, least_score):
+def check(perfreel, least_score, *score_options):
     recording = perfreel.folder / "perf.data"
     folded = perfreel("--weight=instructions", "--no-demangle", "--group-by=none", "-ofolded:-",
                       "-osummary:summary").stdout
@@ -43,7 +43,7 @@ def check(perfreel, least_score):
     assert summary["gaps"].pop("lost") <= truth["overflows"] // 4
     assert summary["gaps"] == {"overflow": truth["overflows"], "missing_code": 0, "mismatch": 0}
     assert summary["clamped_times"] == 0
-    assert score(recording, folded) >= least_score
+    assert score(recording, folded, *score_options) >= least_score
 
 
 @pytest.mark.parametrize("source", BUILDS)
@@ -60,7 +60,7 @@ def test_other_ways_to_record(perfreel, replay, options):
 
 def test_overflows(perfreel, replay):
     replay("detours.cc", "--overflow-every=100000")
-    check(perfreel, 95)
+    check(perfreel, 95, "--truncated")
 
 
 def test_branches_are_perfs(perfreel, replay):

@@ -52,7 +52,7 @@ def test_start_in_mid_stack(perfreel, workload):
 
 
 def test_overflows(perfreel, workload):
-    check(perfreel, workload, "detours-overflow", 99, overflows=True)
+    check(perfreel, workload, "detours-overflow", 99, "--truncated", overflows=True)
 
 
 def test_guessed_calls_are_not_counted(perfreel, workload):

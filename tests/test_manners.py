@@ -25,7 +25,7 @@ def test_mistakes_are_answered_with_the_right_thing(perfreel, tmp_path, workload
                             ("--time=10%", "FROM,TO"), ("--min-duration=5", "unit"), ("--cpu=1,", "1,4-7"),
                             ("--slowest=0", "from 1"), ("--slowest=3", "needs --function"),
                             ("--max-regression=1", "needs --baseline"), ("--max-unresolved=nan", "percentage"),
-                            ("-o %i.csv", "needs --split"), ("-i x", "without one"),
+                            ("-o %i.csv", "needs --split"), ("-i x", "without one"), ("--h", "--hide or --help"),
                             ("-o a.csv -o folded:./a.csv", "same place"),
                             ("-o csv:- -o folded:/dev/stdout", "same place")]:
         assert hint in perfreel(workload("fibers"), *arguments.split(), status=2).stderr

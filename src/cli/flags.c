@@ -143,6 +143,7 @@ static bool refuse_flag(const char *word, int code, struct error *error)
 {
 	AUTO_FREE char *name = format_text("%.*s", (int)strcspn(word, "="), word);
 	struct spelling spelling = {name + strspn(name, "-")};
+	AUTO_BUFFER struct buffer longer = {0};
 	for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
 		if (code_of(flag) == code && flag->value_name)
 			return fail_usage(error, "%s needs a value: --%s %s", word, flag->name,
@@ -150,10 +151,14 @@ static bool refuse_flag(const char *word, int code, struct error *error)
 		if (code_of(flag) == code)
 			return fail_usage(error, "--%s takes no value", flag->name);
 		spelling_offer(&spelling, flag->name);
+		if (*spelling.typed && starts_with(flag->name, spelling.typed))
+			buffer_printf(&longer, "%s--%s", longer.count ? " or " : "", flag->name);
 	}
 	if (code)
 		return fail_usage(error, "-%c: no such option%s", code,
 				  code == 'i' ? "; name the input without one" : "; long ones begin with --");
+	if (longer.count)
+		return fail_usage(error, "%s: write out %s", name, buffer_text(&longer));
 	AUTO_FREE char *hint = spelling_hint(&spelling, "--");
 	return fail_usage(error, "%s: no such option%s", name, hint);
 }

@@ -194,23 +194,22 @@ static void use_unpacked(struct perf_part *part, const struct file *unpacked)
 }
 
 /* `only` is the last of the run's files. The others are all that precede it, or just the one read last. */
-static bool continue_split(struct perf_run *run, struct perf_split *split, const struct member *members,
+static void continue_split(struct perf_run *run, struct perf_split *split, const struct member *members,
 			   size_t count, struct warnings *warnings, struct error *error)
 {
 	bool follows = count == 2 && members->input == split->last;
 	if (!follows)
 		perf_split_restart(split);
 	if (!follows && count > 1)
-		return true;
+		return;
 	split->last = NULL;
 	if (!perf_split_advance(split, vector_last(&run->headers), members[count - 1].is_compressed, warnings,
 				error))
-		return false;
+		return;
 	use_unpacked(run->lanes.at->parts.at, split->unpacked_before);
 	use_unpacked(&vector_last(&run->lanes.at->parts), split->unpacked_last);
 	split->last = members[count - 1].input;
 	run->split = split;
-	return true;
 }
 
 static bool read_run(struct recording_set *set, struct member *members, size_t count, struct split *split,

@@ -163,6 +163,23 @@ def test_overflow_drops_the_frames_that_none_confirms(scenario):
     assert scenario.tree() == "_start(f([gap])) [truncated](other([syscall]))"
 
 
+def test_overflow_in_a_rare_callee_is_filled_from_a_place_like_its_caller(scenario):
+    scenario.record(
+        "_start: call loop\nloop: call check; call work\ncheck: jz .usual; call rare\n.usual: ret\n"
+        "rare: jz .out\n.out: ret\nwork: js .done; call leaf; call loop\n.done: syscall\nleaf: ret",
+        "sync:100,_start tnt:NT ovf tsc:200 fup:work tnt:NTTTNT tnt:TTT pgd")
+    assert scenario.tree() == (
+        "_start(loop(check(rare([gap])) work?(leaf loop(check work(leaf loop(check work([syscall])))))))")
+
+
+def test_a_longjmp_to_a_frame_that_was_entered_in_an_overflow_keeps_the_outer_ones(scenario):
+    scenario.record(
+        "_start: call try; hlt\ntry: call step\n.land: ret\nstep: jz .throw; call guard\n.back: syscall\n"
+        ".throw: call leap\nguard: call try\n.guarded: ret\nleap: mov %r8, %rsp; jmp *%rdx",
+        "sync:100,_start fup:step pgd pge:step ovf fup:.throw tip:.land tip:.guarded tip:.back pgd")
+    assert scenario.tree() == "_start(try(step([interrupt] [gap] leap guard?(try) [syscall])))"
+
+
 def test_mismatch_resumes_at_the_next_address(perfreel, scenario):
     program = scenario.record(CALLS, "sync:100,_start tip:.back tip:g tnt:T pgd")
     assert (scenario.tree(), scenario.gaps()) == ("_start(f([gap]) g [syscall])", {"mismatch": 1})

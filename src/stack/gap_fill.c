@@ -6,7 +6,7 @@
  * matches. */
 enum { LONGEST_FILL = 1024, MOST_COMPARED = 1 << 17 };
 
-enum { MOST_RETURNS_CHECKED = 32 };
+enum { MOST_RETURNS_CHECKED = 32, MOST_WIDENINGS = 8 };
 
 struct search {
 	const struct transfer *first, *end; /* where to look */
@@ -213,8 +213,10 @@ static void add_to_fill(struct transfers *fill, const struct transfer *transfer,
 	}
 }
 
-bool gap_fill_find(struct transfers *fill, const struct transfers *before, const struct frames *frames,
-		   struct upcoming_transfers upcoming, const struct recording *recording)
+/* Appends to `fill`. */
+static bool find_like_place(struct transfers *fill, const struct transfers *before,
+			    const struct frames *frames, struct upcoming_transfers upcoming,
+			    const struct recording *recording)
 {
 	const struct transfer *next = upcoming.next;
 	struct search search = {.first = next - MIN(next - upcoming.first, GAP_SEARCH_REACH),
@@ -225,7 +227,6 @@ bool gap_fill_find(struct transfers *fill, const struct transfers *before, const
 	     at < search.end && search.after_count < GAP_CONTEXT && !is_break(at); at++)
 		if (is_compared(at))
 			search.after[search.after_count++] = at;
-	fill->count = 0;
 	if (!before->count || !search.after_count)
 		return false;
 	search.duration = MAX(time_between(before->at, search.after[0]), 1);
@@ -246,4 +247,74 @@ bool gap_fill_find(struct transfers *fill, const struct transfers *before, const
 	for (const struct transfer *at = search.best_start; at < search.best_end; at++)
 		add_to_fill(fill, at, recording);
 	return search.best_start;
+}
+
+/* Moves the gap's start back to just before the innermost call, and adds that call's return to `fill`. */
+static bool widen_start(struct transfers *before, struct frames *frames, struct transfers *fill)
+{
+	for (size_t i = 0, left = 0; i + 1 < before->count; i++) {
+		const struct transfer *at = &before->at[i];
+		if (at->kind != TRANSFER_CALL || left) {
+			left += (size_t)(leaves_frame(at) - enters_frame(at));
+			continue;
+		}
+		if (frames && (frames->count < 2 || vector_last(frames).return_address != at->address))
+			return false;
+		if (frames)
+			frames->count--;
+		vector_push(fill, (struct transfer){.address = at->address,
+						    .function = at[1].function,
+						    .kind = TRANSFER_RETURN});
+		before->at += i + 1;
+		before->count -= i + 1;
+		return true;
+	}
+	return false;
+}
+
+/* Moves the gap's end on to just after the innermost function returns, and gives the call of that function.
+ */
+static bool widen_end(struct upcoming_transfers *upcoming, struct transfer *call)
+{
+	const struct transfer *end = upcoming->next + MIN(upcoming->end - upcoming->next, GAP_CONTEXT);
+	size_t entered = 0;
+	for (const struct transfer *at = upcoming->next;
+	     at < end && !is_break(at) && at->kind != TRANSFER_STACK_LOAD && at->kind != TRANSFER_PAUSE;
+	     at++) {
+		if (at->kind != TRANSFER_RETURN || entered) {
+			entered += (size_t)(enters_frame(at) - leaves_frame(at));
+			continue;
+		}
+		*call = (struct transfer){.address = at->address,
+					  .function = upcoming->next[-1].function,
+					  .kind = TRANSFER_CALL};
+		upcoming->next = at + 1;
+		return true;
+	}
+	return false;
+}
+
+/* What ran next to the gap may be rare, as when a symbol is first bound, while its callers are not. So where
+ * no place is like it, the gap is widened by a frame on each side. */
+bool gap_fill_find(struct transfers *fill, const struct transfers *before, const struct frames *frames,
+		   struct upcoming_transfers upcoming, const struct recording *recording)
+{
+	struct transfers earlier = *before;
+	struct frames outer = frames ? *frames : (struct frames){0}, *known = frames ? &outer : NULL;
+	struct transfer calls[MOST_WIDENINGS];
+	size_t call_count = 0;
+	fill->count = 0;
+	for (size_t widenings = 0; !find_like_place(fill, &earlier, known, upcoming, recording);
+	     widenings++) {
+		bool has_new_start = widenings < MOST_WIDENINGS && widen_start(&earlier, known, fill);
+		bool has_new_end = widenings < MOST_WIDENINGS && widen_end(&upcoming, &calls[call_count]);
+		call_count += has_new_end;
+		if (!has_new_start && !has_new_end) {
+			fill->count = 0;
+			return false;
+		}
+	}
+	while (call_count--)
+		vector_push(fill, calls[call_count]);
+	return true;
 }

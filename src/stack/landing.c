@@ -9,7 +9,7 @@
 #include "stack/recovery.h"
 #include "stack/unwinding.h"
 
-enum { MOST_CANDIDATES = 4096, GAPS_CROSSED = 2 };
+enum { MOST_CANDIDATES = 4096, GAPS_CROSSED = 2, RETURNS_CHECKED_AFTER_GAP = 4 };
 
 /* Why a frame is a candidate, the likeliest last. */
 enum reason {
@@ -234,6 +234,43 @@ static bool decide_by_lookahead(struct tracker *tracker, const struct transfer *
 	return true;
 }
 
+static bool decide_among_candidates(struct tracker *tracker, const struct transfer *transfer,
+				    struct upcoming_transfers upcoming, bool may_switch,
+				    struct decision *decision)
+{
+	struct tracking *tracking = tracker->tracking;
+	struct lookahead *lookahead = &tracking->lookahead;
+	/* A new fiber starts like a tail call, but does not return like one. */
+	bool may_be_new = may_switch && transfer->flags & TO_FUNCTION_START, agrees = true;
+	/* The right frame may have been entered in an overflow, so that even a sole candidate is wrong. */
+	bool may_be_missing = !may_be_new && tracker->before_gap.count;
+	size_t least_checked = may_be_missing ? RETURNS_CHECKED_AFTER_GAP : 0;
+	lookahead_start(lookahead, upcoming, tracker->thread->recording);
+	lookahead->gaps_to_cross = GAPS_CROSSED;
+	if (may_be_new)
+		agrees = lookahead_find_return(lookahead) &&
+			 returns_to(call_stack_top(&tracker->stack), lookahead->returns.at[0].address,
+				    tracker->slack);
+	while (agrees && (tracking->candidates.count > 1 || lookahead->returns.count < least_checked) &&
+	       lookahead_find_return(lookahead))
+		agrees = rule_out(tracker);
+	if (lookahead->wants_more)
+		return false;
+	if (!agrees && may_be_new) {
+		decision->kind = TO_NEW_STACK;
+		return true;
+	}
+	if (!agrees && may_be_missing && lookahead->gaps_to_cross == GAPS_CROSSED) {
+		decision->kind = TO_RECOVER;
+		if (!recovery_plan(tracker, transfer, upcoming, &decision->recovery))
+			return false;
+		if (decision->recovery.frames)
+			return true;
+	}
+	choose_likeliest(tracking, decision);
+	return true;
+}
+
 static bool decide(struct tracker *tracker, const struct transfer *transfer,
 		   struct upcoming_transfers upcoming, struct decision *decision)
 {
@@ -258,24 +295,7 @@ static bool decide(struct tracker *tracker, const struct transfer *transfer,
 		return (!frames->is_unanchored && is_outer_frame(tracker, transfer, may_switch)) ||
 		       decide_by_lookahead(tracker, transfer, upcoming, may_switch, decision);
 	}
-
-	/* A new fiber starts like a tail call, but does not return like one. */
-	bool may_be_new = may_switch && transfer->flags & TO_FUNCTION_START, agrees = true;
-	lookahead_start(&tracking->lookahead, upcoming, tracker->thread->recording);
-	tracking->lookahead.gaps_to_cross = GAPS_CROSSED;
-	if (may_be_new)
-		agrees = lookahead_find_return(&tracking->lookahead) &&
-			 returns_to(&vector_last(frames), tracking->lookahead.returns.at[0].address,
-				    tracker->slack);
-	while (agrees && tracking->candidates.count > 1 && lookahead_find_return(&tracking->lookahead))
-		agrees = rule_out(tracker);
-	if (tracking->lookahead.wants_more)
-		return false;
-	if (may_be_new && !agrees)
-		*decision = (struct decision){.kind = TO_NEW_STACK};
-	else
-		choose_likeliest(tracking, decision);
-	return true;
+	return decide_among_candidates(tracker, transfer, upcoming, may_switch, decision);
 }
 
 /* Frames that were called on a stack which their caller had just loaded are a fiber's, and may wake again. */

@@ -44,18 +44,17 @@ static struct fit follow_inwards(const struct tracker *tracker, const struct fra
 	return fit;
 }
 
-static size_t change_of_depth(const struct frames *frames, struct fit fit)
+static size_t distance_from(size_t likeliest_depth, struct fit fit)
 {
 	size_t depth = fit.index + 1 + fit.level;
-	return MAX(depth, frames->count) - MIN(depth, frames->count);
+	return MAX(depth, likeliest_depth) - MIN(depth, likeliest_depth);
 }
 
-/* Little is lost in most gaps, so among equals the depth that changes least wins. */
-static void keep_better(const struct frames *frames, struct fit *best, struct fit fit)
+static void keep_better(size_t likeliest_depth, struct fit *best, struct fit fit)
 {
 	if (!best->is_found || fit.confirmations > best->confirmations ||
 	    (fit.confirmations == best->confirmations &&
-	     change_of_depth(frames, fit) < change_of_depth(frames, *best)))
+	     distance_from(likeliest_depth, fit) < distance_from(likeliest_depth, *best)))
 		*best = fit;
 }
 
@@ -79,10 +78,12 @@ static struct fit find_fit(const struct tracker *tracker, const struct frames *f
 			   const struct transfer *transfer)
 {
 	size_t outermost = tracker->tracking->lookahead.returns.count, tried = 0;
+	/* Little is lost in most gaps. But a longjmp goes far, and a frame too many would stay for good. */
+	size_t likeliest_depth = transfer->kind == TRANSFER_JUMP ? 0 : frames->count;
 	struct fit best = {0};
 	for (size_t index = frames->count; index-- && tried < MOST_ANCHORS_TRIED;) {
 		if (is_anchor(tracker, frames, transfer, index, outermost)) {
-			keep_better(frames, &best,
+			keep_better(likeliest_depth, &best,
 				    follow_inwards(tracker, frames, transfer, index, outermost));
 			tried++;
 		}

@@ -254,11 +254,12 @@ static bool widen_start(struct transfers *before, struct frames *frames, struct 
 {
 	for (size_t i = 0, left = 0; i + 1 < before->count; i++) {
 		const struct transfer *at = &before->at[i];
-		if (at->kind != TRANSFER_CALL || left) {
+		if (!enters_frame(at) || left) {
 			left += (size_t)(leaves_frame(at) - enters_frame(at));
 			continue;
 		}
-		if (frames && (frames->count < 2 || vector_last(frames).return_address != at->address))
+		if (at->kind != TRANSFER_CALL ||
+		    (frames && (frames->count < 2 || vector_last(frames).return_address != at->address)))
 			return false;
 		if (frames)
 			frames->count--;
@@ -281,10 +282,12 @@ static bool widen_end(struct upcoming_transfers *upcoming, struct transfer *call
 	for (const struct transfer *at = upcoming->next;
 	     at < end && !is_break(at) && at->kind != TRANSFER_STACK_LOAD && at->kind != TRANSFER_PAUSE;
 	     at++) {
-		if (at->kind != TRANSFER_RETURN || entered) {
+		if (!leaves_frame(at) || entered) {
 			entered += (size_t)(enters_frame(at) - leaves_frame(at));
 			continue;
 		}
+		if (at->kind != TRANSFER_RETURN)
+			return false;
 		*call = (struct transfer){.address = at->address,
 					  .function = upcoming->next[-1].function,
 					  .kind = TRANSFER_CALL};

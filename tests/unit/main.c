@@ -2,7 +2,8 @@
 
 int main(void)
 {
-	int failures = test_base() + test_address_space() + test_clock() + test_packed_transfers();
+	int failures =
+		test_base() + test_address_space() + test_clock() + test_gap_fill() + test_packed_transfers();
 #ifdef HAVE_LIBIPT
 	failures += test_decoder();
 #endif

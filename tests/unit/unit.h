@@ -15,6 +15,7 @@ int test_base(void);
 int test_address_space(void);
 int test_clock(void);
 int test_decoder(void);
+int test_gap_fill(void);
 int test_packed_transfers(void);
 
 /* A seeded generator, so that a failure can be had again. */

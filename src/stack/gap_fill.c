@@ -100,16 +100,21 @@ static bool leaves_frame(const struct transfer *transfer)
 	return transfer->kind == TRANSFER_RETURN || transfer->kind == TRANSFER_EXIT;
 }
 
+/* The transfer that leaves the frame which `at` is in, or NULL if the trace or the stack breaks off first. */
+static const struct transfer *end_of_frame(const struct transfer *at, const struct transfer *end)
+{
+	for (size_t entered = 0; at < end && !is_break(at) && at->kind != TRANSFER_STACK_LOAD; at++) {
+		if (leaves_frame(at) && !entered)
+			return at;
+		entered += (size_t)(enters_frame(at) - leaves_frame(at));
+	}
+	return NULL;
+}
+
 static void find_returns(struct search *search, const struct transfer *at)
 {
-	for (size_t entered = 0; at < search->end && search->return_count < MOST_RETURNS_CHECKED &&
-				 !is_break(at) && at->kind != TRANSFER_STACK_LOAD;
-	     at++) {
-		if (leaves_frame(at) && !entered)
-			search->returns[search->return_count++] = at->address;
-		else
-			entered += (size_t)(enters_frame(at) - leaves_frame(at));
-	}
+	for (; search->return_count < MOST_RETURNS_CHECKED && (at = end_of_frame(at, search->end)); at++)
+		search->returns[search->return_count++] = at->address;
 }
 
 /* The stack while a fill is tried on it. */
@@ -273,28 +278,20 @@ static bool widen_start(struct transfers *before, struct frames *frames, struct 
 	return false;
 }
 
-/* Moves the gap's end on to just after the innermost function returns, and gives the call of that function.
- */
+/* Moves the gap's end on to just after the innermost function returns, and gives that function's call. It
+ * stops at a pause, after which a signal handler may return without having been called. */
 static bool widen_end(struct upcoming_transfers *upcoming, struct transfer *call)
 {
-	const struct transfer *end = upcoming->next + MIN(upcoming->end - upcoming->next, GAP_CONTEXT);
-	size_t entered = 0;
-	for (const struct transfer *at = upcoming->next;
-	     at < end && !is_break(at) && at->kind != TRANSFER_STACK_LOAD && at->kind != TRANSFER_PAUSE;
-	     at++) {
-		if (!leaves_frame(at) || entered) {
-			entered += (size_t)(enters_frame(at) - leaves_frame(at));
-			continue;
-		}
-		if (at->kind != TRANSFER_RETURN)
-			return false;
-		*call = (struct transfer){.address = at->address,
-					  .function = upcoming->next[-1].function,
-					  .kind = TRANSFER_CALL};
-		upcoming->next = at + 1;
-		return true;
-	}
-	return false;
+	const struct transfer *next = upcoming->next, *end = next;
+	while (end < upcoming->end && end - next < GAP_CONTEXT && end->kind != TRANSFER_PAUSE)
+		end++;
+	const struct transfer *last = end_of_frame(next, end);
+	if (!last || last->kind != TRANSFER_RETURN)
+		return false;
+	*call = (struct transfer){
+		.address = last->address, .function = next[-1].function, .kind = TRANSFER_CALL};
+	upcoming->next = last + 1;
+	return true;
 }
 
 /* What ran next to the gap may be rare, as when a symbol is first bound, while its callers are not. So where

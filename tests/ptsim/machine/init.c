@@ -10,6 +10,8 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -142,6 +144,42 @@ static volatile struct perf_event_mmap_page *open_side_band(int cpu)
 	return ring;
 }
 
+static void *wake_often(void *microseconds)
+{
+	for (useconds_t period = strtoul(microseconds, NULL, 10); usleep(period) == 0;)
+		continue;
+	err(1, "usleep");
+}
+
+/* The kernel's option wake_every=MICROSECONDS arrives in the environment. A thread on each CPU then
+ * interrupts and preempts the workload that often, which makes common what is rare in a quiet machine. */
+static void start_waking(void)
+{
+	char *microseconds = getenv("wake_every");
+	for (int cpu = 0; microseconds && cpu < CPUS; cpu++) {
+		pthread_t thread;
+		cpu_set_t set = {0};
+		CPU_SET(cpu, &set);
+		if (pthread_create(&thread, NULL, wake_often, microseconds) ||
+		    pthread_setaffinity_np(thread, sizeof set, &set))
+			errx(1, "cannot start a thread on CPU %d", cpu);
+	}
+}
+
+/* Finds where the side-band stands as the log begins. If a record came meanwhile, that is not known. */
+static void start_log(volatile struct perf_event_mmap_page *const *rings, uint64_t *starts)
+{
+	for (bool is_known = false; !is_known;) {
+		usleep(20000); /* for the other CPU to come to rest */
+		for (int cpu = 0; cpu < CPUS; cpu++)
+			starts[cpu] = rings[cpu]->data_head;
+		ask_plugin(REQUEST_START, NULL, NULL, 0);
+		is_known = true;
+		for (int cpu = 0; cpu < CPUS; cpu++)
+			is_known &= starts[cpu] == rings[cpu]->data_head;
+	}
+}
+
 static void record(char *program)
 {
 	volatile struct perf_event_mmap_page *rings[CPUS];
@@ -153,17 +191,15 @@ static void record(char *program)
 	save_files("tasks", "/proc/[0-9]*/stat");
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	save("vdso", (const void *)getauxval(AT_SYSINFO_EHDR), VDSO_SIZE);
-	usleep(20000); /* for the other CPU to come to rest */
-
-	for (int cpu = 0; cpu < CPUS; cpu++)
-		starts[cpu] = rings[cpu]->data_head;
-	ask_plugin(REQUEST_START, NULL, NULL, 0);
+	start_log(rings, starts);
+	start_waking();
 	int status;
 	pid_t child = fork();
 	if (!child)
 		_exit(execl(program, program, "workload", NULL));
 	waitpid(child, &status, 0);
 	ask_plugin(REQUEST_STOP, NULL, NULL, 0);
+	usleep(20000); /* for the other CPU to finish a record */
 	if (status)
 		errx(1, "the workload ended with status %#x", status);
 

@@ -81,6 +81,11 @@ static void serve_request(const uint64_t *registers)
 		save(registers, host_address(registers, registers[RSI]), registers[RDX], registers[RCX]);
 	else
 		is_logging = registers[RDI] == REQUEST_START;
+	if (registers[RDI] == REQUEST_START) {
+		fclose(steps);
+		steps = create("steps");
+		memset(cpus, 0, sizeof cpus);
+	}
 	fflush(NULL);
 }
 

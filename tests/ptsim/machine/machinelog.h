@@ -22,7 +22,7 @@ struct machine_step {
 };
 
 /* init.c asks for these by calling a function that begins with REQUEST_INSTRUCTION, a long nop. */
-enum request { REQUEST_START, REQUEST_STOP, REQUEST_SAVE /* name, data, size */ };
+enum request { REQUEST_START /* anew */, REQUEST_STOP, REQUEST_SAVE /* name, data, size */ };
 #define REQUEST_INSTRUCTION 0x0f, 0x1f, 0x80, 'P', 'S', 'I', 'M'
 
 #endif

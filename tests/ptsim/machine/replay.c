@@ -11,11 +11,12 @@
 #include <getopt.h>
 
 #define BOOT_TO_START 3600000000000ull
-enum { MOST_TIDS = 1 << 15, CHUNK_SIZE = 512 << 10, STEPS_LOST = 300 };
+enum { MOST_TIDS = 1 << 10, CHUNK_SIZE = 512 << 10, STEPS_LOST = 300 };
 
 struct thread {
 	uint32_t pid, tid;
 	bool is_known, is_selected, has_run, started_on[CPUS];
+	uint64_t kernel_stack; /* as an address divided by its size */
 	machine_stack stack;
 };
 
@@ -70,10 +71,11 @@ static const char *name_at(uint64_t address)
 	return symbols_name(&user_mappings[address >= user_mappings[1].start], address);
 }
 
-/* It counts as the end of the function that jumped to it. */
-static bool is_return_thunk(const char *name)
+/* Unless it is called, it counts as the end of the function that jumped to it. */
+static bool is_thunk(const char *name)
 {
-	return strstr(name, "_return_thunk");
+	return strstr(name, "_return_thunk") || strstr(name, "__x86_indirect_") || strstr(name, "__SCT__") ||
+	       strstr(name, "__pfx_") || strstr(name, "@plt");
 }
 
 static struct thread *thread_of(struct cpu *cpu, uint32_t pid, uint32_t tid)
@@ -83,6 +85,20 @@ static struct thread *thread_of(struct cpu *cpu, uint32_t pid, uint32_t tid)
 		*thread = (struct thread){
 			pid, tid, true, .stack = {.root = tree_unknown_root(), .has_unknown_callers = true}};
 	return thread;
+}
+
+/* A thread that has been reaped is not named in its records, but is the last that ran on its stack. */
+static void switch_threads(struct cpu *cpu, uint64_t stack_pointer)
+{
+	uint64_t kernel_stack = (stack_pointer - 1) / KERNEL_STACK_SIZE;
+	cpu->thread = cpu->next;
+	for (struct thread *thread = threads; thread < threads + MOST_TIDS; thread++) {
+		if (thread->kernel_stack == kernel_stack && cpu->next->tid == UINT32_MAX)
+			cpu->thread = thread;
+		if (thread->kernel_stack == kernel_stack)
+			thread->kernel_stack = 0;
+	}
+	cpu->thread->kernel_stack = kernel_stack;
 }
 
 static struct origin origin_of(const struct cpu *cpu, const struct thread *thread)
@@ -230,14 +246,14 @@ static void take_step(const struct machine_step *step, const uint64_t *addresses
 		if (addresses[i] == writes_record)
 			take_record(cpu);
 		names[i] = names[i] ? names[i] : name_at(addresses[i]);
-		if (!is_return_thunk(names[i]))
+		if (!is_thunk(names[i]))
 			cpu->function = names[i];
 		if (is_seen(cpu))
 			tree_spend(stack_node(&cpu->thread->stack, names[i]), 1, 1);
 		total.threads += cpu->is_tracing && !cpu->thread->has_run;
 		cpu->thread->has_run |= cpu->is_tracing;
 		if (addresses[i] == switches_threads)
-			cpu->thread = cpu->next;
+			switch_threads(cpu, step->stack_pointer);
 	}
 	now += step->count;
 	if (is_seen(cpu))
@@ -247,7 +263,9 @@ static void take_step(const struct machine_step *step, const uint64_t *addresses
 	if (step->branch == BR_FAR_RETURN && stack->count)
 		cpu->function = stack->at[stack->count - 1].caller;
 	const char *to = name_at(step->to);
-	if (step->handler && is_return_thunk(to))
+	if ((step->branch == BR_CALL || step->branch == BR_ICALL) && !is_thunk(name_at(addresses[0])))
+		cpu->function = to;
+	if (step->handler && is_thunk(to))
 		to = cpu->function;
 	stack_follow(&cpu->thread->stack, step, addresses[step->count],
 		     step->count ? names[step->count - 1] : to, to, name_at(step->to - 1) != to);

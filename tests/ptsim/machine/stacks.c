@@ -2,7 +2,7 @@
 
 #include "../results.h"
 
-enum { KERNEL_STACK_SIZE = 16 << 10, RED_ZONE = 128 };
+enum { RED_ZONE = 128 };
 
 uint32_t stack_node(const machine_stack *stack, const char *function)
 {

@@ -8,6 +8,8 @@
 
 #include <stdbool.h>
 
+enum { KERNEL_STACK_SIZE = 16 << 10 };
+
 struct machine_frame {
 	const char *caller;
 	uint32_t node; /* the stack up to and with the caller */

@@ -260,11 +260,18 @@ static ALWAYS_INLINE bool step_directly(struct position *position)
 	return true;
 }
 
+/* NULL if the return stack is empty. */
+static ALWAYS_INLINE const struct pending_return *last_call(const struct position *position)
+{
+	return position->top == position->bottom
+		       ? NULL
+		       : &position->flow->returns.entries[position->top % RETURN_STACK_SIZE];
+}
+
 static ALWAYS_INLINE bool step_by_compressed_return(struct position *position)
 {
-	const struct pending_return *pending =
-		&position->flow->returns.entries[position->top % RETURN_STACK_SIZE];
-	struct block *target = position->top == position->bottom ? NULL : linked(pending->call, FALL_THROUGH);
+	const struct pending_return *pending = last_call(position);
+	struct block *target = pending ? linked(pending->call, FALL_THROUGH) : NULL;
 	if (unlikely(!target))
 		return false;
 	position->top--;
@@ -339,7 +346,8 @@ static ALWAYS_INLINE bool step_to_target(struct position *position, uint64_t add
 	} else if (position->block->kind == BLOCK_INDIRECT_CALL) {
 		step_call(position, target);
 		position->bias = bias;
-	} else if (position->block->kind == BLOCK_RETURN) {
+	} else if (position->block->kind == BLOCK_RETURN &&
+		   !ends_retpoline(position->block, last_call(position), target)) {
 		position->top -= position->top != position->bottom;
 		step_return(position, target, bias);
 	} else {

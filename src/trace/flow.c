@@ -158,21 +158,17 @@ branch_bits flow_take_branches(struct flow *flow, branch_bits bits)
 	return bits;
 }
 
-static COLD void take_retpoline(struct flow *flow, struct block *block, uint64_t address)
+static void take_return(struct flow *flow, struct block *block, uint64_t address)
 {
 	run(flow, block, true);
-	return_stack_pop(&flow->returns);
+	const struct pending_return *pending = return_stack_pop(&flow->returns);
 	flow->block = go_to(flow, address);
-	emit_jump(flow, block, flow->block, 0);
-	emit(flow, TRANSFER_NONE, BY_RETURN_INSTRUCTION, 0, flow->block->function);
-}
-
-/* A retpoline may end in the return thunk that all functions share, so only its call tells it apart. */
-static bool ends_retpoline(const struct flow *flow, const struct block *block)
-{
-	const struct pending_return *pending = return_stack_top(&flow->returns);
-	return block->kind == BLOCK_RETPOLINE ||
-	       (block->kind == BLOCK_RETURN && pending && pending->call->kind == BLOCK_RETPOLINE_CALL);
+	if (block->kind == BLOCK_RETPOLINE || ends_retpoline(block, pending, flow->block)) {
+		emit_jump(flow, block, flow->block, 0);
+		emit(flow, TRANSFER_NONE, BY_RETURN_INSTRUCTION, 0, flow->block->function);
+	} else {
+		emit_arrival(flow, TRANSFER_RETURN, BY_RETURN_INSTRUCTION, flow->block);
+	}
 }
 
 void flow_take_target(struct flow *flow, uint64_t address)
@@ -187,13 +183,8 @@ void flow_take_target(struct flow *flow, uint64_t address)
 		run(flow, block, true);
 		return_stack_push(&flow->returns, block, flow->bias);
 		flow->block = emit_call(flow, return_address, go_to(flow, address));
-	} else if (ends_retpoline(flow, block)) {
-		take_retpoline(flow, block, address);
-	} else if (block->kind == BLOCK_RETURN) {
-		run(flow, block, true);
-		return_stack_pop(&flow->returns);
-		flow->block = go_to(flow, address);
-		emit_arrival(flow, TRANSFER_RETURN, BY_RETURN_INSTRUCTION, flow->block);
+	} else if (block->kind == BLOCK_RETURN || block->kind == BLOCK_RETPOLINE) {
+		take_return(flow, block, address);
 	} else {
 		flow_take_rare_target(flow, block, address);
 	}

@@ -164,6 +164,15 @@ static ALWAYS_INLINE void emit_jump(struct flow *flow, const struct block *from,
 		emit_arrival(flow, TRANSFER_JUMP, flags, to);
 }
 
+/* A retpoline may end in the return thunk that all functions share. Its call tells it apart, but a sync point
+ * or a switch of threads can lose that call. Then the target does: no call returns to a function's start. */
+static ALWAYS_INLINE bool ends_retpoline(const struct block *block, const struct pending_return *pending,
+					 const struct block *target)
+{
+	return (pending && pending->call->kind == BLOCK_RETPOLINE_CALL) ||
+	       (block->arrival & TO_STUB && target->arrival & TO_FUNCTION_START);
+}
+
 static ALWAYS_INLINE struct block *emit_call(struct flow *flow, uint64_t return_address, struct block *callee)
 {
 	emit(flow, TRANSFER_CALL, callee->arrival | BY_CALL_INSTRUCTION, return_address, callee->function);

@@ -35,9 +35,3 @@ static inline const struct pending_return *return_stack_pop(struct return_stack 
 	stack->depth--;
 	return &stack->entries[stack->top-- % RETURN_STACK_SIZE];
 }
-
-/* NULL if it is empty. */
-static inline const struct pending_return *return_stack_top(const struct return_stack *stack)
-{
-	return stack->depth ? &stack->entries[stack->top % RETURN_STACK_SIZE] : NULL;
-}

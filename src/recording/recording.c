@@ -17,8 +17,10 @@ static void free_recording(struct recording *recording)
 	free(recording->unframed_trace);
 	patches_free(&recording->patches);
 	pebs_setup_free(&recording->pebs);
-	vector_each (cpu, &recording->cpus)
+	vector_each (cpu, &recording->cpus) {
 		vector_free(&cpu->intervals);
+		vector_free(&cpu->confirmed);
+	}
 	vector_free(&recording->cpus);
 	map_free(&recording->threads_by_id);
 	free(recording->name);

@@ -17,6 +17,10 @@ struct sched_interval {
 
 struct cpu {
 	VECTOR(struct sched_interval) intervals; /* in order */
+
+	/* By interval, and only with a trace: when its thread confirmed that it runs, or 0. The kernel
+	 * records a switch once before it changes threads, which starts the interval, and once more after. */
+	VECTOR(uint64_t) confirmed;
 };
 
 /* What is known of a recording's scheduling as a whole. Its threads and CPUs have the rest. */

@@ -153,7 +153,12 @@ static void switch_out(struct scheduler *scheduler, const struct sched_record *r
 {
 	struct origin origin = record->origin;
 	end_interval(scheduler, origin, thread);
-	if (!thread || thread->exited || open_wait(thread))
+	if (!thread || open_wait(thread))
+		return;
+	/* A trace of whole CPUs follows a thread to its very end, which is after its exit record. */
+	if (thread->exited && record->state == WAIT_PREEMPTED && recording_has_trace(scheduler->recording))
+		scheduler->exiting[scheduler->exiting_count++ % MOST_EXITING] = thread;
+	else if (thread->exited)
 		return;
 	if (record->state == WAIT_DEAD)
 		thread->exited = origin.time;
@@ -228,6 +233,54 @@ static bool is_superseded(const struct scheduler *scheduler, enum sched_kind kin
 	}
 }
 
+/* The exiting thread that has waited longest for this CPU, or else for any. */
+static struct thread *find_exiting(const struct scheduler *scheduler, struct origin origin)
+{
+	struct thread *found = NULL;
+	size_t count = scheduler->exiting_count;
+	for (size_t i = count - MIN(count, MOST_EXITING); i < count; i++) {
+		struct thread *thread = scheduler->exiting[i % MOST_EXITING];
+		if (!open_wait(thread) || !thread->exited ||
+		    (origin.pid != NO_ID && origin.pid != thread->process->pid))
+			continue;
+		if (open_wait(thread)->cpu == origin.cpu + 1)
+			return thread;
+		found = found ? found : thread;
+	}
+	return found;
+}
+
+/* Once a thread has been reaped, its records have no id. It may still be preempted and come back. A trace
+ * changes threads at each switch, so that run needs an interval even if its thread cannot be told. */
+static void take_reaped(struct scheduler *scheduler, const struct sched_record *record)
+{
+	struct origin origin = record->origin;
+	const struct sched_interval *interval = open_interval(find_cpu(scheduler, origin.cpu));
+	bool has_trace = recording_has_trace(scheduler->recording);
+	if (record->kind == SCHED_OUT) {
+		bool is_known = has_trace && interval && interval->thread->exited;
+		switch_out(scheduler, record, is_known ? interval->thread : NULL);
+	} else if (record->kind == SCHED_WAKE && interval) {
+		take_wake(scheduler, record, interval->thread);
+	} else if (record->kind == SCHED_IN && has_trace && !interval) {
+		struct thread *thread = find_exiting(scheduler, origin);
+		origin.pid = NO_ID;
+		switch_in(scheduler, origin, thread ? thread : history_thread(scheduler->history, origin));
+	}
+}
+
+/* A record of a switch-in that finds the change made. */
+static void confirm_interval(struct scheduler *scheduler, struct origin origin)
+{
+	struct cpu *cpu = find_cpu(scheduler, origin.cpu);
+	const struct sched_interval *interval = open_interval(cpu);
+	if (!interval || !recording_has_trace(scheduler->recording) ||
+	    (origin.tid != NO_ID && origin.tid != interval->thread->tid))
+		return;
+	vector_extend_to(&cpu->confirmed, cpu->intervals.count);
+	vector_last(&cpu->confirmed) = origin.time;
+}
+
 static uint64_t *last_seen(struct scheduler *scheduler, const struct thread *thread)
 {
 	size_t index = thread->index - scheduler->history->first_thread;
@@ -242,12 +295,10 @@ void scheduler_take(struct scheduler *scheduler, const struct sched_record *reco
 		scheduler->first_time = origin.time;
 	if (is_superseded(scheduler, record->kind))
 		return;
-	if (origin.tid == NO_ID) { /* it has exited */
-		const struct sched_interval *interval = open_interval(find_cpu(scheduler, origin.cpu));
-		if (record->kind == SCHED_OUT)
-			switch_out(scheduler, record, NULL);
-		else if (record->kind == SCHED_WAKE && interval)
-			take_wake(scheduler, record, interval->thread);
+	if (record->kind == SCHED_IN)
+		confirm_interval(scheduler, origin);
+	if (origin.tid == NO_ID) {
+		take_reaped(scheduler, record);
 		return;
 	}
 	struct thread *thread = history_thread(scheduler->history, origin);

@@ -4,6 +4,8 @@
 
 #include "recording/history.h"
 
+enum { MOST_EXITING = 256 };
+
 struct scheduler {
 	struct history *history;
 	struct recording *recording;
@@ -12,6 +14,10 @@ struct scheduler {
 	uint64_t first_time;		/* of a switch or a sample */
 	VECTOR(uint64_t) last_seen;	/* by thread, from the first of this recording on */
 	VECTOR(struct origin) arrivals; /* by CPU: see take_next_thread() */
+
+	/* A ring of the last threads that were preempted after their exit record. */
+	struct thread *exiting[MOST_EXITING];
+	size_t exiting_count;
 };
 
 void scheduler_init(struct scheduler *, struct history *, const struct sched_log *);

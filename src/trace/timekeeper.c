@@ -191,7 +191,9 @@ static const struct sched_interval *interval_beginning_at(uint64_t time, const s
 		return &intervals[begun - 1];
 	if (current == &vector_last(&cpu->intervals))
 		return current;
-	bool is_nearer = time < current->start || time - current->start < current[1].start - time;
+	size_t index = (size_t)(current - intervals);
+	uint64_t latest = MAX(current->start, index < cpu->confirmed.count ? cpu->confirmed.at[index] : 0);
+	bool is_nearer = time < latest || time - latest < current[1].start - time;
 	return !has_switched && is_nearer ? current : current + 1;
 }
 

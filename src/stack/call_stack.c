@@ -25,6 +25,15 @@ size_t count_user_frames(const struct frames *frames)
 	return count;
 }
 
+bool expects_kernel_exit(const struct frames *frames, uint64_t address, const struct recording *recording)
+{
+	size_t entry = count_user_frames(frames);
+	if (!entry || entry == frames->count)
+		return false;
+	bool is_sigreturn = frames->at[entry - 1].flags & FRAME_IS_RESTORER;
+	return is_resumption(frames->at[entry - is_sigreturn].return_address, address, recording);
+}
+
 size_t count_frames_before_interrupt(const struct frames *frames)
 {
 	for (size_t index = frames->count; index--;)

@@ -71,6 +71,10 @@ size_t count_user_frames(const struct frames *);
 /* The frames below the last entry to the kernel, if that interrupted the kernel itself; else 0. */
 size_t count_frames_before_interrupt(const struct frames *);
 
+/* Whether the stack has entered the kernel from user space, and expects to leave it for `address`: where it
+ * was entered, or after sigreturn where the signal struck. */
+bool expects_kernel_exit(const struct frames *, uint64_t address, const struct recording *);
+
 /* An open slice of an inlined function, and how many frames there were when it was entered. */
 struct inlined_slice {
 	function_id function;

@@ -24,6 +24,18 @@ static const char *system_call_of(const struct function *function)
 	return NULL;
 }
 
+/* A pause in the kernel does not, since the thread may be preempted before the call is dispatched. */
+static bool ends_system_call(const struct transfer *transfer)
+{
+	switch (transfer->kind) {
+	case TRANSFER_PAUSE: return transfer->detail != PAUSE_UNTRACED_CODE;
+	case TRANSFER_ENTER: return transfer->detail == PAUSE_SYSCALL;
+	case TRANSFER_RESUME:
+	case TRANSFER_EXIT: return !is_kernel_address(transfer->address);
+	default: return transfer->kind == TRANSFER_GAP || transfer->kind == TRANSFER_HOLE;
+	}
+}
+
 /* A trace has no registers, so the system call is known only by the function that the kernel goes on to. */
 static bool find_system_call(const struct functions *functions, struct upcoming_transfers upcoming,
 			     const char **name)
@@ -33,9 +45,7 @@ static bool find_system_call(const struct functions *functions, struct upcoming_
 		bool is_arrival = next->kind == TRANSFER_CALL || next->kind == TRANSFER_JUMP;
 		if (is_arrival && (*name = system_call_of(function_get(functions, next->function))))
 			return true;
-		if (next->kind == TRANSFER_GAP || next->kind == TRANSFER_HOLE ||
-		    (seen += is_arrival) > FARTHEST_SYSTEM_CALL || next->kind == TRANSFER_PAUSE ||
-		    (next->kind == TRANSFER_EXIT && !is_kernel_address(next->address)))
+		if ((seen += is_arrival) > FARTHEST_SYSTEM_CALL || ends_system_call(next))
 			return true;
 	}
 	return upcoming.is_all;
@@ -117,10 +127,7 @@ static bool exit_to_user_space(struct tracker *tracker, const struct transfer *t
 		return landing_resolve(tracker, transfer, upcoming, tracker_advance);
 	/* Once the kernel's frames are popped, this transfer cannot be tried again. So if more upcoming
 	 * transfers are needed, that must be found out first. */
-	const struct frame *caller = knows_entry ? &stack->frames.at[entry - 1] : NULL;
-	bool is_plain =
-		caller && is_resumption(caller->flags & FRAME_IS_RESTORER ? caller->return_address : expected,
-					transfer->address, tracker->thread->recording);
+	bool is_plain = expects_kernel_exit(&stack->frames, transfer->address, tracker->thread->recording);
 	if (!is_plain && transfer->address != expected &&
 	    !(transfer->flags & (TO_PROGRAM_ENTRY | TO_FUNCTION_START)) &&
 	    !lookahead_find_all_returns(&tracker->tracking->lookahead, upcoming, tracker->thread->recording))

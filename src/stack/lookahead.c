@@ -80,6 +80,14 @@ static enum step pass_jump(struct lookahead *lookahead, const struct transfer *t
 	return DEAD_END;
 }
 
+/* Where only the kernel is traced, a return to user space ends all its frames. */
+static enum step pass_pause(struct lookahead *lookahead, const struct transfer *transfer)
+{
+	lookahead->resume_address = transfer->address;
+	lookahead->has_left_kernel |= transfer->detail == PAUSE_USER_SPACE;
+	return transfer->detail == PAUSE_USER_SPACE ? DEAD_END : GO_ON;
+}
+
 static enum step pass_resume(struct lookahead *lookahead, const struct transfer *transfer)
 {
 	struct frames *entered = &lookahead->entered;
@@ -163,7 +171,7 @@ static enum step pass(struct lookahead *lookahead, const struct transfer *transf
 	case TRANSFER_RETURN: return pass_return(lookahead, transfer);
 	case TRANSFER_JUMP: return pass_jump(lookahead, transfer);
 	case TRANSFER_STACK_LOAD: return pass_stack_load(lookahead);
-	case TRANSFER_PAUSE: lookahead->resume_address = transfer->address; return GO_ON;
+	case TRANSFER_PAUSE: return pass_pause(lookahead, transfer);
 	case TRANSFER_RESUME: return pass_resume(lookahead, transfer);
 	case TRANSFER_EXIT: return pass_kernel_exit(lookahead, transfer);
 	case TRANSFER_MARK:

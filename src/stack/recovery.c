@@ -197,6 +197,13 @@ bool recovery_plan(struct tracker *tracker, const struct transfer *transfer,
 	if (!(is_switch ? lookahead_find_kernel_returns : lookahead_find_all_returns)(
 		    &tracker->tracking->lookahead, upcoming, tracker->thread->recording))
 		return false;
+	/* The kernel's frames stay when it leaves as expected, though that is not to their return address
+	 * after sigreturn or a restarted system call. */
+	struct future_returns *returns = &tracker->tracking->lookahead.returns;
+	if (is_switch && returns->count &&
+	    expects_kernel_exit(&tracker->stack.frames, vector_last(returns).address,
+				tracker->thread->recording))
+		returns->count--;
 	bool follows_gap = transfer->kind == TRANSFER_RESUME || transfer->kind == TRANSFER_SYNC;
 	*plan = fit_any_stack(tracker, transfer, follows_gap);
 	bool may_bridge = !tracker->stack.frames.is_unanchored &&
@@ -225,10 +232,7 @@ static bool reaches_user_space(const struct tracker *tracker)
 	const struct frames *frames = &tracker->stack.frames;
 	if (count_user_frames(frames) < frames->count)
 		return true;
-	const struct program *program =
-		frames->count
-			? function_get(tracker->tracking->functions, vector_last(frames).function)->program
-			: NULL;
+	const struct program *program = frames->count ? tracker_program(tracker, &vector_last(frames)) : NULL;
 	return program && !is_kernel_code(program->kind);
 }
 

@@ -2,6 +2,7 @@
 
 #include "stack/kernel.h"
 #include "stack/recovery.h"
+#include "symbols/program.h"
 
 static bool is_new_thread(const struct tracker *tracker)
 {
@@ -26,6 +27,10 @@ void starts_copy_to_children(struct tracker *tracker, uint64_t until)
 		if (child_tracker->start_count)
 			continue;
 		size_t count = count_user_frames(frames);
+		const struct program *program =
+			count ? tracker_program(tracker, &frames->at[count - 1]) : NULL;
+		if (program && is_kernel_code(program->kind))
+			count = 0; /* only the kernel is traced */
 		frames_copy(&child_tracker->at_fork, frames);
 		child_tracker->at_fork.count = count;
 		child_tracker->fork_address =

@@ -109,6 +109,12 @@ static inline struct suspended_stacks *tracker_suspended_stacks(const struct tra
 	return &tracker->tracking->suspended.at[tracker->thread->process->index];
 }
 
+/* NULL for a frame such as [truncated]. */
+static inline const struct program *tracker_program(const struct tracker *tracker, const struct frame *frame)
+{
+	return function_get(tracker->tracking->functions, frame->function)->program;
+}
+
 /* Adds the transfer's time, instructions and cycles to the tracker. Call it only once the transfer is
  * decided: one that has to wait for lookahead is taken again, and would count twice. */
 void tracker_advance(struct tracker *, const struct transfer *);

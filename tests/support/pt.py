@@ -161,15 +161,15 @@ class Recording:
     def exit(self, time, pid):
         self.add_at(4, struct.pack("iiiiQ", pid, 1, pid, 1, time), time, pid)
 
-    def switch(self, time, old, new, cpu=0, takes=0):
-        """From one single-threaded process to another; 0 is the idle thread."""
+    def switch(self, time, old, new, cpu=0, takes=0, preempts=False):
+        """From one single-threaded process to another; 0 is the idle thread, and -1 one that was reaped."""
         if self.old_kernel:  # which has only the tracepoint
             raw = struct.pack("<IHxxi16siiq16sii4x", 68, 300, old, b"old", old, 120, 0, b"new", new, 120)
             return self.add(9,
                             struct.pack("QQiiQIxxxx", IDS["sampled"] + cpu, KERNEL, old, old, time, cpu) + raw, misc=1)
-        self.add_at(15, struct.pack("ii", new, new), time, old, cpu=cpu, misc=1 << 13)
+        self.add_at(15, struct.pack("ii", new, new), time, old, cpu=cpu, misc=1 << 13 | preempts << 14)
         self.add_at(15, struct.pack("ii", old, old), time + takes, new, cpu=cpu)
-        if new and cpu not in self.started:
+        if new > 0 and cpu not in self.started:
             self.add_at(12, struct.pack("ii", new, new), time, new, cpu=cpu, event="pt")
             self.started.add(cpu)
 

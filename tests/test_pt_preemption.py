@@ -1,0 +1,136 @@
+"""A traced kernel may switch threads anywhere: as a system call begins or ends, and while a thread exits."""
+import pytest
+
+from support.pt import KERNEL, encode
+from support.scenario import PID
+
+USER = """
+_start: call read
+.back:  nop
+.end:   syscall
+read:   nop
+.again: syscall
+.done:  ret
+handler: ret
+restorer: syscall
+"""
+VMLINUX = """
+_text:  nop
+_stext: nop
+entry:  jz .dispatch
+        call schedule
+.dispatch: call __x64_sys_read
+.called: jz .leave
+        call schedule
+.leave: sysretq
+__x64_sys_read: ret
+fault:  call schedule
+.mended: iretq
+schedule: call switch_stacks
+.woken: ret
+switch_stacks: mov (%rsi), %rsp
+        jmp __switch_to
+.globl __switch_to
+__switch_to: nop; ret
+sched_in: nop
+.traced: ret
+ret_from_fork: call schedule
+.forked: sysretq
+finish: call __x86_indirect_thunk_rax
+.finished: ret
+__x86_indirect_thunk_rax: call .replace
+.trap:  pause; lfence; jmp .trap
+.replace: mov %rax, (%rsp)
+        jmp __x86_return_thunk
+__x86_return_thunk: ret
+_etext: nop
+"""
+REAPED = -1
+AWAY = "fup:switch_stacks pgd sync:1000 mode:64 pge:.traced tip:.woken"  # tracing goes on in another function
+SWITCHED = "schedule(switch_stacks([off-cpu]) sched_in)"
+
+
+class Machine:
+    def __init__(self, scenario):
+        self.scenario = scenario
+        self.user, self.kernel = scenario.program(USER), scenario.program(VMLINUX, "vmlinux", address=KERNEL)
+        self.recording = scenario.begin(self.user, kernel=True)
+        self.recording.map_kernel(self.kernel)
+
+    def leave_the_cpu(self):
+        """The switches that go with AWAY."""
+        self.recording.switch(200, PID, 0, preempts=True)
+        self.recording.switch(900, 0, PID)
+
+    def trace(self, packets):
+        self.recording.trace(encode(packets, self.user, self.kernel))
+        self.scenario.save(self.recording)
+
+    def tree(self, tid=PID):
+        return self.scenario.tree(f"--vmlinux={self.kernel.path}", tid=tid)
+
+    def threads_at(self, address):
+        return [tid for tid, at in self.scenario.listed(f"--vmlinux={self.kernel.path}") if at == address]
+
+
+@pytest.fixture
+def machine(scenario):
+    return Machine(scenario)
+
+
+def test_a_system_call_that_is_preempted_before_its_dispatch_has_its_name(machine):
+    machine.leave_the_cpu()
+    machine.trace(f"sync:100,_start tip:entry tnt:N {AWAY} tip:.dispatch tnt:TT tip:.done fup:.done pgd")
+    assert machine.tree() == f"_start(read([syscall read](entry({SWITCHED} __x64_sys_read)) [interrupt]))"
+
+
+def test_a_system_call_that_sleeps_and_is_restarted_stays_one_slice(machine):
+    machine.leave_the_cpu()
+    machine.trace(f"sync:100,_start tip:entry tnt:TTN {AWAY} tip:.leave tip:.again fup:.again pgd")
+    assert machine.tree() == f"_start(read([syscall read](entry(__x64_sys_read {SWITCHED})) [interrupt]))"
+
+
+def test_sigreturn_that_is_preempted_stays_under_the_restorer(machine):
+    machine.leave_the_cpu()
+    machine.trace("sync:100,_start fup:.again pgd pge:handler tip:restorer tip:entry "
+                  f"tnt:TTN {AWAY} tip:.leave tip:.again fup:.again pgd")
+    assert f"restorer([syscall read](entry(__x64_sys_read {SWITCHED}))) [interrupt]" in machine.tree()
+
+
+def test_a_child_does_not_start_on_its_parents_frames_in_the_kernel(machine):
+    machine.recording.fork(150, PID, 101)
+    machine.recording.switch(200, PID, 101)
+    machine.trace(f"sync:100 mode:64 pge:fault {AWAY} tip:.forked pgd")
+    assert machine.tree(101) == "ret_from_fork?(schedule?(sched_in))"
+
+
+def test_a_sync_point_inside_a_retpoline_does_not_hide_a_new_threads_callers(machine):
+    machine.recording.fork(150, PID, 101)
+    machine.recording.switch(200, PID, 101)
+    machine.trace("sync:100,_start tip:entry tnt:N fup:switch_stacks pgd sync:1000,finish sync:1100,.replace "
+                  "tip:sched_in tip:.finished tip:.woken tip:.forked tip:.done fup:.done pgd")
+    assert machine.tree(101) == "_start(read(ret_from_fork?(schedule?(finish(sched_in))) [interrupt]))"
+
+
+def test_a_thread_that_is_reaped_while_preempted_runs_to_its_end(machine):
+    for pid in [101, 102]:
+        machine.recording.exec(30, pid, machine.user)
+    machine.recording.exit(500, PID)
+    machine.recording.switch(1000, PID, 101, preempts=True)
+    machine.recording.switch(2000, 101, REAPED)
+    machine.recording.switch(3000, REAPED, 102)
+    sleep = "tip:entry tnt:TTN"
+    machine.trace(f"sync:100,_start tip:entry tnt:T tsc:1010 tnt:TN tip:.woken tip:.leave tip:.again tsc:2010 {sleep} "
+                  "tip:.woken tip:.dispatch tnt:T tsc:3010 tnt:N tip:.woken tip:.leave tip:.done fup:.done pgd")
+    assert machine.threads_at(machine.kernel[".woken"]) == [101, PID, 102]
+    assert "__switch_to([off-cpu])" in machine.tree()
+
+
+def test_a_slow_switch_is_not_taken_for_the_next_one(machine):
+    """The trace is first read between the switch's two records, and nearer to the next switch than to the first."""
+    machine.recording.exec(30, 101, machine.user)
+    machine.recording.switch(1000, PID, 101, takes=3100)
+    machine.recording.switch(5000, 101, PID)
+    machine.trace("sync:4000,switch_stacks tip:.woken tip:.leave tip:.done fup:.done pgd")
+    assert machine.threads_at(machine.kernel["switch_stacks"]) == [PID]
+    assert machine.threads_at(machine.kernel[".woken"]) == [101]

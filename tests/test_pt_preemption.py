@@ -33,7 +33,9 @@ switch_stacks: mov (%rsi), %rsp
 .globl __switch_to
 __switch_to: nop; ret
 sched_in: nop
-.traced: ret
+.traced: nop
+.patched: ret
+trap:   iretq
 ret_from_fork: call schedule
 .forked: sysretq
 finish: call __x86_indirect_thunk_rax
@@ -95,6 +97,13 @@ def test_sigreturn_that_is_preempted_stays_under_the_restorer(machine):
     machine.trace("sync:100,_start fup:.again pgd pge:handler tip:restorer tip:entry "
                   f"tnt:TTN {AWAY} tip:.leave tip:.again fup:.again pgd")
     assert f"restorer([syscall read](entry(__x64_sys_read {SWITCHED}))) [interrupt]" in machine.tree()
+
+
+def test_a_breakpoint_that_stands_in_for_patched_code_does_not_hide_the_callers_after_a_switch(machine):
+    machine.leave_the_cpu()
+    comes_back = AWAY.replace("tip:.woken", "fup:.traced tip:trap tip:.patched tip:.woken")
+    machine.trace(f"sync:100,_start tip:entry tnt:TTN {comes_back} tip:.leave tip:.done fup:.done pgd")
+    assert "schedule(switch_stacks([off-cpu]) sched_in(trap))" in machine.tree()
 
 
 def test_a_child_does_not_start_on_its_parents_frames_in_the_kernel(machine):

@@ -121,7 +121,10 @@ static enum step pass_kernel_exit(struct lookahead *lookahead, const struct tran
 			lookahead->loaded_stack = false;
 			lookahead->switched_at =
 				entered->count < lookahead->switched_at ? 0 : lookahead->switched_at;
-			return pass_resume(lookahead, transfer);
+			/* After a fault or a breakpoint, the kernel may go on elsewhere in the same frame. */
+			bool is_same_frame = is_kernel_address(transfer->address) &&
+					     !(transfer->flags & TO_FUNCTION_START);
+			return is_same_frame ? GO_ON : pass_resume(lookahead, transfer);
 		}
 	}
 	if (transfer->flags & (TO_FUNCTION_START | TO_PROGRAM_ENTRY))

@@ -99,13 +99,6 @@ def test_sigreturn_that_is_preempted_stays_under_the_restorer(machine):
     assert f"restorer([syscall read](entry(__x64_sys_read {SWITCHED}))) [interrupt]" in machine.tree()
 
 
-def test_a_breakpoint_that_stands_in_for_patched_code_does_not_hide_the_callers_after_a_switch(machine):
-    machine.leave_the_cpu()
-    comes_back = AWAY.replace("tip:.woken", "fup:.traced tip:trap tip:.patched tip:.woken")
-    machine.trace(f"sync:100,_start tip:entry tnt:TTN {comes_back} tip:.leave tip:.done fup:.done pgd")
-    assert "schedule(switch_stacks([off-cpu]) sched_in(trap))" in machine.tree()
-
-
 def test_a_child_does_not_start_on_its_parents_frames_in_the_kernel(machine):
     machine.recording.fork(150, PID, 101)
     machine.recording.switch(200, PID, 101)
@@ -113,12 +106,23 @@ def test_a_child_does_not_start_on_its_parents_frames_in_the_kernel(machine):
     assert machine.tree(101) == "ret_from_fork?(schedule?(sched_in))"
 
 
-def test_a_sync_point_inside_a_retpoline_does_not_hide_a_new_threads_callers(machine):
+def tree_of_a_child(machine, packets):
+    """Its callers in the kernel are known only by the returns after `packets`."""
     machine.recording.fork(150, PID, 101)
     machine.recording.switch(200, PID, 101)
-    machine.trace("sync:100,_start tip:entry tnt:N fup:switch_stacks pgd sync:1000,finish sync:1100,.replace "
-                  "tip:sched_in tip:.finished tip:.woken tip:.forked tip:.done fup:.done pgd")
-    assert machine.tree(101) == "_start(read(ret_from_fork?(schedule?(finish(sched_in))) [interrupt]))"
+    machine.trace(f"sync:100,_start tip:entry tnt:N fup:switch_stacks pgd {packets} tip:.woken tip:.forked tip:.done "
+                  "fup:.done pgd")
+    return machine.tree(101)
+
+
+def test_a_sync_point_inside_a_retpoline_does_not_hide_callers(machine):
+    assert tree_of_a_child(machine, "sync:1000,finish sync:1100,.replace tip:sched_in tip:.finished") == (
+        "_start(read(ret_from_fork?(schedule?(finish(sched_in))) [interrupt]))")
+
+
+def test_a_breakpoint_that_stands_in_for_patched_code_does_not_hide_callers(machine):
+    assert tree_of_a_child(machine, "sync:1000,sched_in fup:.traced tip:trap tip:.patched") == (
+        "_start(read(ret_from_fork?(schedule?(sched_in(trap))) [interrupt]))")
 
 
 def test_a_thread_that_is_reaped_while_preempted_runs_to_its_end(machine):

@@ -69,6 +69,14 @@ def test_another_machine_neither_fakes_nor_hides(perfreel, machine):
     assert sum(trial["failing"] == ["hash"] for trial in planted) >= 17
 
 
+@pytest.mark.parametrize("machine", [1.0, 0.7])
+def test_a_finding_says_when_it_allows_for_the_machine(perfreel, tmp_path, machine):
+    baseline = make_baseline(perfreel, 5, samples=20000, machine_noise=0)
+    now = write_run(tmp_path / "now", 1, {"hash": 1.6}, machine, samples=20000, machine_noise=0)
+    report = perfreel(now, "--baseline", baseline, "-omarkdown:-").stdout
+    assert ("after allowing for the machine" in re.search("`hash` grew by .*", report)[0]) == (machine != 1)
+
+
 def test_a_gain_elsewhere_does_not_hide_it(perfreel):
     planted = trials(perfreel, 5, changes={"hash": 1.4, "parse": 0.55})
     assert sum(trial["failing"] == ["hash"] for trial in planted) >= 17

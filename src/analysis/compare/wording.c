@@ -193,6 +193,15 @@ void wording_add_path(const struct wording *wording, const struct change *change
 	}
 }
 
+/* By how many percent the machine was slower, or 0 if that is too little to speak of or is not allowed for.
+ */
+static double percent_slower(const struct comparison *comparison)
+{
+	static const double noticeable_percent = 3;
+	double slower = percent_change(1, comparison->noise.slowdown.factor);
+	return fabs(slower) >= noticeable_percent && comparison->scope == GATE_FUNCTIONS ? slower : 0;
+}
+
 static void add_size(const struct wording *wording, const struct change *change)
 {
 	const struct identity *identity = matched_identity(change->function);
@@ -214,6 +223,8 @@ static void add_size(const struct wording *wording, const struct change *change)
 	if (change->least < change->after && change->least > change->expected && change->expected > 0)
 		buffer_printf(wording->out, " (at least %.1f%%)",
 			      percent_change(change->expected, change->least));
+	if (change->expected > 0 && percent_slower(wording->comparison) != 0)
+		buffer_add_text(wording->out, " after allowing for the machine");
 }
 
 void wording_add_finding(const struct wording *wording, const struct change *change)
@@ -246,14 +257,13 @@ static void add_excused(const struct wording *wording, size_t start, const char 
 
 void wording_add_allowances(const struct wording *wording)
 {
-	static const double noticeable_percent = 3;
 	const struct comparison *comparison = wording->comparison;
 	struct buffer *out = wording->out;
 	size_t start = out->count;
-	double slower = percent_change(1, comparison->noise.slowdown.factor);
+	double slower = percent_slower(comparison);
 	if (comparison->whole.least < comparison->whole.most)
 		buffer_printf(out, "Changes are told from noise with %d%% confidence.", CONFIDENCE_PERCENT);
-	if (fabs(slower) >= noticeable_percent && comparison->scope == GATE_FUNCTIONS) {
+	if (slower != 0) {
 		start_sentence(out, start);
 		buffer_printf(out, "Most functions took about %.0f%% %s, which is put down to the machine.",
 			      fabs(slower), slower > 0 ? "longer" : "less time");

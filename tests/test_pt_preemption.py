@@ -23,7 +23,7 @@ entry:  jz .dispatch
 .called: jz .leave
         call schedule
 .leave: sysretq
-__x64_sys_read: ret
+__x64_sys_read: jmp __x86_return_thunk
 fault:  call schedule
 .mended: iretq
 schedule: call switch_stacks
@@ -44,7 +44,8 @@ __x86_indirect_thunk_rax: call .replace
 .trap:  pause; lfence; jmp .trap
 .replace: mov %rax, (%rsp)
         jmp __x86_return_thunk
-__x86_return_thunk: ret
+__x86_return_thunk: nop
+.returns: ret
 _etext: nop
 """
 REAPED = -1
@@ -97,6 +98,13 @@ def test_sigreturn_that_is_preempted_stays_under_the_restorer(machine):
     machine.trace("sync:100,_start fup:.again pgd pge:handler tip:restorer tip:entry "
                   f"tnt:TTN {AWAY} tip:.leave tip:.again fup:.again pgd")
     assert f"restorer([syscall read](entry(__x64_sys_read {SWITCHED}))) [interrupt]" in machine.tree()
+
+
+def test_a_function_that_is_preempted_in_its_return_thunk_keeps_its_frame(machine):
+    machine.leave_the_cpu()
+    machine.trace(f"sync:100,_start tip:entry tnt:T fup:.returns tip:fault {AWAY} tip:.mended "
+                  "tip:.returns tip:.called tnt:T tip:.done fup:.done pgd")
+    assert machine.tree() == f"_start(read([syscall read](entry(__x64_sys_read(fault({SWITCHED})))) [interrupt]))"
 
 
 def test_a_child_does_not_start_on_its_parents_frames_in_the_kernel(machine):

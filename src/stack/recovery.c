@@ -22,6 +22,17 @@ static function_id function_at(const struct lookahead *lookahead, const struct t
 	return level ? lookahead->returns.at[level - 1].function : transfer->function;
 }
 
+/* Whether the frame could be that level of the chain. Its function may have changed since, by a jump, or it
+ * may have been interrupted in a thunk. */
+static bool is_anchor(const struct tracker *tracker, const struct frames *frames,
+		      const struct transfer *transfer, size_t index, size_t level)
+{
+	const struct lookahead *lookahead = &tracker->tracking->lookahead;
+	return frames->at[index].function == function_at(lookahead, transfer, level) ||
+	       (level && index + 1 < frames->count &&
+		returns_to(&frames->at[index + 1], lookahead->returns.at[level - 1].address, tracker->slack));
+}
+
 static struct fit follow_inwards(const struct tracker *tracker, const struct frames *frames,
 				 const struct transfer *transfer, size_t index, size_t level)
 {
@@ -32,11 +43,8 @@ static struct fit follow_inwards(const struct tracker *tracker, const struct fra
 		if (!returns_to(callee, lookahead->returns.at[fit.level - 1].address, tracker->slack))
 			break;
 		fit.confirmations++;
-		if (fit.index + 2 < frames->count && is_system_call_slice(callee, callee + 1)) {
-			callee++;
-			fit.index++;
-		}
-		if (callee->function != function_at(lookahead, transfer, fit.level - 1))
+		fit.index += fit.index + 2 < frames->count && is_system_call_slice(callee, callee + 1);
+		if (!is_anchor(tracker, frames, transfer, fit.index + 1, fit.level - 1))
 			break;
 		fit.index++;
 		fit.level--;
@@ -56,16 +64,6 @@ static void keep_better(size_t likeliest_depth, struct fit *best, struct fit fit
 	    (fit.confirmations == best->confirmations &&
 	     distance_from(likeliest_depth, fit) < distance_from(likeliest_depth, *best)))
 		*best = fit;
-}
-
-/* Whether the frame could be that level of the chain. Its function may have changed since, by a jump. */
-static bool is_anchor(const struct tracker *tracker, const struct frames *frames,
-		      const struct transfer *transfer, size_t index, size_t level)
-{
-	const struct lookahead *lookahead = &tracker->tracking->lookahead;
-	return frames->at[index].function == function_at(lookahead, transfer, level) ||
-	       (level && index + 1 < frames->count &&
-		returns_to(&frames->at[index + 1], lookahead->returns.at[level - 1].address, tracker->slack));
 }
 
 /* A signal handler returns to code that never called it, and the old stack may lack its outer frames. */

@@ -263,7 +263,7 @@ static void take_step(const struct machine_step *step, const uint64_t *addresses
 	if (step->branch == BR_FAR_RETURN && stack->count)
 		cpu->function = stack->at[stack->count - 1].caller;
 	const char *to = name_at(step->to);
-	if ((step->branch == BR_CALL || step->branch == BR_ICALL) && !is_thunk(name_at(addresses[0])))
+	if ((step->branch == BR_CALL || step->branch == BR_ICALL) && !is_thunk(names[step->count - 1]))
 		cpu->function = to;
 	if (step->handler && is_thunk(to))
 		to = cpu->function;

@@ -164,11 +164,14 @@ static KEEP void spawn_a_child(const char *program)
 	CHECK(posix_spawn(NULL, program, NULL, NULL, (char *[]){"child", NULL}, NULL) == 0 && wait(NULL) > 0);
 }
 
+/* It must first have left the kernel, or no return would ever show its outermost frame there. */
 static KEEP void kill_a_child(void)
 {
+	char ready = 0;
 	pid_t child = fork();
 	if (!child)
-		_exit(pause());
+		_exit(write(back[1], &ready, 1) == 1 ? pause() : 1);
+	CHECK(read(back[0], &ready, 1) == 1);
 	usleep(1000);
 	CHECK(kill(child, SIGKILL) == 0 && wait(NULL) == child);
 }

@@ -22,15 +22,13 @@ static function_id function_at(const struct lookahead *lookahead, const struct t
 	return level ? lookahead->returns.at[level - 1].function : transfer->function;
 }
 
-/* Whether the frame could be that level of the chain. Its function may have changed since, by a jump, or it
- * may have been interrupted in a thunk. */
-static bool is_anchor(const struct tracker *tracker, const struct frames *frames,
-		      const struct transfer *transfer, size_t index, size_t level)
+/* An interrupt that struck in a thunk returns there, and so does not tell which function had jumped to it. */
+static bool resumes_in_thunk(const struct tracker *tracker, size_t level)
 {
-	const struct lookahead *lookahead = &tracker->tracking->lookahead;
-	return frames->at[index].function == function_at(lookahead, transfer, level) ||
-	       (level && index + 1 < frames->count &&
-		returns_to(&frames->at[index + 1], lookahead->returns.at[level - 1].address, tracker->slack));
+	const struct tracking *tracking = tracker->tracking;
+	const struct future_return *arrival = level ? &tracking->lookahead.returns.at[level - 1] : NULL;
+	return arrival && arrival->is_kernel_exit &&
+	       function_get(tracking->functions, arrival->function)->traits & FUNCTION_IS_STUB;
 }
 
 static struct fit follow_inwards(const struct tracker *tracker, const struct frames *frames,
@@ -43,8 +41,12 @@ static struct fit follow_inwards(const struct tracker *tracker, const struct fra
 		if (!returns_to(callee, lookahead->returns.at[fit.level - 1].address, tracker->slack))
 			break;
 		fit.confirmations++;
-		fit.index += fit.index + 2 < frames->count && is_system_call_slice(callee, callee + 1);
-		if (!is_anchor(tracker, frames, transfer, fit.index + 1, fit.level - 1))
+		if (fit.index + 2 < frames->count && is_system_call_slice(callee, callee + 1)) {
+			callee++;
+			fit.index++;
+		}
+		if (callee->function != function_at(lookahead, transfer, fit.level - 1) &&
+		    !resumes_in_thunk(tracker, fit.level - 1))
 			break;
 		fit.index++;
 		fit.level--;
@@ -64,6 +66,16 @@ static void keep_better(size_t likeliest_depth, struct fit *best, struct fit fit
 	    (fit.confirmations == best->confirmations &&
 	     distance_from(likeliest_depth, fit) < distance_from(likeliest_depth, *best)))
 		*best = fit;
+}
+
+/* Whether the frame could be that level of the chain. Its function may have changed since, by a jump. */
+static bool is_anchor(const struct tracker *tracker, const struct frames *frames,
+		      const struct transfer *transfer, size_t index, size_t level)
+{
+	const struct lookahead *lookahead = &tracker->tracking->lookahead;
+	return frames->at[index].function == function_at(lookahead, transfer, level) ||
+	       (level && index + 1 < frames->count &&
+		returns_to(&frames->at[index + 1], lookahead->returns.at[level - 1].address, tracker->slack));
 }
 
 /* A signal handler returns to code that never called it, and the old stack may lack its outer frames. */

@@ -24,6 +24,13 @@ def test_a_retpoline_that_ends_in_a_return_thunk(perfreel, scenario):
     scenario.assert_perf_agrees()
 
 
+def test_calls_that_fill_the_return_predictor_are_none_in_text_either(scenario, tmp_path):
+    scenario.record("_start: call f; syscall\nf: call .one; int3\n.one: call .two; int3\n.two: add $16, %rsp; ret",
+                    "sync:100,_start tip:0x401005 pgd")
+    (tmp_path / "text").write_text(scenario.perf_script("--itrace=b", "--ns", "-F", "hw:comm,tid,time,flags,ip,addr,sym,dso"))
+    assert scenario.tree() == scenario.tree("text") == "_start(f [syscall])"
+
+
 def test_a_call_whose_return_address_is_taken_off_the_stack(scenario):
     scenario.record("_start: call .helper; syscall\n.helper: pop %rbp; call g; push %rbp; ret\ng: ret",
                     "sync:100,_start tnt:TT pgd")

@@ -118,13 +118,22 @@ static void take_jump(struct translator *translator, const struct script_branch 
 	emit_arrival(translator, TRANSFER_JUMP, is_direct ? BY_DIRECT_JUMP : 0, &branch->to);
 }
 
+/* A call to the next instruction, or over a trap for speculation, only pushes an address. Linux fills the
+ * return predictor so at each context switch. */
+static bool only_pushes(const struct script_frame *from, const struct script_frame *to)
+{
+	enum { NEAR_CALL_SIZE = 5, LONGEST_TRAP = 11 };
+	uint64_t skipped = to->address - from->address - NEAR_CALL_SIZE;
+	return !to->is_at_start &&
+	       (!skipped || (skipped <= LONGEST_TRAP && to->symbol && from->symbol == to->symbol));
+}
+
 static void take_call(struct translator *translator, const struct script_branch *branch)
 {
-	enum { NEAR_CALL_SIZE = 5 };
 	const struct script_frame *from = &branch->from, *to = &branch->to;
 	bool stays_in_stub =
 		from->symbol == to->symbol && !to->is_at_start && arrival_at(translator, to) & TO_STUB;
-	if (stays_in_stub || (to->address == from->address + NEAR_CALL_SIZE && !to->is_at_start))
+	if (stays_in_stub || only_pushes(from, to))
 		emit(translator, TRANSFER_NONE, 0, 0)->flags = BY_CALL_INSTRUCTION;
 	else
 		emit_arrival(translator, TRANSFER_CALL,

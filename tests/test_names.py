@@ -93,6 +93,17 @@ def test_spellings_in_maps_and_in_text(perfreel, symbol, frames):
         assert list(perfreel.folded(source, "--no-inline")) == [f"app;{frames.split(';')[0]}"]
 
 
+@pytest.mark.parametrize("named, warns", [(150, True), (199, False)])
+def test_a_map_that_lacks_its_last_functions(perfreel, named, warns):
+    (perfreel.folder / "perf-100.map").write_text("7000 10 early\n")
+    recording = Recording()
+    recording.map("//anon", 0x7000, 0x1000)
+    for time in range(200):
+        recording.add(1 + time, 0x7004 if time < named else 0x7104)
+    recording.write(perfreel.folder / "perf.data")
+    assert ("incomplete_map" in perfreel.warning_codes("--binary=perf-100.map")) == warns
+
+
 @pytest.mark.parametrize("is_new", [False, True])
 def test_simpleperf_has_its_own_symbols(perfreel, is_new):
     (perfreel.folder / "perf.data").write_bytes(simpleperf.recording(is_new))

@@ -14,26 +14,33 @@ static double percent(uint64_t part, uint64_t whole)
 
 struct symbol_resolution symbol_resolution_measure(const struct programs *programs, const struct stats *stats)
 {
-	AUTO_FREE uint64_t *by_program = allocate_zeroed(programs->all.count, sizeof *by_program);
+	AUTO_FREE struct {
+		uint64_t all, unresolved;
+	} *by_program = allocate_zeroed(programs->all.count, sizeof *by_program);
 	uint64_t total = 0, unresolved = 0, unmapped = 0;
 	for (function_id id = 0; id < stats->weights.count; id++) {
 		const struct program *program = function_get(&programs->functions, id)->program;
 		uint64_t weight = stats->weights.at[id];
 		total += weight;
-		unresolved += function_is_unresolved(&programs->functions, id) ? weight : 0;
+		uint64_t nameless = function_is_unresolved(&programs->functions, id) ? weight : 0;
+		unresolved += nameless;
 		unmapped += id == FUNCTION_UNKNOWN ? weight : 0;
-		if (program)
-			by_program[program->index] += weight;
+		if (program) {
+			by_program[program->index].all += weight;
+			by_program[program->index].unresolved += nameless;
+		}
 	}
 
 	struct symbol_resolution resolution = {.unresolved_percent = percent(unresolved, total),
 					       .unmapped_percent = percent(unmapped, total),
 					       .truncated_percent = percent(stats->truncated_weight, total)};
-	vector_each (program, &programs->all)
-		if ((*program)->is_loaded || by_program[(*program)->index])
+	vector_each (program, &programs->all) {
+		size_t index = (*program)->index;
+		if ((*program)->is_loaded || by_program[index].all)
 			vector_push(&resolution.programs,
-				    (struct program_share){*program,
-							   percent(by_program[(*program)->index], total)});
+				    (struct program_share){*program, percent(by_program[index].all, total),
+							   percent(by_program[index].unresolved, total)});
+	}
 	vector_sort(&resolution.programs, by_share);
 	return resolution;
 }

@@ -6,7 +6,7 @@
 
 struct program_share {
 	const struct program *program;
-	double percent;
+	double percent, unresolved_percent; /* both of the whole */
 };
 
 struct symbol_resolution {

@@ -110,6 +110,13 @@ static void warn_of_doubts(const struct program_share *share, struct warnings *w
 			"id nor addresses to test it by, so its names may be wrong; give the recorded build with "
 			"--binary FILE, or record with --buildid-mmap",
 			program->path, share->percent);
+	if (program->kind == PROGRAM_GENERATED && program->described_by &&
+	    share->unresolved_percent >= least_notable_percent)
+		warnings_add(
+			warnings, "incomplete_map",
+			"%.1f%% of the weight is in generated code that %s does not name; a runtime may write that "
+			"file late or through a buffer, so convert once it has exited",
+			share->unresolved_percent, program->described_by);
 	if (program_lacks_debug_info(program))
 		warnings_add(
 			warnings, "missing_debug_info",

@@ -27,7 +27,8 @@ def test_a_retpoline_that_ends_in_a_return_thunk(perfreel, scenario):
 def test_calls_that_fill_the_return_predictor_are_none_in_text_either(scenario, tmp_path):
     scenario.record("_start: call f; syscall\nf: call .one; int3\n.one: call .two; int3\n.two: add $16, %rsp; ret",
                     "sync:100,_start tip:0x401005 pgd")
-    (tmp_path / "text").write_text(scenario.perf_script("--itrace=b", "--ns", "-F", "hw:comm,tid,time,flags,ip,addr,sym,dso"))
+    fields = "hw:comm,tid,time,flags,ip,addr,sym,dso"
+    (tmp_path / "text").write_text(scenario.perf_script("--itrace=b", "--ns", "-F", fields))
     assert scenario.tree() == scenario.tree("text") == "_start(f [syscall])"
 
 

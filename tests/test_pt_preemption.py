@@ -1,4 +1,6 @@
 """A traced kernel may switch threads anywhere: as a system call begins or ends, and while a thread exits."""
+import struct
+
 import pytest
 
 from support.pt import KERNEL, encode
@@ -65,8 +67,8 @@ class Machine:
         self.recording.switch(200, PID, 0, preempts=True)
         self.recording.switch(900, 0, PID)
 
-    def trace(self, packets):
-        self.recording.trace(encode(packets, self.user, self.kernel))
+    def trace(self, packets, cpu=0):
+        self.recording.trace(encode(packets, self.user, self.kernel), cpu=cpu)
         self.scenario.save(self.recording)
 
     def tree(self, tid=PID):
@@ -155,3 +157,16 @@ def test_a_slow_switch_is_not_taken_for_the_next_one(machine):
     machine.trace("sync:4000,switch_stacks tip:.woken tip:.leave tip:.done fup:.done pgd")
     assert machine.threads_at(machine.kernel["switch_stacks"]) == [PID]
     assert machine.threads_at(machine.kernel[".woken"]) == [101]
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_switch_that_the_clock_has_not_reached_is_not_taken_for_the_last_one(machine, is_first):
+    machine.recording.exec(30, 101, machine.user)
+    if is_first:
+        machine.recording.add_at(12, struct.pack("ii", 101, 101), 1100, 101, cpu=1, event="pt")  # ITRACE_START
+    else:
+        machine.recording.switch(1000, 0, 101, cpu=1, takes=100)
+    machine.recording.switch(1500, 101, PID, cpu=1, takes=100)
+    machine.trace("sync:1150,switch_stacks tip:.woken tip:.leave tip:.done fup:.done pgd", cpu=1)
+    assert machine.threads_at(machine.kernel["switch_stacks"]) == [101]
+    assert machine.threads_at(machine.kernel[".woken"]) == [PID]

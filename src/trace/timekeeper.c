@@ -179,6 +179,17 @@ void timekeeper_resume(struct timekeeper *keeper, struct flow *flow)
 	keeper->interpolation.has_waited = settings->has_time && !settings->has_cycles;
 }
 
+/* Whether the switch instruction that begins an interval is yet to run at `time`, which may lag. It is over
+ * once the thread has written a record itself. Without such a record, the nearer switch is the likelier. */
+static bool may_be_arriving(uint64_t time, const struct cpu *cpu, const struct sched_interval *interval)
+{
+	size_t index = (size_t)(interval - cpu->intervals.at);
+	uint64_t confirmed = index < cpu->confirmed.count ? cpu->confirmed.at[index] : 0;
+	if (time < MAX(interval->start, confirmed))
+		return true;
+	return index && confirmed <= interval->start && time - interval->start < interval[1].start - time;
+}
+
 /* The interval that starts at the switch instruction that has just run. The kernel records a switch before
  * that instruction, but the trace's clock may not have got there yet. */
 static const struct sched_interval *interval_beginning_at(uint64_t time, const struct cpu *cpu,
@@ -191,10 +202,7 @@ static const struct sched_interval *interval_beginning_at(uint64_t time, const s
 		return &intervals[begun - 1];
 	if (current == &vector_last(&cpu->intervals))
 		return current;
-	size_t index = (size_t)(current - intervals);
-	uint64_t latest = MAX(current->start, index < cpu->confirmed.count ? cpu->confirmed.at[index] : 0);
-	bool is_nearer = time < latest || time - latest < current[1].start - time;
-	return !has_switched && is_nearer ? current : current + 1;
+	return !has_switched && may_be_arriving(time, cpu, current) ? current : current + 1;
 }
 
 static void switch_threads(struct timekeeper *keeper, struct flow *flow)

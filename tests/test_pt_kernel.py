@@ -239,8 +239,8 @@ def test_threads_change_by_the_clock_where_that_instruction_is_not_seen(scenario
     system.recording.switch(1000, PID, 101)
     trace(scenario, system,
           "sync:100,_start tip:entry tnt:T tsc:1200 tnt:T tip:.done tsc:1500 tip:.back tsc:1800 fup:.hit pgd")
-    after_the_call = [system.user[".done"], system.user[".back"]]
-    assert [tid for tid, address in scenario.listed(system.vmlinux) if address in after_the_call] == [101, 101]
+    by_thread = sorted(scenario.listed(system.vmlinux), key=lambda entry: entry[0])
+    assert by_thread[-2:] == [(101, system.user[".done"]), (101, system.user[".back"])]
     assert "read" in scenario.tree(system.vmlinux, "--quick", tid=101)
 
 

@@ -3,6 +3,7 @@ import csv
 import json
 import os
 import pathlib
+import re
 import tempfile
 
 import pytest
@@ -70,7 +71,7 @@ def test_system_calls_faults_signals_and_the_module_have_their_slices(perfreel, 
                  "[syscall rt_sigreturn]", "touch_pages;on_fault", "on_alarm;fibonacci", "brd_submit_bio",
                  "run_a_child;fork;_Fork;ret_from_fork"]:
         assert part in stacks
-    assert "_return_thunk" not in stacks and "_indirect_thunk" not in stacks
+    assert "_thunk" not in re.sub(r"preempt_schedule\w*_thunk", "", stacks)  # those are real functions
 
 
 def test_system_calls_have_their_names_without_user_space_too(perfreel, machine):
